@@ -1,0 +1,319 @@
+//! One worker's graph between the wholes that it owns and their subs.
+//!
+//! A node that dies keeps its edges until [`Graph::sweep`], because operators downstream still have to carry the
+//! retraction along them.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use slab::Slab;
+
+use super::set::Members;
+use super::trie::Trie;
+use crate::dataflow::exchange::owner;
+use crate::plan::Direction;
+
+pub(crate) type SharedGraph = Rc<RefCell<Graph>>;
+
+/// An id and a kind.
+pub(super) type Key = [u32; 2];
+
+/// `(id, kind, size, worker, node)`, and whether it begins or ends.
+pub(super) type RouteChange = ([u32; 5], i32);
+
+/// A row of the containment relation, with all its members: `(sub, whole, kind, size, width)`.
+pub(crate) struct Edge {
+    pub columns: [u32; 5],
+    pub members: Vec<u32>,
+}
+
+struct Set {
+    key: Key,
+    members: Members,
+    is_alive: bool,
+    /// Empty on the workers that do not own this set.
+    subs: Vec<u32>,
+    as_sub: Option<u32>,
+}
+
+/// A member or a set, for as long as a whole of this worker contains it.
+struct Sub {
+    key: Key,
+    set: Option<u32>,
+    /// Ascending. For a member, this is also the inverted index that finds supersets.
+    wholes: Vec<u32>,
+    live_wholes: u32,
+    is_alive: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Graph {
+    worker: usize,
+    workers: usize,
+    sets: Slab<Set>,
+    subs: Slab<Sub>,
+    live_sets: FxHashMap<Key, u32>,
+    live_members: FxHashMap<Key, u32>,
+    /// By kind, then size.
+    tries: BTreeMap<u32, BTreeMap<usize, Trie>>,
+    dead_sets: Vec<u32>,
+    dead_subs: Vec<u32>,
+    pub(super) sub_routes: Vec<RouteChange>,
+    pub(super) whole_routes: Vec<RouteChange>,
+}
+
+impl Graph {
+    pub(super) fn new(worker: usize, workers: usize) -> Self {
+        Graph { worker, workers, ..Graph::default() }
+    }
+
+    pub(super) fn members(&self, key: Key) -> Option<&Members> {
+        self.live_sets.get(&key).map(|&set| &self.set(set).members)
+    }
+
+    fn set(&self, set: u32) -> &Set {
+        &self.sets[set as usize]
+    }
+
+    fn sub(&self, sub: u32) -> &Sub {
+        &self.subs[sub as usize]
+    }
+
+    fn owns(&self, set: u32) -> bool {
+        owner(&self.set(set).key, self.workers) == self.worker
+    }
+
+    /// Gives each key its new members; none removes the set.
+    pub(super) fn replace(&mut self, changed: Vec<(Key, Members)>) {
+        let removed: Vec<u32> = changed.iter().filter_map(|(key, _)| self.remove(*key)).collect();
+        let new = changed.into_iter().filter(|(_, members)| !members.ids.is_empty());
+        let added: Vec<u32> = new.map(|(key, members)| self.insert(key, members)).collect();
+        // In this order, a new set finds the old wholes around it, and a new whole finds all its subs: no edge twice.
+        added.iter().for_each(|&set| self.link_to_wholes(set));
+        let mut found = Vec::new();
+        for set in added {
+            if self.owns(set) {
+                self.link_to_subs(set, &mut found);
+            }
+        }
+        // Last, so that a sub which only passes from an old whole to a new one keeps its route.
+        for set in removed {
+            for at in 0..self.set(set).subs.len() {
+                let sub = self.set(set).subs[at];
+                self.subs[sub as usize].live_wholes -= 1;
+                if self.sub(sub).live_wholes == 0 {
+                    self.end_sub(sub);
+                }
+            }
+        }
+    }
+
+    fn insert(&mut self, key: Key, members: Members) -> u32 {
+        let trie = self.tries.entry(key[1]).or_default().entry(members.ids.len()).or_default();
+        let set = self.sets.insert(Set { key, members, is_alive: true, subs: Vec::new(), as_sub: None }) as u32;
+        trie.insert(set, 0, &|set| &self.sets[set as usize].members.ids);
+        self.live_sets.insert(key, set);
+        self.announce_whole(set, 1);
+        set
+    }
+
+    fn remove(&mut self, key: Key) -> Option<u32> {
+        let set = self.live_sets.remove(&key)?;
+        let Set { members, is_alive, as_sub, .. } = &mut self.sets[set as usize];
+        *is_alive = false;
+        let tries = self.tries.get_mut(&key[1])?;
+        let trie = tries.get_mut(&members.ids.len())?;
+        trie.remove(set, &members.ids);
+        if trie.is_empty() {
+            tries.remove(&members.ids.len());
+        }
+        if let Some(sub) = *as_sub {
+            self.end_sub(sub);
+        }
+        self.announce_whole(set, -1);
+        self.dead_sets.push(set);
+        Some(set)
+    }
+
+    fn route(&self, [id, kind]: Key, size: usize, node: u32) -> [u32; 5] {
+        [id, kind, size as u32, self.worker as u32, node]
+    }
+
+    fn announce_whole(&mut self, set: u32, diff: i32) {
+        if self.owns(set) {
+            self.whole_routes.push((self.route(self.set(set).key, self.whole_members(set).len(), set), diff));
+        }
+    }
+
+    fn begin_sub(&mut self, key: Key, set: Option<u32>) -> u32 {
+        let sub = self.subs.insert(Sub { key, set, wholes: Vec::new(), live_wholes: 0, is_alive: true }) as u32;
+        self.sub_routes.push((self.route(key, self.spanned(sub).len(), sub), 1));
+        sub
+    }
+
+    fn end_sub(&mut self, sub: u32) {
+        let Sub { key, set, is_alive, .. } = &mut self.subs[sub as usize];
+        if std::mem::take(is_alive) {
+            match *set {
+                Some(set) => self.sets[set as usize].as_sub = None,
+                None => drop(self.live_members.remove(key)),
+            }
+            self.sub_routes.push((self.route(self.sub(sub).key, self.spanned(sub).len(), sub), -1));
+            self.dead_subs.push(sub);
+        }
+    }
+
+    fn link(&mut self, sub: u32, whole: u32) {
+        self.sets[whole as usize].subs.push(sub);
+        let Sub { wholes, live_wholes, .. } = &mut self.subs[sub as usize];
+        *live_wholes += 1;
+        match wholes.last() {
+            Some(&last) if last > whole => wholes.insert(wholes.partition_point(|&other| other < whole), whole),
+            _ => wholes.push(whole),
+        }
+    }
+
+    /// The whole is known to have all the set's members, and more.
+    fn link_subset(&mut self, set: u32, whole: u32) {
+        let (&Set { key, ref members, as_sub, .. }, around) = (self.set(set), &self.set(whole).members);
+        // A set that is also a member of the whole is its sub once, as a member.
+        if members.keeps_order_in(around) && !around.has(key[0]) {
+            let sub = as_sub.unwrap_or_else(|| self.begin_sub(key, Some(set)));
+            self.sets[set as usize].as_sub = Some(sub);
+            self.link(sub, whole);
+        }
+    }
+
+    fn link_to_subs(&mut self, whole: u32, found: &mut Vec<u32>) {
+        let Set { key: [_, kind], members, .. } = self.set(whole);
+        let (kind, size) = (*kind, members.ids.len());
+        for (&smaller, trie) in self.tries[&kind].range(..size) {
+            trie.subsets(smaller, &members.ids, &|set| self.whole_members(set), found);
+        }
+        self.sets[whole as usize].subs.reserve_exact(size + found.len());
+        for at in 0..size {
+            let key = [self.whole_members(whole)[at], kind];
+            let sub = self.live_members.get(&key).copied().unwrap_or_else(|| {
+                let sub = self.begin_sub(key, None);
+                self.live_members.insert(key, sub);
+                sub
+            });
+            self.link(sub, whole);
+        }
+        found.drain(..).for_each(|set| self.link_subset(set, whole));
+    }
+
+    fn link_to_wholes(&mut self, set: u32) {
+        let Set { key: [_, kind], members, .. } = self.set(set);
+        let size = members.ids.len();
+        if self.tries[kind].last_key_value().is_none_or(|(&largest, _)| largest <= size) {
+            return;
+        }
+        let holders =
+            members.ids.iter().map(|&id| self.live_members.get(&[id, *kind]).map(|&sub| &self.sub(sub).wholes));
+        let Some(mut holders) = holders.collect::<Option<Vec<_>>>() else { return };
+        holders.sort_unstable_by_key(|wholes| wholes.len());
+        let mut wholes = holders[0].clone();
+        for others in &holders[1..] {
+            intersect(&mut wholes, others);
+        }
+        for whole in wholes {
+            if self.set(whole).is_alive && self.whole_members(whole).len() > size {
+                self.link_subset(set, whole);
+            }
+        }
+    }
+
+    /// Frees the dead nodes. No epoch may be in flight.
+    pub fn sweep(&mut self) {
+        let (mut dead_sets, dead_subs) = (std::mem::take(&mut self.dead_sets), std::mem::take(&mut self.dead_subs));
+        let mut wholes: Vec<u32> = dead_subs.iter().flat_map(|&sub| &self.sub(sub).wholes).copied().collect();
+        wholes.sort_unstable();
+        wholes.dedup();
+        for whole in wholes {
+            self.sets[whole as usize].subs.retain(|&sub| self.subs[sub as usize].is_alive);
+        }
+        dead_subs.into_iter().for_each(|sub| drop(self.subs.remove(sub as usize)));
+
+        dead_sets.sort_unstable();
+        let mut lost: FxHashMap<u32, Vec<u32>> = FxHashMap::default();
+        for set in dead_sets {
+            self.sets.remove(set as usize).subs.into_iter().for_each(|sub| lost.entry(sub).or_default().push(set));
+        }
+        for (sub, lost) in lost {
+            subtract(&mut self.subs[sub as usize].wholes, &lost);
+        }
+    }
+
+    /// The far ends of a node's edges.
+    #[inline]
+    pub(super) fn neighbours(&self, node: u32, direction: Direction) -> &[u32] {
+        match direction {
+            Direction::ToWholes => self.subs.get(node as usize).map_or(&[], |sub| &sub.wholes),
+            Direction::ToSubs => self.sets.get(node as usize).map_or(&[], |set| &set.subs),
+        }
+    }
+
+    /// The id and the size of a node that lies in the given direction.
+    #[inline]
+    pub(super) fn describe(&self, node: u32, direction: Direction) -> [u32; 2] {
+        match direction {
+            Direction::ToWholes => [self.set(node).key[0], self.whole_members(node).len() as u32],
+            Direction::ToSubs => [self.sub(node).key[0], self.spanned(node).len() as u32],
+        }
+    }
+
+    #[inline]
+    pub(super) fn whole_members(&self, whole: u32) -> &[u32] {
+        &self.set(whole).members.ids
+    }
+
+    /// The members of its wholes that a sub spans.
+    #[inline]
+    pub(super) fn spanned(&self, sub: u32) -> &[u32] {
+        let Sub { key, set, .. } = self.sub(sub);
+        set.map_or(&key[..1], |set| self.whole_members(set))
+    }
+
+    /// The edges from the sub or whole with this id, or all edges. The graph must be swept.
+    pub fn edges(&self, from: Option<(u32, Direction)>) -> Vec<Edge> {
+        let edge = |sub: u32, whole: u32| {
+            let ([sub_id, kind], members) = (self.sub(sub).key, self.spanned(sub).to_vec());
+            let [whole_id, size] = self.describe(whole, Direction::ToWholes);
+            Edge { columns: [sub_id, whole_id, kind, size, members.len() as u32], members }
+        };
+        let down = |&whole: &u32| self.set(whole).subs.iter().map(move |&sub| edge(sub, whole));
+        let up = |sub: u32| self.sub(sub).wholes.iter().map(move |&whole| edge(sub, whole));
+        let Some((id, direction)) = from else { return self.live_sets.values().flat_map(down).collect() };
+        let sets = self.tries.keys().filter_map(|&kind| self.live_sets.get(&[id, kind]));
+        let members = self.tries.keys().filter_map(|&kind| self.live_members.get(&[id, kind]).copied());
+        match direction {
+            Direction::ToSubs => sets.flat_map(down).collect(),
+            Direction::ToWholes => sets.filter_map(|&set| self.set(set).as_sub).chain(members).flat_map(up).collect(),
+        }
+    }
+}
+
+/// Both lists ascend, and `kept` is the shorter.
+fn intersect(kept: &mut Vec<u32>, mut others: &[u32]) {
+    kept.retain(|&id| {
+        let mut reach = 1;
+        while reach < others.len() && others[reach] < id {
+            reach *= 2;
+        }
+        others = &others[others[..reach.min(others.len())].partition_point(|&other| other < id)..];
+        others.first() == Some(&id)
+    });
+}
+
+/// Both lists ascend, and `list` has all that are `lost`.
+fn subtract(list: &mut Vec<u32>, lost: &[u32]) {
+    let holes: Vec<usize> = lost.iter().map(|id| list.partition_point(|other| other < id)).collect();
+    for (closed, &hole) in holes.iter().enumerate() {
+        let end = holes.get(closed + 1).copied().unwrap_or(list.len());
+        list.copy_within(hole + 1..end, hole - closed);
+    }
+    list.truncate(list.len() - holes.len());
+}

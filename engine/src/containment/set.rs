@@ -1,0 +1,49 @@
+//! A set's members, and what it means for one set to lie within another.
+
+/// A member and its rank. Members of equal rank are unordered.
+pub(super) type Member = (u32, i32);
+
+#[derive(Debug, Default)]
+pub(super) struct Members {
+    /// Ascending and distinct.
+    pub ids: Box<[u32]>,
+    /// Every row of the set, sorted, unless they all have rank zero. A repeated member has its lowest rank.
+    ranked: Box<[Member]>,
+}
+
+impl Members {
+    pub fn new(mut rows: Vec<Member>) -> Self {
+        rows.sort_unstable();
+        let mut ids: Vec<u32> = rows.iter().map(|member| member.0).collect();
+        ids.dedup();
+        let ranked = if rows.iter().all(|member| member.1 == 0) { Box::default() } else { rows.into() };
+        Members { ids: ids.into(), ranked }
+    }
+
+    pub fn rows(&self) -> Vec<Member> {
+        if self.ranked.is_empty() { self.ids.iter().map(|&id| (id, 0)).collect() } else { self.ranked.to_vec() }
+    }
+
+    pub fn has(&self, id: u32) -> bool {
+        self.ids.binary_search(&id).is_ok()
+    }
+
+    fn rank(&self, id: u32) -> i32 {
+        self.ranked.get(self.ranked.partition_point(|member| member.0 < id)).map_or(0, |member| member.1)
+    }
+
+    /// Whether each two members that this set orders have the same order in `whole`, which has them all.
+    pub fn keeps_order_in(&self, whole: &Members) -> bool {
+        if self.ranked.is_empty() {
+            return true;
+        }
+        let mut ranks: Vec<(i32, i32)> = self.ids.iter().map(|&id| (self.rank(id), whole.rank(id))).collect();
+        ranks.sort_unstable();
+        ranks.windows(2).all(|pair| pair[0].0 == pair[1].0 || pair[0].1 < pair[1].1)
+    }
+}
+
+/// Both lists ascend.
+pub(super) fn is_subset(small: &[u32], mut large: &[u32]) -> bool {
+    small.iter().all(|id| large.binary_search(id).map(|at| large = &large[at + 1..]).is_ok())
+}

@@ -1,0 +1,82 @@
+//! A join of facts with the graph's edges, which sums what reaches one target before it makes a row of it.
+
+use super::expand::{Kernel, Moment};
+use super::history::{Fact, grown};
+use crate::dataflow::batch::consolidate;
+use crate::dataflow::time::Time;
+use crate::dataflow::updates::{add, checked};
+use crate::plan::Direction;
+
+pub(super) struct Spread {
+    direction: Direction,
+    by_member: bool,
+    /// By target. All zero between calls.
+    sums: Vec<i32>,
+    reached: Vec<u32>,
+    gathered: Vec<Fact>,
+}
+
+impl Spread {
+    pub fn new(direction: Direction, by_member: bool) -> Self {
+        Spread { direction, by_member, sums: Vec::new(), reached: Vec::new(), gathered: Vec::new() }
+    }
+
+    fn emit(&self, moment: &mut Moment, payload: u32, [source, target]: [u32; 2], time: Time, diff: i32) {
+        let [id, size] = moment.graph.describe(target, self.direction);
+        let sub = if self.direction == Direction::ToWholes { source } else { target };
+        for &member in if self.by_member { moment.graph.spanned(sub) } else { &[0] } {
+            moment.sink.give(moment.history.payload(payload), &[id, size, member], time, diff);
+        }
+    }
+
+    fn emit_while_alive(&self, moment: &mut Moment, payload: u32, edge: [u32; 2], diff: i32) {
+        for (time, sign) in moment.history.life(edge[1]).bounds(moment.time) {
+            self.emit(moment, payload, edge, time, checked(diff.checked_mul(sign)));
+        }
+    }
+}
+
+impl Kernel for Spread {
+    fn target_changed(&mut self, moment: &mut Moment, target: u32, sign: i32) {
+        if !moment.history.has_facts() {
+            return;
+        }
+        let back = if self.direction == Direction::ToWholes { Direction::ToSubs } else { Direction::ToWholes };
+        let mut gathered = std::mem::take(&mut self.gathered);
+        // A row for each member has to know its sub, so those rows are not summed across sources.
+        let at_once = if self.by_member { 1 } else { usize::MAX };
+        for sources in moment.graph.neighbours(target, back).chunks(at_once) {
+            let facts = sources.iter().flat_map(|&source| moment.history.facts(source));
+            gathered.extend(facts.map(|&((payload, time), diff)| ((payload, time.join(moment.time)), diff)));
+            consolidate(&mut gathered);
+            for ((payload, time), diff) in gathered.drain(..) {
+                self.emit(moment, payload, [sources[0], target], time, checked(diff.checked_mul(sign)));
+            }
+        }
+        self.gathered = gathered;
+    }
+
+    fn facts_changed(&mut self, moment: &mut Moment, mut facts: Vec<(u32, u32, i32)>) {
+        facts.sort_unstable();
+        for alike in facts.chunk_by(|a, b| a.0 == b.0 && !self.by_member) {
+            for &(_, source, diff) in alike {
+                for &target in moment.graph.neighbours(source, self.direction) {
+                    let sum = grown(&mut self.sums, target);
+                    if *sum == 0 {
+                        self.reached.push(target);
+                    }
+                    add(sum, diff);
+                }
+            }
+            let (payload, source, _) = alike[0];
+            self.reached.sort_unstable();
+            for &target in &self.reached {
+                let sum = std::mem::take(&mut self.sums[target as usize]);
+                if sum != 0 {
+                    self.emit_while_alive(moment, payload, [source, target], sum);
+                }
+            }
+            self.reached.clear();
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! A set trie over sets of one size. It finds the subsets of a given set.
+
+use smallvec::SmallVec;
+
+use super::set::is_subset;
+
+/// A leaf branches only when it outgrows this, so that a set does not cost a node for each member.
+const LEAF_SIZE: usize = 4;
+/// Bounds the recursion.
+const MAX_DEPTH: usize = 1000;
+
+pub(super) enum Trie {
+    Leaf(SmallVec<[u32; LEAF_SIZE]>),
+    /// Ascending members, and the subtree of each.
+    Branch(Box<(Vec<u32>, Vec<Trie>)>),
+}
+
+impl Default for Trie {
+    fn default() -> Self {
+        Trie::Leaf(SmallVec::new())
+    }
+}
+
+impl Trie {
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Trie::Leaf(sets) => sets.is_empty(),
+            Trie::Branch(branch) => branch.0.is_empty(),
+        }
+    }
+
+    pub fn insert<'a>(&mut self, set: u32, depth: usize, members_of: &impl Fn(u32) -> &'a [u32]) {
+        let members = members_of(set);
+        match self {
+            Trie::Leaf(sets) if sets.len() < LEAF_SIZE || depth == members.len().min(MAX_DEPTH) => sets.push(set),
+            Trie::Leaf(sets) => {
+                let sets = std::mem::take(sets);
+                *self = Trie::Branch(Box::default());
+                sets.into_iter().chain([set]).for_each(|set| self.insert(set, depth, members_of));
+            }
+            Trie::Branch(branch) => {
+                let (labels, children) = &mut **branch;
+                let at = labels.binary_search(&members[depth]).unwrap_or_else(|at| {
+                    labels.insert(at, members[depth]);
+                    children.insert(at, Trie::default());
+                    at
+                });
+                children[at].insert(set, depth + 1, members_of);
+            }
+        }
+    }
+
+    pub fn remove(&mut self, set: u32, members: &[u32]) {
+        match self {
+            Trie::Leaf(sets) => sets.retain(|other| *other != set),
+            Trie::Branch(branch) => {
+                let (labels, children) = &mut **branch;
+                let Ok(at) = labels.binary_search(&members[0]) else { return };
+                children[at].remove(set, &members[1..]);
+                if children[at].is_empty() {
+                    labels.remove(at);
+                    children.remove(at);
+                }
+            }
+        }
+    }
+
+    /// Adds to `found` the sets whose last `missing` members are all among `within`.
+    pub fn subsets<'a>(
+        &self,
+        missing: usize,
+        within: &[u32],
+        members_of: &impl Fn(u32) -> &'a [u32],
+        found: &mut Vec<u32>,
+    ) {
+        match self {
+            Trie::Leaf(sets) if missing == 0 => found.extend_from_slice(sets),
+            Trie::Leaf(sets) => found.extend(sets.iter().filter(|&&set| {
+                let members = members_of(set);
+                is_subset(&members[members.len() - missing..], within)
+            })),
+            Trie::Branch(branch) => {
+                let (labels, children) = &**branch;
+                let next = &within[..(within.len() + 1).saturating_sub(missing)];
+                let mut descend = |label: usize, member: usize| {
+                    children[label].subsets(missing - 1, &within[member + 1..], members_of, found);
+                };
+                if labels.len() < next.len() {
+                    (0..labels.len())
+                        .for_each(|at| next.binary_search(&labels[at]).into_iter().for_each(|m| descend(at, m)));
+                } else {
+                    (0..next.len())
+                        .for_each(|at| labels.binary_search(&next[at]).into_iter().for_each(|l| descend(l, at)));
+                }
+            }
+        }
+    }
+}

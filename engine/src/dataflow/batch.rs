@@ -1,0 +1,167 @@
+//! Sorted [`Updates`] as the batches of differential's traces.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use differential_dataflow::batcher::{Batcher, Extract};
+use differential_dataflow::operators::arrange::TraceAgent;
+use differential_dataflow::trace::implementations::spine_fueled::{Merger, Spine, SpineBatch};
+use differential_dataflow::trace::wrappers::enter::BatchEnter;
+use timely::progress::Antichain;
+use timely::progress::frontier::AntichainRef;
+
+use super::time::{Clock, Frontier, Time};
+use super::updates::{Updates, add, compare};
+
+/// Consolidated and immutable, so that other threads can read it while the worker goes on.
+pub(crate) type Run = Arc<Updates>;
+
+pub(crate) type Trace<T> = TraceAgent<Spine<Batch<T>>>;
+
+#[derive(Clone)]
+pub(crate) struct Batch<T>(Run, PhantomData<T>);
+
+impl<T> Batch<T> {
+    pub fn new(mut consolidated: Updates) -> Option<Self> {
+        consolidated.shrink_to_fit();
+        (!consolidated.is_empty()).then(|| Batch(Arc::new(consolidated), PhantomData))
+    }
+}
+
+pub(crate) trait HasRun: Clone + 'static {
+    fn run(&self) -> &Run;
+}
+
+impl<T: Clock> HasRun for Batch<T> {
+    fn run(&self) -> &Run {
+        &self.0
+    }
+}
+
+/// An outer time is stored as round zero already, so entering a loop changes nothing.
+impl<T: Clock> HasRun for BatchEnter<Batch<u64>, T> {
+    fn run(&self) -> &Run {
+        self.inner().run()
+    }
+}
+
+pub(crate) fn runs(batches: &[impl HasRun]) -> Vec<Run> {
+    batches.iter().map(|batch| batch.run().clone()).collect()
+}
+
+impl<T: Clock> SpineBatch for Batch<T> {
+    type Time = T;
+    type Merger = Merge;
+
+    fn len(&self) -> usize {
+        self.0.len()
+    }
+}
+
+pub(crate) struct Merge {
+    positions: [usize; 2],
+    compaction: Frontier,
+    merged: Updates,
+}
+
+impl<T: Clock> Merger<Batch<T>> for Merge {
+    fn new(older: &Batch<T>, newer: &Batch<T>, compaction: AntichainRef<T>) -> Self {
+        let merged = Updates::with_capacity(older.0.width(), older.len() + newer.len());
+        Merge { positions: [0, 0], compaction: Frontier::of(&compaction), merged }
+    }
+
+    fn work(&mut self, older: &Batch<T>, newer: &Batch<T>, fuel: &mut isize) {
+        self.merge([&older.0, &newer.0], fuel);
+    }
+
+    fn done(self) -> Option<Batch<T>> {
+        Batch::new(self.merged)
+    }
+}
+
+impl Merge {
+    fn merge(&mut self, runs: [&Updates; 2], fuel: &mut isize) {
+        let mut history: Vec<(Time, i32)> = Vec::new();
+        while *fuel > 0 {
+            let heads = runs.iter().zip(self.positions).filter(|(run, at)| *at < run.len());
+            let Some(row) = heads.map(|(run, at)| run.get(at).row).min_by(|a, b| compare(a, b)) else { return };
+            for (run, at) in runs.iter().zip(&mut self.positions) {
+                for update in run.group(*at, row) {
+                    history.push((self.compaction.advance(update.time), update.diff));
+                    *at += 1;
+                }
+            }
+            *fuel = (*fuel - history.len() as isize).max(0);
+            consolidate(&mut history);
+            history.drain(..).for_each(|(time, diff)| self.merged.push(row, time, diff));
+        }
+    }
+}
+
+/// Sorts, sums the diffs of equal things, and drops what cancels.
+#[inline]
+pub(crate) fn consolidate<D: Ord>(changes: &mut Vec<(D, i32)>) {
+    if changes.len() > 1 {
+        changes.sort_unstable_by(|left, right| left.0.cmp(&right.0));
+        changes.dedup_by(|next, kept| {
+            next.0 == kept.0 && {
+                add(&mut kept.1, next.1);
+                true
+            }
+        });
+        changes.retain(|change| change.1 != 0);
+    }
+}
+
+/// Holds updates until their time is complete.
+pub(crate) struct Stage<T> {
+    updates: Updates,
+    consolidated: usize,
+    retained: Antichain<T>,
+}
+
+impl<T> Default for Stage<T> {
+    fn default() -> Self {
+        Stage { updates: Updates::default(), consolidated: 0, retained: Antichain::new() }
+    }
+}
+
+impl<T: Clock> Batcher<Updates> for Stage<T> {
+    fn insert(&mut self, updates: &mut Updates) {
+        self.updates.append(updates);
+        // Many derivations of few rows must not pile up.
+        if self.updates.len() > (2 * self.consolidated).max(1 << 19) {
+            self.updates.consolidate();
+            self.consolidated = self.updates.len();
+        }
+    }
+}
+
+impl<T: Clock> Extract for Stage<T> {
+    type Time = T;
+    type Output = Batch<T>;
+
+    fn extract<'a>(&'a mut self, upper: AntichainRef<'_, T>) -> (Option<Batch<T>>, AntichainRef<'a, T>) {
+        let (complete, retained) = self.take_complete(&Frontier::of(&upper));
+        self.retained = retained.antichain();
+        (Batch::new(complete), self.retained.borrow())
+    }
+}
+
+impl<T> Stage<T> {
+    fn take_complete(&mut self, upper: &Frontier) -> (Updates, Frontier) {
+        let mut complete = std::mem::take(&mut self.updates);
+        let mut retained = Frontier::default();
+        complete.retain(|update| {
+            if upper.is_open(update.time) {
+                retained.insert(update.time);
+                self.updates.push(update.row, update.time, update.diff);
+                return None;
+            }
+            Some(update.time)
+        });
+        complete.consolidate();
+        self.consolidated = self.updates.len();
+        (complete, retained)
+    }
+}

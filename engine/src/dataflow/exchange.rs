@@ -1,0 +1,114 @@
+//! What timely and differential need of [`Updates`] to move them between workers and scopes.
+
+use differential_dataflow::collection::containers::{Leave, ResultsIn};
+use timely::Accountable;
+use timely::communication::Push;
+use timely::dataflow::channels::pact::DistributorPact;
+use timely::dataflow::channels::pushers::exchange::Distributor;
+use timely::dataflow::channels::{ContainerBytes, Message};
+use timely::progress::Stamp;
+
+use super::time::{Iteration, LAST_ROUND, Time};
+use super::updates::{Updates, checked};
+
+/// The worker that holds a row of a partitioned index.
+#[inline]
+pub(crate) fn owner(row: &[u32], workers: usize) -> usize {
+    let hash = row.first().map_or(0, |word| word.wrapping_mul(0x9E37_79B9));
+    ((u64::from(hash) * workers as u64) >> 32) as usize
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Route {
+    ToOwner,
+    ToFirstWorker,
+    /// The row's first word is the worker's number.
+    AsAddressed,
+}
+
+impl Route {
+    pub fn pact(self) -> DistributorPact<impl FnOnce(usize) -> Route> {
+        DistributorPact(move |_| self)
+    }
+}
+
+impl Distributor<Updates> for Route {
+    fn partition<T: Clone, P: Push<Message<T, Updates>>>(
+        &mut self,
+        updates: &mut Updates,
+        stamp: &Stamp<T>,
+        to: &mut [P],
+    ) {
+        for (mut share, pusher) in self.split(std::mem::take(updates), to.len()).into_iter().zip(to) {
+            if !share.is_empty() {
+                Message::push_at(&mut share, stamp.clone(), pusher);
+            }
+        }
+    }
+
+    fn flush<T: Clone, P: Push<Message<T, Updates>>>(&mut self, _: &Stamp<T>, _: &mut [P]) {}
+}
+
+impl Route {
+    fn split(self, updates: Updates, workers: usize) -> Vec<Updates> {
+        let addressed = match self {
+            Route::ToFirstWorker => return vec![updates],
+            Route::ToOwner => false,
+            Route::AsAddressed => true,
+        };
+        let expected = updates.len() / workers + updates.len() / 16 + 1;
+        let mut shares: Vec<_> = (0..workers).map(|_| Updates::with_capacity(updates.width(), expected)).collect();
+        for update in updates.iter() {
+            let worker = if addressed { update.row[0] as usize } else { owner(update.row, workers) };
+            shares[worker].push(update.row, update.time, update.diff);
+        }
+        shares
+    }
+}
+
+impl Accountable for Updates {
+    fn record_count(&self) -> i64 {
+        self.len() as i64
+    }
+}
+
+/// The width and the number of words, then the words, padded to the eight bytes that timely aligns messages to.
+impl ContainerBytes for Updates {
+    fn from_bytes(bytes: timely::bytes::arc::Bytes) -> Self {
+        let [width, words]: [u32; 2] = bytemuck::pod_read_unaligned(&bytes[..8]);
+        let words = bytes[8..].as_chunks().0.iter().take(words as usize).map(|&word| u32::from_ne_bytes(word));
+        Updates::from_words(width as usize, words.collect())
+    }
+
+    fn length_in_bytes(&self) -> usize {
+        8 + 4 * self.as_words().len().next_multiple_of(2)
+    }
+
+    fn into_bytes<W: std::io::Write>(&self, writer: &mut W) {
+        let words = self.as_words();
+        for part in [&[self.width() as u32, words.len() as u32], words, &[0][..words.len() % 2]] {
+            writer.write_all(bytemuck::cast_slice(part)).expect("timely reserves the length that it was told");
+        }
+    }
+}
+
+impl Leave<Iteration, u64> for Updates {
+    type OuterContainer = Updates;
+
+    fn leave(mut self) -> Updates {
+        self.retain(|update| Some(Time::new(update.time.epoch(), 0)));
+        self
+    }
+}
+
+impl ResultsIn<Iteration> for Updates {
+    fn results_in(mut self, step: &Iteration) -> Self {
+        self.retain(|update| {
+            let round = update.time.round() + step.inner;
+            // Running out of rounds spoils the result just as running out of diff does.
+            checked((round <= LAST_ROUND).then_some(0));
+            (round <= LAST_ROUND).then(|| Time::new(update.time.epoch(), round))
+        });
+        self
+    }
+}

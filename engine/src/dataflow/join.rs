@@ -1,0 +1,59 @@
+//! The kernel of a join: a galloping merge of each new run with each run of the other side.
+
+use differential_dataflow::operators::join::{Fresh, JoinTactic};
+
+use super::batch::{HasRun, Run, runs};
+use super::mapper::{PIECE, Sink};
+use super::updates::{Updates, checked, compare};
+
+pub(super) struct MergeJoin {
+    pub key_words: usize,
+    pub sink: Sink,
+}
+
+impl<T, Left: HasRun, Right: HasRun> JoinTactic<T, Left, Right, Updates> for MergeJoin {
+    fn prep(&mut self, left: Vec<Left>, right: Vec<Right>, _: Fresh, _: T) -> Box<dyn Iterator<Item = Updates>> {
+        let pairs = itertools::iproduct!(runs(&left), runs(&right)).collect();
+        Box::new(Matches { pairs, positions: (0, 0), key_words: self.key_words, sink: self.sink.clone() })
+    }
+}
+
+/// Lazy, so that differential can let later operators drain a large join as it goes.
+struct Matches {
+    pairs: Vec<(Run, Run)>,
+    /// In the last pair: the next left update, and the start of its group on the right.
+    positions: (usize, usize),
+    key_words: usize,
+    sink: Sink,
+}
+
+impl Iterator for Matches {
+    type Item = Updates;
+
+    fn next(&mut self) -> Option<Updates> {
+        while let Some((left, right)) = self.pairs.last() {
+            let (at_left, at_right) = &mut self.positions;
+            while *at_left < left.len() && *at_right < right.len() {
+                if self.sink.output.len() >= PIECE {
+                    return self.sink.take();
+                }
+                let first = left.get(*at_left);
+                let (key, other_key) = (&first.row[..self.key_words], &right.get(*at_right).row[..self.key_words]);
+                match compare(key, other_key) {
+                    std::cmp::Ordering::Less => *at_left = left.seek(*at_left + 1, other_key),
+                    std::cmp::Ordering::Greater => *at_right = right.seek(*at_right + 1, key),
+                    std::cmp::Ordering::Equal => {
+                        for second in right.group(*at_right, key) {
+                            let diff = checked(first.diff.checked_mul(second.diff));
+                            self.sink.give(first.row, second.row, first.time.join(second.time), diff);
+                        }
+                        *at_left += 1;
+                    }
+                }
+            }
+            self.pairs.pop();
+            self.positions = (0, 0);
+        }
+        self.sink.take()
+    }
+}

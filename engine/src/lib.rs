@@ -1,0 +1,48 @@
+//! Incremental Datalog on differential dataflow, loaded at run time, with proofs and a durable log.
+//!
+//! ```
+//! use corollary_engine::{Changes, Engine, Program, Source};
+//!
+//! let text = "
+//!     .decl calls(from: symbol, to: symbol)
+//!     .input calls
+//!     .decl needs(from: symbol, to: symbol)
+//!     needs(a, b) :- calls(a, b).
+//!     needs(a, c) :- needs(a, b), calls(b, c).
+//! ";
+//! let program = std::sync::Arc::new(Program::compile(&[Source { name: "needs.dl", text }])?);
+//! let (calls, needs) = (program.relation("calls").unwrap(), program.relation("needs").unwrap());
+//! let mut engine = Engine::start(program.clone(), 2.try_into()?)?;
+//!
+//! let mut changes = Changes::new(&program);
+//! changes.insert(calls, &["shop".into(), "pay".into()])?;
+//! changes.insert(calls, &["pay".into(), "bank".into()])?;
+//! assert_eq!(engine.commit(changes)?.rows(needs, &["shop".into()]).len(), 2);
+//!
+//! let proof = engine.explain(needs, &["shop".into(), "bank".into()])?.unwrap();
+//! assert_eq!(proof.steps[0].rule.as_deref(), Some("needs.dl:6"));
+//!
+//! let mut changes = Changes::new(&program);
+//! changes.retract(calls, &["pay".into(), "bank".into()])?;
+//! assert_eq!(engine.commit(changes)?.rows(needs, &["shop".into()]).len(), 1);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod containment;
+mod dataflow;
+mod diagnostic;
+mod expr;
+mod log;
+mod plan;
+mod program;
+mod runtime;
+mod syntax;
+mod value;
+
+pub use diagnostic::{CompileError, Source, nearest};
+pub use log::{Log, LogError, LogReader};
+pub use program::{Program, Relation};
+pub use runtime::{Changes, Engine, EngineError, Proof, ProofStep, Snapshot};
+pub use value::{Value, Variant};

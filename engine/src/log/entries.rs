@@ -1,0 +1,113 @@
+//! Entries in sled, each cut into chunks.
+//!
+//! A chunk's key is its revision and its number, big-endian. The last chunk has the number `u32::MAX` and is written
+//! last: it is the commit marker, and ends with the CRC-32 of the revision and the whole entry.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::Problem;
+
+/// sled moves a page of over 128 KB to a file that it never syncs, and a page holds up to about 16 values.
+const CHUNK: usize = 4000;
+const MARKER: u32 = u32::MAX;
+const CACHE_BYTES: u64 = 8 << 20;
+
+#[derive(Clone)]
+pub(super) struct Entries {
+    db: sled::Db,
+    file: Arc<File>,
+}
+
+fn key(revision: u64, chunk: u32) -> Vec<u8> {
+    [&revision.to_be_bytes()[..], &chunk.to_be_bytes()].concat()
+}
+
+fn checksum(revision: u64, entry: &[u8]) -> [u8; 4] {
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(&revision.to_be_bytes());
+    hasher.update(entry);
+    hasher.finalize().to_be_bytes()
+}
+
+impl Entries {
+    pub fn open(path: &Path) -> Result<Entries, Problem> {
+        let is_new = !path.join("db").exists();
+        fs::create_dir_all(path)?;
+        for file in fs::read_dir(path)? {
+            let file = file?.path();
+            // sled reports corruption for as long as a half-written snapshot lies here.
+            if file.extension().is_some_and(|extension| extension == "generating") {
+                fs::remove_file(file)?;
+            }
+        }
+        let config = sled::Config::new().path(path).cache_capacity(CACHE_BYTES).flush_every_ms(None);
+        let started = Instant::now();
+        let db = loop {
+            match config.open() {
+                // We hold the folder's lock, so this is a handle whose threads or process are still winding down.
+                Err(error)
+                    if error.to_string().contains("could not acquire lock") && started.elapsed().as_secs() < 5 =>
+                {
+                    std::thread::sleep(Duration::from_millis(5));
+                }
+                opened => break opened?,
+            }
+        };
+        if is_new {
+            for made in [&path.join("conf"), path, &path.join("..")] {
+                super::folder::sync(made)?;
+            }
+        }
+        Ok(Entries { db, file: Arc::new(File::options().write(true).open(path.join("db"))?) })
+    }
+
+    pub fn write(&self, revision: u64, entry: &[u8]) -> Result<(), Problem> {
+        let (whole_chunks, rest) = entry.as_chunks::<CHUNK>();
+        for (number, chunk) in (0..).zip(whole_chunks) {
+            self.db.insert(key(revision, number), &chunk[..])?;
+        }
+        self.db.insert(key(revision, MARKER), [rest, &checksum(revision, entry)].concat())?;
+        Ok(())
+    }
+
+    /// On Linux, sled's own flush only hands the bytes to the drive's cache.
+    pub fn sync(&self) -> Result<(), Problem> {
+        self.db.flush()?;
+        Ok(self.file.sync_data()?)
+    }
+
+    pub fn read(&self, revision: u64) -> Result<Vec<u8>, Problem> {
+        let mut entry = Vec::new();
+        for chunk in self.db.range(key(revision, 0)..=key(revision, MARKER)).values() {
+            entry.extend_from_slice(&chunk?);
+        }
+        let stored = entry.split_off(entry.len().saturating_sub(4));
+        if stored != checksum(revision, &entry) {
+            return Err(Problem::Damaged(format!("revision {revision} is missing or fails its checksum")));
+        }
+        Ok(entry)
+    }
+
+    pub fn last_complete(&self) -> Result<Option<u64>, Problem> {
+        for key in self.db.iter().keys().rev() {
+            if let Some((revision, chunk)) = key?.split_first_chunk()
+                && chunk == MARKER.to_be_bytes()
+            {
+                return Ok(Some(u64::from_be_bytes(*revision)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Removes what a writer left when it died within an entry, and says whether there was any.
+    pub fn remove_after(&self, last: u64) -> Result<bool, Problem> {
+        let mut removed = false;
+        for key in self.db.range(key(last + 1, 0)..).keys() {
+            removed |= self.db.remove(key?)?.is_some();
+        }
+        Ok(removed)
+    }
+}

@@ -1,0 +1,142 @@
+//! The files around sled: the format's version, the lock, and the note of what was acknowledged.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::{LogError, Problem};
+
+pub(super) const FORMAT: u32 = 1;
+const FORMAT_FILE: &str = "corollary-format";
+const HEAD_FILE: &str = "head";
+const GENERATION_PREFIX: &str = "log-";
+
+/// Kept outside sled, which can take damage for a torn tail and cut the log there without a word.
+#[derive(Clone, Copy)]
+pub(super) struct Head {
+    /// Which sled folder is the log. A rewrite makes the next one.
+    pub generation: u64,
+    pub first: u64,
+    /// The log reaches at least this far.
+    pub last: u64,
+}
+
+impl Head {
+    /// Always the same length, and less than a sector, so that it can be overwritten in place.
+    fn line(self) -> String {
+        let numbers = format!("{:020} {:020} {:020}", self.generation, self.first, self.last);
+        format!("{numbers} {:08x}\n", crc32fast::hash(numbers.as_bytes()))
+    }
+
+    fn parse(line: &[u8]) -> Option<Head> {
+        let mut numbers = str::from_utf8(line).ok()?.split(' ').map(|number| number.parse().ok());
+        let head = Head { generation: numbers.next()??, first: numbers.next()??, last: numbers.next()?? };
+        (head.line().as_bytes() == line && head.first > 0).then_some(head)
+    }
+}
+
+pub(super) struct Folder {
+    path: PathBuf,
+    head: File,
+    _lock: File,
+}
+
+pub(super) fn sync(path: &Path) -> io::Result<()> {
+    File::open(path)?.sync_all()
+}
+
+impl Folder {
+    pub fn lock(path: &Path, create: bool, patience: Duration) -> Result<Option<Folder>, LogError> {
+        let io = |cause| Problem::Io(cause).at(path);
+        let names: Vec<_> = match fs::read_dir(path) {
+            Ok(files) => files.map(|file| Ok(file?.file_name())).collect::<io::Result<_>>().map_err(io)?,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            Err(error) if error.kind() == io::ErrorKind::NotADirectory => return Err(LogError::Foreign(path.into())),
+            Err(error) => return Err(io(error)),
+        };
+        if !path.join(FORMAT_FILE).exists() {
+            // The root of a fresh volume is as good as empty.
+            if names.iter().any(|name| name != "lost+found") {
+                return Err(LogError::Foreign(path.into()));
+            } else if !create {
+                return Ok(None);
+            }
+            fs::create_dir_all(path).map_err(io)?;
+        }
+
+        let open =
+            |name, create| File::options().read(true).write(true).create(create).truncate(false).open(path.join(name));
+        let mut lock = open(FORMAT_FILE, create).map_err(io)?;
+        let started = Instant::now();
+        while let Err(error) = lock.try_lock() {
+            match error {
+                TryLockError::Error(cause) => return Err(io(cause)),
+                TryLockError::WouldBlock if started.elapsed() >= patience => return Err(LogError::Busy(path.into())),
+                TryLockError::WouldBlock => std::thread::sleep(Duration::from_millis(10)),
+            }
+        }
+
+        let mut version = Vec::new();
+        Read::take(&lock, 100).read_to_end(&mut version).map_err(io)?;
+        let has_log = || Folder::generations(path).is_ok_and(|generations| !generations.is_empty());
+        // The version is written last, so a folder without one is still being made, or its maker died.
+        let is_new = version.is_empty() && !has_log();
+        match String::from_utf8_lossy(&version).trim().parse() {
+            _ if is_new && !create => return Ok(None),
+            Ok(FORMAT) => {}
+            Ok(found) if found > FORMAT => return Err(LogError::NewerFormat { path: path.into(), found }),
+            _ if is_new => {}
+            _ => return Err(Problem::Damaged(format!("`{FORMAT_FILE}` does not name a format")).at(path)),
+        }
+        let head = open(HEAD_FILE, is_new).map_err(|cause| match cause.kind() {
+            io::ErrorKind::NotFound => Problem::Damaged(format!("`{HEAD_FILE}` is missing")).at(path),
+            _ => io(cause),
+        })?;
+        if is_new {
+            write_over(&head, Head { generation: 1, first: 1, last: 0 }).and_then(|()| head.sync_all()).map_err(io)?;
+            sync(path).and_then(|()| lock.write_all(format!("{FORMAT}\n").as_bytes())).map_err(io)?;
+            lock.sync_all().and_then(|()| sync(&path.join(".."))).map_err(io)?;
+        }
+        Ok(Some(Folder { path: path.into(), head, _lock: lock }))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn generation(&self, number: u64) -> PathBuf {
+        self.path.join(format!("{GENERATION_PREFIX}{number}"))
+    }
+
+    fn generations(path: &Path) -> io::Result<Vec<u64>> {
+        let number = |file: fs::DirEntry| file.file_name().to_str()?.strip_prefix(GENERATION_PREFIX)?.parse().ok();
+        fs::read_dir(path)?.filter_map(|file| file.map(number).transpose()).collect()
+    }
+
+    /// The others are what a rewrite replaced, or did not finish.
+    pub fn remove_generations_except(&self, kept: u64) -> Result<(), Problem> {
+        let generations = Folder::generations(&self.path)?;
+        if !generations.is_empty() && !generations.contains(&kept) {
+            return Err(Problem::Damaged(format!("`{GENERATION_PREFIX}{kept}` is missing")));
+        }
+        let mut others = generations.into_iter().filter(|&number| number != kept);
+        Ok(others.try_for_each(|number| fs::remove_dir_all(self.generation(number)))?)
+    }
+
+    pub fn read_head(&self) -> Result<Head, Problem> {
+        Head::parse(&fs::read(self.path.join(HEAD_FILE))?)
+            .ok_or(Problem::Damaged(format!("`{HEAD_FILE}` fails its checksum")))
+    }
+
+    /// `last` is only a lower bound, so a note that a power cut takes back does no harm, and needs no sync.
+    pub fn write_head(&self, head: Head, durably: bool) -> Result<(), Problem> {
+        write_over(&self.head, head)?;
+        Ok(if durably { self.head.sync_data() } else { Ok(()) }?)
+    }
+}
+
+fn write_over(mut file: &File, head: Head) -> io::Result<()> {
+    file.rewind()?;
+    file.write_all(head.line().as_bytes())
+}

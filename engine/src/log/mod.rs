@@ -1,0 +1,200 @@
+//! The transaction log: numbered entries of opaque bytes, each whole or absent, and on disk once appended.
+
+mod entries;
+mod folder;
+
+use std::io;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use self::entries::Entries;
+use self::folder::{Folder, Head};
+
+/// Why a log cannot be opened, read or written.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LogError {
+    /// The path holds something else. It was left untouched.
+    #[error("{} is not a Corollary base, and is not an empty folder", .0.display())]
+    Foreign(PathBuf),
+    /// A later release wrote this log. It was left untouched.
+    #[error("{} has storage format {found}, and this release reads up to {}: upgrade Corollary", path.display(), folder::FORMAT)]
+    NewerFormat {
+        /// The log's folder.
+        path: PathBuf,
+        /// Its format.
+        found: u32,
+    },
+    /// Another process has the log open.
+    #[error("{} is in use by another process", .0.display())]
+    Busy(PathBuf),
+    /// Something that was acknowledged is missing or changed.
+    #[error("{} is damaged: {reason}. Restore it from a backup", path.display())]
+    Damaged {
+        /// The log's folder.
+        path: PathBuf,
+        /// What is wrong.
+        reason: String,
+    },
+    /// The operating system refused.
+    #[error("{}: {cause}", path.display())]
+    Io {
+        /// The log's folder.
+        path: PathBuf,
+        /// The refusal.
+        cause: io::Error,
+    },
+}
+
+/// A [`LogError`] before it knows its path.
+enum Problem {
+    Damaged(String),
+    Io(io::Error),
+}
+
+impl From<io::Error> for Problem {
+    fn from(cause: io::Error) -> Self {
+        Problem::Io(cause)
+    }
+}
+
+impl From<sled::Error> for Problem {
+    fn from(error: sled::Error) -> Self {
+        match error {
+            sled::Error::Io(cause) => Problem::Io(cause),
+            other => Problem::Damaged(other.to_string()),
+        }
+    }
+}
+
+impl Problem {
+    fn at(self, path: &Path) -> LogError {
+        match self {
+            Problem::Damaged(reason) => LogError::Damaged { path: path.into(), reason },
+            Problem::Io(cause) => LogError::Io { path: path.into(), cause },
+        }
+    }
+}
+
+/// A log, locked against other processes for as long as it is open.
+pub struct Log {
+    /// `None` after a failed write, which leaves sled unusable.
+    entries: Option<Entries>,
+    head: Head,
+    /// Holds the lock, so it is dropped last.
+    folder: Folder,
+}
+
+impl Log {
+    /// Opens the log in a folder, waiting up to `patience` for another process to let go of it.
+    /// A folder that is missing or empty gives `None`.
+    pub fn open(path: &Path, patience: Duration) -> Result<Option<Log>, LogError> {
+        Folder::lock(path, false, patience)?.map(Log::recover).transpose()
+    }
+
+    /// Like [`Log::open`], but starts a log where there is none.
+    pub fn open_or_create(path: &Path, patience: Duration) -> Result<Log, LogError> {
+        Log::recover(Folder::lock(path, true, patience)?.ok_or_else(|| LogError::Foreign(path.into()))?)
+    }
+
+    fn recover(folder: Folder) -> Result<Log, LogError> {
+        let recovered = || {
+            let mut head = folder.read_head()?;
+            folder.remove_generations_except(head.generation)?;
+            let entries = Entries::open(&folder.generation(head.generation))?;
+            let last = entries.last_complete()?.unwrap_or(head.first - 1);
+            if last < head.last {
+                return Err(Problem::Damaged(format!(
+                    "revision {} was acknowledged, but the log ends at {last}",
+                    head.last
+                )));
+            }
+            // A whole entry whose writer died before it could answer counts, so it must now be as durable as the rest.
+            if entries.remove_after(last)? || last > head.last {
+                entries.sync()?;
+                head.last = last;
+                folder.write_head(head, false)?;
+            }
+            Ok((entries, head))
+        };
+        let (entries, head) = recovered().map_err(|problem| problem.at(folder.path()))?;
+        Ok(Log { entries: Some(entries), head, folder })
+    }
+
+    /// The revisions that the log holds. A new log's range is empty, and ends at zero.
+    pub fn revisions(&self) -> RangeInclusive<u64> {
+        self.head.first..=self.head.last
+    }
+
+    fn entries(&self) -> Result<&Entries, LogError> {
+        let failed = || Problem::Io(io::Error::other("an earlier write failed")).at(self.folder.path());
+        self.entries.as_ref().ok_or_else(failed)
+    }
+
+    /// Stores each entry under the next revision, with one sync for all. After an error the log must be opened anew.
+    pub fn append(&mut self, new: &[impl AsRef<[u8]>]) -> Result<(), LogError> {
+        let entries = self.entries()?;
+        let head = Head { last: self.head.last + new.len() as u64, ..self.head };
+        let written = (self.head.last + 1..)
+            .zip(new)
+            .try_for_each(|(revision, entry)| entries.write(revision, entry.as_ref()))
+            .and_then(|()| entries.sync())
+            .and_then(|()| self.folder.write_head(head, false));
+        if let Err(problem) = written {
+            // After an I/O error, sled can hang as it shuts down.
+            std::mem::forget(self.entries.take());
+            return Err(problem.at(self.folder.path()));
+        }
+        self.head = head;
+        Ok(())
+    }
+
+    /// Replaces the whole log, at one stroke, by entries that are numbered from `first`. An error leaves the old ones.
+    pub fn rewrite<E: From<LogError>>(
+        &mut self,
+        first: u64,
+        new: impl IntoIterator<Item = Result<Vec<u8>, E>>,
+    ) -> Result<(), E> {
+        let at = |problem: Problem| problem.at(self.folder.path());
+        let mut head = Head { generation: self.head.generation + 1, first: first.max(1), last: first.max(1) - 1 };
+        self.folder.remove_generations_except(self.head.generation).map_err(at)?;
+        // Never dropped after an error, for the same reason as in `append`.
+        let entries = std::mem::ManuallyDrop::new(Entries::open(&self.folder.generation(head.generation)).map_err(at)?);
+        for entry in new {
+            head.last += 1;
+            entries.write(head.last, &entry?).map_err(at)?;
+        }
+        entries.sync().map_err(at)?;
+        // Whether a failed switch reached the disk is unknown, so neither generation may take more entries.
+        self.entries = None;
+        self.folder.write_head(head, true).map_err(at)?;
+        (self.entries, self.head) = (Some(std::mem::ManuallyDrop::into_inner(entries)), head);
+        Ok(self.folder.remove_generations_except(head.generation).map_err(at)?)
+    }
+
+    /// A handle on the entries that are there now, for any thread.
+    pub fn reader(&self) -> Result<LogReader, LogError> {
+        Ok(LogReader { entries: self.entries()?.clone(), revisions: self.revisions(), path: self.folder.path().into() })
+    }
+}
+
+/// Reads a [`Log`] while it is being written.
+#[derive(Clone)]
+pub struct LogReader {
+    entries: Entries,
+    revisions: RangeInclusive<u64>,
+    path: PathBuf,
+}
+
+impl LogReader {
+    /// The revisions that can be read.
+    pub fn revisions(&self) -> RangeInclusive<u64> {
+        self.revisions.clone()
+    }
+
+    /// The entry of one revision, after checking that it is whole.
+    pub fn read(&self, revision: u64) -> Result<Vec<u8>, LogError> {
+        self.entries.read(revision).map_err(|problem| problem.at(&self.path))
+    }
+}

@@ -1,0 +1,147 @@
+//! From a stratum's rules to a graph of operators. A plan is plain data, and the same on every worker.
+
+mod body;
+mod builder;
+mod flow;
+mod stratum;
+
+pub(crate) use self::stratum::{Homes, plan};
+use crate::expr::Step;
+use crate::program::{Containment, Relation};
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Plan {
+    Rules(RulesPlan),
+    Containment(Containment),
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(crate) struct RulesPlan {
+    pub indexes: Vec<Index>,
+    pub streams: Vec<Rows>,
+    /// Each stored relation, with its width and its derivations.
+    pub definitions: Vec<(Relation, usize, RowsId)>,
+    /// Relations that are a plain copy of another, and so are not stored.
+    pub aliases: Vec<(Relation, Relation)>,
+}
+
+impl Plan {
+    /// The relations that this plan stores.
+    pub fn stores(&self) -> Vec<Relation> {
+        match self {
+            Plan::Rules(plan) => plan.definitions.iter().map(|&(relation, ..)| relation).collect(),
+            Plan::Containment(containment) => vec![containment.sub_routes, containment.whole_routes],
+        }
+    }
+
+    pub fn reads(&self, relation: Relation) -> bool {
+        match self {
+            Plan::Rules(plan) => plan.indexes.contains(&Index::Stored(relation)),
+            Plan::Containment(containment) => containment.members == relation,
+        }
+    }
+
+    pub fn is_recursive(&self) -> bool {
+        self.stores().into_iter().any(|relation| self.reads(relation))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct IndexId(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct RowsId(pub usize);
+
+/// Sorted rows. They are partitioned by their first word or else all on one worker, so one index serves a join on
+/// any of its prefixes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Index {
+    Stored(Relation),
+    Arrange { rows: RowsId, partitioned: bool },
+    Reduce { input: IndexId, key_words: usize, reducer: Reducer },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Reducer {
+    Distinct,
+    /// The multiplicity of the key, less the one that marks its group.
+    Count,
+    CountValues,
+    Sum,
+    Min,
+    Max,
+}
+
+/// A stream of updates.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Rows {
+    Mapped { source: Source, mapper: Mapper },
+    Concat(Vec<RowsId>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Source {
+    Scan(IndexId),
+    /// Yields the left row followed by the right one.
+    Join {
+        left: IndexId,
+        right: IndexId,
+        key_words: usize,
+    },
+    Expand(Expand),
+}
+
+/// Carries facts along a containment's edges. It yields `(payload…, id, size, extra)`, where the id and size are
+/// those of the edge's far end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Expand {
+    pub containment: Containment,
+    pub direction: Direction,
+    /// `(worker, node, payload…)`, at the edges' near ends.
+    pub facts: RowsId,
+    /// `(worker, node)` for each far end that exists.
+    pub targets: RowsId,
+    pub extra: Extra,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Direction {
+    ToWholes,
+    ToSubs,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Extra {
+    Nothing,
+    /// A row for each member that the sub spans.
+    Member,
+    /// One row for each whole and payload, with the number of subs that have the payload.
+    CountOfSubs,
+    /// Likewise, with the number of members that those subs span together.
+    CountOfMembers,
+}
+
+/// Filters and reshapes rows. Its variables are [`Slot`]s: each `Bind` appends to the row.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Mapper {
+    pub steps: Vec<Step>,
+    /// The offsets of the words to keep.
+    pub output: Vec<usize>,
+    pub negated: bool,
+    /// Whom to blame, if a step can fail.
+    pub rule: Option<usize>,
+}
+
+/// A value's place in a row, packed so that it can stand in an expression as a variable.
+#[derive(Clone, Copy)]
+pub(crate) struct Slot(pub usize);
+
+impl Slot {
+    pub fn new(offset: usize, words: usize) -> Self {
+        Slot(offset * 2 + words - 1)
+    }
+
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.0 / 2..self.0 / 2 + self.0 % 2 + 1
+    }
+}

@@ -1,0 +1,95 @@
+//! Plans the rules of a stratum that can fire. The others cost nothing until their inputs hold facts.
+
+use super::builder::Builder;
+use super::flow::Planner;
+use super::{Plan, Rows};
+use crate::program::{Containment, Literal, Origin, Program, Relation, Rule, Stratum};
+
+/// Which stored relation holds each relation's rows. `None` has never held a fact.
+#[derive(Clone, Debug)]
+pub(crate) struct Homes(Vec<Option<Relation>>);
+
+impl Homes {
+    pub fn new(program: &Program) -> Self {
+        Homes(vec![None; program.relations.len()])
+    }
+
+    pub fn get(&self, relation: Relation) -> Option<Relation> {
+        self.0[relation.0]
+    }
+
+    pub fn set(&mut self, relation: Relation, home: Option<Relation>) {
+        self.0[relation.0] = home;
+    }
+
+    /// Whether each relation that the body needs facts of has held some.
+    pub fn can_hold(&self, program: &Program, body: &[Literal]) -> bool {
+        body.iter().all(|literal| match literal {
+            Literal::Positive(atom) => match program.declared(atom.relation).origin {
+                Origin::Containment(number) => self.get(program.containments[number].whole_routes).is_some(),
+                _ => self.get(atom.relation).is_some(),
+            },
+            Literal::Tally(tally) => self.can_hold(program, &tally.body),
+            _ => true,
+        })
+    }
+
+    /// Whether the literal negates a relation without facts.
+    pub fn is_vacuous(&self, literal: &Literal) -> bool {
+        matches!(literal, Literal::Negative(atom) if self.get(atom.relation).is_none())
+    }
+
+    /// The relation that a rule copies unchanged.
+    fn copied_by(&self, program: &Program, rule: &Rule) -> Option<Relation> {
+        let mut body = rule.body.iter().filter(|literal| !self.is_vacuous(literal));
+        let (Some(Literal::Positive(atom)), None) = (body.next(), body.next()) else { return None };
+        let mut vars = atom.vars();
+        vars.sort_unstable();
+        vars.dedup();
+        let is_stored = !matches!(program.declared(atom.relation).origin, Origin::Containment(_));
+        (is_stored && atom.terms == rule.head.terms && vars.len() == atom.terms.len()).then_some(atom.relation)
+    }
+}
+
+pub(crate) fn plan(program: &Program, stratum: &Stratum, homes: &Homes) -> Plan {
+    if let Origin::Routes(number) = program.declared(stratum.relations[0]).origin {
+        let containment = program.containments[number];
+        return match homes.get(containment.members) {
+            Some(members) => Plan::Containment(Containment { members, ..containment }),
+            None => Plan::Rules(Default::default()),
+        };
+    }
+
+    let mut homes = homes.clone();
+    stratum.relations.iter().for_each(|&relation| homes.set(relation, None));
+    let (mut live, mut dormant) = (Vec::new(), stratum.rules.clone());
+    let mut woken = Vec::new();
+    while let Some(at) = dormant.iter().position(|&rule| homes.can_hold(program, &program.rules[rule].body)) {
+        let rule = dormant.remove(at);
+        let head = program.rules[rule].head.relation;
+        if homes.get(head).is_none() {
+            homes.set(head, Some(head));
+            woken.push(head);
+        }
+        live.push(rule);
+    }
+    let rules_of = |relation| live.iter().copied().filter(move |&rule| program.rules[rule].head.relation == relation);
+
+    let mut builder = Builder::new(program);
+    // A copy wakes after what it copies, so its home is final by then.
+    woken.retain(|&relation| {
+        let [only] = rules_of(relation).collect::<Vec<_>>()[..] else { return true };
+        let Some(home) = homes.copied_by(program, &program.rules[only]).and_then(|copied| homes.get(copied)) else {
+            return true;
+        };
+        homes.set(relation, Some(home));
+        builder.plan.aliases.push((relation, home));
+        false
+    });
+    for relation in woken {
+        let derivations = rules_of(relation).map(|rule| Planner::new(&mut builder, &homes, rule).rule()).collect();
+        let rows = builder.rows(Rows::Concat(derivations));
+        builder.plan.definitions.push((relation, program.declared(relation).width(), rows));
+    }
+    Plan::Rules(builder.plan)
+}

@@ -1,0 +1,68 @@
+//! Orders relations so that each is complete before anything negates or aggregates it.
+
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use super::{Origin, Program, Relation};
+use crate::diagnostic::Diagnostic;
+
+/// Relations that are computed together: those of one recursion, or the two routes of a containment.
+#[derive(Debug, Default)]
+pub(crate) struct Stratum {
+    pub relations: Vec<Relation>,
+    pub rules: Vec<usize>,
+    /// The relations of lower strata, and the inputs, that it depends on.
+    pub reads: Vec<Relation>,
+}
+
+pub(super) fn stratify(program: &Program, errors: &mut Vec<Diagnostic>) -> Vec<Stratum> {
+    let node = |relation: Relation| NodeIndex::new(relation.0);
+    let mut reads = DiGraph::<(), ()>::new();
+    for _ in &program.relations {
+        reads.add_node(());
+    }
+    for containment in &program.containments {
+        let [members, subs, wholes] = [containment.members, containment.sub_routes, containment.whole_routes].map(node);
+        reads.extend_with_edges([(wholes, members), (wholes, subs), (subs, wholes)]);
+    }
+    let mut must_be_lower = Vec::new();
+    for rule in &program.rules {
+        for literal in &rule.body {
+            literal.visit_atoms(true, &mut |atom, monotone| {
+                let (read, reason) = match program.declared(atom.relation).origin {
+                    Origin::Containment(number) => {
+                        (program.containments[number].whole_routes, Some("its own containment"))
+                    }
+                    _ => (atom.relation, (!monotone).then_some("its own negation or aggregate")),
+                };
+                reads.add_edge(node(rule.head.relation), node(read), ());
+                must_be_lower.extend(reason.map(|reason| (rule.head.relation, read, atom.span, reason)));
+            });
+        }
+    }
+
+    let components = petgraph::algo::kosaraju_scc(&reads);
+    let mut stratum_of = vec![0; program.relations.len()];
+    for (number, component) in components.iter().enumerate() {
+        component.iter().for_each(|member| stratum_of[member.index()] = number);
+    }
+    for (head, read, span, reason) in must_be_lower {
+        if stratum_of[head.0] == stratum_of[read.0] {
+            errors.push(
+                Diagnostic::new(span, format!("`{}` depends on {reason}", program.name(head)))
+                    .help("recursion may only pass through positive atoms and `count x : { … } >= n`"),
+            );
+        }
+    }
+
+    let mut strata: Vec<Stratum> = components.iter().map(|_| Stratum::default()).collect();
+    for (index, &number) in stratum_of.iter().enumerate() {
+        strata[number].relations.push(Relation(index));
+        let lower = reads.neighbors(NodeIndex::new(index)).filter(|read| stratum_of[read.index()] != number);
+        strata[number].reads.extend(lower.map(|read| Relation(read.index())));
+    }
+    for (index, rule) in program.rules.iter().enumerate() {
+        strata[stratum_of[rule.head.relation.0]].rules.push(index);
+    }
+    strata.retain(|stratum| matches!(program.declared(stratum.relations[0]).origin, Origin::Rules | Origin::Routes(_)));
+    strata
+}

@@ -1,0 +1,202 @@
+//! Feeds the workers, and renders each stratum when its rules can first fire.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use super::changes::{Changes, Facts};
+use super::snapshot::{Snapshot, State};
+use super::symbols::Symbols;
+use super::worker::{Command, Reply, Report};
+use super::workers::Workers;
+use crate::plan::{self, Homes, Plan};
+use crate::program::{Origin, Program, Relation};
+use crate::value::{self, Type, Value, symbol_code};
+
+/// Why the engine refused a request.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum EngineError {
+    /// Only an `.input` takes facts.
+    #[error("`{0}` is not an input")]
+    NotAnInput(String),
+    /// A row has the wrong length or types.
+    #[error("{row:?} is not a row of `{relation}`")]
+    BadRow {
+        /// The relation's name.
+        relation: String,
+        /// The row as given.
+        row: Vec<Value>,
+    },
+    /// [`Changes`] were made for another program.
+    #[error("these changes belong to another program")]
+    OtherProgram,
+    /// Two symbols have the same 64-bit hash. Nothing was committed.
+    #[error("the symbols {0:?} and {1:?} have the same hash")]
+    SymbolCollision(String, String),
+    /// The engine can do no more work. Its snapshots stay valid.
+    #[error("the engine has stopped: {0}")]
+    Stopped(String),
+}
+
+struct Rendered {
+    plan: Arc<Plan>,
+    /// The homes of what the stratum reads. Its plan depends on nothing else.
+    planned_for: Vec<Option<Relation>>,
+}
+
+/// A running program.
+pub struct Engine {
+    program: Arc<Program>,
+    pub(super) workers: Workers,
+    homes: Homes,
+    strata: Vec<Option<Rendered>>,
+    symbols: Symbols,
+    next_epoch: u64,
+    latest: Snapshot,
+}
+
+impl Engine {
+    /// Starts the worker threads, with all inputs empty.
+    pub fn start(program: Arc<Program>, workers: NonZeroUsize) -> Result<Engine, EngineError> {
+        let mut symbols = Symbols::default();
+        program.symbols.iter().try_for_each(|text| symbols.add(text))?;
+        let homes = Homes::new(&program);
+        let nothing =
+            State { program: program.clone(), homes: homes.clone(), symbols: symbols.clone(), workers: vec![] };
+        let mut engine = Engine {
+            workers: Workers::start(workers.get(), inputs(&program).collect())?,
+            strata: program.strata.iter().map(|_| None).collect(),
+            latest: Snapshot { state: Arc::new(nothing), epoch: 0 },
+            next_epoch: 0,
+            homes,
+            symbols,
+            program,
+        };
+        let mut unit = Changes::new(&engine.program);
+        unit.insert(Relation::UNIT, &[])?;
+        engine.commit(unit)?;
+        Ok(engine)
+    }
+
+    /// The program that this engine runs.
+    pub fn program(&self) -> &Arc<Program> {
+        &self.program
+    }
+
+    /// The state after the last commit.
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.latest
+    }
+
+    /// Applies the changes, and returns once everything that follows from them is derived.
+    pub fn commit(&mut self, changes: Changes) -> Result<Snapshot, EngineError> {
+        self.commit_all(vec![changes])?;
+        Ok(self.latest.clone())
+    }
+
+    /// Commits each element in turn, and gives the state after each. They are derived together, which is faster.
+    pub fn commit_all(&mut self, commits: Vec<Changes>) -> Result<Vec<Snapshot>, EngineError> {
+        if commits.is_empty() {
+            return Ok(Vec::new());
+        }
+        if !commits.iter().all(|changes| changes.is_for(&self.program)) {
+            return Err(EngineError::OtherProgram);
+        }
+        commits.iter().flat_map(|changes| &changes.symbols).try_for_each(|text| self.symbols.add(text))?;
+        let epochs = self.next_epoch..self.next_epoch + commits.len() as u64;
+        self.next_epoch = epochs.end;
+
+        let workers = self.derive(commits.into_iter().map(|changes| changes.facts).collect())?;
+        self.workers.tell(Command::Compact);
+        let (program, homes, symbols) = (self.program.clone(), self.homes.clone(), self.symbols.clone());
+        let state = Arc::new(State { program, homes, symbols, workers });
+        self.latest = Snapshot { state: state.clone(), epoch: epochs.end - 1 };
+        if self.symbols.wants_sweep() {
+            self.sweep_symbols();
+        }
+        Ok(epochs.map(|epoch| Snapshot { state: state.clone(), epoch }).collect())
+    }
+
+    fn derive(&mut self, epochs: Vec<Facts>) -> Result<Vec<Report>, EngineError> {
+        epochs.iter().flat_map(Facts::keys).for_each(|&input| self.homes.set(input, Some(input)));
+        // What is known to be outdated need not work through the new facts first.
+        (0..self.strata.len()).for_each(|stratum| self.drop_if_outdated(stratum));
+        let mut reports = self.settle(Command::Feed(Arc::new(epochs)))?;
+        for stratum in 0..self.strata.len() {
+            self.drop_if_outdated(stratum);
+            let plan = match &self.strata[stratum] {
+                Some(rendered) => rendered.plan.clone(),
+                None => {
+                    let plan = Arc::new(plan::plan(&self.program, &self.program.strata[stratum], &self.homes));
+                    if !plan.stores().is_empty() {
+                        reports = self.settle(Command::Render(stratum, plan.clone()))?;
+                    }
+                    self.strata[stratum] =
+                        Some(Rendered { plan: plan.clone(), planned_for: self.homes_read_by(stratum) });
+                    plan
+                }
+            };
+            self.note_homes(&plan, &reports);
+        }
+        Ok(reports)
+    }
+
+    fn settle(&self, command: Command) -> Result<Vec<Report>, EngineError> {
+        let replies = self.workers.ask(command)?.into_iter();
+        Ok(replies.filter_map(|reply| if let Reply::Report(report) = reply { Some(report) } else { None }).collect())
+    }
+
+    fn homes_read_by(&self, stratum: usize) -> Vec<Option<Relation>> {
+        self.program.strata[stratum].reads.iter().map(|&read| self.homes.get(read)).collect()
+    }
+
+    /// A relation that has held facts keeps its home, so that rules do not come and go with them.
+    fn note_homes(&mut self, plan: &Plan, reports: &[Report]) {
+        for relation in plan.stores() {
+            let has_rows = || reports.iter().any(|report| !report.rows[&relation].all.is_empty());
+            if self.homes.get(relation).is_some() || has_rows() {
+                self.homes.set(relation, Some(relation));
+            }
+        }
+        if let Plan::Rules(plan) = plan {
+            plan.aliases.iter().for_each(|&(copy, home)| self.homes.set(copy, self.homes.get(home)));
+        }
+    }
+
+    fn drop_if_outdated(&mut self, stratum: usize) {
+        let homes = self.homes_read_by(stratum);
+        let Some(rendered) = self.strata[stratum].as_mut().filter(|rendered| rendered.planned_for != homes) else {
+            return;
+        };
+        if *rendered.plan == plan::plan(&self.program, &self.program.strata[stratum], &self.homes) {
+            rendered.planned_for = homes;
+            return;
+        }
+        let mut lost = Vec::new();
+        for (later, slot) in self.strata.iter_mut().enumerate().skip(stratum) {
+            let outdated =
+                slot.take_if(|rendered| later == stratum || lost.iter().any(|&read| rendered.plan.reads(read)));
+            if let Some(outdated) = outdated {
+                lost.extend(outdated.plan.stores());
+                self.workers.tell(Command::Drop(later));
+            }
+        }
+    }
+
+    /// Rules make no symbols, so those in use are the inputs' and the program's own.
+    fn sweep_symbols(&mut self) {
+        let mut used: Vec<i64> = self.program.symbols.iter().map(|text| symbol_code(text)).collect();
+        for input in inputs(&self.program) {
+            let columns = &self.program.declared(input).columns;
+            if columns.contains(&Type::Symbol) {
+                let values = self.latest.words(input, &[]).flat_map(|row| value::codes(columns, row).zip(columns));
+                used.extend(values.filter(|(_, column)| **column == Type::Symbol).map(|(code, _)| code));
+            }
+        }
+        self.symbols.keep_only(used.into_iter());
+    }
+}
+
+fn inputs(program: &Program) -> impl Iterator<Item = Relation> {
+    (0..program.relations.len()).map(Relation).filter(|&relation| program.declared(relation).origin == Origin::Input)
+}

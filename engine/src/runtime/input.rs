@@ -1,0 +1,52 @@
+//! One worker's share of an input relation, written straight into its trace.
+
+use differential_dataflow::operators::arrange::{TraceAgent, TraceWriter};
+use differential_dataflow::trace::implementations::spine_fueled::Spine;
+use differential_dataflow::trace::{Description, Span, Trace as _, TraceReader};
+use timely::dataflow::operators::generic::OperatorInfo;
+use timely::progress::{Antichain, Stamp};
+
+use crate::dataflow::batch::{Batch, HasRun, Trace};
+use crate::dataflow::updates::{Updates, compare};
+
+pub(super) struct Input(TraceWriter<Spine<Batch<u64>>>);
+
+impl Input {
+    pub fn new() -> (Input, Trace<u64>) {
+        let operator = OperatorInfo::new(0, 0, [].into());
+        let (trace, writer) = TraceAgent::new(Spine::new(operator.clone(), None, None), operator, None);
+        (Input(writer), trace)
+    }
+
+    /// Writes the epochs `first..end`. Of the `requested` changes, only those that change something count.
+    pub fn write(&mut self, trace: &Trace<u64>, mut requested: Updates, first: u64, end: u64) {
+        if requested.is_empty() {
+            return self.0.seal(Antichain::from_elem(end));
+        }
+        requested.sort();
+        let mut cursors = Vec::new();
+        trace.map_spans(|span| cursors.extend(span.inner.as_ref().map(|batch| (batch.run().clone(), 0))));
+
+        let mut effective = Updates::with_capacity(requested.width(), requested.len());
+        let mut at = 0;
+        while at < requested.len() {
+            let row = requested.get(at).row;
+            let mut count = 0;
+            for (run, position) in &mut cursors {
+                *position = run.seek(*position, row);
+                count += run.group(*position, row).map(|update| update.diff).sum::<i32>();
+            }
+            while at < requested.len() && compare(requested.get(at).row, row).is_eq() {
+                let request = requested.get(at);
+                at += 1;
+                let is_overruled = requested.group(at, row).next().is_some_and(|next| next.time == request.time);
+                if !is_overruled && request.diff & 1 != count {
+                    effective.push(row, request.time, (request.diff & 1) - count);
+                    count = request.diff & 1;
+                }
+            }
+        }
+        let [lower, upper, since] = [first, end, 0].map(Antichain::from_elem);
+        self.0.insert(Span::new(Description::new(lower, upper, since), Batch::new(effective)), Stamp::from_elem(first));
+    }
+}

@@ -1,0 +1,45 @@
+//! Reads rows by any columns, from containments too.
+
+use super::worker::{Command, Reply};
+use super::{Engine, EngineError};
+use crate::plan::Direction;
+use crate::program::{Origin, Relation};
+use crate::value::{self, Value};
+
+impl Engine {
+    /// The rows, as of the last commit, that have the given values in the given columns.
+    ///
+    /// The first columns are indexed, and so are a containment's sub and whole. Anything else is a scan.
+    pub fn matching(&self, relation: Relation, pattern: &[Option<Value>]) -> Result<Vec<Vec<Value>>, EngineError> {
+        let codes: Vec<_> = pattern.iter().map(|value| value.as_ref().map(Value::code)).collect();
+        let rows = self.candidates(relation, &codes)?.into_iter().map(|row| self.snapshot().values(relation, &row));
+        Ok(rows
+            .filter(|row| pattern.iter().zip(row).all(|(wanted, value)| wanted.as_ref().is_none_or(|w| w == value)))
+            .collect())
+    }
+
+    /// Rows among which are all that match, in an order that does not depend on the number of workers.
+    pub(super) fn candidates(&self, relation: Relation, pattern: &[Option<i64>]) -> Result<Vec<Vec<i64>>, EngineError> {
+        let columns = &self.program().declared(relation).columns;
+        let Origin::Containment(number) = self.program().declared(relation).origin else {
+            let key = value::words(columns, pattern.iter().map_while(|&code| code));
+            return Ok(self.snapshot().words(relation, &key).map(|row| value::codes(columns, row).collect()).collect());
+        };
+        let end = |at: usize, direction| Some(((*pattern.get(at)?)? as u32, direction));
+        let from = end(1, Direction::ToSubs).or(end(0, Direction::ToWholes));
+        let whole_routes = self.program().containments[number].whole_routes;
+        let mut rows = Vec::new();
+        for reply in self.workers.ask(Command::Edges { whole_routes, from })? {
+            let Reply::Edges(edges) = reply else { continue };
+            for edge in edges {
+                let has_member_column = columns.len() > edge.columns.len();
+                for &member in &edge.members[..if has_member_column { edge.members.len() } else { 1 }] {
+                    let row = edge.columns.into_iter().chain([member]).take(columns.len());
+                    rows.push(row.map(|word| value::read(&[word])).collect());
+                }
+            }
+        }
+        rows.sort_unstable();
+        Ok(rows)
+    }
+}

@@ -1,0 +1,207 @@
+//! Finds one rule instance that derives a fact, by running the rule backwards over the indexes.
+//!
+//! Within a recursion it takes only premises from earlier rounds. One always exists, so the search never has to
+//! take a step back, and the proof is well-founded and of least height.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::{Engine, EngineError, Snapshot};
+use crate::expr::{Step, Var};
+use crate::program::{Aggregate, Aggregator, Atom, Literal, Origin, Program, Relation, Rule, Tally, Term};
+use crate::value::{Type, words};
+
+pub(super) type Fact = (Relation, Vec<i64>);
+
+type Bindings = Vec<Option<i64>>;
+
+/// Called with each match and its premises. It returns whether to stop.
+type Found<'f> = &'f mut dyn FnMut(&Bindings, &[Fact]) -> bool;
+
+type Stopped = Result<bool, EngineError>;
+
+pub(super) struct Search<'a> {
+    engine: &'a Engine,
+    program: &'a Program,
+    snapshot: &'a Snapshot,
+    rule: &'a Rule,
+    /// The relations of the fact's own recursion, and the round that their rows must precede.
+    recursion: (&'a [Relation], i64),
+}
+
+fn unify(bindings: &Bindings, terms: impl IntoIterator<Item = Term>, row: &[i64]) -> Option<Bindings> {
+    let mut bindings = bindings.clone();
+    let fits = terms.into_iter().zip(row).all(|(term, &code)| match term {
+        Term::Var(var) => *bindings[var].get_or_insert(code) == code,
+        Term::Constant(constant) => constant == code,
+        Term::Any => true,
+    });
+    fits.then_some(bindings)
+}
+
+fn known(bindings: &Bindings, term: Term) -> Option<i64> {
+    match term {
+        Term::Var(var) => bindings[var],
+        Term::Constant(constant) => Some(constant),
+        Term::Any => None,
+    }
+}
+
+impl<'a> Search<'a> {
+    pub fn derivation(engine: &'a Engine, (relation, row): &Fact) -> Result<(&'a Rule, Vec<Fact>), EngineError> {
+        let (program, snapshot) = (&**engine.program(), engine.snapshot());
+        let lost = || EngineError::Stopped(format!("a fact of `{}` has no derivation", program.name(*relation)));
+        let stratum = program.strata.iter().find(|stratum| stratum.relations.contains(relation)).ok_or_else(lost)?;
+        let round = snapshot.round(*relation, &words(&program.declared(*relation).columns, row.iter().copied()));
+        // A copy shares the rounds of what it copies.
+        let is_copy = snapshot.state.homes.get(*relation) != Some(*relation);
+        let recursion = (if is_copy || round == 0 { &[] } else { &stratum.relations[..] }, round);
+
+        for rule in
+            stratum.rules.iter().map(|&rule| &program.rules[rule]).filter(|rule| rule.head.relation == *relation)
+        {
+            let Some(bindings) = unify(&vec![None; rule.var_types.len()], rule.head.terms.iter().copied(), row) else {
+                continue;
+            };
+            let mut premises = None;
+            let search = Search { engine, program, snapshot, rule, recursion };
+            search.body(&rule.body.iter().collect_vec(), &bindings, &mut Vec::new(), &mut |_, matched| {
+                premises = Some(matched.iter().unique().cloned().collect());
+                true
+            })?;
+            if let Some(premises) = premises {
+                return Ok((rule, premises));
+            }
+        }
+        Err(lost())
+    }
+
+    /// Lower is cheaper. `None` cannot run yet.
+    fn cost(&self, literal: &Literal, bindings: &Bindings) -> Option<u32> {
+        let all_bound = |vars: &[Var]| vars.iter().all(|&var| bindings[var].is_some());
+        match literal {
+            Literal::Compare(comparison, left, right) => {
+                Step::ready(*comparison, left, right, &|var| bindings[var].is_some()).map(|_| 0)
+            }
+            Literal::Negative(atom) => all_bound(&atom.vars()).then_some(1),
+            Literal::Positive(atom) => {
+                let is_known = |at: usize| atom.terms.get(at).is_some_and(|&term| known(bindings, term).is_some());
+                Some(match self.program.declared(atom.relation).origin {
+                    _ if self.is_empty(atom) => 0,
+                    Origin::Containment(_) if is_known(0) || is_known(1) => 3,
+                    Origin::Containment(_) => 8,
+                    _ if all_bound(&atom.vars()) => 1,
+                    _ if is_known(0) => 2,
+                    _ if (0..atom.terms.len()).any(is_known) => 4,
+                    _ => 7,
+                })
+            }
+            Literal::Aggregate(aggregate) => all_bound(&aggregate.keys).then_some(5),
+            Literal::Tally(_) => Some(6),
+        }
+    }
+
+    fn is_empty(&self, atom: &Atom) -> bool {
+        let is_stored = !matches!(self.program.declared(atom.relation).origin, Origin::Containment(_));
+        is_stored && self.snapshot.state.homes.get(atom.relation).is_none()
+    }
+
+    fn body(&self, literals: &[&Literal], bindings: &Bindings, premises: &mut Vec<Fact>, found: Found) -> Stopped {
+        let Some((_, at)) = (0..literals.len()).filter_map(|at| Some((self.cost(literals[at], bindings)?, at))).min()
+        else {
+            return Ok(literals.is_empty() && found(bindings, premises));
+        };
+        let rest = [&literals[..at], &literals[at + 1..]].concat();
+        let mut go_on = |bindings: Option<Bindings>, matched: Vec<Fact>| {
+            let Some(bindings) = bindings else { return Ok(false) };
+            let before = premises.len();
+            premises.extend(matched);
+            let stopped = self.body(&rest, &bindings, premises, found);
+            premises.truncate(before);
+            stopped
+        };
+        match literals[at] {
+            Literal::Compare(comparison, left, right) => {
+                let value_of = |var: Var| bindings[var].unwrap_or_default();
+                let next = match Step::ready(*comparison, left, right, &|var| bindings[var].is_some()) {
+                    Some(Step::Bind(var, value)) => {
+                        value.eval(&value_of).and_then(|v| unify(bindings, [Term::Var(var)], &[v]))
+                    }
+                    _ => (left.eval(&value_of).zip(right.eval(&value_of)))
+                        .and_then(|(left, right)| comparison.holds(left, right).then(|| bindings.clone())),
+                };
+                go_on(next, Vec::new())
+            }
+            Literal::Negative(atom) => {
+                let rows = self.candidates(atom, bindings)?;
+                let is_absent = rows.iter().all(|row| unify(bindings, atom.terms.iter().copied(), row).is_none());
+                go_on(is_absent.then(|| bindings.clone()), Vec::new())
+            }
+            Literal::Positive(atom) => {
+                for row in self.candidates(atom, bindings)? {
+                    let next = unify(bindings, atom.terms.iter().copied(), &row)
+                        .filter(|_| self.is_earlier(atom.relation, &row));
+                    if go_on(next, vec![(atom.relation, row)])? {
+                        return Ok(true);
+                    }
+                }
+                Ok(false)
+            }
+            Literal::Aggregate(aggregate) => {
+                let result = self.aggregate(aggregate, bindings)?;
+                go_on(result.and_then(|result| unify(bindings, [Term::Var(aggregate.result)], &[result])), Vec::new())
+            }
+            Literal::Tally(tally) => {
+                for (mut group, matches) in self.tally(tally, bindings)? {
+                    group.push(matches.len() as i64);
+                    let next =
+                        unify(bindings, tally.group.iter().chain([&tally.result]).map(|&var| Term::Var(var)), &group);
+                    if go_on(next, matches.into_values().flatten().collect())? {
+                        return Ok(true);
+                    }
+                }
+                Ok(false)
+            }
+        }
+    }
+
+    fn is_earlier(&self, relation: Relation, row: &[i64]) -> bool {
+        let (recursion, round) = self.recursion;
+        !self.snapshot.state.homes.get(relation).is_some_and(|home| recursion.contains(&home))
+            || self.snapshot.round(relation, &words(&self.program.declared(relation).columns, row.iter().copied()))
+                < round
+    }
+
+    fn candidates(&self, atom: &Atom, bindings: &Bindings) -> Result<Vec<Vec<i64>>, EngineError> {
+        self.engine.candidates(atom.relation, &atom.terms.iter().map(|&term| known(bindings, term)).collect_vec())
+    }
+
+    fn aggregate(&self, aggregate: &Aggregate, bindings: &Bindings) -> Result<Option<i64>, EngineError> {
+        let mut values = Vec::new();
+        self.body(&aggregate.body.iter().collect_vec(), bindings, &mut Vec::new(), &mut |bindings, _| {
+            values.push(aggregate.target.and_then(|target| bindings[target]).unwrap_or(1));
+            false
+        })?;
+        let result = match aggregate.aggregator {
+            Aggregator::Count | Aggregator::Sum => Some(values.into_iter().fold(0, i64::wrapping_add)),
+            Aggregator::Min => values.into_iter().min(),
+            Aggregator::Max => values.into_iter().max(),
+        };
+        let is_narrow = self.rule.var_types[aggregate.result] == Type::Number;
+        Ok(result.map(|result| if is_narrow { i64::from(result as i32) } else { result }))
+    }
+
+    /// For each group, the premises of one match for each counted value.
+    fn tally(&self, tally: &Tally, bindings: &Bindings) -> Result<Groups, EngineError> {
+        let mut groups = Groups::new();
+        self.body(&tally.body.iter().collect_vec(), bindings, &mut Vec::new(), &mut |bindings, premises| {
+            let group = tally.group.iter().filter_map(|&var| bindings[var]).collect();
+            groups.entry(group).or_default().entry(bindings[tally.counted]).or_insert_with(|| premises.to_vec());
+            false
+        })?;
+        Ok(groups)
+    }
+}
+
+type Groups = BTreeMap<Vec<i64>, BTreeMap<Option<i64>, Vec<Fact>>>;

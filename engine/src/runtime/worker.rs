@@ -1,0 +1,171 @@
+//! A worker thread. All workers get the same commands in the same order, as timely requires.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use differential_dataflow::trace::TraceReader;
+use timely::progress::frontier::AntichainRef;
+
+use super::changes::Facts;
+use super::input::Input;
+use crate::containment::Edge;
+use crate::dataflow::batch::{HasRun, Run, Trace};
+use crate::dataflow::exchange::owner;
+use crate::dataflow::render::{Dataflow, Exports};
+use crate::dataflow::time::{Clock, Time};
+use crate::dataflow::updates::{Updates, overflowed};
+use crate::plan::{Direction, Plan};
+use crate::program::Relation;
+
+#[derive(Clone)]
+pub(super) enum Command {
+    /// Opens an epoch for each element, and answers with a report once they are complete.
+    Feed(Arc<Vec<Facts>>),
+    /// Renders a stratum, and answers with a report once it has caught up.
+    Render(usize, Arc<Plan>),
+    Drop(usize),
+    /// Closes the open epochs, whose history can then be compacted.
+    Compact,
+    Edges {
+        whole_routes: Relation,
+        from: Option<(u32, Direction)>,
+    },
+}
+
+pub(super) enum Reply {
+    Report(Report),
+    Edges(Vec<Edge>),
+    Failed(String),
+}
+
+/// One worker's share of the state, once the open epochs are complete.
+#[derive(Default)]
+pub(super) struct Report {
+    pub rows: BTreeMap<Relation, Runs>,
+    pub rounds: BTreeMap<Relation, Runs>,
+    /// `((rule, epoch), change)`
+    pub faults: Vec<((usize, u64), i64)>,
+}
+
+#[derive(Default)]
+pub(super) struct Runs {
+    pub all: Vec<Run>,
+    /// How many of them end before the open epochs.
+    pub old: usize,
+}
+
+pub(super) struct Worker<'a> {
+    timely: &'a mut timely::worker::Worker,
+    abort: &'a AtomicBool,
+    inputs: BTreeMap<Relation, Input>,
+    exports: Exports,
+    dataflows: BTreeMap<usize, (Arc<Plan>, Dataflow)>,
+    open: Range<u64>,
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(timely: &'a mut timely::worker::Worker, input_relations: &[Relation], abort: &'a AtomicBool) -> Self {
+        let (mut inputs, mut exports) = (BTreeMap::new(), Exports::default());
+        for &relation in input_relations {
+            let (input, trace) = Input::new();
+            inputs.insert(relation, input);
+            exports.rows.insert(relation, trace);
+        }
+        Worker { timely, abort, inputs, exports, dataflows: BTreeMap::new(), open: 0..0 }
+    }
+
+    pub fn obey(&mut self, command: Command) -> Option<Reply> {
+        match command {
+            Command::Feed(epochs) => {
+                self.feed(&epochs);
+                return Some(self.settle());
+            }
+            Command::Render(stratum, plan) => {
+                let since = self.open.start.saturating_sub(1);
+                let dataflow = self.timely.dataflow(|scope| Dataflow::render(scope, &plan, since, &mut self.exports));
+                self.dataflows.insert(stratum, (plan, dataflow));
+                return Some(self.settle());
+            }
+            Command::Drop(stratum) => {
+                for relation in self.dataflows.remove(&stratum).iter().flat_map(|(plan, _)| plan.stores()) {
+                    self.exports.rows.remove(&relation);
+                    self.exports.rounds.remove(&relation);
+                    self.exports.graphs.remove(&relation);
+                }
+            }
+            Command::Compact => self.compact(),
+            Command::Edges { whole_routes, from } => {
+                let graph = self.exports.graphs.get(&whole_routes);
+                return Some(Reply::Edges(graph.map(|graph| graph.borrow().edges(from)).unwrap_or_default()));
+            }
+        }
+        None
+    }
+
+    fn feed(&mut self, epochs: &[Facts]) {
+        self.open = self.open.end..self.open.end + epochs.len() as u64;
+        let (index, workers) = (self.timely.index(), self.timely.peers());
+        for (relation, input) in &mut self.inputs {
+            let mut requested = Updates::default();
+            for (epoch, facts) in self.open.clone().zip(epochs) {
+                let updates = facts.get(relation).into_iter().flat_map(Updates::iter);
+                for update in updates.filter(|update| owner(update.row, workers) == index) {
+                    requested.push(update.row, Time::new(epoch, 0), update.diff);
+                }
+            }
+            input.write(&self.exports.rows[relation], requested, self.open.start, self.open.end);
+        }
+    }
+
+    fn settle(&mut self) -> Reply {
+        while self.dataflows.values().any(|(_, dataflow)| dataflow.probe.less_than(&self.open.end)) {
+            if self.abort.load(Ordering::Relaxed) {
+                return Reply::Failed("another worker stopped".into());
+            }
+            self.timely.step_or_park(None);
+        }
+        if overflowed() {
+            return Reply::Failed("a fact has over 2^31 derivations, or a recursion over 2^24 rounds".into());
+        }
+        let mut faults = Vec::new();
+        self.dataflows.values().for_each(|(_, dataflow)| faults.extend(dataflow.faults.borrow().clone()));
+        let (rows, rounds) = (runs(&self.exports.rows, self.open.start), runs(&self.exports.rounds, self.open.start));
+        Reply::Report(Report { rows, rounds, faults })
+    }
+
+    fn compact(&mut self) {
+        compact(&mut self.exports.rows, self.open.end);
+        compact(&mut self.exports.rounds, self.open.end);
+        self.exports.graphs.values().for_each(|graph| graph.borrow_mut().sweep());
+        for (_, dataflow) in self.dataflows.values() {
+            let faults = &mut *dataflow.faults.borrow_mut();
+            for ((rule, _), change) in std::mem::take(faults) {
+                *faults.entry((rule, 0)).or_default() += change;
+            }
+        }
+    }
+}
+
+fn runs<T: Clock>(traces: &BTreeMap<Relation, Trace<T>>, first_open: u64) -> BTreeMap<Relation, Runs> {
+    let runs_of = |trace: &Trace<T>| {
+        let mut runs = Runs::default();
+        trace.map_spans(|span| {
+            if let Some(batch) = &span.inner {
+                runs.all.push(batch.run().clone());
+                runs.old += usize::from(span.upper().less_equal(&T::to_inner(first_open)));
+            }
+        });
+        runs
+    };
+    traces.iter().map(|(&relation, trace)| (relation, runs_of(trace))).collect()
+}
+
+/// The last complete epoch stays apart from the next, so that a stratum rendered later can tell what that one changed.
+fn compact<T: Clock>(traces: &mut BTreeMap<Relation, Trace<T>>, end: u64) {
+    for trace in traces.values_mut() {
+        trace.set_logical_compaction(AntichainRef::new(&[T::to_inner(end - 1)]));
+        trace.set_physical_compaction(AntichainRef::new(&[T::to_inner(end)]));
+    }
+}

@@ -1,0 +1,136 @@
+//! Holds the engine against the naive evaluator, on random programs under random inserts and retractions.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use corollary_engine::{Changes, Engine, Program, Proof, Snapshot, Source, Value};
+use fastrand::Rng;
+
+use crate::generate::{self, Generated};
+use crate::naive::{self, Database};
+
+/// `COROLLARY_TEST_SEEDS` asks for a longer search.
+fn seeds() -> std::ops::Range<u64> {
+    0..std::env::var("COROLLARY_TEST_SEEDS").map_or(120, |count| count.parse().unwrap())
+}
+
+#[test]
+fn random_programs_agree_with_the_naive_evaluator() {
+    check_all(false);
+}
+
+#[test]
+fn random_programs_over_a_containment_agree_with_the_naive_evaluator() {
+    check_all(true);
+}
+
+fn check_all(with_containment: bool) {
+    let proved: usize = seeds().map(|seed| check(seed, with_containment)).sum();
+    assert!(proved > 10 * seeds().count(), "the programs derive too little to test anything: {proved} facts");
+}
+
+fn numbers(row: &[Value]) -> Vec<i64> {
+    row.iter().map(|value| if let Value::Number(number) = value { *number } else { panic!("{value:?}") }).collect()
+}
+
+fn values(row: &[i64]) -> Vec<Value> {
+    row.iter().map(|&number| number.into()).collect()
+}
+
+fn random_changes(rng: &mut Rng, generated: &Generated, program: &Arc<Program>, inputs: &mut Database) -> Changes {
+    let mut changes = Changes::new(program);
+    for (name, arity) in &generated.inputs {
+        let rows = inputs.entry(name.clone()).or_default();
+        // Some inputs stay empty for a while, so that rules wake late.
+        for _ in 0..[0, 0, 1, 2 * arity][rng.usize(..4)] {
+            let (row, present) = match rng.choice(rows.iter()).filter(|_| rng.u8(..3) == 0) {
+                Some(row) => (row.clone(), false),
+                None if name == "member" => {
+                    let kind = rng.i64(0..8) / 6;
+                    (vec![rng.i64(2..7), kind, rng.i64(0..=2 * kind), rng.i64(0..4)], true)
+                }
+                None => ((0..*arity).map(|_| rng.i64(0..6)).collect(), rng.u8(..8) > 0),
+            };
+            changes.set(program.relation(name).unwrap(), &values(&row), present).unwrap();
+            if present {
+                rows.insert(row)
+            } else {
+                rows.remove(&row)
+            };
+        }
+    }
+    changes
+}
+
+fn check(seed: u64, with_containment: bool) -> usize {
+    let mut rng = Rng::with_seed(seed);
+    let generated = generate::program(&mut rng, with_containment);
+    let context = format!("seed {seed}:\n{}", generated.text);
+    let source = Source { name: "random.dl", text: &generated.text };
+    let program = Arc::new(Program::compile(&[source]).unwrap_or_else(|error| panic!("{error}\n{context}")));
+    let mut engine = Engine::start(program.clone(), (1 + seed as usize % 3).try_into().unwrap()).expect(&context);
+
+    let mut inputs = Database::new();
+    let mut model = naive::evaluate(&generated.strata, &inputs);
+    let mut proved = 0;
+    for _ in 0..6 {
+        let commit = |_| {
+            (random_changes(&mut rng, &generated, &program, &mut inputs), naive::evaluate(&generated.strata, &inputs))
+        };
+        let (commits, models): (Vec<_>, Vec<_>) = (0..1 + seed / 3 % 4).map(commit).unzip();
+        for (snapshot, next) in engine.commit_all(commits).expect(&context).iter().zip(models) {
+            for (name, _) in &generated.derived {
+                compare(snapshot, &program, name, [&model[name], &next[name]], &context);
+            }
+            model = next;
+        }
+        for (name, _) in &generated.derived {
+            for row in model[name].iter().take(4) {
+                let proof = engine.explain(program.relation(name).unwrap(), &values(row)).expect(&context).unwrap();
+                assert_eq!((program.name(proof.steps[0].relation), &numbers(&proof.steps[0].row)), (&**name, row));
+                check_proof(&proof, &program, &generated, &model, &context);
+                proved += 1;
+            }
+        }
+    }
+    proved
+}
+
+fn compare(snapshot: &Snapshot, program: &Program, name: &str, [old, new]: [&BTreeSet<Vec<i64>>; 2], context: &str) {
+    let relation = program.relation(name).unwrap();
+    let mut rows: Vec<_> = snapshot.rows(relation, &[]).iter().map(|row| numbers(row)).collect();
+    rows.sort();
+    assert_eq!(rows, Vec::from_iter(new.clone()), "{name}, {context}");
+
+    let mut changes = Vec::new();
+    snapshot.visit_changes(relation, |row, added| changes.push((numbers(row), added)));
+    changes.sort();
+    let expected: Vec<_> = old.symmetric_difference(new).map(|row| (row.clone(), new.contains(row))).collect();
+    assert_eq!(changes, expected, "changes of {name}, {context}");
+}
+
+/// Each step must follow by its rule from its premises alone, and no step may rest on itself.
+fn check_proof(proof: &Proof, program: &Program, generated: &Generated, model: &Database, context: &str) {
+    for step in &proof.steps {
+        let (name, row) = (program.name(step.relation), numbers(&step.row));
+        assert!(model[name].contains(&row), "{name}{row:?} is false, {context}");
+        assert_eq!(step.rule.is_some(), name.starts_with('r'), "{name}{row:?}, {context}");
+        let Some(number) = &step.rule else { continue };
+        let mut premises = Database::new();
+        for premise in step.premises.iter().map(|&at| &proof.steps[at]) {
+            premises.entry(program.name(premise.relation).into()).or_default().insert(numbers(&premise.row));
+        }
+        let rule = generated.strata.iter().flatten().nth(number.parse().unwrap()).unwrap();
+        assert!(
+            rule.head.0 == name && rule.derive(&premises, model).contains(&row),
+            "{name}{row:?} does not follow, {context}"
+        );
+    }
+    let mut founded = vec![false; proof.steps.len()];
+    while let Some(at) =
+        (0..founded.len()).find(|&at| !founded[at] && proof.steps[at].premises.iter().all(|&p| founded[p]))
+    {
+        founded[at] = true;
+    }
+    assert!(founded.iter().all(|&founded| founded), "a proof rests on itself, {context}");
+}
