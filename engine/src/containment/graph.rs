@@ -54,7 +54,7 @@ pub(crate) struct Graph {
     workers: usize,
     sets: Slab<Set>,
     subs: Slab<Sub>,
-    live_sets: FxHashMap<Key, u32>,
+    live_sets: FxHashMap<u32, u32>,
     live_members: FxHashMap<Key, u32>,
     /// By kind, then size.
     tries: BTreeMap<u32, BTreeMap<usize, Trie>>,
@@ -69,8 +69,9 @@ impl Graph {
         Graph { worker, workers, ..Graph::default() }
     }
 
-    pub(super) fn members(&self, key: Key) -> Option<&Members> {
-        self.live_sets.get(&key).map(|&set| &self.set(set).members)
+    /// A set's kind and members.
+    pub(super) fn get(&self, id: u32) -> Option<(u32, &Members)> {
+        self.live_sets.get(&id).map(|&set| (self.set(set).key[1], &self.set(set).members))
     }
 
     fn set(&self, set: u32) -> &Set {
@@ -85,9 +86,9 @@ impl Graph {
         owner(&self.set(set).key, self.workers) == self.worker
     }
 
-    /// Gives each key its new members; none removes the set.
+    /// Gives each id its new kind and members; none removes the set.
     pub(super) fn replace(&mut self, changed: Vec<(Key, Members)>) {
-        let removed: Vec<u32> = changed.iter().filter_map(|(key, _)| self.remove(*key)).collect();
+        let removed: Vec<u32> = changed.iter().filter_map(|(key, _)| self.remove(key[0])).collect();
         let new = changed.into_iter().filter(|(_, members)| !members.ids.is_empty());
         let added: Vec<u32> = new.map(|(key, members)| self.insert(key, members)).collect();
         // In this order, a new set finds the old wholes around it, and a new whole finds all its subs: no edge twice.
@@ -114,14 +115,14 @@ impl Graph {
         let trie = self.tries.entry(key[1]).or_default().entry(members.ids.len()).or_default();
         let set = self.sets.insert(Set { key, members, is_alive: true, subs: Vec::new(), as_sub: None }) as u32;
         trie.insert(set, 0, &|set| &self.sets[set as usize].members.ids);
-        self.live_sets.insert(key, set);
+        self.live_sets.insert(key[0], set);
         self.announce_whole(set, 1);
         set
     }
 
-    fn remove(&mut self, key: Key) -> Option<u32> {
-        let set = self.live_sets.remove(&key)?;
-        let Set { members, is_alive, as_sub, .. } = &mut self.sets[set as usize];
+    fn remove(&mut self, id: u32) -> Option<u32> {
+        let set = self.live_sets.remove(&id)?;
+        let Set { key, members, is_alive, as_sub, .. } = &mut self.sets[set as usize];
         *is_alive = false;
         let tries = self.tries.get_mut(&key[1])?;
         let trie = tries.get_mut(&members.ids.len())?;
@@ -287,7 +288,7 @@ impl Graph {
         let down = |&whole: &u32| self.set(whole).subs.iter().map(move |&sub| edge(sub, whole));
         let up = |sub: u32| self.sub(sub).wholes.iter().map(move |&whole| edge(sub, whole));
         let Some((id, direction)) = from else { return self.live_sets.values().flat_map(down).collect() };
-        let sets = self.tries.keys().filter_map(|&kind| self.live_sets.get(&[id, kind]));
+        let sets = self.live_sets.get(&id).into_iter();
         let members = self.tries.keys().filter_map(|&kind| self.live_members.get(&[id, kind]).copied());
         match direction {
             Direction::ToSubs => sets.flat_map(down).collect(),

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
 use timely::container::NoopBuilder;
 use timely::dataflow::Stream;
 use timely::dataflow::operators::CapabilitySet;
@@ -12,7 +13,7 @@ use timely::progress::operate::FrontierInterest;
 
 use super::graph::{Graph, SharedGraph};
 use super::history::Stash;
-use super::set::Members;
+use super::set::{Member, Members};
 use crate::dataflow::broadcast;
 use crate::dataflow::time::Frontier;
 use crate::dataflow::updates::Updates;
@@ -28,7 +29,7 @@ pub(crate) fn maintain(members: Stream<u64, Updates>) -> (SharedGraph, [Stream<u
     let mut outputs =
         [subs, wholes].map(|output| (OutputBuilder::<_, NoopBuilder<Updates>>::from(output), CapabilitySet::new()));
 
-    let (graph, mut stash) = (shared.clone(), Stash::default());
+    let (graph, mut stash, mut outranked) = (shared.clone(), Stash::default(), Outranked::default());
     builder.build(|_| {
         move |frontiers| {
             input.for_each(|capability, copies| {
@@ -40,7 +41,7 @@ pub(crate) fn maintain(members: Stream<u64, Updates>) -> (SharedGraph, [Stream<u
             let open = Frontier::of(&frontiers[0].frontier());
             let graph = &mut *graph.borrow_mut();
             while let Some(time) = stash.first_time().filter(|&time| !open.is_open(time)) {
-                apply(graph, &stash.take(time));
+                apply(graph, &mut outranked, &stash.take(time));
                 for ((output, held), routes) in outputs.iter_mut().zip([&mut graph.sub_routes, &mut graph.whole_routes])
                 {
                     let mut updates = Updates::default();
@@ -56,25 +57,35 @@ pub(crate) fn maintain(members: Stream<u64, Updates>) -> (SharedGraph, [Stream<u
     (shared, [sub_routes, whole_routes])
 }
 
-fn apply(graph: &mut Graph, updates: &Updates) {
+/// A whole has one kind: its rows' least. Those of other kinds wait here, by whole.
+type Outranked = FxHashMap<u32, Vec<(u32, Member)>>;
+
+fn apply(graph: &mut Graph, outranked: &mut Outranked, updates: &Updates) {
     let mut changed = Vec::new();
+    let (mut rows, mut removed) = (Vec::new(), Vec::new());
     let mut at = 0;
     while at < updates.len() {
-        let key = [updates.get(at).row[0], updates.get(at).row[1]];
-        let mut rows = graph.members(key).map(Members::rows).unwrap_or_default();
-        let mut removed = Vec::new();
-        for update in updates.group(at, &key) {
-            let member = (update.row[3], update.row[2] as i32);
+        let id = updates.get(at).row[0];
+        rows.extend(outranked.remove(&id).unwrap_or_default());
+        if let Some((kind, members)) = graph.get(id) {
+            rows.extend(members.rows().into_iter().map(|member| (kind, member)));
+        }
+        for update in updates.group(at, &[id]) {
+            let row = (update.row[1], (update.row[3], update.row[2] as i32));
             if update.diff > 0 {
-                rows.push(member)
+                rows.push(row)
             } else {
-                removed.push(member)
+                removed.push(row)
             }
             at += 1;
         }
         removed.sort_unstable();
-        rows.retain(|member| removed.binary_search(member).is_err());
-        changed.push((key, Members::new(rows)));
+        rows.retain(|row| removed.binary_search(row).is_err());
+        removed.clear();
+
+        let kind = rows.iter().map(|row| row.0).min_by_key(|&kind| kind as i32).unwrap_or_default();
+        rows.extract_if(.., |row| row.0 != kind).for_each(|row| outranked.entry(id).or_default().push(row));
+        changed.push(([id, kind], Members::new(rows.drain(..).map(|row| row.1).collect())));
     }
     graph.replace(changed);
 }

@@ -46,8 +46,9 @@ fn random_changes(rng: &mut Rng, generated: &Generated, program: &Arc<Program>, 
             let (row, present) = match rng.choice(rows.iter()).filter(|_| rng.u8(..3) == 0) {
                 Some(row) => (row.clone(), false),
                 None if name == "member" => {
-                    let kind = rng.i64(0..8) / 6;
-                    (vec![rng.i64(2..7), kind, rng.i64(0..=2 * kind), rng.i64(0..4)], true)
+                    let whole = rng.i64(2..8);
+                    let kind = i64::from((whole > 4) != (rng.u8(..10) == 0));
+                    (vec![whole, kind, rng.i64(0..=2 * kind), rng.i64(0..4)], true)
                 }
                 None => ((0..*arity).map(|_| rng.i64(0..6)).collect(), rng.u8(..8) > 0),
             };
