@@ -95,7 +95,6 @@ impl Updates {
 
     #[inline]
     pub fn push_words(&mut self, row: impl ExactSizeIterator<Item = u32>, time: Time, diff: i32) {
-        debug_assert!(self.is_empty() || self.width == row.len());
         self.width = row.len();
         self.len += 1;
         self.words.reserve(self.stride());

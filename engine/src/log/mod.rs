@@ -193,6 +193,11 @@ impl LogReader {
         self.revisions.clone()
     }
 
+    /// The log's folder.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// The entry of one revision, after checking that it is whole.
     pub fn read(&self, revision: u64) -> Result<Vec<u8>, LogError> {
         self.entries.read(revision).map_err(|problem| problem.at(&self.path))

@@ -1,0 +1,71 @@
+//! `status`.
+
+use anyhow::Result;
+use corollary_rules::{StatusRow, Statuses, Summarize, SummaryRow};
+
+use crate::arguments::Globals;
+use crate::output::{self, Format, Table};
+use crate::{Exit, base};
+
+#[derive(clap::Args)]
+pub struct Status {
+    /// An application's name, or else a combination [default: all applications]
+    target: Option<String>,
+
+    /// Only this property; repeatable
+    #[arg(long, value_name = "PROPERTY")]
+    property: Vec<String>,
+
+    /// Only this status: passed, failed, conflict, infeasible, irrelevant or unknown; repeatable
+    #[arg(long, value_name = "STATUS")]
+    status: Vec<corollary_rules::Status>,
+
+    /// A row for each known combination; with a target, for it and its parts
+    #[arg(long)]
+    all: bool,
+
+    /// Count the rows, by property and status
+    #[arg(long)]
+    summary: bool,
+}
+
+impl Status {
+    pub fn run(self, globals: &Globals) -> Result<Exit> {
+        let (format, filters) = (globals.format, (self.target, self.property, self.status, self.all));
+        if self.summary {
+            let mut question = Summarize::default();
+            (question.target, question.property, question.status, question.all) = filters;
+            let summary = base::ask(globals, &question)?;
+            output::print(|out| format.write(out, &summary, &summary.items, || summary_table(&summary.items)))?;
+        } else {
+            let mut question = Statuses::default();
+            (question.target, question.property, question.status, question.all) = filters;
+            let page = base::ask(globals, &question)?;
+            output::print(|out| format.write(out, &page, &page.items, || table(&page.items, format)))?;
+        }
+        Ok(Exit::Done)
+    }
+}
+
+pub(super) fn table(rows: &[StatusRow], format: Format) -> Table<'_> {
+    let cells = rows.iter().map(|row| {
+        let (application, basis) =
+            (row.application.as_deref().unwrap_or_default(), row.basis.map_or("", |basis| basis.word()));
+        [application, row.combination.as_str(), &row.property, row.status.word(), basis].map(Into::into).into()
+    });
+    let table = Table::new(&["application", "combination", "property", "status", "basis"], cells);
+    // On a screen the combination goes last, where its length pushes nothing else aside.
+    match format {
+        Format::Table if rows.iter().any(|row| row.application.is_some()) => table.select(&[0, 2, 3, 4, 1]),
+        Format::Table => table.select(&[2, 3, 4, 1]),
+        _ => table,
+    }
+}
+
+fn summary_table(rows: &[SummaryRow]) -> Table<'_> {
+    let cells = rows.iter().map(|row| {
+        let counts = [row.passed, row.failed, row.conflict, row.infeasible, row.irrelevant, row.unknown, row.derived];
+        [(*row.property).into()].into_iter().chain(counts.map(|count| count.to_string().into())).collect()
+    });
+    Table::new(&["property", "passed", "failed", "conflict", "infeasible", "irrelevant", "unknown", "derived"], cells)
+}

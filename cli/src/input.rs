@@ -1,0 +1,84 @@
+//! Reads the files that a command names.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use corollary_formats::{Intent, Located, MAX_BYTES, Matrix, Syntax, Text, read_records};
+
+use crate::output::{self, Progress};
+
+/// A folder stands for the files of records in it and below it, in order of their names.
+pub fn record_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for path in paths {
+        if !path.is_dir() {
+            files.push(path.clone());
+            continue;
+        }
+        let before = files.len();
+        let is_hidden =
+            |entry: &walkdir::DirEntry| entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
+        for entry in walkdir::WalkDir::new(path)
+            .follow_links(true)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(|e| !is_hidden(e))
+        {
+            let entry = entry?;
+            match Syntax::of(&entry.file_name().to_string_lossy()).filter(|_| entry.file_type().is_file()) {
+                Some(Syntax::Table) => {
+                    output::notice(&format!("{} is a table, so it is left out", entry.path().display()))
+                }
+                Some(_) => files.push(entry.into_path()),
+                None => {}
+            }
+        }
+        ensure!(files.len() > before, "{} has no .jsonl, .json or .yaml file", path.display());
+    }
+    Ok(files)
+}
+
+pub fn bytes(path: &Path) -> Result<Vec<u8>> {
+    let (source, size): (Box<dyn Read>, u64) = if path == "-" {
+        (Box::new(std::io::stdin()), 0)
+    } else {
+        let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let size = file.metadata()?.len();
+        (Box::new(file), size)
+    };
+    let mut bytes = Vec::new();
+    if size <= MAX_BYTES {
+        bytes.reserve(size as usize);
+        source
+            .take(MAX_BYTES + 1)
+            .read_to_end(&mut bytes)
+            .with_context(|| format!("cannot read {}", path.display()))?;
+    }
+    if size.max(bytes.len() as u64) > MAX_BYTES {
+        bail!("{} is larger than 1 GiB; split it", path.display());
+    }
+    Ok(bytes)
+}
+
+/// With a `matrix`, each file that is not named as JSON or YAML is read as one.
+pub fn read(files: &[PathBuf], matrix: Option<&Matrix>, intent: Intent, progress: &Progress) -> Result<Located> {
+    let mut all = Located::default();
+    let mut has_table = false;
+    for path in files {
+        let name = if path == "-" { "stdin".into() } else { output::printable(&path.to_string_lossy()) };
+        progress.step(&format!("reading {name}"));
+        let bytes = bytes(path)?;
+        let text = Text::decode(&name, &bytes)?;
+        let matrix = matrix.filter(|_| Syntax::of(&name).is_none_or(|syntax| syntax == Syntax::Table));
+        has_table |= matrix.is_some();
+        let located = matrix.map_or_else(|| read_records(&text, intent), |matrix| matrix.read(&text, intent))?;
+        if located.records.is_empty() {
+            progress.suspend(|| output::notice(&format!("{name} has no records")));
+        }
+        all.append(located);
+    }
+    ensure!(has_table || matrix.is_none(), "`--outcome` is for tables, and none of these files is one");
+    Ok(all)
+}

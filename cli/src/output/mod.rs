@@ -1,0 +1,93 @@
+//! Printing. Results go to standard output; progress, notices and errors to standard error.
+
+mod progress;
+mod proof;
+mod table;
+
+use std::io::{self, BufWriter, Write};
+
+use anyhow::{Context, Result};
+use console::{Style, StyledObject};
+use serde::Serialize;
+
+pub use self::progress::Progress;
+pub use self::proof::write_proof;
+pub use self::table::Table;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+    Jsonl,
+    Csv,
+}
+
+impl Format {
+    /// `json` is the whole answer, `jsonl` a line for each of its items, and the others its table.
+    pub fn write<'a>(
+        self,
+        out: &mut dyn Write,
+        answer: &impl Serialize,
+        items: &[impl Serialize],
+        table: impl FnOnce() -> Table<'a>,
+    ) -> io::Result<()> {
+        match self {
+            Format::Table => table().write(out),
+            Format::Csv => table().write_csv(out),
+            Format::Json => json_line(out, answer),
+            Format::Jsonl => items.iter().try_for_each(|item| json_line(out, item)),
+        }
+    }
+}
+
+pub fn json_line(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, value)?;
+    writeln!(out)
+}
+
+/// A reader that has gone away is no error, and must not change a gate's exit code.
+pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write the output"),
+    }
+}
+
+/// A status in its colour, on a terminal.
+pub fn coloured(word: &str) -> StyledObject<&str> {
+    let style = match word {
+        "passed" => Style::new().green(),
+        "failed" | "infeasible" => Style::new().red(),
+        "conflict" => Style::new().magenta(),
+        "unknown" | "irrelevant" => Style::new().yellow(),
+        _ => Style::new(),
+    };
+    style.apply_to(word)
+}
+
+/// For text that has not been through the checks on names.
+pub fn printable(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() { c.escape_default().collect() } else { String::from(c) }).collect()
+}
+
+pub fn counted(count: usize, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}
+
+fn say(label: &str, style: Style, message: &str) {
+    // There is nowhere left to report that standard error is closed.
+    let _ = writeln!(io::stderr(), "{}: {}", style.for_stderr().bold().apply_to(label), printable(message));
+}
+
+pub fn error(message: &str) {
+    say("error", Style::new().red(), message);
+}
+
+pub fn warning(message: &str) {
+    say("warning", Style::new().yellow(), message);
+}
+
+pub fn notice(message: &str) {
+    say("notice", Style::new().cyan(), message);
+}

@@ -1,0 +1,99 @@
+//! A proof as a tree, for people.
+
+use std::io::{self, Write};
+
+use console::style;
+use corollary_rules::{Explanation, Status, Step};
+
+use super::coloured;
+
+pub fn write_proof(out: &mut dyn Write, explanation: &Explanation) -> io::Result<()> {
+    let Explanation { cell, proofs, lacks, .. } = explanation;
+    let subject = cell.application.as_deref().unwrap_or(cell.combination.as_str());
+    let basis = cell.basis.map(|basis| format!(" ({basis})")).unwrap_or_default();
+    let is = if cell.status == Status::Conflict { "is in" } else { "is" };
+    writeln!(out, "{}: {} {is} {}{basis}", style(subject).bold(), cell.property, coloured(cell.status.word()))?;
+    if cell.application.is_some() {
+        writeln!(out, "{}", style(format!("{subject} = {}", cell.combination)).dim())?;
+    }
+
+    let mut shown = vec![false; explanation.steps.len()];
+    for (side, &proof) in proofs.iter().enumerate() {
+        match (cell.status, side) {
+            (Status::Conflict, 0) => writeln!(out, "\nOn one side:")?,
+            (Status::Conflict, _) => writeln!(out, "\nOn the other:")?,
+            (Status::Unknown, _) => writeln!(out, "\nThis does not count, because nothing follows from a conflict:")?,
+            _ => writeln!(out)?,
+        }
+        write_tree(out, explanation, proof, &mut shown)?;
+    }
+
+    if !lacks.is_empty() {
+        writeln!(out, "\nAny one of these would decide it:")?;
+    }
+    for lack in lacks {
+        writeln!(out, "- {} {}", lack.message, style(format!("[{}]", lack.rule)).dim())?;
+        lack.combinations.iter().try_for_each(|missing| writeln!(out, "    missing: {missing}"))?;
+    }
+    Ok(())
+}
+
+/// With a stack of its own, because a chain of relations can be of any length.
+fn write_tree(out: &mut dyn Write, explanation: &Explanation, root: usize, shown: &mut [bool]) -> io::Result<()> {
+    let cell = &explanation.cell;
+    let mut pending = vec![(root, String::new(), String::new())];
+    while let Some((place, branch, indent)) = pending.pop() {
+        let step = &explanation.steps[place];
+        let name = cell.application.as_deref().filter(|_| step.combination == cell.combination);
+        write!(
+            out,
+            "{branch}{}: {} {}",
+            name.unwrap_or(step.combination.as_str()),
+            step.property,
+            coloured(step.status.word())
+        )?;
+        if step.in_conflict && place != root {
+            write!(out, " (itself in {})", coloured("conflict"))?;
+        }
+        if std::mem::replace(&mut shown[place], true) {
+            writeln!(out, ", as above")?;
+            continue;
+        }
+        writeln!(out)?;
+
+        let stem = if step.premises.is_empty() { "   " } else { "│  " };
+        for reason in reasons(step) {
+            writeln!(out, "{indent}{stem}{reason} {}", style(format!("[{}]", step.rule)).dim())?;
+        }
+        for (from_last, &premise) in step.premises.iter().rev().enumerate() {
+            let (fork, stem) = if from_last == 0 { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+            pending.push((premise, format!("{indent}{fork}"), format!("{indent}{stem}")));
+        }
+    }
+    Ok(())
+}
+
+fn reasons(step: &Step) -> Vec<String> {
+    let (status, declared) = (step.status, step.declaration.as_deref().unwrap_or_default());
+    let reason = match step.rule.as_str() {
+        "result" => {
+            let reports = step.results.iter().map(|result| {
+                let link = result.url.as_ref().map(|url| format!(", see {url}")).unwrap_or_default();
+                format!("reported by {} at {:.0}{link}", result.source, result.time)
+            });
+            return reports.collect();
+        }
+        "any-pass" | "any-fail" => format!("because something within it {status}"),
+        "any-pass contrapositive" | "any-fail contrapositive" => {
+            format!("because it lies within something that {status}")
+        }
+        "all-agree" => format!("because all {} of its subs of one size {status}", step.premises.len()),
+        "cover" => format!("because subs that {status} span all its parts"),
+        "irrelevant" => "because the property is irrelevant to something within it".into(),
+        "relation" => format!("by the relation {declared}"),
+        "relation contrapositive" => format!("because otherwise the relation {declared} would be broken"),
+        "infeasible" => format!("because it holds all of {declared}, which is declared infeasible"),
+        _ => "by the rule".into(),
+    };
+    vec![reason]
+}

@@ -1,0 +1,86 @@
+//! Rows of text, as aligned columns or as CSV.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use console::{Term, measure_text_width, style, truncate_str};
+
+const GAP: usize = 2;
+/// A column is not cut narrower than this, even if the terminal is.
+const NARROWEST: usize = 6;
+
+pub struct Table<'a> {
+    header: Vec<&'static str>,
+    rows: Vec<Vec<Cow<'a, str>>>,
+}
+
+fn width(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { measure_text_width(text) }
+}
+
+impl<'a> Table<'a> {
+    pub fn new(header: &[&'static str], rows: impl IntoIterator<Item = Vec<Cow<'a, str>>>) -> Self {
+        Table { header: header.into(), rows: rows.into_iter().collect() }
+    }
+
+    /// Only these columns, in this order.
+    pub fn select(mut self, columns: &[usize]) -> Self {
+        self.header = columns.iter().map(|&at| self.header[at]).collect();
+        for row in &mut self.rows {
+            *row = columns.iter().map(|&at| std::mem::take(&mut row[at])).collect();
+        }
+        self
+    }
+
+    /// Only a terminal has a width to fit. In a pipe nothing is cut.
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        let terminal = Term::stdout().size_checked().map(|(_, columns)| usize::from(columns));
+        let widths = self.widths(terminal.unwrap_or(usize::MAX));
+        let header: Vec<Cow<str>> = self.header.iter().map(|name| name.to_uppercase().into()).collect();
+        for (number, row) in [&header].into_iter().chain(&self.rows).enumerate() {
+            let mut padding = 0;
+            for ((cell, &room), name) in row.iter().zip(&widths).zip(&self.header) {
+                let text = if width(cell) > room { truncate_str(cell, room, "…") } else { Cow::Borrowed(&**cell) };
+                if !text.is_empty() {
+                    out.write_all(&b" ".repeat(std::mem::take(&mut padding)))?;
+                }
+                match *name {
+                    _ if number == 0 => write!(out, "{}", style(&text).bold())?,
+                    "status" | "from" | "to" => write!(out, "{}", super::coloured(&text))?,
+                    _ => out.write_all(text.as_bytes())?,
+                }
+                padding += room.saturating_sub(width(&text)) + GAP;
+            }
+            writeln!(out)?;
+        }
+        Ok(())
+    }
+
+    /// The widest columns give way first.
+    fn widths(&self, available: usize) -> Vec<usize> {
+        let natural =
+            |(at, name): (usize, &&str)| self.rows.iter().map(|row| width(&row[at])).fold(name.len(), usize::max);
+        let widths: Vec<usize> = self.header.iter().enumerate().map(natural).collect();
+        let total = |cap: usize| widths.iter().map(|&width| width.min(cap) + GAP).sum::<usize>() - GAP;
+        if total(usize::MAX) <= available {
+            return widths;
+        }
+        let cap = (NARROWEST..available).rfind(|&cap| total(cap) <= available).unwrap_or(NARROWEST);
+        widths.iter().map(|&width| width.min(cap)).collect()
+    }
+
+    pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        writer.write_record(&self.header)?;
+        for row in &self.rows {
+            writer.write_record(row.iter().map(|cell| as_text(cell)))?;
+        }
+        out.write_all(&writer.into_inner().map_err(|error| error.into_error())?)
+    }
+}
+
+/// A spreadsheet would run a cell that starts like a formula, so such a cell gets an apostrophe.
+fn as_text(cell: &str) -> Cow<'_, [u8]> {
+    let is_formula = cell.trim_start().starts_with(['=', '+', '-', '@']);
+    if is_formula { format!("'{cell}").into_bytes().into() } else { cell.as_bytes().into() }
+}

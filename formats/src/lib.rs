@@ -1,0 +1,72 @@
+//! Reads files into records, and remembers the line that each came from.
+
+#![warn(missing_docs)]
+
+mod json;
+mod located;
+mod matrix;
+mod outcome;
+mod table;
+mod text;
+mod yaml;
+
+use corollary_rules::{Record, RecordFields};
+
+pub use self::located::{Fault, InputError, Located, Place};
+pub use self::matrix::{Matrix, OutcomeColumn};
+pub use self::text::{MAX_BYTES, Text};
+
+/// What is to happen to a file's records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Intent {
+    /// Each is taken as written.
+    Load,
+    /// Each becomes the retraction of its key.
+    Retract,
+}
+
+impl Intent {
+    fn record(self, fields: RecordFields) -> Result<Record, String> {
+        match self {
+            Intent::Load => fields.into_record(),
+            Intent::Retract => fields.into_retraction(),
+        }
+    }
+}
+
+/// The kinds of file that [`Syntax::of`] tells apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Syntax {
+    /// JSON Lines, or a JSON array.
+    Json,
+    /// A YAML list.
+    Yaml,
+    /// CSV or the like.
+    Table,
+}
+
+impl Syntax {
+    /// By the name's extension.
+    pub fn of(name: &str) -> Option<Syntax> {
+        match name.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
+            "jsonl" | "ndjson" | "json" => Some(Syntax::Json),
+            "yaml" | "yml" => Some(Syntax::Yaml),
+            "csv" | "tsv" => Some(Syntax::Table),
+            _ => None,
+        }
+    }
+}
+
+/// Reads JSON Lines, a JSON array or a YAML list. Where the name does not say which, the first character does.
+pub fn read_records(text: &Text, intent: Intent) -> Result<Located, InputError> {
+    let looks_like_json = text.as_str().trim_start().starts_with(['{', '[']);
+    match Syntax::of(text.name()).unwrap_or(if looks_like_json { Syntax::Json } else { Syntax::Yaml }) {
+        Syntax::Json => json::read(text, intent),
+        Syntax::Yaml => yaml::read(text, intent),
+        Syntax::Table => {
+            Err(text.fault(None, "a table needs `--outcome COLUMN=PROPERTY`, to say which column has the results"))
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! A table as people save it: with any usual separator, a title above the header, and empty rows.
+
+use corollary_rules::{quoted, suggestion};
+use csv::StringRecord;
+
+use crate::located::InputError;
+use crate::text::Text;
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+/// How far down the header may be.
+const TITLE_ROWS: usize = 100;
+
+/// Its cells are trimmed.
+pub(crate) struct Row {
+    pub line: usize,
+    pub cells: StringRecord,
+}
+
+pub(crate) struct Table<'a> {
+    text: &'a Text<'a>,
+    separator: u8,
+    pub header: Row,
+}
+
+fn same_name(one: &str, other: &str) -> bool {
+    one.to_lowercase() == other.trim().to_lowercase()
+}
+
+/// The rows that are not empty.
+fn rows<'a>(text: &'a Text, separator: u8) -> impl Iterator<Item = Row> + 'a {
+    let bytes = text.as_str().as_bytes();
+    let reader = csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(bytes);
+    let mut lines = text.lines();
+    // Flexible reading of text in memory cannot fail.
+    reader.into_records().flatten().filter_map(move |record| {
+        let start = record.position().map_or(0, |position| position.byte() as usize);
+        let line = lines.at(start + bytes[start..].iter().take_while(|byte| b"\r\n".contains(byte)).count());
+        let mut cells = StringRecord::with_capacity(record.as_slice().len(), record.len());
+        record.iter().for_each(|cell| cells.push_field(unpadded(cell)));
+        (!cells.as_slice().is_empty()).then_some(Row { line, cells })
+    })
+}
+
+/// After a space, the CSV reader takes a cell's quotes for part of its text.
+fn unpadded(cell: &str) -> &str {
+    let trimmed = cell.trim();
+    let quoted = trimmed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).filter(|inner| !inner.contains('"'));
+    quoted.filter(|_| cell.starts_with(char::is_whitespace)).map_or(trimmed, str::trim)
+}
+
+impl<'a> Table<'a> {
+    /// The header is the first row that has this column and another, under whichever separator gives it the most.
+    pub fn find(text: &'a Text, column: &str) -> Result<Table<'a>, InputError> {
+        let filled = |row: &Row| row.cells.iter().filter(|cell| !cell.is_empty()).count();
+        let candidates = SEPARATORS.into_iter().filter_map(|separator| {
+            let is_header = |row: &Row| filled(row) > 1 && row.cells.iter().any(|cell| same_name(cell, column));
+            Some(Table { text, separator, header: rows(text, separator).take(TITLE_ROWS).find(is_header)? })
+        });
+        candidates.max_by_key(|table| filled(&table.header)).ok_or_else(|| {
+            let top: Vec<Row> = SEPARATORS.into_iter().flat_map(|separator| rows(text, separator).take(5)).collect();
+            let hint =
+                suggestion(column, top.iter().flat_map(|row| &row.cells).filter(|cell| !same_name(cell, column)));
+            text.fault(None, format!("no header has a column {} beside others{hint}", quoted(column)))
+        })
+    }
+
+    /// Letter case matters only where it tells two columns apart.
+    pub fn column(&self, name: &str) -> Result<usize, InputError> {
+        let cells = &self.header.cells;
+        let exact = cells.iter().position(|cell| cell == name);
+        let mut alike = cells.iter().enumerate().filter(|(_, cell)| same_name(cell, name));
+        let message = match (exact, alike.next(), alike.next()) {
+            (Some(at), ..) | (None, Some((at, _)), None) => return Ok(at),
+            (None, None, _) => format!("there is no column {}{}", quoted(name), suggestion(name, cells)),
+            _ => format!("several columns could be {}", quoted(name)),
+        };
+        Err(self.text.fault(Some(self.header.line), message))
+    }
+
+    pub fn body(&self) -> impl Iterator<Item = Row> {
+        rows(self.text, self.separator).skip_while(|row| row.line <= self.header.line)
+    }
+}

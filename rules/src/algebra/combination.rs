@@ -1,0 +1,150 @@
+//! A combination, held as its canonical text. That is compact, and its parts are slices of it.
+
+use std::borrow::{Borrow, Cow};
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use serde::de::{self, Deserializer, SeqAccess, Visitor};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::notation;
+use super::status::Pattern;
+
+/// One component, or a pattern over parts: `sequence(login, parallel(pay, stock))`. Equal ones have equal text.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[schema(value_type = String)]
+pub struct Combination(Arc<str>);
+
+impl Combination {
+    /// The `set` of these components.
+    pub fn set(components: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, String> {
+        notation::set(&Vec::from_iter(components)).map(|text| Combination(text.into()))
+    }
+
+    /// The canonical text.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// `None` for a single component.
+    pub fn pattern(&self) -> Option<Pattern> {
+        pattern_of(&self.0)
+    }
+
+    /// The direct parts. A component has none.
+    pub fn parts(&self) -> Vec<Combination> {
+        parts_of(&self.0).map(Combination::from_canonical).collect()
+    }
+
+    /// The names of the components at every depth, each once, in order of their text.
+    pub fn components(&self) -> Vec<Cow<'_, str>> {
+        leaves_of(&self.0).into_iter().map(component_name).collect()
+    }
+
+    pub(crate) fn from_canonical(text: &str) -> Self {
+        Combination(text.into())
+    }
+
+    /// A pattern over canonical parts that are already in order, and do not have that pattern themselves.
+    pub(crate) fn of_parts(pattern: Pattern, parts: &[&str]) -> Self {
+        Combination(if let [only] = parts { (*only).into() } else { format!("{pattern}({})", parts.join(", ")).into() })
+    }
+}
+
+pub(crate) fn pattern_of(canonical: &str) -> Option<Pattern> {
+    // A component's name is quoted if it has a parenthesis.
+    canonical.strip_suffix(')')?.split_once('(')?.0.parse().ok()
+}
+
+pub(crate) fn parts_of(canonical: &str) -> impl Iterator<Item = &str> {
+    let mut rest = canonical.strip_suffix(')').and_then(|open| open.split_once('(')).map(|(_, parts)| parts);
+    std::iter::from_fn(move || {
+        let text = rest?;
+        let (mut depth, mut in_quotes, mut escaped) = (0, false, false);
+        let end = text.bytes().position(|byte| {
+            match byte {
+                _ if escaped => escaped = false,
+                b'"' => in_quotes = !in_quotes,
+                _ if in_quotes => escaped = byte == b'\\',
+                b'(' => depth += 1,
+                b')' => depth -= 1,
+                _ => return byte == b',' && depth == 0,
+            }
+            false
+        });
+        rest = end.map(|end| &text[end + ", ".len()..]);
+        Some(&text[..end.unwrap_or(text.len())])
+    })
+}
+
+/// The canonical text of each component, sorted and once each.
+pub(crate) fn leaves_of(canonical: &str) -> Vec<&str> {
+    fn collect<'a>(text: &'a str, leaves: &mut Vec<&'a str>) {
+        if text.ends_with(')') { parts_of(text).for_each(|part| collect(part, leaves)) } else { leaves.push(text) }
+    }
+    let mut leaves = Vec::new();
+    collect(canonical, &mut leaves);
+    leaves.sort_unstable();
+    leaves.dedup();
+    leaves
+}
+
+pub(crate) fn component_name(canonical: &str) -> Cow<'_, str> {
+    let unquoted = canonical.starts_with('"').then(|| serde_json::from_str(canonical).ok()).flatten();
+    unquoted.map_or(Cow::Borrowed(canonical), Cow::Owned)
+}
+
+impl FromStr for Combination {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        notation::canonical(text).map(|text| Combination(text.into()))
+    }
+}
+
+impl Borrow<str> for Combination {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Combination {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+impl<'de> Deserialize<'de> for Combination {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(TextOrList)
+    }
+}
+
+struct TextOrList;
+
+#[derive(Deserialize)]
+struct Borrowed<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'de> Visitor<'de> for TextOrList {
+    type Value = Combination;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a combination's text, or a list of components")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Combination, E> {
+        text.parse().map_err(E::custom)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Combination, A::Error> {
+        let mut names = Vec::with_capacity(16);
+        while names.len() <= crate::limits::COMPONENTS
+            && let Some(Borrowed(name)) = list.next_element()?
+        {
+            names.push(name);
+        }
+        Combination::set(names).map_err(de::Error::custom)
+    }
+}

@@ -1,0 +1,151 @@
+//! The deploy gate.
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::Question;
+use super::status::StatusRow;
+use super::target::{Properties, Target, properties};
+use crate::algebra::combination::Combination;
+use crate::algebra::status::{Attribute, Basis, Status};
+use crate::algebra::theory::Id;
+use crate::base::KnowledgeBase;
+use crate::base::view::View;
+use crate::error::Error;
+use crate::name::{Name, quoted, words};
+use crate::records::Property;
+
+/// For each property. The first few make the point.
+const WARNINGS: usize = 5;
+
+/// Asks whether a target may be deployed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+#[non_exhaustive]
+pub struct Check {
+    /// An application's name, or else a combination.
+    pub target: String,
+    /// The properties to ask for, instead of the required ones.
+    #[serde(default)]
+    #[param(required = false)]
+    pub property: Vec<String>,
+    /// Count a pass only if a result on the target itself says so.
+    #[serde(default)]
+    #[param(required = false)]
+    pub observed: bool,
+    /// Refuse to answer unless the target is this combination.
+    pub expect: Option<String>,
+}
+
+words! {
+    /// What a gate decides. Of its properties' decisions, the last in this order counts.
+    pub enum Decision("decision") {
+        Passed = "passed",
+        Unknown = "unknown",
+        Conflict = "conflict",
+        Failed = "failed",
+    }
+}
+
+/// A derived pass that holds all the components of a failed result, which no rule carries to it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct Warning {
+    /// The property that passed.
+    pub property: Name,
+    /// What failed it.
+    pub combination: Combination,
+    /// The same, as a sentence.
+    pub message: String,
+}
+
+/// The gate's answer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct Gate {
+    /// The revision that it reflects.
+    pub revision: u64,
+    /// Only `passed` means that the target may be deployed.
+    pub decision: Decision,
+    /// The cells that were asked for.
+    pub items: Vec<StatusRow>,
+    /// Reasons to distrust a derived pass. They do not close the gate.
+    pub warnings: Vec<Warning>,
+}
+
+impl Question for Check {
+    type Answer = Gate;
+
+    fn ask(&self, base: &KnowledgeBase) -> Result<Gate, Error> {
+        let expected: Option<Combination> =
+            self.expect.as_deref().map(str::parse).transpose().map_err(Error::Invalid)?;
+        Target::answer(base, &self.target, |view, target| {
+            if let Some(expected) = expected.filter(|expected| *expected != target.combination) {
+                return Err(Error::Mismatch(format!(
+                    "{} is now {}, not {expected}",
+                    quoted(&self.target),
+                    target.combination
+                )));
+            }
+            let cells = view.cells_of(target.combination.as_str());
+            let mut gate =
+                Gate { revision: view.revision, decision: Decision::Passed, items: vec![], warnings: vec![] };
+            for (id, property) in self.gated(view, &target)? {
+                let (status, basis) = cells.get(id);
+                let is_derived_pass = (status, basis) == (Status::Passed, Some(Basis::Derived));
+                gate.decision = gate.decision.max(match status {
+                    Status::Passed if self.observed && is_derived_pass => Decision::Unknown,
+                    Status::Passed => Decision::Passed,
+                    Status::Failed | Status::Infeasible => Decision::Failed,
+                    Status::Conflict => Decision::Conflict,
+                    Status::Irrelevant | Status::Unknown => Decision::Unknown,
+                });
+                if is_derived_pass {
+                    gate.warnings.extend(warnings(view, &target.combination, id, property));
+                }
+                let (application, combination) = (target.name(), target.combination.clone());
+                gate.items.push(StatusRow { application, combination, property: property.name.clone(), status, basis });
+            }
+            Ok(gate)
+        })
+    }
+}
+
+impl Check {
+    fn gated<'a>(&self, view: &'a View, target: &Target) -> Result<Properties<'a>, Error> {
+        let gated = match target.application.as_ref().and_then(|application| application.requires.as_ref()) {
+            _ if !self.property.is_empty() => properties(view, &self.property)?,
+            Some(requires) if requires.is_empty() => Vec::new(),
+            Some(requires) => properties(view, requires)?,
+            None => view.catalog.properties().filter(|(_, property)| property.required).collect(),
+        };
+        if gated.is_empty() {
+            return Err(Error::Mismatch(format!(
+                "no property is required of {}, so there is nothing to check",
+                quoted(&self.target)
+            )));
+        }
+        Ok(gated)
+    }
+}
+
+fn warnings(view: &View, passed: &Combination, id: Id, property: &Property) -> Vec<Warning> {
+    // Under `any-pass`, a whole that passes around a failed sub is the normal case.
+    if passed.pattern().is_some_and(|pattern| property.attributes.of(pattern).contains(&Attribute::AnyPass)) {
+        return Vec::new();
+    }
+    let mut failed: Vec<_> =
+        view.catalog.failures_within(passed, id).iter().map(|result| &result.record.combination).collect();
+    failed.sort_unstable_by_key(|combination| (combination.as_str().len(), *combination));
+    failed.dedup();
+    let warning = |failed: &Combination| Warning {
+        property: property.name.clone(),
+        combination: failed.clone(),
+        message: format!(
+            "the pass of {} is derived, yet {failed} failed it, and all its components are here",
+            quoted(&property.name)
+        ),
+    };
+    failed.into_iter().take(WARNINGS).map(warning).collect()
+}

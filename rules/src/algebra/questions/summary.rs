@@ -1,0 +1,89 @@
+//! The statuses, counted.
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::Question;
+use super::status::with_subjects;
+use super::target::properties;
+use crate::algebra::status::{Basis, Status};
+use crate::base::KnowledgeBase;
+use crate::error::Error;
+use crate::name::Name;
+
+/// Asks how many of the rows of [`Statuses`](super::Statuses) have each status.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[serde(default, deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+#[non_exhaustive]
+pub struct Summarize {
+    /// Only this application, or this combination.
+    pub target: Option<String>,
+    /// Only these properties.
+    pub property: Vec<String>,
+    /// Only rows with one of these statuses.
+    pub status: Vec<Status>,
+    /// Count known combinations instead of applications.
+    pub all: bool,
+}
+
+/// How many cells of one property have each status.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct SummaryRow {
+    pub property: Name,
+    pub passed: usize,
+    pub failed: usize,
+    pub conflict: usize,
+    pub infeasible: usize,
+    pub irrelevant: usize,
+    pub unknown: usize,
+    /// How many of the passed and failed ones have no result of their own.
+    pub derived: usize,
+}
+
+/// A row for each property.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The revision that the counts reflect.
+    pub revision: u64,
+    /// In order of the properties' names.
+    pub items: Vec<SummaryRow>,
+}
+
+impl Question for Summarize {
+    type Answer = Summary;
+
+    fn ask(&self, base: &KnowledgeBase) -> Result<Summary, Error> {
+        with_subjects(base, (self.target.as_deref(), self.all), "", |view, subjects| {
+            let properties = properties(view, &self.property)?;
+            let mut counts = vec![([0; Status::ALL.len()], 0); properties.len()];
+            for (_, combination) in subjects {
+                let cells = view.cells_of(combination.as_str());
+                for (&(id, _), (by_status, derived)) in properties.iter().zip(&mut counts) {
+                    let (status, basis) = cells.get(id);
+                    if self.status.is_empty() || self.status.contains(&status) {
+                        by_status[status as usize] += 1;
+                        *derived += usize::from(basis == Some(Basis::Derived));
+                    }
+                }
+            }
+            let items = properties.iter().zip(counts).map(|((_, property), (by_status, derived))| {
+                let [passed, failed, conflict, infeasible, irrelevant, unknown] = by_status;
+                SummaryRow {
+                    property: property.name.clone(),
+                    passed,
+                    failed,
+                    conflict,
+                    infeasible,
+                    irrelevant,
+                    unknown,
+                    derived,
+                }
+            });
+            Ok(Summary { revision: view.revision, items: items.collect() })
+        })
+    }
+}

@@ -1,0 +1,49 @@
+//! The base as of one revision.
+
+use corollary_engine::Snapshot;
+
+use crate::algebra::status::{Basis, Status};
+use crate::algebra::theory::{Id, THEORY, id, number};
+use crate::catalog::Catalog;
+
+/// A status and its basis.
+pub(crate) type Cell = (Status, Option<Basis>);
+
+pub(crate) const UNKNOWN: Cell = (Status::Unknown, None);
+
+/// It never changes, so any number of threads can read it while the next revision is derived.
+#[derive(Clone)]
+pub(crate) struct View {
+    pub revision: u64,
+    pub catalog: Catalog,
+    pub derived: Snapshot,
+}
+
+/// The cells of one combination that are not unknown, by property.
+#[derive(Default)]
+pub(crate) struct Cells(Vec<(Id, Cell)>);
+
+impl Cells {
+    pub fn get(&self, property: Id) -> Cell {
+        self.0.binary_search_by_key(&property, |cell| cell.0).map_or(UNKNOWN, |at| self.0[at].1)
+    }
+
+    pub fn properties(&self) -> impl Iterator<Item = Id> {
+        self.0.iter().map(|cell| cell.0)
+    }
+}
+
+impl View {
+    pub fn cells(&self, combination: Id) -> Cells {
+        let mut cells = Vec::new();
+        self.derived.visit(THEORY.status, &[number(combination)], |row| {
+            cells.push((id(&row[1]), (THEORY.status_of(&row[2]), THEORY.basis_of(&row[3]))));
+        });
+        cells.sort_unstable();
+        Cells(cells)
+    }
+
+    pub fn cells_of(&self, text: &str) -> Cells {
+        self.catalog.known.known_id(text).map(|id| self.cells(id)).unwrap_or_default()
+    }
+}

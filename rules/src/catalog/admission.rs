@@ -1,0 +1,150 @@
+//! The rules that a transaction must meet. Each closes a way to a wrong pass.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Catalog, Edit};
+use crate::algebra::combination::{component_name, leaves_of};
+use crate::algebra::status::Outcome;
+use crate::error::{Error, Problem};
+use crate::limits;
+use crate::name::{Name, quoted};
+use crate::records::{Application, Key, Record, RunResult};
+use crate::transaction::{Notice, NoticeKind};
+
+/// How far a pipeline's clock may run ahead of ours.
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(5);
+
+pub(crate) struct Admitted {
+    pub edit: Edit,
+    /// The records that go to history only.
+    pub held: Vec<usize>,
+    pub notices: Vec<Notice>,
+}
+
+#[derive(Default)]
+struct Findings {
+    problems: Vec<Problem>,
+    notices: BTreeMap<NoticeKind, Notice>,
+}
+
+impl Findings {
+    fn refuse(&mut self, record: usize, message: impl FnOnce() -> String) {
+        if self.problems.len() < limits::PROBLEMS {
+            self.problems.push(Problem { record, message: message() });
+        }
+    }
+
+    /// A notice describes its first case, and counts the rest.
+    fn notice(&mut self, kind: NoticeKind, record: usize, message: impl FnOnce() -> String) {
+        self.notices.entry(kind).or_insert_with(|| Notice { kind, record, message: message(), count: 0 }).count += 1;
+    }
+}
+
+pub(crate) fn admit(catalog: &Catalog, records: &[Record], arrival: Timestamp) -> Result<Admitted, Error> {
+    let mut edit = Edit::new(catalog.clone());
+    let (mut findings, mut held) = (Findings::default(), Vec::new());
+    for (at, record) in records.iter().enumerate() {
+        let takes_effect = match record {
+            Record::Result(result) => replaces_live_result(&edit.catalog, result, arrival, at, &mut findings),
+            Record::Application(application) => keeps_its_tenant(&edit.catalog, application, at, &mut findings),
+            Record::Property(property) => !property.if_absent || edit.catalog.property(&property.name).is_none(),
+            _ => true,
+        };
+        if !takes_effect {
+            held.push(at);
+        } else if !edit.apply(record, arrival)? && matches!(record, Record::Retraction(_)) {
+            findings.notice(NoticeKind::NothingToRetract, at, || "there is no such record to retract".into());
+        }
+    }
+
+    // The order within a transaction does not matter to these.
+    let mut strays = rustc_hash::FxHashSet::default();
+    for (at, record) in records.iter().enumerate() {
+        check_properties(catalog, &edit.catalog, record, at, &mut findings);
+        if let Record::Result(result) = record
+            && !edit.catalog.known.is_in_application(result.combination.as_str())
+        {
+            let leaves = leaves_of(result.combination.as_str()).into_iter();
+            for leaf in leaves.filter(|leaf| !edit.catalog.known.is_in_application(leaf)) {
+                let name = component_name(leaf);
+                if leaf == result.combination.as_str() && edit.catalog.applications.contains_key(&*name) {
+                    findings.refuse(at, || {
+                        format!("{} is an application's name; a result needs its combination", quoted(&name))
+                    });
+                } else if strays.insert(leaf) {
+                    findings.notice(NoticeKind::StrayComponent, at, || {
+                        format!("{} has a result but is in no application", quoted(&name))
+                    });
+                }
+            }
+        }
+    }
+    if !findings.problems.is_empty() {
+        findings.problems.sort_by_key(|problem| problem.record);
+        return Err(Error::Refused(findings.problems));
+    }
+    Ok(Admitted { edit, held, notices: findings.notices.into_values().collect() })
+}
+
+fn replaces_live_result(
+    catalog: &Catalog,
+    new: &RunResult,
+    arrival: Timestamp,
+    at: usize,
+    findings: &mut Findings,
+) -> bool {
+    let time = new.time.unwrap_or(arrival);
+    if time.duration_since(arrival) > CLOCK_SKEW {
+        findings.refuse(at, || format!("the time {time} is more than five minutes ahead; it is now {arrival:.0}"));
+    }
+    let Some(live) = catalog.result(&new.combination, &new.property, &new.source) else { return true };
+    let (kind, what) = match (live.record.status, new.status) {
+        _ if time < live.time => (
+            NoticeKind::OlderResult,
+            format!("is older than the live one of {}, so it goes to history only", live.time),
+        ),
+        (Outcome::Failed, Outcome::Passed) => (NoticeKind::PassReplacesFailure, "replaces a failure".into()),
+        (Outcome::Failed, Outcome::Unknown | Outcome::Irrelevant) => {
+            (NoticeKind::FailureKept, "cannot clear a failure, so it goes to history only".into())
+        }
+        _ => return true,
+    };
+    let (combination, property) = (new.combination.as_str(), &new.property);
+    findings.notice(kind, at, || {
+        format!("the {} result for {} on {} {what}", new.status, quoted(property), quoted(combination))
+    });
+    kind == NoticeKind::PassReplacesFailure
+}
+
+fn keeps_its_tenant(catalog: &Catalog, new: &Application, at: usize, findings: &mut Findings) -> bool {
+    let Some(live) = catalog.applications.get(&new.name).filter(|live| live.tenant != new.tenant) else { return true };
+    let [from, to] = [&live.tenant, &new.tenant].map(|tenant| tenant.as_deref().map_or("no tenant".into(), quoted));
+    findings.refuse(at, || {
+        format!("{} belongs to {from}, and this would move it to {to}; retract it first", quoted(&new.name))
+    });
+    false
+}
+
+fn check_properties(before: &Catalog, after: &Catalog, record: &Record, at: usize, findings: &mut Findings) {
+    let used: &mut dyn Iterator<Item = &Name> = match record {
+        Record::Result(result) => &mut [&result.property].into_iter(),
+        Record::Relation(relation) => &mut relation.premises.keys().chain(relation.conclusions.keys()),
+        Record::Application(application) => &mut application.requires.iter().flatten(),
+        Record::Retraction(Key::Property { name }) => {
+            if let Some(entry) = after.properties.get(name).filter(|entry| entry.declared.is_none()) {
+                let uses = entry.uses;
+                findings.refuse(at, || {
+                    format!("{} is still in use by {uses} result(s), relation(s) or application(s)", quoted(name))
+                });
+            }
+            return;
+        }
+        _ => return,
+    };
+    // One that this transaction retracts is refused there, if anything that uses it is left.
+    for name in used.filter(|name| after.property(name).is_none() && before.property(name).is_none()) {
+        findings.refuse(at, || after.unknown_property(name));
+    }
+}

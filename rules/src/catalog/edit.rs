@@ -1,0 +1,219 @@
+//! Applies records to a catalog, and collects the changes to the facts. It judges nothing: `admission` does.
+
+use std::sync::Arc;
+
+use corollary_engine::{Changes, EngineError, Value};
+use jiff::Timestamp;
+
+use super::known::Holder;
+use super::{Catalog, LiveResult, PropertyEntry};
+use crate::algebra::combination::{Combination, leaves_of};
+use crate::algebra::status::{Outcome, Pattern};
+use crate::algebra::theory::{Id, THEORY, number};
+use crate::name::Name;
+use crate::records::{Application, Key, Property, Record, Relation};
+
+type Done<T = ()> = Result<T, EngineError>;
+
+pub(crate) struct Edit {
+    pub catalog: Catalog,
+    facts: Changes,
+}
+
+fn symbol(name: &Name) -> Value {
+    Value::Symbol(name.0.clone())
+}
+
+impl Edit {
+    pub fn new(catalog: Catalog) -> Self {
+        Edit { catalog, facts: Changes::new(&THEORY.program) }
+    }
+
+    pub fn finish(mut self) -> (Catalog, Changes) {
+        self.end_transaction();
+        (self.catalog, self.facts)
+    }
+
+    pub fn end_transaction(&mut self) {
+        self.catalog.known.ids.end_transaction();
+        self.catalog.property_ids.end_transaction();
+    }
+
+    /// Makes a combination known without a record, or takes that back.
+    pub fn suppose(&mut self, combination: &Combination, present: bool) -> Done<Id> {
+        self.hold(combination, Holder::Evidence, present)
+    }
+
+    /// Returns whether there was a record with this key.
+    pub fn apply(&mut self, record: &Record, arrival: Timestamp) -> Done<bool> {
+        // Held across the replacement, a combination keeps its id, and so everything that was derived for it.
+        let kept =
+            record.combination().filter(|combination| self.catalog.known.known_id(combination.as_str()).is_some());
+        kept.map(|combination| self.suppose(combination, true)).transpose()?;
+        let existed = self.remove(&record.key())?;
+        match record {
+            Record::Property(property) => self.property(property, true)?,
+            Record::Relation(relation) => self.relation(relation, true)?,
+            Record::Component(component) => {
+                drop(self.catalog.components.insert(component.name.clone(), component.clone()))
+            }
+            Record::Application(application) => self.application(application, true)?,
+            Record::Infeasible(infeasible) => self.infeasible(&infeasible.components, true)?,
+            Record::Result(result) => {
+                let time = result.time.map_or(arrival, |time| time.min(arrival));
+                self.result(LiveResult { record: result.clone(), time }, true)?;
+            }
+            Record::Retraction(_) => {}
+        }
+        kept.map(|combination| self.suppose(combination, false)).transpose()?;
+        Ok(existed)
+    }
+
+    fn remove(&mut self, key: &Key) -> Done<bool> {
+        let catalog = &mut self.catalog;
+        let removal = match key {
+            Key::Property { name } => {
+                catalog.property(name).map(|(_, old)| old.clone()).map(|old| self.property(&old, false))
+            }
+            Key::Relation { name } => catalog.relations.get(name).cloned().map(|old| self.relation(&old, false)),
+            Key::Component { name } => catalog.components.remove(name).map(|_| Ok(())),
+            Key::Application { name } => {
+                catalog.applications.get(name).cloned().map(|old| self.application(&old, false))
+            }
+            Key::Infeasible(old) => {
+                catalog.infeasible.contains(&old.components).then(|| self.infeasible(&old.components, false))
+            }
+            Key::Result { combination, property, source } => {
+                catalog.result(combination, property, source).cloned().map(|old| self.result(old, false))
+            }
+        };
+        Ok(removal.transpose()?.is_some())
+    }
+
+    fn hold(&mut self, combination: &Combination, by: Holder, present: bool) -> Done<Id> {
+        let (known, facts) = (&mut self.catalog.known, &mut self.facts);
+        if present { known.hold(combination, by, facts) } else { known.release(combination.as_str(), by, facts) }
+    }
+
+    /// Changes a property's entry, which exists for as long as the property is declared or used.
+    fn property_entry(&mut self, name: &Name, change: impl FnOnce(&mut PropertyEntry)) -> Id {
+        let Catalog { properties, property_names, property_ids, .. } = &mut self.catalog;
+        let entry = properties.entry(name.clone()).or_insert_with(|| {
+            let id = property_ids.take();
+            property_names.insert(id, name.clone());
+            PropertyEntry { id, declared: None, uses: 0 }
+        });
+        change(entry);
+        let id = entry.id;
+        if entry.declared.is_none() && entry.uses == 0 {
+            properties.remove(name);
+            property_names.remove(&id);
+            property_ids.release(id);
+        }
+        id
+    }
+
+    fn use_property(&mut self, name: &Name, present: bool) -> Id {
+        self.property_entry(name, |entry| entry.uses = if present { entry.uses + 1 } else { entry.uses - 1 })
+    }
+
+    fn property(&mut self, property: &Arc<Property>, present: bool) -> Done {
+        let id =
+            number(self.property_entry(&property.name, |entry| entry.declared = present.then(|| property.clone())));
+        self.facts.set(THEORY.property, &[id.clone(), number(property.strength)], present)?;
+        for &pattern in Pattern::ALL {
+            for &attribute in property.attributes.of(pattern) {
+                self.facts.set(
+                    THEORY.attribute,
+                    &[id.clone(), THEORY.pattern(pattern), THEORY.attribute(attribute)],
+                    present,
+                )?;
+            }
+        }
+        if property.contrapositive {
+            self.facts.set(THEORY.contrapositive, &[id], present)?;
+        }
+        Ok(())
+    }
+
+    fn relation(&mut self, relation: &Arc<Relation>, present: bool) -> Done {
+        let relations = &mut self.catalog.relations;
+        if present {
+            relations.insert(relation.name.clone(), relation.clone())
+        } else {
+            relations.remove(&relation.name)
+        };
+        let (name, count) = (symbol(&relation.name), number(relation.premises.len() as i64));
+        for (property, &verdict) in &relation.premises {
+            let row =
+                [name.clone(), number(self.use_property(property, present)), THEORY.status(verdict), count.clone()];
+            self.facts.set(THEORY.premise, &row, present)?;
+        }
+        for (property, &verdict) in &relation.conclusions {
+            let row = [name.clone(), number(self.use_property(property, present)), THEORY.status(verdict)];
+            self.facts.set(THEORY.conclusion, &row, present)?;
+        }
+        if relation.contrapositive {
+            self.facts.set(THEORY.two_way, &[name], present)?;
+        }
+        Ok(())
+    }
+
+    fn application(&mut self, application: &Arc<Application>, present: bool) -> Done {
+        let (name, id) = (&application.name, self.hold(&application.combination, Holder::Application, present)?);
+        for property in application.requires.iter().flatten() {
+            self.use_property(property, present);
+        }
+        if present {
+            self.catalog.applications.insert(name.clone(), application.clone());
+            self.catalog.applications_by_combination.insert((id, name.clone()));
+        } else {
+            self.catalog.applications.remove(name);
+            self.catalog.applications_by_combination.remove(&(id, name.clone()));
+        }
+        Ok(())
+    }
+
+    fn infeasible(&mut self, components: &Combination, present: bool) -> Done {
+        let declared = &mut self.catalog.infeasible;
+        if present {
+            declared.insert(components.clone())
+        } else {
+            declared.remove(components)
+        };
+        let (leaves, declaration) = (leaves_of(components.as_str()), Value::from(components.as_str()));
+        for leaf in &leaves {
+            let id = self.hold(&Combination::from_canonical(leaf), Holder::Mention, present)?;
+            self.facts.set(THEORY.forbids, &[number(id), declaration.clone(), number(leaves.len() as i64)], present)?;
+        }
+        Ok(())
+    }
+
+    fn result(&mut self, result: LiveResult, present: bool) -> Done {
+        let record = result.record.clone();
+        let is_failure = record.status == Outcome::Failed;
+        // The component's id exists only while the combination is held.
+        let anchor = |catalog: &Catalog| catalog.known.id(leaves_of(record.combination.as_str())[0]);
+        let anchor_before = (is_failure && !present).then(|| anchor(&self.catalog)).flatten();
+
+        let holder = if record.status == Outcome::Unknown { Holder::Mention } else { Holder::Evidence };
+        let (combination, property) =
+            (self.hold(&record.combination, holder, present)?, self.use_property(&record.property, present));
+        let key = (combination, property, record.source.clone());
+        if present {
+            let anchor = is_failure.then(|| anchor(&self.catalog)).flatten();
+            self.catalog.failures.extend(anchor.map(|anchor| (property, anchor, key.clone())));
+            self.catalog.results.insert(key, result);
+        } else {
+            self.catalog.results.remove(&key);
+            anchor_before.map(|anchor| self.catalog.failures.remove(&(property, anchor, key)));
+        }
+
+        let (combination, property, source) = (number(combination), number(property), symbol(&record.source));
+        match record.status {
+            Outcome::Unknown => Ok(()),
+            Outcome::Irrelevant => self.facts.set(THEORY.irrelevant_result, &[combination, property, source], present),
+            decided => self.facts.set(THEORY.result, &[combination, property, THEORY.status(decided), source], present),
+        }
+    }
+}

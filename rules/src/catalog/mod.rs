@@ -1,0 +1,110 @@
+//! The live records, and the facts that they become.
+//!
+//! Its maps are persistent: a transaction edits a clone, and readers keep the version that they started with.
+
+mod admission;
+mod edit;
+mod ids;
+mod known;
+
+use std::sync::Arc;
+
+use imbl::{OrdMap, OrdSet};
+use jiff::Timestamp;
+
+pub(crate) use self::admission::admit;
+pub(crate) use self::edit::Edit;
+use self::ids::Ids;
+pub(crate) use self::known::Known;
+use crate::algebra::combination::{Combination, leaves_of};
+use crate::algebra::theory::Id;
+use crate::name::Name;
+use crate::records::{Application, Component, Property, Relation, RunResult};
+
+type HashMap<K, V> = imbl::GenericHashMap<K, V, rustc_hash::FxBuildHasher, imbl::shared_ptr::DefaultSharedPtr>;
+
+/// Within a transaction a property may be used before it is declared, or retracted before its users.
+#[derive(Clone)]
+struct PropertyEntry {
+    id: Id,
+    declared: Option<Arc<Property>>,
+    uses: usize,
+}
+
+#[derive(Clone)]
+pub(crate) struct LiveResult {
+    pub record: Arc<RunResult>,
+    /// The record's own, or its arrival.
+    pub time: Timestamp,
+}
+
+/// A combination, a property and a source.
+type ResultKey = (Id, Id, Name);
+
+/// Sorts before every real name.
+fn least_name() -> Name {
+    Name(Arc::default())
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Catalog {
+    pub applications: OrdMap<Name, Arc<Application>>,
+    pub relations: OrdMap<Name, Arc<Relation>>,
+    pub components: OrdMap<Name, Arc<Component>>,
+    pub infeasible: OrdSet<Combination>,
+    pub known: Known,
+    properties: OrdMap<Name, PropertyEntry>,
+    property_names: OrdMap<Id, Name>,
+    property_ids: Ids,
+    results: OrdMap<ResultKey, LiveResult>,
+    applications_by_combination: OrdSet<(Id, Name)>,
+    /// The failed results, by property and by one component of theirs.
+    failures: OrdSet<(Id, Id, ResultKey)>,
+}
+
+impl Catalog {
+    /// In order of their names.
+    pub fn properties(&self) -> impl Iterator<Item = (Id, &Arc<Property>)> {
+        self.properties.values().filter_map(|entry| Some((entry.id, entry.declared.as_ref()?)))
+    }
+
+    pub fn property(&self, name: &str) -> Option<(Id, &Arc<Property>)> {
+        self.properties.get(name).and_then(|entry| Some((entry.id, entry.declared.as_ref()?)))
+    }
+
+    pub fn property_name(&self, id: Id) -> Option<&Name> {
+        self.property_names.get(&id)
+    }
+
+    pub fn unknown_property(&self, name: &str) -> String {
+        let hint = crate::name::suggestion(name, self.properties().map(|(_, property)| &*property.name));
+        format!("unknown property {}{hint}", crate::name::quoted(name))
+    }
+
+    pub fn applications_with(&self, combination: Id) -> impl Iterator<Item = &Name> {
+        let from = self.applications_by_combination.range((combination, least_name())..);
+        from.take_while(move |(id, _)| *id == combination).map(|(_, name)| name)
+    }
+
+    pub fn results_on(&self, combination: Id, property: Id) -> impl Iterator<Item = &LiveResult> {
+        let from = self.results.range((combination, property, least_name())..);
+        from.take_while(move |(key, _)| (key.0, key.1) == (combination, property)).map(|(_, result)| result)
+    }
+
+    fn result(&self, combination: &Combination, property: &str, source: &Name) -> Option<&LiveResult> {
+        self.results.get(&(self.known.id(combination.as_str())?, self.properties.get(property)?.id, source.clone()))
+    }
+
+    /// The failed results whose components are all in this combination, under whatever pattern.
+    pub fn failures_within(&self, combination: &Combination, property: Id) -> Vec<&LiveResult> {
+        let leaves = leaves_of(combination.as_str());
+        let anchored = leaves.iter().filter_map(|leaf| self.known.id(leaf)).flat_map(|anchor| {
+            let from = self.failures.range((property, anchor, (0, 0, least_name()))..);
+            from.take_while(move |failure| (failure.0, failure.1) == (property, anchor))
+        });
+        let is_within = |failure: &&LiveResult| {
+            leaves_of(failure.record.combination.as_str()).iter().all(|leaf| leaves.binary_search(leaf).is_ok())
+        };
+        anchored.filter_map(|(.., key)| self.results.get(key)).filter(is_within).collect()
+    }
+}

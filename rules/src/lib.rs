@@ -1,0 +1,39 @@
+//! Corollary's knowledge base: records go in, the axioms derive, and answers come out with their proof.
+//!
+//! ```
+//! use corollary_rules::{Check, Decision, KnowledgeBase, Options, Question, Record};
+//!
+//! let records: Vec<Record> = serde_json::from_str(r#"[
+//!     {"type": "property", "name": "builds", "attributes": ["any-fail"]},
+//!     {"type": "application", "name": "shop", "combination": ["cart", "db@2", "pay"]},
+//!     {"type": "result", "combination": ["db@2", "pay"], "property": "builds", "status": "failed"}
+//! ]"#)?;
+//! let base = KnowledgeBase::in_memory(&Options::default())?;
+//! base.commit(records.into())?;
+//!
+//! let mut check = Check::default();
+//! check.target = "shop".into();
+//! assert_eq!(check.ask(&base)?.decision, Decision::Failed);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod algebra;
+mod base;
+mod catalog;
+mod error;
+pub mod limits;
+mod name;
+mod records;
+mod transaction;
+
+pub use algebra::combination::Combination;
+pub use algebra::questions::*;
+pub use algebra::status::{Attribute, Basis, Outcome, Pattern, Status, Verdict};
+pub use base::{KnowledgeBase, Options};
+pub use corollary_engine::{EngineError, LogError};
+pub use error::{Error, Problem};
+pub use name::{Name, quoted, suggestion};
+pub use records::*;
+pub use transaction::{Notice, NoticeKind, Receipt, Transaction};

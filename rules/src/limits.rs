@@ -1,0 +1,14 @@
+//! Bounds on input, all far above real use. `docs/records.md` states them.
+
+/// Bytes in a name, a source or a URL.
+pub const NAME_BYTES: usize = 4096;
+/// Bytes in a combination's text.
+pub const COMBINATION_BYTES: usize = 4 << 20;
+/// Components in a combination, at all depths together.
+pub const COMPONENTS: usize = 100_000;
+/// Patterns within patterns.
+pub const NESTING: usize = 100;
+/// Premises, and conclusions, of one relation.
+pub const RELATION_ENTRIES: usize = 100;
+/// Problems that one refusal lists.
+pub const PROBLEMS: usize = 20;

@@ -1,0 +1,134 @@
+//! Names, and how messages mention users' text.
+
+use std::borrow::Borrow;
+use std::fmt;
+use std::ops::Deref;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::limits;
+
+/// Text that is not blank and has no control characters, so it is safe on a terminal and on a line of its own.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(try_from = "String")]
+#[schema(value_type = String)]
+pub struct Name(pub(crate) Arc<str>);
+
+pub(crate) fn check_name(text: &str) -> Result<(), String> {
+    if text.len() > limits::NAME_BYTES {
+        Err(format!("{} is longer than {} bytes", quoted(text), limits::NAME_BYTES))
+    } else if text.trim().is_empty() {
+        Err("a name cannot be blank".into())
+    } else if text.contains(char::is_control) {
+        Err(format!("{} has a line break or another control character", quoted(text)))
+    } else {
+        Ok(())
+    }
+}
+
+impl FromStr for Name {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        check_name(text).map(|()| Name(text.into()))
+    }
+}
+
+impl TryFrom<String> for Name {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl Deref for Name {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Borrow<str> for Name {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// Users' text for a message: in backticks, cut short, and with control characters escaped.
+pub fn quoted(text: &str) -> String {
+    const SHOWN: usize = 80;
+    let escaped = |c: char| if c.is_control() { c.escape_default().collect() } else { String::from(c) };
+    let shown: String = text.chars().take(SHOWN).map(escaped).collect();
+    format!("`{shown}{}`", if text.chars().nth(SHOWN).is_some() { "…" } else { "" })
+}
+
+/// A clause that offers the nearest known name, or nothing.
+pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    corollary_engine::nearest(name, known).map(|near| format!("; did you mean {}?", quoted(near))).unwrap_or_default()
+}
+
+/// Refuses a word that is not one of a few.
+pub(crate) fn not_one_of(what: &str, word: &str, words: &[&str]) -> String {
+    let hint = Some(suggestion(word, words.iter().copied())).filter(|hint| !hint.is_empty());
+    format!("unknown {what} {}{}", quoted(word), hint.unwrap_or_else(|| format!("; use one of: {}", words.join(", "))))
+}
+
+/// Defines an enum whose variants are written as words, the same in files, flags and answers.
+macro_rules! words {
+    ($(#[$doc:meta])* $visibility:vis enum $name:ident($what:literal) { $($(#[$each:meta])* $variant:ident = $word:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
+        #[serde(try_from = "String")]
+        $visibility enum $name {
+            $($(#[$each])* #[doc = concat!("`", $word, "`")] #[serde(rename = $word)] $variant,)*
+        }
+
+        impl $name {
+            /// Every variant, in order.
+            $visibility const ALL: &[$name] = &[$($name::$variant),*];
+
+            /// How it is written.
+            $visibility fn word(self) -> &'static str {
+                [$($word),*][self as usize]
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = String;
+
+            fn from_str(word: &str) -> Result<Self, String> {
+                match word {
+                    $($word => Ok($name::$variant),)*
+                    _ => Err($crate::name::not_one_of($what, word, &[$($word),*])),
+                }
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = String;
+
+            fn try_from(word: String) -> Result<Self, String> {
+                word.parse()
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.pad(self.word())
+            }
+        }
+    };
+}
+pub(crate) use words;

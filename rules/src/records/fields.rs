@@ -1,0 +1,262 @@
+//! Reads a record's fields, in any order, and checks that they make a record.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde::de::{Deserializer, Error, MapAccess, Visitor};
+
+use super::{
+    Application, Attributes, Component, Infeasible, Key, Property, Record, Relation, RunResult, default_source,
+};
+use crate::algebra::combination::Combination;
+use crate::algebra::status::{Outcome, Verdict};
+use crate::limits;
+use crate::name::{Name, not_one_of, quoted, words};
+
+words! {
+    enum Type("type of record") {
+        Property = "property",
+        Relation = "relation",
+        Component = "component",
+        Application = "application",
+        Infeasible = "infeasible",
+        Result = "result",
+    }
+}
+
+impl Type {
+    /// Besides `type` and `retract`.
+    fn fields(self) -> &'static [&'static str] {
+        match self {
+            Type::Property => &["name", "attributes", "strength", "contrapositive", "required", "if_absent"],
+            Type::Relation => &["name", "if", "then", "contrapositive"],
+            Type::Component => &["name", "kind"],
+            Type::Application => &["name", "combination", "tenant", "requires"],
+            Type::Infeasible => &["components"],
+            Type::Result => &["combination", "property", "status", "source", "url", "time"],
+        }
+    }
+}
+
+macro_rules! fields {
+    ($($word:literal => $field:ident: $type:ty,)*) => {
+        /// A record as it was written, before it is known whether it is to be stored or retracted.
+        #[derive(Default)]
+        pub struct RecordFields {
+            $($field: Option<$type>,)*
+            given: Vec<&'static str>,
+            unknown: Option<String>,
+        }
+
+        impl RecordFields {
+            fn read<'de, A: MapAccess<'de>>(&mut self, key: &str, map: &mut A) -> Result<(), A::Error> {
+                match key {
+                    $($word if !self.given.contains(&$word) => {
+                        self.given.push($word);
+                        self.$field = map.next_value()?;
+                    })*
+                    $($word)|* => return Err(Error::custom(format!("the field `{key}` is given twice"))),
+                    _ => {
+                        self.unknown.get_or_insert_with(|| key.into());
+                        map.next_value::<serde::de::IgnoredAny>()?;
+                    }
+                }
+                Ok(())
+            }
+        }
+    };
+}
+
+fields! {
+    "type" => of_type: Type,
+    "retract" => retract: bool,
+    "name" => name: Name,
+    "combination" => combination: Combination,
+    "property" => property: Name,
+    "status" => status: Outcome,
+    "source" => source: Name,
+    "url" => url: Name,
+    "time" => time: Rfc3339,
+    "tenant" => tenant: Name,
+    "requires" => requires: Vec<Name>,
+    "attributes" => attributes: Attributes,
+    "strength" => strength: u32,
+    "contrapositive" => contrapositive: bool,
+    "required" => required: bool,
+    "if_absent" => if_absent: bool,
+    "if" => premises: Verdicts,
+    "then" => conclusions: Verdicts,
+    "kind" => kind: Name,
+    "components" => components: Vec<Name>,
+}
+
+impl RecordFields {
+    /// The record that these fields make.
+    pub fn into_record(self) -> Result<Record, String> {
+        if self.retract == Some(true) {
+            return self.into_retraction();
+        }
+        let of_type = self.checked_type()?;
+        let need = |field| missing(of_type, field);
+        Ok(match self.key(of_type)? {
+            Key::Property { name } => {
+                let default = Property::new(name);
+                let strength = self.strength.unwrap_or(default.strength);
+                if !(1..=limits::COMPONENTS).contains(&(strength as usize)) {
+                    return Err(format!("`strength` is a number of parts, from 1 to {}", limits::COMPONENTS));
+                }
+                Record::Property(Arc::new(Property {
+                    attributes: self.attributes.unwrap_or_default(),
+                    contrapositive: self.contrapositive.unwrap_or(default.contrapositive),
+                    required: self.required.unwrap_or(default.required),
+                    if_absent: self.if_absent.unwrap_or(default.if_absent),
+                    strength,
+                    ..default
+                }))
+            }
+            Key::Relation { name } => Record::Relation(Arc::new(Relation {
+                name,
+                premises: self.premises.ok_or_else(|| need("if"))?.0,
+                conclusions: self.conclusions.ok_or_else(|| need("then"))?.0,
+                contrapositive: self.contrapositive.unwrap_or(true),
+            })),
+            Key::Component { name } => Record::Component(Arc::new(Component { name, kind: self.kind })),
+            Key::Application { name } => Record::Application(Arc::new(Application {
+                name,
+                combination: self.combination.ok_or_else(|| need("combination"))?,
+                tenant: self.tenant,
+                requires: self.requires,
+            })),
+            Key::Infeasible(infeasible) => Record::Infeasible(infeasible),
+            Key::Result { combination, property, source } => Record::Result(Arc::new(RunResult {
+                combination,
+                property,
+                source,
+                status: self.status.ok_or_else(|| need("status"))?,
+                url: self.url,
+                time: self.time.map(|time| time.0),
+            })),
+        })
+    }
+
+    /// The retraction of the record that these fields name. Only those of its key are needed.
+    pub fn into_retraction(self) -> Result<Record, String> {
+        self.key(self.checked_type()?).map(Record::Retraction)
+    }
+
+    fn checked_type(&self) -> Result<Type, String> {
+        let Some(of_type) = self.of_type else {
+            let types: Vec<_> = Type::ALL.iter().map(|each| each.word()).collect();
+            return Err(format!("a record needs a `type`, one of: {}", types.join(", ")));
+        };
+        let is_foreign = |field: &&str| !of_type.fields().contains(field) && !["type", "retract"].contains(field);
+        match self.unknown.as_deref().or(self.given.iter().copied().find(is_foreign)) {
+            Some(field) => {
+                Err(not_one_of(&format!("{of_type} field"), field, &[of_type.fields(), &["retract"]].concat()))
+            }
+            None => Ok(of_type),
+        }
+    }
+
+    fn key(&self, of_type: Type) -> Result<Key, String> {
+        let name = || self.name.clone().ok_or_else(|| missing(of_type, "name"));
+        Ok(match of_type {
+            Type::Property => Key::Property { name: name()? },
+            Type::Relation => Key::Relation { name: name()? },
+            Type::Component => Key::Component { name: name()? },
+            Type::Application => Key::Application { name: name()? },
+            Type::Infeasible => {
+                let names = self.components.as_ref().ok_or_else(|| missing(of_type, "components"))?;
+                Key::Infeasible(Infeasible { components: Combination::set(names.iter().map(|name| &**name))? })
+            }
+            Type::Result => Key::Result {
+                combination: self.combination.clone().ok_or_else(|| missing(of_type, "combination"))?,
+                property: self.property.clone().ok_or_else(|| missing(of_type, "property"))?,
+                source: self.source.clone().unwrap_or_else(default_source),
+            },
+        })
+    }
+}
+
+fn missing(of_type: Type, field: &str) -> String {
+    format!("this {of_type} record needs `{field}`")
+}
+
+impl<'de> Deserialize<'de> for RecordFields {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(RecordVisitor)
+    }
+}
+
+impl<'de> Deserialize<'de> for Record {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        RecordFields::deserialize(deserializer)?.into_record().map_err(Error::custom)
+    }
+}
+
+struct RecordVisitor;
+
+impl<'de> Visitor<'de> for RecordVisitor {
+    type Value = RecordFields;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a record")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<RecordFields, A::Error> {
+        let mut fields = RecordFields { given: Vec::with_capacity(8), ..RecordFields::default() };
+        while let Some(key) = map.next_key::<String>()? {
+            fields.read(&key, &mut map)?;
+        }
+        Ok(fields)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Rfc3339(Timestamp);
+
+impl TryFrom<String> for Rfc3339 {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let refusal =
+            |_| format!("{} is not an RFC 3339 time with its offset, like `2026-03-01T10:00:00Z`", quoted(&text));
+        text.parse().map(Rfc3339).map_err(refusal)
+    }
+}
+
+/// A map in which a repeated key is an error: keeping just one of its values would change the relation.
+struct Verdicts(BTreeMap<Name, Verdict>);
+
+impl<'de> Deserialize<'de> for Verdicts {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Verdicts(BTreeMap::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Verdicts {
+    type Value = Verdicts;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a map from properties to `passed` or `failed`")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Verdicts, A::Error> {
+        while let Some((property, verdict)) = map.next_entry::<Name, Verdict>()? {
+            if self.0.insert(property.clone(), verdict).is_some() {
+                return Err(Error::custom(format!("{} is given twice", quoted(&property))));
+            }
+        }
+        if !(1..=limits::RELATION_ENTRIES).contains(&self.0.len()) {
+            return Err(Error::custom(format!(
+                "`if` and `then` name 1 to {} properties each",
+                limits::RELATION_ENTRIES
+            )));
+        }
+        Ok(self)
+    }
+}

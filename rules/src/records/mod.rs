@@ -1,0 +1,212 @@
+//! Records: everything that is stored.
+
+mod attributes;
+mod fields;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Serialize, Serializer};
+
+pub use self::attributes::Attributes;
+pub use self::fields::RecordFields;
+use crate::algebra::combination::Combination;
+use crate::algebra::status::{Outcome, Verdict};
+use crate::name::Name;
+
+/// One change to the base. It replaces the live record that has the same [`Key`].
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Record {
+    Property(Arc<Property>),
+    Relation(Arc<Relation>),
+    Component(Arc<Component>),
+    Application(Arc<Application>),
+    Infeasible(Infeasible),
+    Result(Arc<RunResult>),
+    /// Removes the record with this key, if there is one.
+    #[serde(untagged, serialize_with = "retraction")]
+    Retraction(Key),
+}
+
+fn retraction<S: Serializer>(key: &Key, serializer: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct Retraction<'a> {
+        #[serde(flatten)]
+        key: &'a Key,
+        retract: bool,
+    }
+    Retraction { key, retract: true }.serialize(serializer)
+}
+
+/// What identifies a record.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Key {
+    Property { name: Name },
+    Relation { name: Name },
+    Component { name: Name },
+    Application { name: Name },
+    Infeasible(Infeasible),
+    Result { combination: Combination, property: Name, source: Name },
+}
+
+impl Record {
+    pub(crate) fn combination(&self) -> Option<&Combination> {
+        match self {
+            Record::Application(application) => Some(&application.combination),
+            Record::Result(result) => Some(&result.combination),
+            _ => None,
+        }
+    }
+
+    /// The key of this record, or of the one that it retracts.
+    pub fn key(&self) -> Key {
+        match self {
+            Record::Property(property) => Key::Property { name: property.name.clone() },
+            Record::Relation(relation) => Key::Relation { name: relation.name.clone() },
+            Record::Component(component) => Key::Component { name: component.name.clone() },
+            Record::Application(application) => Key::Application { name: application.name.clone() },
+            Record::Infeasible(infeasible) => Key::Infeasible(infeasible.clone()),
+            Record::Result(result) => Key::Result {
+                combination: result.combination.clone(),
+                property: result.property.clone(),
+                source: result.source.clone(),
+            },
+            Record::Retraction(key) => key.clone(),
+        }
+    }
+}
+
+/// Something to verify, and what may be assumed of it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Property {
+    /// Its key.
+    pub name: Name,
+    /// With none, nothing is inferred across combinations.
+    pub attributes: Attributes,
+    /// How many parts the subs of `all-agree` span.
+    pub strength: u32,
+    /// Whether `any-pass` and `any-fail` also work from a whole down to its subs.
+    pub contrapositive: bool,
+    /// Whether the gate asks for it by default.
+    pub required: bool,
+    /// Leave an existing property of this name as it is.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub if_absent: bool,
+}
+
+impl Property {
+    /// A required property without attributes.
+    pub fn new(name: Name) -> Self {
+        Property {
+            name,
+            attributes: Attributes::default(),
+            strength: 2,
+            contrapositive: true,
+            required: true,
+            if_absent: false,
+        }
+    }
+}
+
+/// What follows for some properties of a combination from others.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Relation {
+    /// Its key.
+    pub name: Name,
+    /// All must hold.
+    #[serde(rename = "if")]
+    pub premises: BTreeMap<Name, Verdict>,
+    /// Each follows.
+    #[serde(rename = "then")]
+    pub conclusions: BTreeMap<Name, Verdict>,
+    /// Whether a refuted conclusion refutes a premise.
+    pub contrapositive: bool,
+}
+
+/// Describes a component. Using one needs no such record.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Component {
+    /// Its key.
+    pub name: Name,
+    /// The user's own classification.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<Name>,
+}
+
+/// A named combination that someone wants to deploy.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Application {
+    /// Its key, unique across tenants.
+    pub name: Name,
+    /// What it is made of.
+    pub combination: Combination,
+    /// Whose it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tenant: Option<Name>,
+    /// The properties of its gate, in place of the required ones.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub requires: Option<Vec<Name>>,
+}
+
+impl Application {
+    /// An application of no tenant, with the default gate.
+    pub fn new(name: Name, combination: Combination) -> Self {
+        Application { name, combination, tenant: None, requires: None }
+    }
+}
+
+/// Components that must not all be in one combination.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Infeasible {
+    /// A `set`, or a single component. It is the key.
+    pub components: Combination,
+}
+
+impl Serialize for Infeasible {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map([("components", self.components.components())])
+    }
+}
+
+/// What one source last reported of a combination and a property.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct RunResult {
+    /// What was verified.
+    pub combination: Combination,
+    /// What it was verified for.
+    pub property: Name,
+    /// How that went.
+    pub status: Outcome,
+    /// Who says so.
+    pub source: Name,
+    /// Where to read more.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<Name>,
+    /// When it ran, if not just now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time: Option<Timestamp>,
+}
+
+impl RunResult {
+    /// A result from the source `default`, as of its arrival.
+    pub fn new(combination: Combination, property: Name, status: Outcome) -> Self {
+        RunResult { combination, property, status, source: default_source(), url: None, time: None }
+    }
+}
+
+fn default_source() -> Name {
+    Name("default".into())
+}

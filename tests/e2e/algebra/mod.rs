@@ -1,0 +1,36 @@
+//! Holds the axioms against independent answers: recorded histories, and a naive second implementation.
+
+pub mod histories;
+mod naive;
+mod notation;
+mod proofs;
+mod random;
+
+use corollary_rules::{KnowledgeBase, Options, Question, Record, Statuses, Transaction};
+use serde_json::Value;
+
+/// `(combination, property, status, basis)`, sorted.
+pub type Cells = Vec<(String, String, String, Option<String>)>;
+
+fn options(workers: usize) -> Options {
+    let mut options = Options::default();
+    options.workers = workers.try_into().unwrap();
+    options
+}
+
+fn transaction(records: &[Value]) -> Transaction {
+    records.iter().map(|record| serde_json::from_value(record.clone()).unwrap()).collect::<Vec<Record>>().into()
+}
+
+pub fn cells_of(rows: &Value) -> Cells {
+    let cell = |row: &Value| serde_json::json!([row["combination"], row["property"], row["status"], row["basis"]]);
+    let mut cells: Cells = serde_json::from_value(rows.as_array().unwrap().iter().map(cell).collect()).unwrap();
+    cells.sort();
+    cells
+}
+
+fn all_cells(base: &KnowledgeBase) -> Cells {
+    let mut question = Statuses::default();
+    question.all = true;
+    cells_of(&serde_json::to_value(question.ask(base).unwrap().items).unwrap())
+}

@@ -1,0 +1,9 @@
+//! The binary, as a user runs it.
+
+mod datasets;
+mod files;
+mod gate;
+mod matrix;
+mod output;
+mod records;
+mod store;

@@ -1,0 +1,5 @@
+//! One test binary, because each one costs a link.
+
+mod algebra;
+mod cli;
+mod support;
