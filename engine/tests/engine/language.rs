@@ -149,7 +149,7 @@ fn containment_finds_every_subset_among_many() {
         let (old, new): (Vec<i64>, Vec<i64>) =
             rng.choose_multiple(1..1024, 300).iter().partition(|set| live.contains(*set));
         let members = |sets: &[i64]| {
-            let bits = itertools::iproduct!(sets.to_vec(), 0..10).filter(|(set, bit)| set >> bit & 1 == 1);
+            let bits = itertools::iproduct!(sets.iter().copied(), 0..10).filter(|(set, bit)| set >> bit & 1 == 1);
             bits.map(|(set, bit)| numbers([set, 0, 0, -1 - bit])).collect::<Vec<_>>()
         };
         set(&mut engine, "member", members(&new), true);
