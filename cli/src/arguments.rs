@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches, Parser, value_parser};
+use corollary_server::{Client, ClientError, Endpoint};
 
 use crate::commands::Command;
 use crate::output::Format;
@@ -27,6 +28,18 @@ struct Arguments {
     #[arg(long, global = true, help_heading = GLOBAL, env = "COROLLARY_DB", value_name = "DIR", default_value = ".corollary")]
     db: PathBuf,
 
+    /// Use the base of this running service
+    #[arg(long, global = true, help_heading = GLOBAL, env = "COROLLARY_SERVER", value_name = "URL")]
+    server: Option<String>,
+
+    /// The service's bearer token. Other users can see a flag, but not a variable
+    #[arg(long, global = true, help_heading = GLOBAL, env = "COROLLARY_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+
+    /// Trust the authorities in this PEM file, in place of the public ones
+    #[arg(long, global = true, help_heading = GLOBAL, env = "COROLLARY_CA_CERT", value_name = "FILE")]
+    ca_cert: Option<PathBuf>,
+
     /// Dataflow threads [default: all cores]
     #[arg(long, global = true, help_heading = GLOBAL, env = "COROLLARY_WORKERS", value_name = "N")]
     #[arg(value_parser = value_parser!(u16).range(1..=256))]
@@ -44,12 +57,23 @@ struct Arguments {
 pub enum Location {
     Folder(PathBuf),
     Files(Vec<PathBuf>),
+    Server(String),
 }
 
 pub struct Globals {
     pub location: Location,
     pub options: corollary_rules::Options,
     pub format: Format,
+    /// Without its URL, which may be that of a server that holds the folder.
+    credentials: Endpoint,
+}
+
+impl Globals {
+    pub fn client(&self, url: &str) -> Result<Client, ClientError> {
+        let mut endpoint = self.credentials.clone();
+        endpoint.url = url.into();
+        Client::new(&endpoint)
+    }
 }
 
 /// Not one of clap's global options, whose values after the command would replace those before it.
@@ -67,15 +91,18 @@ pub fn parse() -> (Globals, Command) {
     let mut parser = Arguments::command().arg(from_argument()).mut_subcommands(|command| command.arg(from_argument()));
     let matches = parser.get_matches_mut();
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let location = location(&matches, arguments.db)
+    let location = location(&matches, arguments.db, arguments.server)
         .unwrap_or_else(|message| parser.error(clap::error::ErrorKind::ArgumentConflict, message).exit());
     let mut options = corollary_rules::Options::default();
     options.workers = arguments.workers.and_then(|count| NonZeroUsize::new(count.into())).unwrap_or(options.workers);
-    (Globals { location, options, format: arguments.format }, arguments.command)
+    let mut credentials = Endpoint::default();
+    (credentials.token, credentials.ca_certificate) =
+        (arguments.token.filter(|token| !token.is_empty()), arguments.ca_cert);
+    (Globals { location, options, format: arguments.format, credentials }, arguments.command)
 }
 
 /// A flag outranks a variable, and a variable the default. Two of one rank are an error.
-fn location(matches: &ArgMatches, db: PathBuf) -> Result<Location, String> {
+fn location(matches: &ArgMatches, db: PathBuf, server: Option<String>) -> Result<Location, String> {
     let levels = [Some(matches), matches.subcommand().map(|(_, matches)| matches)].into_iter().flatten();
     let flags: Vec<PathBuf> = levels.filter_map(|matches| matches.get_many("from")).flatten().cloned().collect();
     let files = match std::env::var_os("COROLLARY_FROM").filter(|paths| !paths.is_empty()) {
@@ -85,6 +112,7 @@ fn location(matches: &ArgMatches, db: PathBuf) -> Result<Location, String> {
     };
     let mut choices =
         vec![(matches.value_source("db"), "--db", Location::Folder(db)), (files.0, "--from", Location::Files(files.1))];
+    choices.extend(server.map(|url| (matches.value_source("server"), "--server", Location::Server(url))));
     choices.sort_by_key(|choice| std::cmp::Reverse(choice.0));
     if choices[0].0 == choices[1].0 {
         return Err(format!(

@@ -1,58 +1,148 @@
-//! Reaches the base that the global options name.
+//! Reaches the base that the global options name: through a server, in its folder, or made from files.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
-use corollary_formats::{InputError, Intent, Located};
-use corollary_rules::{Error, KnowledgeBase, Question, Receipt};
+use corollary_formats::{Intent, Located};
+use corollary_rules::{Error, KnowledgeBase, LogError, Name, Options, Receipt, Transaction};
+use corollary_server::{Client, ClientError, Remote, server_holding};
 
 use crate::arguments::{Globals, Location};
 use crate::input;
 use crate::output::{self, Progress};
 
-/// Never dropped: the process is about to end, and freeing a large base row by row takes longer than answering from it.
-fn until_exit(base: KnowledgeBase) -> &'static KnowledgeBase {
-    Box::leak(Box::new(base))
+/// How long to wait for another command that has the base. Between turns, we look whether a server has taken it.
+const TURN: Duration = Duration::from_millis(500);
+const TURNS: usize = 120;
+/// How often a command without a server looks for news.
+pub const POLL: Duration = Duration::from_millis(50);
+
+#[derive(Clone, Copy)]
+pub enum Base<'a> {
+    Embedded(&'a KnowledgeBase),
+    Served(&'a Client),
 }
 
-pub fn ask<Q: Question>(globals: &Globals, question: &Q) -> Result<Q::Answer> {
-    let progress = Progress::spinner("deriving");
-    let base = until_exit(match &globals.location {
-        Location::Folder(path) => KnowledgeBase::copy_of(path, &globals.options)?.ok_or_else(|| {
-            anyhow!(
-                "there is no base at {}; `corollary load` creates one, and `--from` answers from files",
-                path.display()
-            )
-        })?,
-        Location::Files(paths) => {
-            let base = KnowledgeBase::in_memory(&globals.options)?;
-            commit_to(&base, input::read(&input::record_files(paths)?, None, Intent::Load, &progress)?, &progress)?;
-            base
-        }
-    });
-    Ok(question.ask(base)?)
+pub enum Place<'a> {
+    Folder(&'a Path, &'a Options),
+    Server(&'a Client),
 }
 
-pub fn commit(globals: &Globals, records: Located, intent: Intent, progress: &Progress) -> Result<Receipt> {
-    let Location::Folder(path) = &globals.location else {
-        bail!("`--from` makes a throwaway base, so nothing can be stored in it")
+/// `work` starts again whenever it finds the folder busy.
+pub fn reach<T>(globals: &Globals, mut work: impl FnMut(Place) -> Result<T>) -> Result<T> {
+    let path = match &globals.location {
+        Location::Files(_) => bail!("`--from` makes a throwaway base, so nothing can be stored in it"),
+        Location::Server(url) => return work(Place::Server(&globals.client(url)?)).map_err(with_token_hint),
+        Location::Folder(path) => path,
     };
-    progress.step("opening the base");
-    let base = until_exit(KnowledgeBase::open(path, &globals.options)?);
-    if intent == Intent::Retract && base.revision() == 0 {
-        bail!("there is no base at {} to retract from", path.display());
+    let (mut options, mut turns) = (globals.options.clone(), 0);
+    options.patience = TURN;
+    loop {
+        if let Some(url) = server_holding(path) {
+            return work(Place::Server(&globals.client(&url)?)).map_err(|error| match error.downcast_ref() {
+                Some(ClientError::Unreachable { .. }) => {
+                    error.context(format!("a server holds {}; name it with `--server` and `--ca-cert`", path.display()))
+                }
+                _ => with_token_hint(error),
+            });
+        }
+        let started = Instant::now();
+        match work(Place::Folder(path, &options)) {
+            Err(error) if matches!(error.downcast_ref(), Some(Error::Log(LogError::Busy(_)))) && turns < TURNS => {
+                turns = if started.elapsed() < 4 * TURN { turns + 1 } else { 0 };
+            }
+            outcome => return outcome,
+        }
     }
-    commit_to(base, records, progress)
 }
 
-fn commit_to(base: &KnowledgeBase, located: Located, progress: &Progress) -> Result<Receipt> {
+fn with_token_hint(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast_ref() {
+        Some(ClientError::Refused(problem)) if problem.status == 401 => {
+            anyhow!("{problem}; give one with `--token` or COROLLARY_TOKEN")
+        }
+        _ => error,
+    }
+}
+
+pub fn no_base(path: &Path) -> anyhow::Error {
+    anyhow!("there is no base at {}; `corollary load` creates one, and `--from` answers from files", path.display())
+}
+
+/// After success the process is about to end, and freeing a large base row by row takes longer than answering from it.
+fn last_use<T>(base: KnowledgeBase, work: impl FnOnce(&KnowledgeBase) -> Result<T>) -> Result<T> {
+    work(&base).inspect(|_| std::mem::forget(base))
+}
+
+pub fn reading<T>(globals: &Globals, mut work: impl FnMut(Base) -> Result<T>) -> Result<T> {
+    if let Location::Files(paths) = &globals.location {
+        let (progress, base) = (Progress::spinner("deriving"), KnowledgeBase::in_memory(&globals.options)?);
+        let located = input::read(&input::record_files(paths)?, None, Intent::Load, &progress)?;
+        commit_to(Base::Embedded(&base), &located, None, &progress)?;
+        drop(progress);
+        return last_use(base, |base| work(Base::Embedded(base)));
+    }
+    reach(globals, |place| match place {
+        Place::Server(client) => work(Base::Served(client)),
+        Place::Folder(path, options) => {
+            let progress = Progress::spinner("deriving");
+            let base = KnowledgeBase::copy_of(path, options)?.ok_or_else(|| no_base(path))?;
+            drop(progress);
+            last_use(base, |base| work(Base::Embedded(base)))
+        }
+    })
+}
+
+/// Only a command that may `create` the base gets an empty one.
+pub fn writing<T>(globals: &Globals, create: bool, mut work: impl FnMut(Base) -> Result<T>) -> Result<T> {
+    reach(globals, |place| match place {
+        Place::Server(client) => work(Base::Served(client)),
+        Place::Folder(path, options) => match KnowledgeBase::open(path, options)? {
+            base if base.revision() == 0 && !create => Err(no_base(path)),
+            base => last_use(base, |base| work(Base::Embedded(base))),
+        },
+    })
+}
+
+pub fn ask<Q: Remote>(globals: &Globals, question: &Q) -> Result<Q::Answer> {
+    reading(globals, |base| match base {
+        Base::Embedded(base) => Ok(question.ask(base)?),
+        Base::Served(client) => Ok(client.ask(question)?),
+    })
+}
+
+pub fn commit_to(base: Base, located: &Located, key: Option<&Name>, progress: &Progress) -> Result<Receipt> {
     progress.step("deriving");
-    let receipt = base.commit(located.records.into()).map_err(|error| match error {
-        Error::Refused(problems) => InputError::of_refusal(&problems, &located.places).into(),
-        other => anyhow::Error::from(other),
-    })?;
+    let receipt = match base {
+        Base::Embedded(base) => {
+            let mut transaction = Transaction::from(located.records.clone());
+            transaction.key = key.cloned();
+            base.commit(transaction).map_err(|error| match &error {
+                Error::Refused(all) => refusal(all.iter().map(|each| (Some(each.record), &*each.message)), located),
+                _ => error.into(),
+            })
+        }
+        Base::Served(client) => client.commit(&located.records, key).map_err(|error| match &error {
+            ClientError::Refused(details) if !details.problems.is_empty() => {
+                refusal(details.problems.iter().map(|each| (each.record, &*each.message)), located)
+            }
+            _ => error.into(),
+        }),
+    }?;
     for notice in &receipt.notices {
         let place = located.places.get(notice.record).map(|place| format!("{place}: ")).unwrap_or_default();
         let more = if notice.count > 1 { format!(" (and {} more like it)", notice.count - 1) } else { String::new() };
         progress.suspend(|| output::notice(&format!("{place}{}{more}", notice.message)));
     }
     Ok(receipt)
+}
+
+/// Each problem on a line of its own, after its record's place if that came from a file.
+fn refusal<'a>(problems: impl Iterator<Item = (Option<usize>, &'a str)>, located: &Located) -> anyhow::Error {
+    let line = |(record, message): (Option<usize>, &str)| match record.and_then(|at| located.places.get(at)) {
+        Some(place) => format!("{place}: {message}"),
+        None => message.into(),
+    };
+    anyhow!(problems.map(line).collect::<Vec<_>>().join("\n"))
 }

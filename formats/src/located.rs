@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use corollary_rules::{Problem, Record, limits};
+use corollary_rules::{Record, limits};
 use itertools::Itertools;
 
 /// A line of a file, or the file as a whole.
@@ -74,15 +74,5 @@ impl Located {
     pub fn append(&mut self, mut later: Located) {
         self.records.append(&mut later.records);
         self.places.append(&mut later.places);
-    }
-}
-
-impl InputError {
-    /// Gives the base's refusal of some records their places.
-    pub fn of_refusal(problems: &[Problem], places: &[Place]) -> InputError {
-        let fault = |problem: &Problem| {
-            Some(Fault { place: places.get(problem.record)?.clone(), message: problem.message.clone() })
-        };
-        InputError(problems.iter().filter_map(fault).collect())
     }
 }

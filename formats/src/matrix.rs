@@ -12,6 +12,8 @@ use crate::table::{Row, Table};
 use crate::text::Text;
 use crate::{Intent, outcome};
 
+const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
+
 /// `COLUMN=PROPERTY`: the column that has a property's results.
 #[derive(Clone, Debug)]
 pub struct OutcomeColumn {
@@ -55,8 +57,10 @@ impl Matrix {
             (text.place(table.header.line), Ok(Record::Property(Arc::new(property))))
         });
         let rows = table.body().flat_map(|row| {
-            let records =
-                reader.row(&row).map_or_else(|fault| vec![Err(fault)], |all| all.into_iter().map(Ok).collect());
+            let records = table
+                .check_quotes(&row)
+                .and_then(|()| reader.row(&row))
+                .map_or_else(|fault| vec![Err(fault)], |all| all.into_iter().map(Ok).collect());
             let intended =
                 move |record: Record| if intent == Intent::Load { record } else { Record::Retraction(record.key()) };
             records.into_iter().map(move |record| (text.place(row.line), record.map(intended)))
@@ -113,10 +117,17 @@ impl<'a> Reader<'a> {
             return Err(format!("this row ends before the column {}", quoted(&self.header[missing])));
         }
 
+        let label = cells.iter().find(|cell| !cell.is_empty()).unwrap_or_default().trim_end_matches(':');
+        if TOTALS.contains(&&*label.to_lowercase()) && self.outcomes.iter().all(|&at| cells[at].is_empty()) {
+            return Err("this looks like a row of totals, not a configuration; remove it".into());
+        }
+
         let combination =
             Combination::set(self.options.iter().map(|&at| [&self.header[at], "=", &cells[at]].concat()))?;
         let name: Name = match self.name {
-            Some(at) => cells[at].parse()?,
+            Some(at) => {
+                cells[at].parse().map_err(|cause| format!("in the column {}: {cause}", quoted(&self.header[at])))?
+            }
             None => format!("config-{:016x}", xxhash_rust::xxh3::xxh3_64(combination.as_str().as_bytes())).parse()?,
         };
         let (named, first) = self.applications.entry(name.clone()).or_insert_with(|| (combination.clone(), *line));
@@ -124,7 +135,10 @@ impl<'a> Reader<'a> {
             return Err(format!("{} is also the name of another configuration, on line {first}", quoted(&name)));
         }
 
-        let mut records = vec![Record::Application(Arc::new(Application::new(name, combination.clone())))];
+        let mut application = Application::new(name, combination.clone());
+        // A table cannot say `requires`, and dropping it could open a gate.
+        application.amend = true;
+        let mut records = vec![Record::Application(Arc::new(application))];
         for (OutcomeColumn { property, .. }, &at) in self.matrix.outcomes.iter().zip(&self.outcomes) {
             // An empty cell has not been run.
             let Some(cell) = Some(&cells[at]).filter(|cell| !cell.is_empty()) else { continue };

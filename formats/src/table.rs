@@ -2,6 +2,7 @@
 
 use corollary_rules::{quoted, suggestion};
 use csv::StringRecord;
+use itertools::Itertools;
 
 use crate::located::InputError;
 use crate::text::Text;
@@ -75,6 +76,19 @@ impl<'a> Table<'a> {
             _ => format!("several columns could be {}", quoted(name)),
         };
         Err(self.text.fault(Some(self.header.line), message))
+    }
+
+    /// A quote that is never closed makes one cell of the rows below it, and their results would be lost.
+    pub fn check_quotes(&self, row: &Row) -> Result<(), String> {
+        let (separator, breaks) = (char::from(self.separator), ['\n', '\r']);
+        let columns = self.header.cells.iter().filter(|name| !name.is_empty()).count();
+        let is_whole_row = |line: &&str| line.split(separator).count() >= columns;
+        if row.cells.as_slice().contains(breaks)
+            && row.cells.iter().join(&separator.to_string()).split(breaks).filter(is_whole_row).count() > 1
+        {
+            return Err("a quote opens here, and takes in lines that look like rows; close it, or double it".into());
+        }
+        Ok(())
     }
 
     pub fn body(&self) -> impl Iterator<Item = Row> {

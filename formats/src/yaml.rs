@@ -7,6 +7,12 @@ use crate::Intent;
 use crate::located::{InputError, Located};
 use crate::text::Text;
 
+const IN_PLAIN_WORDS: [(&str, &str); 3] = [
+    ("sequence start", "a list"),
+    ("mapping start", "a map"),
+    ("cannot deserialize null into string; use Option<String>", "a name is missing; quote it if it is the word null"),
+];
+
 pub(crate) fn read(text: &Text, intent: Intent) -> Result<Located, InputError> {
     // The file's own size bounds its nodes. What aliases may expand to stays limited.
     let size = text.as_str().len().max(1 << 20);
@@ -23,9 +29,10 @@ pub(crate) fn read(text: &Text, intent: Intent) -> Result<Located, InputError> {
     let documents: Vec<Vec<Spanned<RecordFields>>> = serde_saphyr::from_multiple_with_options(text.as_str(), options)
         .map_err(|error| {
         let message = error.to_string();
-        let cause = match message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause) {
-            cause if cause.contains("expected sequence") => "expected a list; each record starts with `- `",
-            cause => cause,
+        let cause = match message.split(" at line ").next().unwrap_or_default() {
+            "expected sequence start" | "expected sequence" => "expected a list; each record starts with `- `".into(),
+            "expected mapping start" => "expected a record, like `- {type: property, name: builds}`".into(),
+            cause => IN_PLAIN_WORDS.iter().fold(cause.to_owned(), |cause, (theirs, ours)| cause.replace(theirs, ours)),
         };
         text.fault(error.location().map(|location| location.line() as usize), cause)
     })?;

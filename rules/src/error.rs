@@ -5,6 +5,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::name::{Name, quoted};
+
 /// What is wrong with one record.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
@@ -15,13 +17,40 @@ pub struct Problem {
     pub message: String,
 }
 
+fn list(problems: &[Problem]) -> String {
+    problems.iter().map(|problem| format!("record {}: {}", problem.record + 1, problem.message)).join("\n")
+}
+
 /// Why the base did not do what it was asked.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A transaction breaks a rule. None of it was stored.
-    #[error("{}", .0.iter().map(|problem| format!("record {}: {}", problem.record + 1, problem.message)).join("\n"))]
+    #[error("{}", list(.0))]
     Refused(Vec<Problem>),
+    /// A transaction has records that its author may not write. None of it was stored.
+    #[error("{}", list(.0))]
+    Forbidden(Vec<Problem>),
+    /// An idempotency key came again, with other records.
+    #[error("the idempotency key {} was used for other records, in revision {revision}", quoted(key))]
+    KeyReused {
+        /// The key.
+        key: Name,
+        /// What it was first used for.
+        revision: u64,
+    },
+    /// A question is about history that a compaction has dropped.
+    #[error("the history before revision {horizon} has been compacted away")]
+    Gone {
+        /// The earliest revision that can be asked about.
+        horizon: u64,
+    },
+    /// Too many questions about earlier revisions are waiting.
+    #[error("other questions about earlier revisions are still being answered; try again")]
+    Busy,
+    /// An export cannot be written or read.
+    #[error("the export was cut off: {0}")]
+    Transfer(std::io::Error),
     /// A question names something that the base does not have.
     #[error("{0}")]
     NotFound(String),

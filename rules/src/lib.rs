@@ -20,20 +20,27 @@
 #![warn(missing_docs)]
 
 mod algebra;
+mod audit;
 mod base;
 mod catalog;
+mod cursor;
 mod error;
 pub mod limits;
 mod name;
+mod question;
 mod records;
+mod scope;
 mod transaction;
 
 pub use algebra::combination::Combination;
 pub use algebra::questions::*;
 pub use algebra::status::{Attribute, Basis, Outcome, Pattern, Status, Verdict};
-pub use base::{KnowledgeBase, Options};
+pub use audit::*;
+pub use base::{Change, ChangeFilter, Changes, Claim, Compact, Compacted, KnowledgeBase, Options, Restored};
 pub use corollary_engine::{EngineError, LogError};
 pub use error::{Error, Problem};
 pub use name::{Name, quoted, suggestion};
+pub use question::Question;
 pub use records::*;
-pub use transaction::{Notice, NoticeKind, Receipt, Transaction};
+pub use scope::Scope;
+pub use transaction::{Author, Notice, NoticeKind, Receipt, Transaction};

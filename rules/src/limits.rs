@@ -12,3 +12,7 @@ pub const NESTING: usize = 100;
 pub const RELATION_ENTRIES: usize = 100;
 /// Problems that one refusal lists.
 pub const PROBLEMS: usize = 20;
+/// Idempotency keys that are remembered.
+pub const KEYS: usize = 250_000;
+/// How long an idempotency key is remembered, unless that many newer ones come first.
+pub const KEY_LIFETIME: jiff::SignedDuration = jiff::SignedDuration::from_hours(7 * 24);

@@ -29,6 +29,13 @@ pub(crate) fn check_name(text: &str) -> Result<(), String> {
     }
 }
 
+impl Name {
+    /// Stands for one that a tenant may not see.
+    pub(crate) fn hidden() -> Name {
+        Name("(hidden)".into())
+    }
+}
+
 impl FromStr for Name {
     type Err = String;
 

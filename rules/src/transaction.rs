@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::name::words;
+use crate::name::{Name, words};
 use crate::records::Record;
 
 /// Records that are stored together or not at all.
@@ -12,11 +12,25 @@ use crate::records::Record;
 pub struct Transaction {
     /// Applied in this order.
     pub records: Vec<Record>,
+    /// Who sends it.
+    pub author: Author,
+    /// If the author has sent these records under this key before, they get the same receipt and are not stored again.
+    pub key: Option<Name>,
+}
+
+/// Who sends a transaction. By default, someone nameless who may write anything.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Author {
+    /// What the history shows.
+    pub name: Option<Name>,
+    /// Makes the author a reporter, who may write only applications, components, and results under this source.
+    pub source: Option<Name>,
 }
 
 impl From<Vec<Record>> for Transaction {
     fn from(records: Vec<Record>) -> Self {
-        Transaction { records }
+        Transaction { records, ..Transaction::default() }
     }
 }
 
@@ -41,6 +55,9 @@ words! {
         PassReplacesFailure = "pass-replaces-failure",
         StrayComponent = "stray-component",
         NothingToRetract = "nothing-to-retract",
+        NewProperty = "new-property",
+        WaiverLapsed = "waiver-lapsed",
+        WaiverExpired = "waiver-expired",
     }
 }
 

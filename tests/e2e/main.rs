@@ -2,4 +2,5 @@
 
 mod algebra;
 mod cli;
+mod service;
 mod support;

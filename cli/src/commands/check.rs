@@ -1,11 +1,14 @@
 //! `check`.
 
-use anyhow::Result;
-use corollary_rules::{Basis, Decision, Gate, Status};
+use std::time::{Duration, Instant};
 
-use crate::arguments::Globals;
-use crate::output::{self, Format, coloured};
-use crate::{Exit, base};
+use anyhow::Result;
+use corollary_rules::{Basis, Decision, Gate, Question, Status, WaiverRow};
+
+use crate::arguments::{Globals, Location};
+use crate::base::{self, Base};
+use crate::output::{self, Format, Progress, coloured, counted};
+use crate::{Exit, values};
 
 #[derive(clap::Args)]
 pub struct Check {
@@ -23,6 +26,14 @@ pub struct Check {
     /// Exit 2 unless the target is this combination
     #[arg(long, value_name = "COMBINATION")]
     expect: Option<String>,
+
+    /// While the gate is unknown, wait up to this long for results, such as `10m`
+    #[arg(long, value_name = "DURATION", value_parser = values::duration, conflicts_with = "at")]
+    wait: Option<Duration>,
+
+    /// Answer as of this revision
+    #[arg(long, value_name = "REVISION")]
+    at: Option<u64>,
 }
 
 impl Check {
@@ -30,8 +41,13 @@ impl Check {
         let mut question = corollary_rules::Check::default();
         (question.target, question.property, question.observed, question.expect) =
             (self.target, self.property, self.observed, self.expect);
-        let gate = base::ask(globals, &question)?;
+        question.at = self.at;
+        let gate = match self.wait.filter(|_| !matches!(globals.location, Location::Files(_))) {
+            Some(patience) => wait_for(globals, &question, patience)?,
+            None => base::ask(globals, &question)?,
+        };
 
+        gate.waivers.iter().for_each(|waiver| output::warning(&describe(waiver)));
         gate.warnings.iter().for_each(|warning| output::warning(&warning.message));
         let format = globals.format;
         output::print(|out| {
@@ -42,6 +58,31 @@ impl Check {
     }
 }
 
+fn wait_for(globals: &Globals, question: &corollary_rules::Check, patience: Duration) -> Result<Gate> {
+    let started = Instant::now();
+    base::reading(globals, |base| {
+        let _progress = Progress::spinner("waiting for the gate to be decided");
+        match base {
+            Base::Served(client) => Ok(client.check_within(question, patience.saturating_sub(started.elapsed()))?),
+            Base::Embedded(base) => loop {
+                let gate = question.ask(base)?;
+                if gate.decision != Decision::Unknown || started.elapsed() >= patience {
+                    return Ok(gate);
+                }
+                std::thread::sleep(base::POLL);
+                base.refresh()?;
+            },
+        }
+    })
+}
+
+fn describe(WaiverRow { property, reason, expires, in_force, .. }: &WaiverRow) -> String {
+    match in_force {
+        true => format!("{property} did not pass, but is waived until {expires:.0}: {reason}"),
+        false => format!("the waiver of {property} expired at {expires:.0}"),
+    }
+}
+
 fn conclusion(question: &corollary_rules::Check, gate: &Gate) -> String {
     let has_derived_pass =
         gate.items.iter().any(|row| (row.status, row.basis) == (Status::Passed, Some(Basis::Derived)));
@@ -49,8 +90,12 @@ fn conclusion(question: &corollary_rules::Check, gate: &Gate) -> String {
         Decision::Unknown if question.observed && has_derived_pass => ", as `--observed` counts no derived pass",
         _ => "",
     };
+    let waived = match gate.waivers.iter().filter(|waiver| waiver.in_force).count() {
+        0 => String::new(),
+        count => format!(", with {}", counted(count, "waiver", "waivers")),
+    };
     format!(
-        "{}: {} at revision {}{note}",
+        "{}: {} at revision {}{waived}{note}",
         output::printable(&question.target),
         coloured(gate.decision.word()),
         gate.revision

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use corollary_formats::{Intent, Matrix, OutcomeColumn};
-use corollary_rules::Name;
+use corollary_rules::{Name, Receipt};
 
 use crate::arguments::Globals;
-use crate::output::{self, Format, Progress, Table, counted};
+use crate::output::{Progress, counted};
 use crate::{Exit, base, input};
 
 const TABLES: &str = "Configuration matrices";
@@ -17,6 +17,10 @@ pub struct Load {
     /// JSON Lines, JSON, YAML or CSV, or a folder of the first three; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+
+    /// Store nothing if these records were stored under this key before, as by an earlier try of a CI job
+    #[arg(long, value_name = "KEY")]
+    idempotency_key: Option<Name>,
 
     /// The column that has a property's results; repeatable
     #[arg(long, value_name = "COLUMN=PROPERTY", help_heading = TABLES)]
@@ -46,23 +50,17 @@ impl Load {
         let records =
             input::read(&files, Some(&matrix).filter(|matrix| !matrix.outcomes.is_empty()), intent, &progress)?;
         let count = records.records.len();
-        let receipt = base::commit(globals, records, intent, &progress)?;
+        progress.step("opening the base");
+        let key = self.idempotency_key.as_ref();
+        let receipt =
+            base::writing(globals, intent == Intent::Load, |base| base::commit_to(base, &records, key, &progress))?;
         drop(progress);
-
-        output::print(|out| match globals.format {
-            Format::Table => {
-                let (records, statuses) =
-                    (counted(count, "record", "records"), counted(receipt.changed, "status", "statuses"));
-                writeln!(out, "revision {}: {records}, {statuses} changed", receipt.revision)
-            }
-            format => {
-                let table = Table::new(
-                    &["revision", "changed"],
-                    [vec![receipt.revision.to_string().into(), receipt.changed.to_string().into()]],
-                );
-                format.write(out, &receipt, std::slice::from_ref(&receipt), || table)
-            }
-        })?;
-        Ok(Exit::Done)
+        let (records, statuses) = (counted(count, "record", "records"), counted(receipt.changed, "status", "statuses"));
+        print_receipt(globals, &receipt, &format!("{records}, {statuses} changed"))
     }
+}
+
+pub(super) fn print_receipt(globals: &Globals, receipt: &Receipt, what: &str) -> Result<Exit> {
+    let printed = globals.format.print_one(receipt, &format!("revision {}: {what}", receipt.revision));
+    printed.with_context(|| format!("revision {} is stored", receipt.revision)).map(|()| Exit::Done)
 }

@@ -1,8 +1,14 @@
 //! The commands, a file each.
 
+mod archive;
 mod check;
+mod history;
 mod load;
+mod serve;
 mod status;
+mod token;
+mod waivers;
+mod watch;
 mod why;
 
 use anyhow::Result;
@@ -33,6 +39,35 @@ pub enum Command {
     /// Show the proof of a status, or what an unknown one lacks
     #[command(after_help = "Example:\n  corollary why acme/shop builds")]
     Why(why::Why),
+    /// Print each status that changes, as it does
+    #[command(
+        after_help = "Examples:\n  corollary watch --status failed\n  corollary watch acme/shop --since 40 --no-follow"
+    )]
+    Watch(watch::Watch),
+    /// Show who stored what, and when
+    #[command(after_help = "Example:\n  corollary history acme/shop --property builds")]
+    History(history::History),
+    /// Let an application through the gate without a property, for a time
+    #[command(after_help = "Example:\n  corollary waive acme/shop pci-compliant --for 7d --reason 'audit is booked'")]
+    Waive(waivers::Waive),
+    /// List the waivers
+    #[command(after_help = "Example:\n  corollary waivers acme/shop")]
+    Waivers(waivers::Waivers),
+    /// Serve the base over HTTP, and keep its statuses up to date
+    #[command(after_help = "Example:\n  corollary serve --listen 127.0.0.1:7878")]
+    Serve(serve::Serve),
+    /// Make, list and revoke the service's tokens
+    #[command(subcommand, after_help = "Example:\n  corollary token create ci --role reporter")]
+    Token(token::Token),
+    /// Write every transaction to a file, as a backup
+    #[command(after_help = "Example:\n  corollary export backup.jsonl")]
+    Export(archive::Export),
+    /// Fill an empty base from an export
+    #[command(after_help = "Example:\n  corollary restore backup.jsonl --db restored")]
+    Restore(archive::Restore),
+    /// Drop old history, to bound the log. No status changes
+    #[command(after_help = "Example:\n  corollary compact --keep 90d")]
+    Compact(archive::Compact),
 }
 
 impl Command {
@@ -43,6 +78,15 @@ impl Command {
             Command::Status(status) => status.run(globals),
             Command::Check(check) => check.run(globals),
             Command::Why(why) => why.run(globals),
+            Command::Watch(watch) => watch.run(globals),
+            Command::History(history) => history.run(globals),
+            Command::Waive(waive) => waive.run(globals),
+            Command::Waivers(waivers) => waivers.run(globals),
+            Command::Serve(serve) => serve.run(globals),
+            Command::Token(token) => token.run(globals),
+            Command::Export(export) => export.run(globals),
+            Command::Restore(restore) => restore.run(globals),
+            Command::Compact(compact) => compact.run(globals),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! `status`.
 
 use anyhow::Result;
+use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use corollary_rules::{StatusRow, Statuses, Summarize, SummaryRow};
 
 use crate::arguments::Globals;
@@ -10,10 +11,11 @@ use crate::{Exit, base};
 #[derive(clap::Args)]
 pub struct Status {
     /// An application's name, or else a combination [default: all applications]
+    #[arg(value_parser = NonEmpty::new())]
     target: Option<String>,
 
     /// Only this property; repeatable
-    #[arg(long, value_name = "PROPERTY")]
+    #[arg(long, value_name = "PROPERTY", value_parser = NonEmpty::new())]
     property: Vec<String>,
 
     /// Only this status: passed, failed, conflict, infeasible, irrelevant or unknown; repeatable
@@ -27,19 +29,23 @@ pub struct Status {
     /// Count the rows, by property and status
     #[arg(long)]
     summary: bool,
+
+    /// Answer as of this revision
+    #[arg(long, value_name = "REVISION")]
+    at: Option<u64>,
 }
 
 impl Status {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let (format, filters) = (globals.format, (self.target, self.property, self.status, self.all));
+        let (format, filters) = (globals.format, (self.target, self.property, self.status, self.all, self.at));
         if self.summary {
             let mut question = Summarize::default();
-            (question.target, question.property, question.status, question.all) = filters;
+            (question.target, question.property, question.status, question.all, question.at) = filters;
             let summary = base::ask(globals, &question)?;
             output::print(|out| format.write(out, &summary, &summary.items, || summary_table(&summary.items)))?;
         } else {
             let mut question = Statuses::default();
-            (question.target, question.property, question.status, question.all) = filters;
+            (question.target, question.property, question.status, question.all, question.at) = filters;
             let page = base::ask(globals, &question)?;
             output::print(|out| format.write(out, &page, &page.items, || table(&page.items, format)))?;
         }

@@ -9,6 +9,7 @@ use std::io::{self, BufWriter, Write};
 use anyhow::{Context, Result};
 use console::{Style, StyledObject};
 use serde::Serialize;
+use serde_json::Value;
 
 pub use self::progress::Progress;
 pub use self::proof::write_proof;
@@ -33,10 +34,24 @@ impl Format {
     ) -> io::Result<()> {
         match self {
             Format::Table => table().write(out),
-            Format::Csv => table().write_csv(out),
+            Format::Csv => table().write_csv(out, true),
             Format::Json => json_line(out, answer),
             Format::Jsonl => items.iter().try_for_each(|item| json_line(out, item)),
         }
+    }
+
+    /// For an answer that is one object: people get the sentence, and `csv` the fields that are not lists.
+    pub fn print_one(self, answer: &impl Serialize, sentence: &str) -> Result<()> {
+        let object = serde_json::to_value(answer)?;
+        let fields = object.as_object().into_iter().flatten().filter(|(_, value)| !value.is_array());
+        let text = |value: &Value| {
+            if value.is_number() { value.to_string() } else { value.as_str().unwrap_or_default().into() }
+        };
+        let (header, row): (Vec<&str>, Vec<_>) = fields.map(|(name, value)| (&**name, text(value).into())).unzip();
+        print(|out| match self {
+            Format::Table => writeln!(out, "{sentence}"),
+            _ => self.write(out, answer, &[answer], || Table::new(&header, [row])),
+        })
     }
 }
 
@@ -47,10 +62,15 @@ pub fn json_line(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> 
 
 /// A reader that has gone away is no error, and must not change a gate's exit code.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    print_if_read(write).map(drop)
+}
+
+/// Returns whether the reader is still there.
+pub fn print_if_read(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<bool> {
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        written => written.context("cannot write the output"),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        written => written.map(|()| true).context("cannot write the output"),
     }
 }
 

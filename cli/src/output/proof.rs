@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use console::style;
-use corollary_rules::{Explanation, Status, Step};
+use corollary_rules::{Combination, Explanation, Status, Step};
 
 use super::coloured;
 
@@ -44,11 +44,11 @@ fn write_tree(out: &mut dyn Write, explanation: &Explanation, root: usize, shown
     let mut pending = vec![(root, String::new(), String::new())];
     while let Some((place, branch, indent)) = pending.pop() {
         let step = &explanation.steps[place];
-        let name = cell.application.as_deref().filter(|_| step.combination == cell.combination);
+        let name = cell.application.as_deref().filter(|_| step.combination.as_ref() == Some(&cell.combination));
         write!(
             out,
             "{branch}{}: {} {}",
-            name.unwrap_or(step.combination.as_str()),
+            name.or(step.combination.as_ref().map(Combination::as_str)).unwrap_or("a combination outside this tenant"),
             step.property,
             coloured(step.status.word())
         )?;
@@ -76,6 +76,7 @@ fn write_tree(out: &mut dyn Write, explanation: &Explanation, root: usize, shown
 fn reasons(step: &Step) -> Vec<String> {
     let (status, declared) = (step.status, step.declaration.as_deref().unwrap_or_default());
     let reason = match step.rule.as_str() {
+        _ if step.combination.is_none() => return Vec::new(),
         "result" => {
             let reports = step.results.iter().map(|result| {
                 let link = result.url.as_ref().map(|url| format!(", see {url}")).unwrap_or_default();

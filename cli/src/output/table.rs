@@ -6,11 +6,11 @@ use std::io::{self, Write};
 use console::{Term, measure_text_width, style, truncate_str};
 
 const GAP: usize = 2;
-/// A column is not cut narrower than this, even if the terminal is.
-const NARROWEST: usize = 6;
+/// No column is cut narrower than this, so a status or a count is always whole.
+const NARROWEST: usize = 12;
 
 pub struct Table<'a> {
-    header: Vec<&'static str>,
+    header: Vec<&'a str>,
     rows: Vec<Vec<Cow<'a, str>>>,
 }
 
@@ -19,7 +19,7 @@ fn width(text: &str) -> usize {
 }
 
 impl<'a> Table<'a> {
-    pub fn new(header: &[&'static str], rows: impl IntoIterator<Item = Vec<Cow<'a, str>>>) -> Self {
+    pub fn new(header: &[&'a str], rows: impl IntoIterator<Item = Vec<Cow<'a, str>>>) -> Self {
         Table { header: header.into(), rows: rows.into_iter().collect() }
     }
 
@@ -35,7 +35,7 @@ impl<'a> Table<'a> {
     /// Only a terminal has a width to fit. In a pipe nothing is cut.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let terminal = Term::stdout().size_checked().map(|(_, columns)| usize::from(columns));
-        let widths = self.widths(terminal.unwrap_or(usize::MAX));
+        let Some(widths) = self.widths(terminal.unwrap_or(usize::MAX)) else { return self.write_stacked(out) };
         let header: Vec<Cow<str>> = self.header.iter().map(|name| name.to_uppercase().into()).collect();
         for (number, row) in [&header].into_iter().chain(&self.rows).enumerate() {
             let mut padding = 0;
@@ -46,7 +46,7 @@ impl<'a> Table<'a> {
                 }
                 match *name {
                     _ if number == 0 => write!(out, "{}", style(&text).bold())?,
-                    "status" | "from" | "to" => write!(out, "{}", super::coloured(&text))?,
+                    "status" => write!(out, "{}", super::coloured(&text))?,
                     _ => out.write_all(text.as_bytes())?,
                 }
                 padding += room.saturating_sub(width(&text)) + GAP;
@@ -56,22 +56,37 @@ impl<'a> Table<'a> {
         Ok(())
     }
 
-    /// The widest columns give way first.
-    fn widths(&self, available: usize) -> Vec<usize> {
-        let natural =
-            |(at, name): (usize, &&str)| self.rows.iter().map(|row| width(&row[at])).fold(name.len(), usize::max);
-        let widths: Vec<usize> = self.header.iter().enumerate().map(natural).collect();
-        let total = |cap: usize| widths.iter().map(|&width| width.min(cap) + GAP).sum::<usize>() - GAP;
-        if total(usize::MAX) <= available {
-            return widths;
-        }
-        let cap = (NARROWEST..available).rfind(|&cap| total(cap) <= available).unwrap_or(NARROWEST);
-        widths.iter().map(|&width| width.min(cap)).collect()
+    /// The widest columns give way first, but no time does. `None` if they cannot give enough.
+    fn widths(&self, available: usize) -> Option<Vec<usize>> {
+        let natural = |(at, name): (usize, &&str)| {
+            let width = self.rows.iter().map(|row| width(&row[at])).fold(name.len(), usize::max);
+            (width, ["time", "expires", "created"].contains(name))
+        };
+        let columns: Vec<_> = self.header.iter().enumerate().map(natural).collect();
+        let capped = |cap: usize| {
+            Vec::from_iter(columns.iter().map(|&(width, is_time)| if is_time { width } else { width.min(cap) }))
+        };
+        let caps = [usize::MAX].into_iter().chain((NARROWEST..available).rev());
+        caps.map(capped).find(|widths| widths.iter().map(|width| width + GAP).sum::<usize>() - GAP <= available)
     }
 
-    pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+    /// A line for each cell, and a blank one between rows.
+    fn write_stacked(&self, out: &mut dyn Write) -> io::Result<()> {
+        for (number, row) in self.rows.iter().enumerate() {
+            out.write_all(if number == 0 { b"" } else { b"\n" })?;
+            for (name, cell) in self.header.iter().zip(row).filter(|(_, cell)| !cell.is_empty()) {
+                let cell = if *name == "status" { super::coloured(cell) } else { style(&**cell) };
+                writeln!(out, "{} {cell}", style(format!("{name}:")).bold())?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn write_csv(&self, out: &mut dyn Write, with_header: bool) -> io::Result<()> {
         let mut writer = csv::Writer::from_writer(Vec::new());
-        writer.write_record(&self.header)?;
+        if with_header {
+            writer.write_record(&self.header)?;
+        }
         for row in &self.rows {
             writer.write_record(row.iter().map(|cell| as_text(cell)))?;
         }

@@ -79,6 +79,12 @@ impl Entries {
         Ok(self.file.sync_data()?)
     }
 
+    /// Gives up a log that was being made, and its room on the disk. After an I/O error, sled can hang as it shuts down.
+    pub fn abandon(&self) {
+        std::mem::forget(self.clone());
+        let _ = self.file.set_len(0);
+    }
+
     pub fn read(&self, revision: u64) -> Result<Vec<u8>, Problem> {
         let mut entry = Vec::new();
         for chunk in self.db.range(key(revision, 0)..=key(revision, MARKER)).values() {

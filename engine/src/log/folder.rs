@@ -29,6 +29,11 @@ impl Head {
         format!("{numbers} {:08x}\n", crc32fast::hash(numbers.as_bytes()))
     }
 
+    pub fn read(folder: &Path) -> Result<Head, Problem> {
+        Head::parse(&fs::read(folder.join(HEAD_FILE))?)
+            .ok_or(Problem::Damaged(format!("`{HEAD_FILE}` fails its checksum")))
+    }
+
     fn parse(line: &[u8]) -> Option<Head> {
         let mut numbers = str::from_utf8(line).ok()?.split(' ').map(|number| number.parse().ok());
         let head = Head { generation: numbers.next()??, first: numbers.next()??, last: numbers.next()?? };
@@ -122,11 +127,6 @@ impl Folder {
         }
         let mut others = generations.into_iter().filter(|&number| number != kept);
         Ok(others.try_for_each(|number| fs::remove_dir_all(self.generation(number)))?)
-    }
-
-    pub fn read_head(&self) -> Result<Head, Problem> {
-        Head::parse(&fs::read(self.path.join(HEAD_FILE))?)
-            .ok_or(Problem::Damaged(format!("`{HEAD_FILE}` fails its checksum")))
     }
 
     /// `last` is only a lower bound, so a note that a power cut takes back does no harm, and needs no sync.

@@ -98,9 +98,14 @@ impl Log {
         Log::recover(Folder::lock(path, true, patience)?.ok_or_else(|| LogError::Foreign(path.into()))?)
     }
 
+    /// A glance, without the lock, at how far the log in a folder reaches. `None` if that cannot be told just now.
+    pub fn last_acknowledged(path: &Path) -> Option<u64> {
+        Head::read(path).ok().map(|head| head.last)
+    }
+
     fn recover(folder: Folder) -> Result<Log, LogError> {
         let recovered = || {
-            let mut head = folder.read_head()?;
+            let mut head = Head::read(folder.path())?;
             folder.remove_generations_except(head.generation)?;
             let entries = Entries::open(&folder.generation(head.generation))?;
             let last = entries.last_complete()?.unwrap_or(head.first - 1);
@@ -159,17 +164,25 @@ impl Log {
         let at = |problem: Problem| problem.at(self.folder.path());
         let mut head = Head { generation: self.head.generation + 1, first: first.max(1), last: first.max(1) - 1 };
         self.folder.remove_generations_except(self.head.generation).map_err(at)?;
-        // Never dropped after an error, for the same reason as in `append`.
-        let entries = std::mem::ManuallyDrop::new(Entries::open(&self.folder.generation(head.generation)).map_err(at)?);
-        for entry in new {
-            head.last += 1;
-            entries.write(head.last, &entry?).map_err(at)?;
-        }
-        entries.sync().map_err(at)?;
+        let filled = || -> Result<Entries, E> {
+            let entries = Entries::open(&self.folder.generation(head.generation)).map_err(at)?;
+            let abandon = |problem| {
+                entries.abandon();
+                at(problem)
+            };
+            for entry in new {
+                head.last += 1;
+                entries.write(head.last, &entry?).map_err(abandon)?;
+            }
+            entries.sync().map_err(abandon)?;
+            Ok(entries)
+        };
+        // The error at hand says more than one in tidying up, which the next opening does too.
+        let entries = filled().inspect_err(|_| drop(self.folder.remove_generations_except(self.head.generation)))?;
         // Whether a failed switch reached the disk is unknown, so neither generation may take more entries.
         self.entries = None;
         self.folder.write_head(head, true).map_err(at)?;
-        (self.entries, self.head) = (Some(std::mem::ManuallyDrop::into_inner(entries)), head);
+        (self.entries, self.head) = (Some(entries), head);
         Ok(self.folder.remove_generations_except(head.generation).map_err(at)?)
     }
 

@@ -145,6 +145,15 @@ impl<'de> Visitor<'de> for TextOrList {
         {
             names.push(name);
         }
+        // YAML cuts `[parallel(pay, db), ship]` at every comma.
+        let is_cut = |name: &&Cow<str>| {
+            let starts_as_pattern = name.split_once('(').is_some_and(|(word, _)| word.parse::<Pattern>().is_ok());
+            starts_as_pattern && name.matches('(').count() > name.matches(')').count()
+        };
+        if let Some(cut) = names.iter().find(is_cut) {
+            let advice = "a list has only components, so write a nested combination as one quoted text";
+            return Err(de::Error::custom(format!("{} is a piece of a pattern; {advice}", crate::name::quoted(cut))));
+        }
         Combination::set(names).map_err(de::Error::custom)
     }
 }

@@ -5,3 +5,4 @@ mod notation;
 pub(crate) mod questions;
 pub(crate) mod status;
 pub(crate) mod theory;
+pub(crate) mod within;

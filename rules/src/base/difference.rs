@@ -1,47 +1,59 @@
 //! Which statuses of applications one transaction changed.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::view::{Cell, UNKNOWN, View};
+use super::feed::{ChangedApplication, ChangedCell, RevisionChanges};
+use super::view::{UNKNOWN, View};
 use crate::algebra::theory::{THEORY, id};
 use crate::name::Name;
-use crate::records::{Key, Record};
+use crate::records::{Application, Key, Record};
 
-pub(crate) struct Changed {
-    pub from: Cell,
-    pub to: Cell,
-}
+const APPLICATIONS_PER_TASK: usize = 256;
 
-/// Visits each cell of an application whose status or basis differs. One that is missing on a side counts as unknown.
-pub(crate) fn visit<'a>(before: &'a View, after: &'a View, records: &[Record], mut visit: impl FnMut(Changed)) {
+/// In order of the applications' names, then the properties'. A cell that is missing on a side counts as unknown.
+pub(super) fn between(before: &View, after: &View, records: &[Record]) -> RevisionChanges {
     let mut combinations = FxHashSet::default();
     after.derived.visit_changes(THEORY.status, |row, _| combinations.extend([id(&row[0])]));
-    let mut names: Vec<Name> =
-        combinations.into_iter().flat_map(|id| after.catalog.applications_with(id)).cloned().collect();
+    let mut names: Vec<&Name> = combinations.into_iter().flat_map(|id| after.catalog.applications_with(id)).collect();
     names.extend(records.iter().filter_map(|record| match record {
-        Record::Application(application) => Some(application.name.clone()),
-        Record::Retraction(Key::Application { name }) => Some(name.clone()),
+        Record::Application(application) => Some(&application.name),
+        Record::Retraction(Key::Application { name }) => Some(name),
         _ => None,
     }));
     names.sort_unstable();
     names.dedup();
 
-    for name in names {
-        let applications = [before, after].map(|view| view.catalog.applications.get(&name));
-        // A property's id can change within a transaction, so the two sides meet by name.
-        let [from, to] = [(before, applications[0]), (after, applications[1])].map(|(view, application)| {
-            let cells =
-                application.map(|application| view.cells_of(application.combination.as_str())).unwrap_or_default();
-            let named = cells.properties().filter_map(|id| Some((view.catalog.property_name(id)?, cells.get(id))));
-            named.sorted_unstable()
-        });
-        for pair in from.merge_join_by(to, |from, to| from.0.cmp(to.0)) {
-            let (from, to) = pair.left_and_right();
-            let [from, to] = [from, to].map(|side| side.map_or(UNKNOWN, |(_, cell)| cell));
-            if from != to {
-                visit(Changed { from, to });
-            }
-        }
-    }
+    let changed = names.par_iter().with_min_len(APPLICATIONS_PER_TASK).flat_map_iter(|&name| {
+        let sides = match [before, after].map(|view| view.catalog.applications.get(name)) {
+            // Retracted and made anew for another tenant: each of the two sees its own half.
+            [Some(old), Some(new)] if old.tenant != new.tenant => [Some([Some(old), None]), Some([None, Some(new)])],
+            same => [Some(same), None],
+        };
+        sides.into_iter().flatten().filter_map(|sides| compare([before, after], sides))
+    });
+    RevisionChanges { revision: after.revision, time: after.time, applications: changed.collect() }
+}
+
+fn compare(views: [&View; 2], sides: [Option<&Arc<Application>>; 2]) -> Option<ChangedApplication> {
+    // A property's id can change within a transaction, so the two sides meet by name.
+    let [from, to] = [0, 1].map(|side| {
+        let view = views[side];
+        let cells = sides[side].map(|application| view.cells_of(application.combination.as_str())).unwrap_or_default();
+        cells.properties().filter_map(|id| Some((view.catalog.property_name(id)?, cells.get(id)))).sorted_unstable()
+    });
+    let cells = from.merge_join_by(to, |from, to| from.0.cmp(to.0)).filter_map(|pair| {
+        let (from, to) = pair.left_and_right();
+        let property = from.or(to)?.0;
+        let [(from, _), (to, basis)] = [from, to].map(|side| side.map_or(UNKNOWN, |(_, cell)| cell));
+        (from != to).then(|| ChangedCell { property: property.clone(), from, to, basis })
+    });
+    let cells: Box<[ChangedCell]> = cells.collect();
+    sides[1]
+        .or(sides[0])
+        .filter(|_| !cells.is_empty())
+        .map(|record| ChangedApplication { record: record.clone(), cells })
 }

@@ -4,22 +4,46 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::keys::UsedKey;
+use crate::name::Name;
 use crate::records::Record;
 
 /// Below this, handing work to other threads costs more than it saves.
 const RECORDS_PER_TASK: usize = 2048;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Header {
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Header {
     pub time: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub author: Option<Name>,
     /// The places of the records that took no effect. Stored, so that a replay does not depend on today's rules.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub held: Vec<usize>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) keys: Vec<UsedKey>,
+    /// Only in a checkpoint: each run of its records, as its length and the transaction that it came from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub carried: Vec<(usize, Origin)>,
 }
 
-pub(super) struct Entry {
+/// When a record arrived, and from whom.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Origin {
+    pub revision: u64,
+    pub time: Timestamp,
+    pub author: Option<Name>,
+}
+
+pub(crate) struct Entry {
+    pub revision: u64,
     pub header: Header,
     pub records: Vec<Record>,
+}
+
+pub(crate) struct Logged<'a> {
+    pub record: &'a Record,
+    pub origin: Origin,
+    pub took_effect: bool,
 }
 
 fn lines(values: &[impl Serialize]) -> Vec<u8> {
@@ -31,22 +55,45 @@ fn lines(values: &[impl Serialize]) -> Vec<u8> {
     bytes
 }
 
+pub(super) fn encode_records(records: &[Record]) -> Vec<u8> {
+    if records.len() <= RECORDS_PER_TASK {
+        return lines(records);
+    }
+    records.par_chunks(RECORDS_PER_TASK).map(lines).collect::<Vec<_>>().concat()
+}
+
+impl Header {
+    pub(super) fn encode_before(&self, records: &[u8]) -> Vec<u8> {
+        [&lines(std::slice::from_ref(self)), records].concat()
+    }
+
+    pub(super) fn decode(entry: &[u8]) -> Result<Header, String> {
+        let line = entry.split(|&byte| byte == b'\n').next().unwrap_or_default();
+        serde_json::from_slice(line).map_err(|error| error.to_string())
+    }
+}
+
 impl Entry {
-    pub fn encode(&self) -> Vec<u8> {
-        let mut pieces = vec![lines(std::slice::from_ref(&self.header))];
-        pieces.par_extend(self.records.par_chunks(RECORDS_PER_TASK).map(lines));
-        pieces.concat()
+    pub(super) fn encode(&self) -> Vec<u8> {
+        self.header.encode_before(&encode_records(&self.records))
     }
 
-    pub fn decode(bytes: &[u8]) -> Result<Entry, String> {
-        let mut lines = str::from_utf8(bytes).map_err(|error| error.to_string())?.lines();
-        let header = serde_json::from_str(lines.next().unwrap_or_default()).map_err(|error| error.to_string())?;
-        let records = Vec::from_iter(lines).into_par_iter().with_min_len(RECORDS_PER_TASK).map(serde_json::from_str);
-        Ok(Entry { header, records: records.collect::<Result<_, _>>().map_err(|error| error.to_string())? })
+    pub(super) fn decode(revision: u64, bytes: &[u8]) -> Result<Entry, String> {
+        let lines = Vec::from_iter(str::from_utf8(bytes).map_err(|error| error.to_string())?.lines().skip(1));
+        let records = lines.into_par_iter().with_min_len(RECORDS_PER_TASK).map(serde_json::from_str);
+        let records = records.collect::<Result<_, _>>().map_err(|error| error.to_string())?;
+        Ok(Entry { revision, header: Header::decode(bytes)?, records })
     }
 
-    /// Each record, with whether it took effect.
-    pub fn records(&self) -> impl Iterator<Item = (&Record, bool)> {
-        self.records.iter().enumerate().map(|(at, record)| (record, self.header.held.binary_search(&at).is_err()))
+    pub fn records(&self) -> impl Iterator<Item = Logged<'_>> {
+        let Header { time, author, held, carried, .. } = &self.header;
+        let own = Origin { revision: self.revision, time: *time, author: author.clone() };
+        let carried = carried.iter().flat_map(|(length, origin)| std::iter::repeat_n(origin.clone(), *length));
+        let origins = carried.chain(std::iter::repeat(own));
+        self.records.iter().zip(origins).enumerate().map(|(at, (record, origin))| Logged {
+            record,
+            origin,
+            took_effect: held.binary_search(&at).is_err(),
+        })
     }
 }

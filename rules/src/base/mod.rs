@@ -1,23 +1,41 @@
 //! The knowledge base: it ties the records, the log and the engine together.
 
+mod archive;
+mod commit;
+mod compaction;
+mod deriver;
 mod difference;
-mod entry;
+pub(crate) mod entries;
+pub(crate) mod entry;
+mod feed;
+mod journal;
+mod keys;
+mod past;
+mod replay;
 pub(crate) mod view;
-mod writer;
 
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use corollary_engine::{Engine, Log};
+use corollary_engine::Log;
 use parking_lot::{Mutex, RwLock};
 
+pub use self::archive::Restored;
+pub use self::compaction::{Compact, Compacted};
+use self::deriver::Deriver;
+use self::entries::{Entries, Source};
+use self::feed::Feed;
+use self::feed::RevisionChanges;
+pub use self::feed::{Change, ChangeFilter, Changes};
+use self::journal::{Journal, Storage};
+use self::keys::Keys;
+use self::past::Past;
+use self::replay::Replay;
 use self::view::View;
-use self::writer::{Replay, Storage, Writer};
-use crate::algebra::combination::Combination;
 use crate::error::Error;
-use crate::transaction::{Receipt, Transaction};
+use crate::scope::Scope;
 
 /// How to run a [`KnowledgeBase`].
 #[derive(Clone, Debug)]
@@ -38,67 +56,113 @@ impl Default for Options {
 
 /// Stores records, and answers questions about what follows from them.
 pub struct KnowledgeBase {
-    published: RwLock<Arc<View>>,
-    writer: Mutex<Writer>,
+    options: Options,
+    /// What readers see. They wait for none of the locks below, which are taken in this order.
+    published: RwLock<(Arc<View>, Source)>,
+    feed: Mutex<Feed>,
+    past: Past,
+    journal: Mutex<Journal>,
+    deriver: Mutex<Deriver>,
 }
 
 impl KnowledgeBase {
     /// An empty base that is forgotten when it is dropped.
     pub fn in_memory(options: &Options) -> Result<Self, Error> {
-        Self::start(Replay::default(), Storage::Memory, options)
+        Self::start(Storage::Memory(imbl::Vector::new()), options)
     }
 
     /// Opens the base in a folder, and keeps other processes out of it. The first commit creates a missing one.
     pub fn open(path: &Path, options: &Options) -> Result<Self, Error> {
-        match Log::open(path, options.patience)? {
-            Some(log) => Self::start(Replay::of(&log.reader()?)?, Storage::Log(log), options),
-            None => Self::start(Replay::default(), Storage::NotYet(path.into()), options),
-        }
+        Self::start(Log::open(path, options.patience)?.map_or(Storage::NotYet(path.into()), Storage::Log), options)
     }
 
-    /// Loads the base in a folder into memory, and lets go of the folder at once. `None` if there is no base.
+    /// Takes hold of the base in a folder, and creates a missing one. The slow part is left to [`Claim::open`].
+    pub fn claim(path: &Path, options: &Options) -> Result<Claim, Error> {
+        Ok(Claim { log: Log::open_or_create(path, options.patience)?, options: options.clone() })
+    }
+
+    /// A read-only copy of the base in a folder, which it holds only while it reads. `None` if there is no base.
     pub fn copy_of(path: &Path, options: &Options) -> Result<Option<Self>, Error> {
-        let Some(log) = Log::open(path, options.patience)? else { return Ok(None) };
-        let replay = Replay::of(&log.reader()?)?;
-        drop(log);
-        Self::start(replay, Storage::Memory, options).map(Some)
+        if Log::last_acknowledged(path).is_none() && Log::open(path, options.patience)?.is_none() {
+            return Ok(None);
+        }
+        Self::start(Storage::CopyOf(path.into()), options).map(Some)
     }
 
-    fn start(replay: Replay, storage: Storage, options: &Options) -> Result<Self, Error> {
-        let writer = Writer::start(replay, storage, options)?;
-        Ok(KnowledgeBase { published: RwLock::new(writer.view.clone()), writer: Mutex::new(writer) })
+    fn start(storage: Storage, options: &Options) -> Result<Self, Error> {
+        let mut journal = Journal { storage, keys: Keys::default(), patience: options.patience };
+        let (entries, mut replay) = (journal.source()?.open(u64::MAX)?, Replay::default());
+        journal.keys = replay.advance(&entries, entries.last())?;
+        drop(entries);
+        let deriver = Deriver::start(replay, options.workers)?;
+        Ok(KnowledgeBase {
+            options: options.clone(),
+            published: RwLock::new((deriver.view.clone(), journal.source()?)),
+            feed: Mutex::default(),
+            past: Past::default(),
+            journal: Mutex::new(journal),
+            deriver: Mutex::new(deriver),
+        })
+    }
+
+    /// Brings a copy up to date with its folder. It costs next to nothing if there is no news.
+    pub fn refresh(&self) -> Result<(), Error> {
+        let journal = self.journal.lock();
+        let Storage::CopyOf(path) = &journal.storage else { return Ok(()) };
+        if Log::last_acknowledged(path) == Some(self.revision()) {
+            return Ok(());
+        }
+        let (entries, mut deriver) = (journal.source()?.open(u64::MAX)?, self.deriver.lock());
+        entries.check_known(deriver.view.revision)?;
+        let changes = (deriver.view.revision..entries.last()).map(|_| deriver.follow(&entries));
+        let changes = changes.collect::<Result<_, _>>()?;
+        self.publish(&journal, &deriver, changes)
     }
 
     /// The number of the last transaction, or zero.
     pub fn revision(&self) -> u64 {
-        self.view().revision
+        self.published.read().0.revision
     }
 
-    /// Stores all of a transaction or none of it. It returns once that is on disk and visible to the next question.
-    pub fn commit(&self, transaction: Transaction) -> Result<Receipt, Error> {
-        self.commit_all(vec![transaction])?.remove(0)
+    /// How many applications there are.
+    pub fn application_count(&self) -> usize {
+        self.published.read().0.catalog.applications.len()
     }
 
-    /// Commits transactions in turn, with one sync and one pass of the dataflow for all. Each can be refused alone.
-    pub fn commit_all(&self, transactions: Vec<Transaction>) -> Result<Vec<Result<Receipt, Error>>, Error> {
-        let mut writer = self.writer.lock();
-        let receipts = writer.commit_all(transactions);
-        *self.published.write() = writer.view.clone();
-        receipts
+    /// Whether there is an application of this name in the scope. `status` and `check` of one never wait for a write.
+    pub fn has_application(&self, name: &str, scope: &Scope) -> bool {
+        self.view().catalog.applications.get(name).is_some_and(|application| scope.sees(application))
+    }
+
+    fn publish(&self, journal: &Journal, deriver: &Deriver, changes: Vec<RevisionChanges>) -> Result<(), Error> {
+        self.feed.lock().extend(changes);
+        let new = (deriver.view.clone(), journal.source()?);
+        // Freeing the old view can take long, so it happens outside the lock.
+        let _old = std::mem::replace(&mut *self.published.write(), new);
+        Ok(())
     }
 
     pub(crate) fn view(&self) -> Arc<View> {
-        self.published.read().clone()
+        self.published.read().0.clone()
     }
 
-    /// Answers from the latest revision and its engine, as if the combination that `subject` picks were known.
-    pub(crate) fn supposing<S: AsRef<Combination>, T>(
-        &self,
-        subject: impl FnOnce(&View) -> Result<S, Error>,
-        answer: impl FnOnce(&View, &Engine, S) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        let mut writer = self.writer.lock();
-        let subject = subject(&writer.view)?;
-        writer.supposing(&subject.as_ref().clone(), |view, engine| answer(view, engine, subject))
+    /// The latest view, and the transactions that led to it.
+    pub(crate) fn history(&self) -> Result<(Arc<View>, Entries), Error> {
+        let (view, source) = self.published.read().clone();
+        let entries = source.open(view.revision)?;
+        Ok((view, entries))
+    }
+}
+
+/// A base's folder, which no other process can open for as long as this or its base exists.
+pub struct Claim {
+    log: Log,
+    options: Options,
+}
+
+impl Claim {
+    /// Reads the log, and derives every status.
+    pub fn open(self) -> Result<KnowledgeBase, Error> {
+        KnowledgeBase::start(Storage::Log(self.log), &self.options)
     }
 }

@@ -1,10 +1,17 @@
 //! The base as of one revision.
 
+use std::sync::Arc;
+
 use corollary_engine::Snapshot;
+use jiff::Timestamp;
 
 use crate::algebra::status::{Basis, Status};
 use crate::algebra::theory::{Id, THEORY, id, number};
 use crate::catalog::Catalog;
+use crate::error::Error;
+use crate::name::{quoted, suggestion};
+use crate::records::{Application, Property};
+use crate::scope::Scope;
 
 /// A status and its basis.
 pub(crate) type Cell = (Status, Option<Basis>);
@@ -15,6 +22,8 @@ pub(crate) const UNKNOWN: Cell = (Status::Unknown, None);
 #[derive(Clone)]
 pub(crate) struct View {
     pub revision: u64,
+    /// When the revision arrived.
+    pub time: Timestamp,
     pub catalog: Catalog,
     pub derived: Snapshot,
 }
@@ -34,6 +43,25 @@ impl Cells {
 }
 
 impl View {
+    /// What expiry is judged by: the clock, or for a question that is `at` a revision, its arrival.
+    pub fn now(&self, at: Option<u64>) -> Timestamp {
+        if at.is_some() { self.time } else { Timestamp::now().max(self.time) }
+    }
+
+    pub fn property(&self, name: &str) -> Result<(Id, &Arc<Property>), Error> {
+        self.catalog.property(name).ok_or_else(|| Error::NotFound(self.catalog.unknown_property(name)))
+    }
+
+    /// One outside the scope is refused just as one that does not exist.
+    pub fn application(&self, name: &str, scope: &Scope) -> Result<&Arc<Application>, Error> {
+        let found = self.catalog.applications.get(name).filter(|application| scope.sees(application));
+        found.ok_or_else(|| {
+            let visible = self.catalog.applications.values().filter(|application| scope.sees(application));
+            let hint = suggestion(name, visible.map(|application| &*application.name));
+            Error::NotFound(format!("unknown application {}{hint}", quoted(name)))
+        })
+    }
+
     pub fn cells(&self, combination: Id) -> Cells {
         let mut cells = Vec::new();
         self.derived.visit(THEORY.status, &[number(combination)], |row| {

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Catalog, Edit};
+use super::{Catalog, Edit, authority};
 use crate::algebra::combination::{component_name, leaves_of};
 use crate::algebra::status::Outcome;
 use crate::error::{Error, Problem};
 use crate::limits;
-use crate::name::{Name, quoted};
-use crate::records::{Application, Key, Record, RunResult};
-use crate::transaction::{Notice, NoticeKind};
+use crate::name::{Name, quoted, suggestion};
+use crate::records::{Application, Infeasible, Key, Record, RunResult, Waiver};
+use crate::transaction::{Notice, NoticeKind, Transaction};
 
 /// How far a pipeline's clock may run ahead of ours.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(5);
@@ -42,16 +42,35 @@ impl Findings {
     }
 }
 
-pub(crate) fn admit(catalog: &Catalog, records: &[Record], arrival: Timestamp) -> Result<Admitted, Error> {
+pub(crate) fn admit(catalog: &Catalog, transaction: &Transaction, arrival: Timestamp) -> Result<Admitted, Error> {
+    let records = &transaction.records;
+    if let Some(source) = &transaction.author.source {
+        let objection =
+            |(at, record)| Some(Problem { record: at, message: authority::objection(catalog, record, source)? });
+        let objections = Vec::from_iter(records.iter().enumerate().filter_map(objection).take(limits::PROBLEMS));
+        if !objections.is_empty() {
+            return Err(Error::Forbidden(objections));
+        }
+    }
     let mut edit = Edit::new(catalog.clone());
     let (mut findings, mut held) = (Findings::default(), Vec::new());
     for (at, record) in records.iter().enumerate() {
         let takes_effect = match record {
             Record::Result(result) => replaces_live_result(&edit.catalog, result, arrival, at, &mut findings),
-            Record::Application(application) => keeps_its_tenant(&edit.catalog, application, at, &mut findings),
-            Record::Property(property) => !property.if_absent || edit.catalog.property(&property.name).is_none(),
+            Record::Application(application) => {
+                keeps_its_tenant(&edit.catalog, &edit.catalog.amended(application), at, &mut findings)
+            }
+            Record::Property(property) if property.if_absent => {
+                is_absent(&edit.catalog, &property.name, catalog, at, &mut findings)
+            }
+            Record::Waiver(waiver) => fits_its_application(&edit.catalog, waiver, arrival, at, &mut findings),
             _ => true,
         };
+        for waiver in edit.catalog.waivers_ended_by(record) {
+            findings.notice(NoticeKind::WaiverLapsed, at, || {
+                format!("the waiver of {} for {} lapses", quoted(&waiver.property), quoted(&waiver.application))
+            });
+        }
         if !takes_effect {
             held.push(at);
         } else if !edit.apply(record, arrival)? && matches!(record, Record::Retraction(_)) {
@@ -63,6 +82,15 @@ pub(crate) fn admit(catalog: &Catalog, records: &[Record], arrival: Timestamp) -
     let mut strays = rustc_hash::FxHashSet::default();
     for (at, record) in records.iter().enumerate() {
         check_properties(catalog, &edit.catalog, record, at, &mut findings);
+        if let Record::Infeasible(Infeasible { components }) = record {
+            for leaf in
+                leaves_of(components.as_str()).into_iter().filter(|leaf| !edit.catalog.known.is_in_application(leaf))
+            {
+                findings.notice(NoticeKind::StrayComponent, at, || {
+                    format!("{} is declared infeasible but is in no application", quoted(&component_name(leaf)))
+                });
+            }
+        }
         if let Record::Result(result) = record
             && !edit.catalog.known.is_in_application(result.combination.as_str())
         {
@@ -100,8 +128,11 @@ fn replaces_live_result(
         findings.refuse(at, || format!("the time {time} is more than five minutes ahead; it is now {arrival:.0}"));
     }
     let Some(live) = catalog.result(&new.combination, &new.property, &new.source) else { return true };
+    // A failure that is stamped in whole seconds may have come at any moment of its second.
+    let is_coarse_failure = new.status == Outcome::Failed && time.subsec_nanosecond() == 0;
+    let is_older = if is_coarse_failure { time.as_second() < live.time.as_second() } else { time < live.time };
     let (kind, what) = match (live.record.status, new.status) {
-        _ if time < live.time => (
+        _ if is_older => (
             NoticeKind::OlderResult,
             format!("is older than the live one of {}, so it goes to history only", live.time),
         ),
@@ -118,6 +149,18 @@ fn replaces_live_result(
     kind == NoticeKind::PassReplacesFailure
 }
 
+/// A typo would make a required property that nothing passes, and keep its failures from the one that was meant.
+fn is_absent(catalog: &Catalog, name: &Name, before: &Catalog, at: usize, findings: &mut Findings) -> bool {
+    let is_absent = catalog.property(name).is_none();
+    if is_absent && before.properties().next().is_some() {
+        findings.notice(NoticeKind::NewProperty, at, || {
+            let hint = suggestion(name, before.properties().map(|(_, property)| &*property.name));
+            format!("{} is declared as a new property{hint}", quoted(name))
+        });
+    }
+    is_absent
+}
+
 fn keeps_its_tenant(catalog: &Catalog, new: &Application, at: usize, findings: &mut Findings) -> bool {
     let Some(live) = catalog.applications.get(&new.name).filter(|live| live.tenant != new.tenant) else { return true };
     let [from, to] = [&live.tenant, &new.tenant].map(|tenant| tenant.as_deref().map_or("no tenant".into(), quoted));
@@ -127,16 +170,44 @@ fn keeps_its_tenant(catalog: &Catalog, new: &Application, at: usize, findings: &
     false
 }
 
+fn fits_its_application(
+    catalog: &Catalog,
+    waiver: &Waiver,
+    arrival: Timestamp,
+    at: usize,
+    findings: &mut Findings,
+) -> bool {
+    let name = &waiver.application;
+    if waiver.expires <= arrival {
+        findings.notice(NoticeKind::WaiverExpired, at, || format!("this waiver already expired at {}", waiver.expires));
+    }
+    match (catalog.applications.get(name), &waiver.combination) {
+        (None, _) => findings.refuse(at, || {
+            let hint = suggestion(name, catalog.applications.keys().map(|name| &**name));
+            format!("a waiver comes after its application, and there is no {}{hint}", quoted(name))
+        }),
+        (Some(live), Some(expected)) if live.combination != *expected => {
+            findings.refuse(at, || format!("{} is now {}, not {expected}", quoted(name), live.combination));
+        }
+        _ => return true,
+    }
+    false
+}
+
 fn check_properties(before: &Catalog, after: &Catalog, record: &Record, at: usize, findings: &mut Findings) {
     let used: &mut dyn Iterator<Item = &Name> = match record {
         Record::Result(result) => &mut [&result.property].into_iter(),
+        Record::Waiver(waiver) => &mut [&waiver.property].into_iter(),
         Record::Relation(relation) => &mut relation.premises.keys().chain(relation.conclusions.keys()),
         Record::Application(application) => &mut application.requires.iter().flatten(),
         Record::Retraction(Key::Property { name }) => {
             if let Some(entry) = after.properties.get(name).filter(|entry| entry.declared.is_none()) {
                 let uses = entry.uses;
                 findings.refuse(at, || {
-                    format!("{} is still in use by {uses} result(s), relation(s) or application(s)", quoted(name))
+                    format!(
+                        "{} is still in use by {uses} result(s), relation(s), waiver(s) or application(s)",
+                        quoted(name)
+                    )
                 });
             }
             return;

@@ -11,7 +11,7 @@ use crate::algebra::combination::{Combination, leaves_of};
 use crate::algebra::status::{Outcome, Pattern};
 use crate::algebra::theory::{Id, THEORY, number};
 use crate::name::Name;
-use crate::records::{Application, Key, Property, Record, Relation};
+use crate::records::{Application, Key, Property, Record, Relation, Waiver};
 
 type Done<T = ()> = Result<T, EngineError>;
 
@@ -34,6 +34,11 @@ impl Edit {
         (self.catalog, self.facts)
     }
 
+    /// For an edit that wants the records alone.
+    pub fn forget_facts(&mut self) {
+        self.facts = Changes::new(&THEORY.program);
+    }
+
     pub fn end_transaction(&mut self) {
         self.catalog.known.ids.end_transaction();
         self.catalog.property_ids.end_transaction();
@@ -50,6 +55,8 @@ impl Edit {
         let kept =
             record.combination().filter(|combination| self.catalog.known.known_id(combination.as_str()).is_some());
         kept.map(|combination| self.suppose(combination, true)).transpose()?;
+        self.catalog.waivers_ended_by(record).iter().for_each(|waiver| self.waiver(waiver, false));
+        let amended = if let Record::Application(new) = record { Some(self.catalog.amended(new)) } else { None };
         let existed = self.remove(&record.key())?;
         match record {
             Record::Property(property) => self.property(property, true)?,
@@ -57,12 +64,13 @@ impl Edit {
             Record::Component(component) => {
                 drop(self.catalog.components.insert(component.name.clone(), component.clone()))
             }
-            Record::Application(application) => self.application(application, true)?,
+            Record::Application(application) => self.application(amended.as_ref().unwrap_or(application), true)?,
             Record::Infeasible(infeasible) => self.infeasible(&infeasible.components, true)?,
             Record::Result(result) => {
                 let time = result.time.map_or(arrival, |time| time.min(arrival));
                 self.result(LiveResult { record: result.clone(), time }, true)?;
             }
+            Record::Waiver(waiver) => self.waiver(waiver, true),
             Record::Retraction(_) => {}
         }
         kept.map(|combination| self.suppose(combination, false)).transpose()?;
@@ -85,6 +93,9 @@ impl Edit {
             }
             Key::Result { combination, property, source } => {
                 catalog.result(combination, property, source).cloned().map(|old| self.result(old, false))
+            }
+            Key::Waiver { application, property } => {
+                catalog.waiver(application, property).cloned().map(|old| self.waiver(&old, false)).map(Ok)
             }
         };
         Ok(removal.transpose()?.is_some())
@@ -172,6 +183,17 @@ impl Edit {
             self.catalog.applications_by_combination.remove(&(id, name.clone()));
         }
         Ok(())
+    }
+
+    /// It becomes no fact, so no rule can take it for evidence.
+    fn waiver(&mut self, waiver: &Arc<Waiver>, present: bool) {
+        self.use_property(&waiver.property, present);
+        let (waivers, key) = (&mut self.catalog.waivers, (waiver.application.clone(), waiver.property.clone()));
+        if present {
+            waivers.insert(key, waiver.clone())
+        } else {
+            waivers.remove(&key)
+        };
     }
 
     fn infeasible(&mut self, components: &Combination, present: bool) -> Done {

@@ -3,6 +3,7 @@
 //! Its maps are persistent: a transaction edits a clone, and readers keep the version that they started with.
 
 mod admission;
+mod authority;
 mod edit;
 mod ids;
 mod known;
@@ -19,7 +20,7 @@ pub(crate) use self::known::Known;
 use crate::algebra::combination::{Combination, leaves_of};
 use crate::algebra::theory::Id;
 use crate::name::Name;
-use crate::records::{Application, Component, Property, Relation, RunResult};
+use crate::records::{Application, Component, Key, Property, Record, Relation, RunResult, Waiver};
 
 type HashMap<K, V> = imbl::GenericHashMap<K, V, rustc_hash::FxBuildHasher, imbl::shared_ptr::DefaultSharedPtr>;
 
@@ -57,6 +58,8 @@ pub(crate) struct Catalog {
     property_names: OrdMap<Id, Name>,
     property_ids: Ids,
     results: OrdMap<ResultKey, LiveResult>,
+    /// By application and property.
+    waivers: OrdMap<(Name, Name), Arc<Waiver>>,
     applications_by_combination: OrdSet<(Id, Name)>,
     /// The failed results, by property and by one component of theirs.
     failures: OrdSet<(Id, Id, ResultKey)>,
@@ -84,6 +87,35 @@ impl Catalog {
     pub fn applications_with(&self, combination: Id) -> impl Iterator<Item = &Name> {
         let from = self.applications_by_combination.range((combination, least_name())..);
         from.take_while(move |(id, _)| *id == combination).map(|(_, name)| name)
+    }
+
+    pub fn waivers(&self) -> impl Iterator<Item = &Arc<Waiver>> {
+        self.waivers.values()
+    }
+
+    pub fn waiver(&self, application: &Name, property: &Name) -> Option<&Arc<Waiver>> {
+        self.waivers.get(&(application.clone(), property.clone()))
+    }
+
+    /// The waivers that this record ends, by retracting their application or making it something else.
+    fn waivers_ended_by(&self, record: &Record) -> Vec<Arc<Waiver>> {
+        let (name, combination) = match record {
+            _ if self.waivers.is_empty() => return Vec::new(),
+            Record::Application(application) => (&application.name, Some(&application.combination)),
+            Record::Retraction(Key::Application { name }) => (name, None),
+            _ => return Vec::new(),
+        };
+        let is_changed = self.applications.get(name).is_some_and(|live| Some(&live.combination) != combination);
+        let from = self.waivers.range((name.clone(), least_name())..).map(|(_, waiver)| waiver);
+        from.take_while(|waiver| is_changed && waiver.application == *name).cloned().collect()
+    }
+
+    /// The application that this record makes.
+    fn amended(&self, new: &Arc<Application>) -> Arc<Application> {
+        let Some(live) = new.amend.then(|| self.applications.get(&new.name)).flatten() else { return new.clone() };
+        let (tenant, requires) =
+            (new.tenant.as_ref().or(live.tenant.as_ref()), new.requires.as_ref().or(live.requires.as_ref()));
+        Arc::new(Application { tenant: tenant.cloned(), requires: requires.cloned(), ..Application::clone(new) })
     }
 
     pub fn results_on(&self, combination: Id, property: Id) -> impl Iterator<Item = &LiveResult> {

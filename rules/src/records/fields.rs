@@ -9,37 +9,13 @@ use serde::Deserialize;
 use serde::de::{Deserializer, Error, MapAccess, Visitor};
 
 use super::{
-    Application, Attributes, Component, Infeasible, Key, Property, Record, Relation, RunResult, default_source,
+    Application, Attributes, Component, Infeasible, Key, Property, Record, RecordType, Relation, RunResult, Waiver,
+    default_source,
 };
 use crate::algebra::combination::Combination;
 use crate::algebra::status::{Outcome, Verdict};
 use crate::limits;
-use crate::name::{Name, not_one_of, quoted, words};
-
-words! {
-    enum Type("type of record") {
-        Property = "property",
-        Relation = "relation",
-        Component = "component",
-        Application = "application",
-        Infeasible = "infeasible",
-        Result = "result",
-    }
-}
-
-impl Type {
-    /// Besides `type` and `retract`.
-    fn fields(self) -> &'static [&'static str] {
-        match self {
-            Type::Property => &["name", "attributes", "strength", "contrapositive", "required", "if_absent"],
-            Type::Relation => &["name", "if", "then", "contrapositive"],
-            Type::Component => &["name", "kind"],
-            Type::Application => &["name", "combination", "tenant", "requires"],
-            Type::Infeasible => &["components"],
-            Type::Result => &["combination", "property", "status", "source", "url", "time"],
-        }
-    }
-}
+use crate::name::{Name, not_one_of, quoted};
 
 macro_rules! fields {
     ($($word:literal => $field:ident: $type:ty,)*) => {
@@ -56,7 +32,7 @@ macro_rules! fields {
                 match key {
                     $($word if !self.given.contains(&$word) => {
                         self.given.push($word);
-                        self.$field = map.next_value()?;
+                        self.$field = map.next_value().map_err(|cause| Error::custom(format!("in `{key}`: {cause}")))?;
                     })*
                     $($word)|* => return Err(Error::custom(format!("the field `{key}` is given twice"))),
                     _ => {
@@ -71,7 +47,7 @@ macro_rules! fields {
 }
 
 fields! {
-    "type" => of_type: Type,
+    "type" => of_type: RecordType,
     "retract" => retract: bool,
     "name" => name: Name,
     "combination" => combination: Combination,
@@ -82,6 +58,7 @@ fields! {
     "time" => time: Rfc3339,
     "tenant" => tenant: Name,
     "requires" => requires: Vec<Name>,
+    "amend" => amend: bool,
     "attributes" => attributes: Attributes,
     "strength" => strength: u32,
     "contrapositive" => contrapositive: bool,
@@ -91,6 +68,9 @@ fields! {
     "then" => conclusions: Verdicts,
     "kind" => kind: Name,
     "components" => components: Vec<Name>,
+    "application" => application: Name,
+    "reason" => reason: Name,
+    "expires" => expires: Rfc3339,
 }
 
 impl RecordFields {
@@ -129,6 +109,7 @@ impl RecordFields {
                 combination: self.combination.ok_or_else(|| need("combination"))?,
                 tenant: self.tenant,
                 requires: self.requires,
+                amend: self.amend.unwrap_or(false),
             })),
             Key::Infeasible(infeasible) => Record::Infeasible(infeasible),
             Key::Result { combination, property, source } => Record::Result(Arc::new(RunResult {
@@ -139,6 +120,13 @@ impl RecordFields {
                 url: self.url,
                 time: self.time.map(|time| time.0),
             })),
+            Key::Waiver { application, property } => Record::Waiver(Arc::new(Waiver {
+                application,
+                property,
+                reason: self.reason.ok_or_else(|| need("reason"))?,
+                expires: self.expires.ok_or_else(|| need("expires"))?.0,
+                combination: self.combination,
+            })),
         })
     }
 
@@ -147,9 +135,9 @@ impl RecordFields {
         self.key(self.checked_type()?).map(Record::Retraction)
     }
 
-    fn checked_type(&self) -> Result<Type, String> {
+    fn checked_type(&self) -> Result<RecordType, String> {
         let Some(of_type) = self.of_type else {
-            let types: Vec<_> = Type::ALL.iter().map(|each| each.word()).collect();
+            let types: Vec<_> = RecordType::ALL.iter().map(|each| each.word()).collect();
             return Err(format!("a record needs a `type`, one of: {}", types.join(", ")));
         };
         let is_foreign = |field: &&str| !of_type.fields().contains(field) && !["type", "retract"].contains(field);
@@ -161,27 +149,31 @@ impl RecordFields {
         }
     }
 
-    fn key(&self, of_type: Type) -> Result<Key, String> {
+    fn key(&self, of_type: RecordType) -> Result<Key, String> {
         let name = || self.name.clone().ok_or_else(|| missing(of_type, "name"));
         Ok(match of_type {
-            Type::Property => Key::Property { name: name()? },
-            Type::Relation => Key::Relation { name: name()? },
-            Type::Component => Key::Component { name: name()? },
-            Type::Application => Key::Application { name: name()? },
-            Type::Infeasible => {
+            RecordType::Property => Key::Property { name: name()? },
+            RecordType::Relation => Key::Relation { name: name()? },
+            RecordType::Component => Key::Component { name: name()? },
+            RecordType::Application => Key::Application { name: name()? },
+            RecordType::Infeasible => {
                 let names = self.components.as_ref().ok_or_else(|| missing(of_type, "components"))?;
                 Key::Infeasible(Infeasible { components: Combination::set(names.iter().map(|name| &**name))? })
             }
-            Type::Result => Key::Result {
+            RecordType::Result => Key::Result {
                 combination: self.combination.clone().ok_or_else(|| missing(of_type, "combination"))?,
                 property: self.property.clone().ok_or_else(|| missing(of_type, "property"))?,
                 source: self.source.clone().unwrap_or_else(default_source),
+            },
+            RecordType::Waiver => Key::Waiver {
+                application: self.application.clone().ok_or_else(|| missing(of_type, "application"))?,
+                property: self.property.clone().ok_or_else(|| missing(of_type, "property"))?,
             },
         })
     }
 }
 
-fn missing(of_type: Type, field: &str) -> String {
+fn missing(of_type: RecordType, field: &str) -> String {
     format!("this {of_type} record needs `{field}`")
 }
 

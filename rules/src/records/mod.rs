@@ -2,6 +2,8 @@
 
 mod attributes;
 mod fields;
+mod schema;
+mod types;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,6 +13,7 @@ use serde::{Serialize, Serializer};
 
 pub use self::attributes::Attributes;
 pub use self::fields::RecordFields;
+pub use self::types::RecordType;
 use crate::algebra::combination::Combination;
 use crate::algebra::status::{Outcome, Verdict};
 use crate::name::Name;
@@ -27,6 +30,7 @@ pub enum Record {
     Application(Arc<Application>),
     Infeasible(Infeasible),
     Result(Arc<RunResult>),
+    Waiver(Arc<Waiver>),
     /// Removes the record with this key, if there is one.
     #[serde(untagged, serialize_with = "retraction")]
     Retraction(Key),
@@ -54,6 +58,7 @@ pub enum Key {
     Application { name: Name },
     Infeasible(Infeasible),
     Result { combination: Combination, property: Name, source: Name },
+    Waiver { application: Name, property: Name },
 }
 
 impl Record {
@@ -78,6 +83,9 @@ impl Record {
                 property: result.property.clone(),
                 source: result.source.clone(),
             },
+            Record::Waiver(waiver) => {
+                Key::Waiver { application: waiver.application.clone(), property: waiver.property.clone() }
+            }
             Record::Retraction(key) => key.clone(),
         }
     }
@@ -157,12 +165,15 @@ pub struct Application {
     /// The properties of its gate, in place of the required ones.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub requires: Option<Vec<Name>>,
+    /// Keep the live application's `tenant` and `requires`, where this record has none.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub amend: bool,
 }
 
 impl Application {
     /// An application of no tenant, with the default gate.
     pub fn new(name: Name, combination: Combination) -> Self {
-        Application { name, combination, tenant: None, requires: None }
+        Application { name, combination, tenant: None, requires: None, amend: false }
     }
 }
 
@@ -204,6 +215,30 @@ impl RunResult {
     /// A result from the source `default`, as of its arrival.
     pub fn new(combination: Combination, property: Name, status: Outcome) -> Self {
         RunResult { combination, property, status, source: default_source(), url: None, time: None }
+    }
+}
+
+/// Lets one application through the gate without one property. It is never evidence.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Waiver {
+    /// The application's name. The waiver lapses when its combination changes.
+    pub application: Name,
+    /// The property that it need not pass.
+    pub property: Name,
+    /// Why not.
+    pub reason: Name,
+    /// When the waiver ends.
+    pub expires: Timestamp,
+    /// Refuse the waiver unless the application is still this combination.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub combination: Option<Combination>,
+}
+
+impl Waiver {
+    /// A waiver for whatever the application is when it arrives.
+    pub fn new(application: Name, property: Name, reason: Name, expires: Timestamp) -> Self {
+        Waiver { application, property, reason, expires, combination: None }
     }
 }
 

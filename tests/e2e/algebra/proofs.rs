@@ -42,7 +42,10 @@ pub fn check_all(base: &KnowledgeBase, model: &Model, cells: &Cells, asked: impl
 fn check_conclusions(explanation: &Explanation) {
     let Explanation { cell, proofs, steps, lacks, .. } = explanation;
     assert!(
-        proofs.iter().all(|&at| (&steps[at].combination, &steps[at].property) == (&cell.combination, &cell.property))
+        proofs
+            .iter()
+            .all(|&at| (steps[at].combination.as_ref(), &steps[at].property)
+                == (Some(&cell.combination), &cell.property))
     );
     let concluded = proofs.iter().map(|&at| steps[at].status).dedup().collect_vec();
     let leans_on_conflict = steps.iter().any(|step| step.in_conflict);
@@ -67,7 +70,10 @@ fn check_is_well_founded(Explanation { steps, .. }: &Explanation) {
 
 fn check_step(step: &Step, explanation: &Explanation, model: &Model, cells: &Cells) {
     let concluded = fact(step);
-    let cell = cells.iter().find(|cell| (&*cell.0, &*cell.1) == (step.combination.as_str(), &*step.property)).unwrap();
+    let cell = cells
+        .iter()
+        .find(|cell| (&*cell.0, &*cell.1) == (step.combination.as_ref().unwrap().as_str(), &*step.property))
+        .unwrap();
     assert_eq!(step.in_conflict, cell.2 == "conflict");
     assert_eq!(step.rule == "infeasible", cell.2 == "infeasible", "an infeasible cell gave evidence: {explanation:#?}");
     let follows = match step.rule.as_str() {

@@ -1,19 +1,22 @@
 //! The deploy gate.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::Question;
 use super::status::StatusRow;
 use super::target::{Properties, Target, properties};
 use crate::algebra::combination::Combination;
 use crate::algebra::status::{Attribute, Basis, Status};
 use crate::algebra::theory::Id;
+use crate::audit::WaiverRow;
 use crate::base::KnowledgeBase;
 use crate::base::view::View;
 use crate::error::Error;
 use crate::name::{Name, quoted, words};
+use crate::question::Question;
 use crate::records::Property;
+use crate::scope::{Scope, Sight};
 
 /// For each property. The first few make the point.
 const WARNINGS: usize = 5;
@@ -36,6 +39,8 @@ pub struct Check {
     pub observed: bool,
     /// Refuse to answer unless the target is this combination.
     pub expect: Option<String>,
+    /// Answer as of this revision.
+    pub at: Option<u64>,
 }
 
 words! {
@@ -54,8 +59,8 @@ words! {
 pub struct Warning {
     /// The property that passed.
     pub property: Name,
-    /// What failed it.
-    pub combination: Combination,
+    /// What failed it. Null if that is another tenant's.
+    pub combination: Option<Combination>,
     /// The same, as a sentence.
     pub message: String,
 }
@@ -72,15 +77,17 @@ pub struct Gate {
     pub items: Vec<StatusRow>,
     /// Reasons to distrust a derived pass. They do not close the gate.
     pub warnings: Vec<Warning>,
+    /// The waivers of the items that did not pass. One that is in force lets its item through.
+    pub waivers: Vec<WaiverRow>,
 }
 
 impl Question for Check {
     type Answer = Gate;
 
-    fn ask(&self, base: &KnowledgeBase) -> Result<Gate, Error> {
+    fn ask_within(&self, base: &KnowledgeBase, scope: &Scope) -> Result<Gate, Error> {
         let expected: Option<Combination> =
             self.expect.as_deref().map(str::parse).transpose().map_err(Error::Invalid)?;
-        Target::answer(base, &self.target, |view, target| {
+        Target::answer(base, (self.at, scope), &self.target, |view, target| {
             if let Some(expected) = expected.filter(|expected| *expected != target.combination) {
                 return Err(Error::Mismatch(format!(
                     "{} is now {}, not {expected}",
@@ -89,20 +96,32 @@ impl Question for Check {
                 )));
             }
             let cells = view.cells_of(target.combination.as_str());
-            let mut gate =
-                Gate { revision: view.revision, decision: Decision::Passed, items: vec![], warnings: vec![] };
+            let (sight, now) = (scope.sight(&view.catalog), view.now(self.at));
+            let mut gate = Gate {
+                revision: view.revision,
+                decision: Decision::Passed,
+                items: vec![],
+                warnings: vec![],
+                waivers: vec![],
+            };
             for (id, property) in self.gated(view, &target)? {
                 let (status, basis) = cells.get(id);
                 let is_derived_pass = (status, basis) == (Status::Passed, Some(Basis::Derived));
-                gate.decision = gate.decision.max(match status {
+                let decision = match status {
                     Status::Passed if self.observed && is_derived_pass => Decision::Unknown,
                     Status::Passed => Decision::Passed,
                     Status::Failed | Status::Infeasible => Decision::Failed,
                     Status::Conflict => Decision::Conflict,
                     Status::Irrelevant | Status::Unknown => Decision::Unknown,
-                });
+                };
+                let waiver = target.name().and_then(|name| view.catalog.waiver(&name, &property.name));
+                let waiver = waiver.filter(|_| decision != Decision::Passed).map(|waiver| WaiverRow::new(waiver, now));
+                if !waiver.as_ref().is_some_and(|waiver| waiver.in_force) {
+                    gate.decision = gate.decision.max(decision);
+                }
+                gate.waivers.extend(waiver);
                 if is_derived_pass {
-                    gate.warnings.extend(warnings(view, &target.combination, id, property));
+                    gate.warnings.extend(warnings(view, &sight, &target.combination, id, property));
                 }
                 let (application, combination) = (target.name(), target.combination.clone());
                 gate.items.push(StatusRow { application, combination, property: property.name.clone(), status, basis });
@@ -130,7 +149,7 @@ impl Check {
     }
 }
 
-fn warnings(view: &View, passed: &Combination, id: Id, property: &Property) -> Vec<Warning> {
+fn warnings(view: &View, sight: &Sight, passed: &Combination, id: Id, property: &Property) -> Vec<Warning> {
     // Under `any-pass`, a whole that passes around a failed sub is the normal case.
     if passed.pattern().is_some_and(|pattern| property.attributes.of(pattern).contains(&Attribute::AnyPass)) {
         return Vec::new();
@@ -138,14 +157,20 @@ fn warnings(view: &View, passed: &Combination, id: Id, property: &Property) -> V
     let mut failed: Vec<_> =
         view.catalog.failures_within(passed, id).iter().map(|result| &result.record.combination).collect();
     failed.sort_unstable_by_key(|combination| (combination.as_str().len(), *combination));
-    failed.dedup();
-    let warning = |failed: &Combination| Warning {
+    let warning = |failed: Option<&Combination>| Warning {
         property: property.name.clone(),
-        combination: failed.clone(),
+        combination: failed.cloned(),
         message: format!(
-            "the pass of {} is derived, yet {failed} failed it, and all its components are here",
-            quoted(&property.name)
+            "the pass of {} is derived, yet {} failed it, and all its components are here",
+            quoted(&property.name),
+            failed.map_or("another combination", Combination::as_str)
         ),
     };
-    failed.into_iter().take(WARNINGS).map(warning).collect()
+    failed
+        .into_iter()
+        .map(|failed| Some(failed).filter(|failed| sight.may_name(failed)))
+        .unique()
+        .take(WARNINGS)
+        .map(warning)
+        .collect()
 }

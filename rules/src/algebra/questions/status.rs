@@ -3,20 +3,20 @@
 use std::num::NonZeroUsize;
 use std::ops::Bound;
 
-use base64::Engine as _;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::Question;
 use super::target::{Target, properties};
 use crate::algebra::combination::Combination;
 use crate::algebra::status::{Basis, Status};
 use crate::base::KnowledgeBase;
 use crate::base::view::View;
+use crate::cursor;
 use crate::error::Error;
 use crate::name::Name;
+use crate::question::Question;
+use crate::scope::Scope;
 
 /// Asks for a row for each application and property.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
@@ -32,6 +32,8 @@ pub struct Statuses {
     pub status: Vec<Status>,
     /// A row for each known combination instead; with a target, for it and its parts at every depth.
     pub all: bool,
+    /// Answer as of this revision.
+    pub at: Option<u64>,
     /// The `next` of the page before.
     pub cursor: Option<String>,
     /// The most rows on a page.
@@ -77,6 +79,7 @@ fn sort_key<'a>(application: &'a Option<Name>, combination: &'a Combination) -> 
 /// Calls `answer` with what the rows are about, in order, from the one whose key is `from`.
 pub(super) fn with_subjects<T>(
     base: &KnowledgeBase,
+    (at, scope): (Option<u64>, &Scope),
     (target, all): (Option<&str>, bool),
     from: &str,
     answer: impl FnOnce(&View, &mut dyn Iterator<Item = Subject>) -> Result<T, Error>,
@@ -85,14 +88,15 @@ pub(super) fn with_subjects<T>(
         combinations.into_iter().filter(|each| each.as_str() >= from).sorted_unstable().dedup().map(|each| (None, each))
     };
     let Some(target) = target else {
-        let view = base.view();
+        let view = base.view_at(at)?;
         if all {
-            return answer(&view, &mut in_order(view.catalog.known.all().map(|(known, _)| known.clone()).collect()));
+            return answer(&view, &mut in_order(scope.sight(&view.catalog).known().cloned().collect()));
         }
         let applications = view.catalog.applications.range::<_, str>((Bound::Included(from), Bound::Unbounded));
+        let applications = applications.filter(|(_, record)| scope.sees(record));
         return answer(&view, &mut applications.map(|(name, record)| (Some(name.clone()), record.combination.clone())));
     };
-    Target::answer(base, target, |view, target| {
+    Target::answer(base, (at, scope), target, |view, target| {
         if !all {
             return answer(view, &mut [(target.name(), target.combination)].into_iter());
         }
@@ -105,29 +109,16 @@ pub(super) fn with_subjects<T>(
     })
 }
 
-/// The last row of a page, by name, so that it means the same at any later revision.
-#[derive(Default, Serialize, Deserialize)]
-struct Cursor(String, String);
-
-impl Cursor {
-    fn after(row: &StatusRow) -> String {
-        let cursor = serde_json::json!([sort_key(&row.application, &row.combination), row.property]);
-        URL_SAFE_NO_PAD.encode(cursor.to_string())
-    }
-
-    fn parse(text: &str) -> Result<Cursor, Error> {
-        let cursor = URL_SAFE_NO_PAD.decode(text).ok().and_then(|json| serde_json::from_slice(&json).ok());
-        cursor.ok_or_else(|| Error::Invalid("this cursor is not the `next` of a page".into()))
-    }
+fn cursor_after(row: &StatusRow) -> String {
+    cursor::encode(&(sort_key(&row.application, &row.combination), &row.property))
 }
 
 impl Question for Statuses {
     type Answer = StatusPage;
 
-    fn ask(&self, base: &KnowledgeBase) -> Result<StatusPage, Error> {
-        let Cursor(last_key, last_property) =
-            self.cursor.as_deref().map(Cursor::parse).transpose()?.unwrap_or_default();
-        with_subjects(base, (self.target.as_deref(), self.all), &last_key, |view, subjects| {
+    fn ask_within(&self, base: &KnowledgeBase, scope: &Scope) -> Result<StatusPage, Error> {
+        let (last_key, last_property): (String, String) = cursor::decode(self.cursor.as_deref())?.unwrap_or_default();
+        with_subjects(base, (self.at, scope), (self.target.as_deref(), self.all), &last_key, |view, subjects| {
             let properties = properties(view, &self.property)?;
             let mut page = StatusPage { revision: view.revision, items: Vec::new(), next: None };
             for (application, combination) in subjects {
@@ -139,7 +130,11 @@ impl Question for Statuses {
                         continue;
                     }
                     if self.limit.is_some_and(|limit| page.items.len() == limit.get()) {
-                        page.next = page.items.last().map(Cursor::after);
+                        page.next = page.items.last().map(cursor_after);
+                        // A supposed combination must not outlive its question.
+                        if self.target.is_none() {
+                            base.keep(view);
+                        }
                         return Ok(page);
                     }
                     let (application, combination) = (application.clone(), combination.clone());

@@ -3,13 +3,14 @@
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::Question;
 use super::status::with_subjects;
 use super::target::properties;
 use crate::algebra::status::{Basis, Status};
 use crate::base::KnowledgeBase;
 use crate::error::Error;
 use crate::name::Name;
+use crate::question::Question;
+use crate::scope::Scope;
 
 /// Asks how many of the rows of [`Statuses`](super::Statuses) have each status.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
@@ -25,6 +26,8 @@ pub struct Summarize {
     pub status: Vec<Status>,
     /// Count known combinations instead of applications.
     pub all: bool,
+    /// Answer as of this revision.
+    pub at: Option<u64>,
 }
 
 /// How many cells of one property have each status.
@@ -56,8 +59,8 @@ pub struct Summary {
 impl Question for Summarize {
     type Answer = Summary;
 
-    fn ask(&self, base: &KnowledgeBase) -> Result<Summary, Error> {
-        with_subjects(base, (self.target.as_deref(), self.all), "", |view, subjects| {
+    fn ask_within(&self, base: &KnowledgeBase, scope: &Scope) -> Result<Summary, Error> {
+        with_subjects(base, (self.at, scope), (self.target.as_deref(), self.all), "", |view, subjects| {
             let properties = properties(view, &self.property)?;
             let mut counts = vec![([0; Status::ALL.len()], 0); properties.len()];
             for (_, combination) in subjects {

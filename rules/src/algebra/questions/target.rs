@@ -11,8 +11,9 @@ use crate::base::view::View;
 use crate::error::Error;
 use crate::name::{Name, quoted, suggestion};
 use crate::records::{Application, Property};
+use crate::scope::Scope;
 
-pub(super) struct Target {
+pub(crate) struct Target {
     pub application: Option<Arc<Application>>,
     pub combination: Combination,
 }
@@ -24,21 +25,29 @@ impl AsRef<Combination> for Target {
 }
 
 impl Target {
-    pub fn resolve(view: &View, text: &str) -> Result<Target, Error> {
-        let catalog = &view.catalog;
-        if let Some(application) = catalog.applications.get(text) {
+    pub fn resolve(view: &View, text: &str, scope: &Scope) -> Result<Target, Error> {
+        let (catalog, sight) = (&view.catalog, scope.sight(&view.catalog));
+        if let Some(application) = catalog.applications.get(text).filter(|application| scope.sees(application)) {
             return Ok(Target { application: Some(application.clone()), combination: application.combination.clone() });
         }
-        let not_found = || {
-            let components = catalog.known.all().map(|(known, _)| known.as_str()).filter(|known| !known.ends_with(')'));
-            let hint = suggestion(text, catalog.applications.keys().map(|name| &**name).chain(components));
-            Error::NotFound(format!("{} is neither an application nor a known component{hint}", quoted(text)))
+        let hint = || {
+            let applications = catalog.applications.values().filter(|application| scope.sees(application));
+            let components = sight.known().filter(|known| known.pattern().is_none()).map(Combination::as_str);
+            suggestion(text, applications.map(|application| &*application.name).chain(components))
         };
-        let combination: Combination =
-            text.parse().map_err(|cause| if text.contains('(') { Error::Invalid(cause) } else { not_found() })?;
+        let not_found =
+            || Error::NotFound(format!("{} is neither an application nor a known component{}", quoted(text), hint()));
+        let combination: Combination = text.parse().map_err(|cause| {
+            if text.contains('(') { Error::Invalid(format!("{cause}{}", hint())) } else { not_found() }
+        })?;
         // A typo in a name must not come back as `unknown`.
         let is_bare = combination.pattern().is_none() && !text.trim_end().ends_with(')');
         let is_declared = || catalog.components.contains_key(&*combination.components()[0]);
+        // Its status would tell a tenant what others have run.
+        if !sight.may_name(&combination) {
+            let outside = format!("{} is not within any application of this tenant", quoted(text));
+            return Err(if is_bare { not_found() } else { Error::NotFound(outside) });
+        }
         if is_bare && catalog.known.id(combination.as_str()).is_none() && !is_declared() {
             return Err(not_found());
         }
@@ -52,23 +61,20 @@ impl Target {
     /// Answers from a view in which the target is known. Only a combination that is not has to wait for the engine.
     pub fn answer<T>(
         base: &KnowledgeBase,
+        (at, scope): (Option<u64>, &Scope),
         text: &str,
         answer: impl FnOnce(&View, Target) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let view = base.view();
-        let target = Target::resolve(&view, text)?;
+        let view = base.view_at(at)?;
+        let target = Target::resolve(&view, text, scope)?;
         if view.catalog.known.known_id(target.combination.as_str()).is_some() {
             return answer(&view, target);
         }
-        base.supposing(|view| Target::resolve(view, text), |view, _, target| answer(view, target))
+        base.supposing(at, |view| Target::resolve(view, text, scope), |view, _, target| answer(view, target))
     }
 }
 
 pub(super) type Properties<'a> = Vec<(Id, &'a Arc<Property>)>;
-
-pub(super) fn property<'a>(view: &'a View, name: &str) -> Result<(Id, &'a Arc<Property>), Error> {
-    view.catalog.property(name).ok_or_else(|| Error::NotFound(view.catalog.unknown_property(name)))
-}
 
 /// The named properties, or all if none is named, in order of their names.
 pub(super) fn properties<'a>(
@@ -78,5 +84,5 @@ pub(super) fn properties<'a>(
     if names.is_empty() {
         return Ok(view.catalog.properties().collect());
     }
-    names.iter().map(|name| &**name).sorted().dedup().map(|name| property(view, name)).collect()
+    names.iter().map(|name| &**name).sorted().dedup().map(|name| view.property(name)).collect()
 }

@@ -6,10 +6,9 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::Question;
 use super::lacks::{self, Lack};
 use super::status::StatusRow;
-use super::target::{Target, property};
+use super::target::Target;
 use crate::algebra::combination::Combination;
 use crate::algebra::status::Status;
 use crate::algebra::theory::{Id, THEORY, id, number};
@@ -17,6 +16,8 @@ use crate::base::KnowledgeBase;
 use crate::base::view::View;
 use crate::error::Error;
 use crate::name::Name;
+use crate::question::Question;
+use crate::scope::{Scope, Sight};
 
 /// Asks why a cell has its status.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
@@ -28,13 +29,15 @@ pub struct Why {
     pub target: String,
     /// The property's name.
     pub property: String,
+    /// Answer as of this revision.
+    pub at: Option<u64>,
 }
 
 /// A live result that a step rests on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct Evidence {
-    /// Who reported it.
+    /// Who reported it. To a tenant, a source that is not under its name is `(hidden)` and has no link.
     pub source: Name,
     /// Where to read more.
     pub url: Option<Name>,
@@ -47,8 +50,8 @@ pub struct Evidence {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct Step {
-    /// The cell's combination.
-    pub combination: Combination,
+    /// The cell's combination. Null if that is another tenant's, and then the step shows nothing that it rests on.
+    pub combination: Option<Combination>,
     /// The cell's property.
     pub property: Name,
     /// What the rule concludes.
@@ -86,16 +89,18 @@ pub struct Explanation {
 impl Question for Why {
     type Answer = Explanation;
 
-    fn ask(&self, base: &KnowledgeBase) -> Result<Explanation, Error> {
-        let subject = |view: &View| property(view, &self.property).and_then(|_| Target::resolve(view, &self.target));
-        base.supposing(subject, |view, engine, target| {
-            let (property_id, property) = property(view, &self.property)?;
+    fn ask_within(&self, base: &KnowledgeBase, scope: &Scope) -> Result<Explanation, Error> {
+        let subject =
+            |view: &View| view.property(&self.property).and_then(|_| Target::resolve(view, &self.target, scope));
+        base.supposing(self.at, subject, |view, engine, target| {
+            let (property_id, property) = view.property(&self.property)?;
             let combination_id = view.catalog.known.known_id(target.combination.as_str()).ok_or_else(lost)?;
             let (status, basis) = view.cells(combination_id).get(property_id);
             let (application, combination) = (target.name(), target.combination);
             let cell = StatusRow { application, combination, property: property.name.clone(), status, basis };
 
-            let mut prover = Prover { view, engine, steps: Vec::new(), places: FxHashMap::default() };
+            let sight = scope.sight(&view.catalog);
+            let mut prover = Prover { view, engine, sight, steps: Vec::new(), places: FxHashMap::default() };
             let proofs = prover.prove(combination_id, property_id, status)?;
             let lacks = match status {
                 Status::Unknown => {
@@ -115,6 +120,7 @@ fn lost() -> Error {
 struct Prover<'a> {
     view: &'a View,
     engine: &'a Engine,
+    sight: Sight<'a>,
     steps: Vec<Step>,
     places: FxHashMap<Vec<Value>, usize>,
 }
@@ -182,7 +188,7 @@ impl Prover<'_> {
         let place = self.steps.len();
         self.steps.push(self.step(&fact.row, fact.rule.as_deref().unwrap_or_default())?);
         self.places.insert(fact.row.clone(), place);
-        pending.push((place, fact));
+        pending.extend(self.steps[place].combination.is_some().then_some((place, fact)));
         Ok(place)
     }
 
@@ -190,16 +196,17 @@ impl Prover<'_> {
     fn step(&self, row: &[Value], rule: &str) -> Result<Step, Error> {
         let (catalog, combination, property) = (&self.view.catalog, id(&row[0]), id(&row[1]));
         let status = row.get(2).map_or(Status::Irrelevant, |status| THEORY.status_of(status));
+        let named =
+            Some(catalog.known.combination(combination).ok_or_else(lost)?).filter(|named| self.sight.may_name(named));
         let results = catalog
             .results_on(combination, property)
-            .filter(|live| rule == "result" && status == live.record.status.into());
-        let evidence = results.map(|live| Evidence {
-            source: live.record.source.clone(),
-            url: live.record.url.clone(),
-            time: live.time,
+            .filter(|live| named.is_some() && rule == "result" && status == live.record.status.into());
+        let evidence = results.map(|live| match self.sight.scope.owns(&live.record.source) {
+            true => Evidence { source: live.record.source.clone(), url: live.record.url.clone(), time: live.time },
+            false => Evidence { source: Name::hidden(), url: None, time: live.time },
         });
         Ok(Step {
-            combination: catalog.known.combination(combination).ok_or_else(lost)?.clone(),
+            combination: named.cloned(),
             property: catalog.property_name(property).ok_or_else(lost)?.clone(),
             status,
             rule: rule.into(),

@@ -1,0 +1,119 @@
+//! `export`, `restore` and `compact`.
+
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use corollary_rules::Error;
+use jiff::Timestamp;
+
+use crate::arguments::Globals;
+use crate::base::{self, Base};
+use crate::output::{Progress, counted};
+use crate::{Exit, values};
+
+#[derive(clap::Args)]
+pub struct Export {
+    /// Where to write it. It is replaced only by a whole export; `-` is standard output
+    #[arg(default_value = "-")]
+    file: PathBuf,
+}
+
+impl Export {
+    pub fn run(self, globals: &Globals) -> Result<Exit> {
+        let write = |out: &mut dyn Write| {
+            base::reading(globals, |base| {
+                let mut out = BufWriter::with_capacity(1 << 16, &mut *out);
+                match base {
+                    Base::Embedded(base) => drop(base.export(&mut out)?),
+                    Base::Served(client) => drop(io::copy(&mut client.export()?, &mut out).map_err(Error::Transfer)?),
+                }
+                Ok(out.flush().map_err(Error::Transfer)?)
+            })
+        };
+        if self.file == Path::new("-") {
+            return match write(&mut io::stdout().lock()) {
+                Err(error) if is_closed_pipe(&error) => Ok(Exit::Done),
+                written => written.map(|()| Exit::Done),
+            };
+        }
+        let cannot = || format!("cannot write {}", self.file.display());
+        if self.file.metadata().is_ok_and(|found| !found.is_file()) {
+            // Renaming would replace the device or the named pipe itself.
+            return write(&mut File::create(&self.file).with_context(cannot)?).map(|()| Exit::Done);
+        }
+        let folder = std::path::absolute(&self.file).with_context(cannot)?.with_file_name("");
+        let mut draft = tempfile::NamedTempFile::new_in(&folder).with_context(cannot)?;
+        write(&mut draft)?;
+        let kept = draft.as_file().sync_all().and_then(|()| Ok(draft.persist(&self.file)?));
+        kept.and_then(|_| File::open(&folder)?.sync_all()).with_context(cannot)?;
+        Ok(Exit::Done)
+    }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(Error::Transfer(cause)) if cause.kind() == io::ErrorKind::BrokenPipe)
+}
+
+#[derive(clap::Args)]
+pub struct Restore {
+    /// What `export` wrote; `-` is standard input
+    file: PathBuf,
+}
+
+impl Restore {
+    pub fn run(self, globals: &Globals) -> Result<Exit> {
+        let progress = Progress::spinner("restoring");
+        let restored = base::writing(globals, true, |base| {
+            let mut export: Box<dyn Read> = match self.file == Path::new("-") {
+                true => Box::new(io::stdin()),
+                false => {
+                    Box::new(File::open(&self.file).with_context(|| format!("cannot read {}", self.file.display()))?)
+                }
+            };
+            match base {
+                Base::Embedded(base) => Ok(base.restore(&mut BufReader::new(export))?),
+                Base::Served(client) => Ok(client.restore(&mut export)?),
+            }
+        })?;
+        drop(progress);
+        globals.format.print_one(&restored, &format!("restored up to revision {}", restored.revision))?;
+        Ok(Exit::Done)
+    }
+}
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = false)]
+pub struct Compact {
+    /// Keep the history from this revision on
+    #[arg(long, value_name = "REVISION")]
+    horizon: Option<u64>,
+
+    /// Keep this much history, such as `90d`
+    #[arg(long, value_name = "DURATION", value_parser = values::duration)]
+    keep: Option<Duration>,
+}
+
+impl Compact {
+    pub fn run(self, globals: &Globals) -> Result<Exit> {
+        let mut request = corollary_rules::Compact::default();
+        request.horizon = self.horizon;
+        request.before =
+            self.keep.map(|kept| Timestamp::now().checked_sub(kept).unwrap_or_default().max(Timestamp::UNIX_EPOCH));
+        let progress = Progress::spinner("compacting");
+        let compacted = base::writing(globals, false, |base| match base {
+            Base::Embedded(base) => Ok(base.compact(&request)?),
+            Base::Served(client) => Ok(client.compact(&request)?),
+        })?;
+        drop(progress);
+        let dropped = counted(compacted.dropped, "record", "records");
+        let sentence = format!(
+            "the history runs from revision {} to {}; {dropped} dropped",
+            compacted.horizon, compacted.revision
+        );
+        globals.format.print_one(&compacted, &sentence)?;
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,109 @@
+//! `watch`.
+
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+
+use anyhow::Result;
+use clap::builder::NonEmptyStringValueParser as NonEmpty;
+use corollary_rules::{Change, ChangeFilter, Scope, Status};
+
+use crate::Exit;
+use crate::arguments::{Globals, Location};
+use crate::base::{self, Base};
+use crate::output::{self, Format, Table, coloured};
+
+#[derive(clap::Args)]
+pub struct Watch {
+    /// Only these applications. They need not exist yet
+    #[arg(value_name = "APPLICATION", value_parser = NonEmpty::new())]
+    applications: Vec<String>,
+
+    /// Only this property; repeatable
+    #[arg(long, value_name = "PROPERTY", value_parser = NonEmpty::new())]
+    property: Vec<String>,
+
+    /// Only changes to this status; repeatable
+    #[arg(long, value_name = "STATUS")]
+    status: Vec<Status>,
+
+    /// Only the applications of this tenant and its sub-tenants
+    #[arg(long, value_parser = NonEmpty::new())]
+    tenant: Option<String>,
+
+    /// Start after this revision [default: now]
+    #[arg(long, value_name = "REVISION")]
+    since: Option<u64>,
+
+    /// End at the latest revision
+    #[arg(long, requires = "since")]
+    no_follow: bool,
+}
+
+impl Watch {
+    pub fn run(self, globals: &Globals) -> Result<Exit> {
+        let mut filter = ChangeFilter::default();
+        (filter.target, filter.property, filter.status, filter.tenant) =
+            (self.applications, self.property, self.status, self.tenant);
+        let (mut since, follow) = (self.since, !self.no_follow && !matches!(globals.location, Location::Files(_)));
+
+        let (mut printed, mut is_first) = (Ok(true), true);
+        let mut show = |changes: &[Change]| {
+            printed = output::print_if_read(|out| write(out, changes, globals.format, std::mem::take(&mut is_first)));
+            if matches!(printed, Ok(true)) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        };
+        base::reading(globals, |base| match base {
+            Base::Served(client) => Ok(client.changes(&filter, since, follow, &mut show)?),
+            Base::Embedded(base) => {
+                base.check_filter(&filter)?;
+                let since = since.get_or_insert(base.revision());
+                while follow || *since != base.revision() {
+                    for revision in base.changes_after(*since)? {
+                        let changes: Vec<_> = revision.select(&filter, &Scope::ALL).collect();
+                        if !changes.is_empty() && show(&changes).is_break() {
+                            return Ok(());
+                        }
+                        *since = revision.revision();
+                    }
+                    if follow && *since == base.revision() {
+                        std::thread::sleep(base::POLL);
+                        base.refresh()?;
+                    }
+                }
+                Ok(())
+            }
+        })?;
+        printed.map(|_| Exit::Done)
+    }
+}
+
+/// A stream has no end to close an object at, or to measure columns by, so each change is a line.
+fn write(out: &mut dyn Write, changes: &[Change], format: Format, is_first: bool) -> io::Result<()> {
+    if format == Format::Csv {
+        let rows = changes.iter().map(|change| {
+            let Change { revision, time, application, combination, property, from, to, basis, .. } = change;
+            let words: [&str; 6] = [
+                application,
+                combination.as_str(),
+                property,
+                from.word(),
+                to.word(),
+                basis.map_or("", |basis| basis.word()),
+            ];
+            [revision.to_string().into(), time.to_string().into()].into_iter().chain(words.map(Into::into)).collect()
+        });
+        let header = ["revision", "time", "application", "combination", "property", "from", "to", "basis"];
+        return Table::new(&header, rows).write_csv(out, is_first);
+    }
+    changes.iter().try_for_each(|change @ Change { revision, application, property, from, to, basis, .. }| {
+        if format != Format::Table {
+            return output::json_line(out, change);
+        }
+        let basis = basis.map(|basis| format!(" ({basis})")).unwrap_or_default();
+        writeln!(
+            out,
+            "revision {revision}: {application}: {property} {} → {}{basis}",
+            coloured(from.word()),
+            coloured(to.word())
+        )
+    })
+}

@@ -1,0 +1,225 @@
+//! Who stored what, and when.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::algebra::questions::Target;
+use crate::algebra::within::Within;
+use crate::base::KnowledgeBase;
+use crate::base::entry::Logged;
+use crate::cursor;
+use crate::error::Error;
+use crate::name::{Name, words};
+use crate::question::Question;
+use crate::records::{Key, Record, RecordType, RunResult};
+use crate::scope::{Scope, Sight};
+
+/// Asks for the records of past transactions, oldest first.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[serde(default, deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+#[non_exhaustive]
+pub struct History {
+    /// Only this application's records and waivers, and results on what lies within it or within this combination.
+    pub target: Option<String>,
+    /// Only declarations, results and waivers of these properties.
+    pub property: Vec<String>,
+    /// Only records of these types.
+    #[serde(rename = "type")]
+    pub of_type: Vec<RecordType>,
+    /// Only results from this source.
+    pub source: Option<String>,
+    /// Only what the token of this name sent.
+    pub author: Option<String>,
+    /// Only what came after this revision.
+    pub since: Option<u64>,
+    /// Only what came up to this revision.
+    pub at: Option<u64>,
+    /// The `next` of the page before.
+    pub cursor: Option<String>,
+    /// The most rows on a page.
+    #[param(value_type = Option<u32>, minimum = 1)]
+    pub limit: Option<NonZeroUsize>,
+}
+
+words! {
+    /// What became of a record.
+    #[non_exhaustive]
+    pub enum Action("action") {
+        Stored = "stored",
+        Retracted = "retracted",
+        /// It went to history only:
+        Held = "held",
+    }
+}
+
+/// One record, as it was sent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct HistoryRow {
+    /// Its transaction.
+    pub revision: u64,
+    /// When that arrived.
+    #[schema(value_type = String, format = DateTime)]
+    pub time: Timestamp,
+    /// The name of the token that sent it, if there was one.
+    pub author: Option<Name>,
+    /// What became of it.
+    pub action: Action,
+    /// The record.
+    pub record: Record,
+}
+
+/// Rows in the order in which they were sent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct HistoryPage {
+    /// The revision that the rows go up to.
+    pub revision: u64,
+    /// Up to this revision, only the records that were live then are left. Zero if the history is whole.
+    pub horizon: u64,
+    /// The rows.
+    pub items: Vec<HistoryRow>,
+    /// The cursor of the next page, or null on the last.
+    pub next: Option<String>,
+}
+
+/// The first row of the next page.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Cursor {
+    entry: u64,
+    at: usize,
+    horizon: u64,
+}
+
+impl Cursor {
+    /// A compaction replaces the entries up to its horizon.
+    fn is_gone(self, horizon: u64) -> bool {
+        self.horizon != horizon && self.entry <= horizon
+    }
+}
+
+impl Question for History {
+    type Answer = HistoryPage;
+
+    fn ask_within(&self, base: &KnowledgeBase, scope: &Scope) -> Result<HistoryPage, Error> {
+        let (view, entries) = base.history()?;
+        self.since.iter().chain(&self.at).try_for_each(|&revision| entries.check_known(revision))?;
+        let resume: Option<Cursor> = cursor::decode(self.cursor.as_deref())?;
+        if resume.is_some_and(|cursor| cursor.is_gone(entries.horizon())) {
+            return Err(Error::Gone { horizon: entries.horizon() });
+        }
+        let start = resume.map_or((self.since.map_or(0, |since| since + 1), 0), |cursor| (cursor.entry, cursor.at));
+
+        // An application that has been retracted still has a history.
+        let target = self.target.as_deref().map(|text| Target::resolve(&view, text, scope));
+        let within = target.iter().flatten().map(|target| &target.combination).collect();
+        let mut sieve = Sieve { question: self, within, sight: scope.sight(&view.catalog), own: FxHashSet::default() };
+        let (last, horizon) = (self.at.unwrap_or(entries.last()), entries.horizon());
+        let mut page = HistoryPage { revision: last, horizon, items: Vec::new(), next: None };
+        // Only earlier records tell whose application a retraction or a waiver is about.
+        let first = if scope.is_all() { start.0 } else { 0 }.max(*entries.revisions().start());
+        for revision in first..=last {
+            for (at, logged) in entries.read(revision)?.records().enumerate() {
+                let Some(row) = sieve.row(logged, (revision, at) >= start) else { continue };
+                if self.limit.is_some_and(|limit| page.items.len() == limit.get()) {
+                    page.next = Some(cursor::encode(&Cursor { entry: revision, at, horizon }));
+                    return Ok(page);
+                }
+                page.items.push(row);
+            }
+        }
+        // A name that is neither live nor in the history is a typo.
+        if page.items.is_empty() && resume.is_none() {
+            target.transpose()?;
+            self.property.iter().try_for_each(|name| view.property(name).map(drop))?;
+        }
+        Ok(page)
+    }
+}
+
+struct Sieve<'a> {
+    question: &'a History,
+    /// What lies within the target.
+    within: Within,
+    sight: Sight<'a>,
+    /// The names that are the tenant's applications at this point of the history.
+    own: FxHashSet<Name>,
+}
+
+impl Sieve<'_> {
+    fn row(&mut self, Logged { record, origin, took_effect }: Logged, is_due: bool) -> Option<HistoryRow> {
+        let scope = self.sight.scope;
+        let record = self.visible(record, is_due)?;
+        let author = origin.author.filter(|author| scope.owns(author));
+        let action = match record {
+            _ if !took_effect => Action::Held,
+            Record::Retraction(_) => Action::Retracted,
+            _ => Action::Stored,
+        };
+        let is_by_author = self.question.author.is_none() || self.question.author.as_deref() == author.as_deref();
+        (is_by_author && self.matches(&record.key())).then_some(HistoryRow {
+            revision: origin.revision,
+            time: origin.time,
+            author,
+            action,
+            record,
+        })
+    }
+
+    /// The record as the scope may see it.
+    fn visible(&mut self, record: &Record, is_due: bool) -> Option<Record> {
+        let scope = self.sight.scope;
+        let is_visible = match (record, record.key()) {
+            _ if scope.is_all() => true,
+            (Record::Application(application), Key::Application { name }) if scope.sees(application) => {
+                self.own.insert(name);
+                true
+            }
+            (Record::Retraction(_), Key::Application { name }) => self.own.remove(&name),
+            (_, Key::Application { name } | Key::Waiver { application: name, .. }) => self.own.contains(&name),
+            (_, Key::Result { combination, .. }) => is_due && self.sight.may_name(&combination),
+            (_, Key::Property { .. } | Key::Relation { .. }) => true,
+            _ => false,
+        };
+        let source = Name::hidden;
+        Some(match record {
+            _ if !is_visible || !is_due => return None,
+            Record::Result(result) if !scope.owns(&result.source) => {
+                Record::Result(Arc::new(RunResult { source: source(), url: None, ..RunResult::clone(result) }))
+            }
+            Record::Retraction(Key::Result { combination, property, source: by }) if !scope.owns(by) => {
+                let (combination, property) = (combination.clone(), property.clone());
+                Record::Retraction(Key::Result { combination, property, source: source() })
+            }
+            record => record.clone(),
+        })
+    }
+
+    fn matches(&self, key: &Key) -> bool {
+        let History { target, property: properties, of_type, source, .. } = self.question;
+        let is_about_target = target.as_deref().is_none_or(|target| match key {
+            Key::Application { name } | Key::Waiver { application: name, .. } => **name == *target,
+            Key::Result { combination, .. } => self.within.contains(combination),
+            _ => false,
+        });
+        let is_about_property = match key {
+            _ if properties.is_empty() => true,
+            Key::Property { name } | Key::Result { property: name, .. } | Key::Waiver { property: name, .. } => {
+                properties.iter().any(|each| **each == **name)
+            }
+            _ => false,
+        };
+        let is_from_source =
+            source.as_deref().is_none_or(|wanted| matches!(key, Key::Result { source, .. } if **source == *wanted));
+        is_about_target
+            && is_about_property
+            && is_from_source
+            && (of_type.is_empty() || of_type.contains(&key.of_type()))
+    }
+}

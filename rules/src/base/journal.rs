@@ -1,0 +1,84 @@
+//! Where accepted transactions go.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use corollary_engine::Log;
+
+use super::entries::Source;
+use super::entry::Entry;
+use super::keys::Keys;
+use crate::error::Error;
+
+pub(super) enum Storage {
+    Memory(imbl::Vector<Arc<Entry>>),
+    /// Only a transaction that is accepted creates the folder.
+    NotYet(PathBuf),
+    Log(Log),
+    /// Other processes write it.
+    CopyOf(PathBuf),
+}
+
+pub(super) struct Journal {
+    pub storage: Storage,
+    pub keys: Keys,
+    pub patience: Duration,
+}
+
+impl Journal {
+    pub fn source(&self) -> Result<Source, Error> {
+        Ok(match &self.storage {
+            Storage::Memory(entries) => Source::Memory(entries.clone()),
+            Storage::NotYet(_) => Source::Memory(imbl::Vector::new()),
+            Storage::Log(log) => Source::Log(log.reader()?),
+            Storage::CopyOf(path) => Source::Folder(path.clone(), self.patience),
+        })
+    }
+
+    pub fn is_on_disk(&self) -> bool {
+        !matches!(self.storage, Storage::Memory(_))
+    }
+
+    /// Makes sure that there is somewhere to write. Returns whether another process has written there meanwhile.
+    pub fn prepare(&mut self) -> Result<bool, Error> {
+        match &self.storage {
+            Storage::CopyOf(_) => Err(Error::Invalid("a copy of a base cannot be changed".into())),
+            Storage::NotYet(path) => {
+                let log = Log::open_or_create(path, self.patience)?;
+                let has_entries = !log.revisions().is_empty();
+                self.storage = Storage::Log(log);
+                Ok(has_entries)
+            }
+            Storage::Memory(_) | Storage::Log(_) => Ok(false),
+        }
+    }
+
+    /// Each entry comes with its records already encoded.
+    pub fn append(&mut self, entries: &[(Arc<Entry>, Vec<u8>)]) -> Result<(), Error> {
+        match &mut self.storage {
+            Storage::Memory(stored) => stored.extend(entries.iter().map(|(entry, _)| entry.clone())),
+            Storage::Log(log) => {
+                log.append(&Vec::from_iter(entries.iter().map(|(entry, records)| entry.header.encode_before(records))))?
+            }
+            Storage::NotYet(_) | Storage::CopyOf(_) => unreachable!("`prepare` comes first"),
+        }
+        entries.iter().flat_map(|(entry, _)| &entry.header.keys).for_each(|used| self.keys.remember(used));
+        Ok(())
+    }
+
+    /// Replaces all entries by encoded ones that are numbered from `first`. An error leaves the old ones.
+    pub fn rewrite(&mut self, first: u64, new: &mut dyn Iterator<Item = Result<Vec<u8>, Error>>) -> Result<(), Error> {
+        match &mut self.storage {
+            Storage::Memory(stored) => {
+                let decode = |(bytes, revision): (Result<Vec<u8>, Error>, u64)| {
+                    Entry::decode(revision, &bytes?).map(Arc::new).map_err(Error::Invalid)
+                };
+                *stored = new.zip(first..).map(decode).collect::<Result<_, _>>()?;
+                Ok(())
+            }
+            Storage::Log(log) => log.rewrite(first, new),
+            Storage::NotYet(_) | Storage::CopyOf(_) => unreachable!("`prepare` comes first"),
+        }
+    }
+}

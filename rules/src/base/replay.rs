@@ -1,0 +1,49 @@
+//! Rebuilds the live records from the log.
+
+use jiff::Timestamp;
+
+use super::entries::Entries;
+use super::entry::Entry;
+use super::keys::Keys;
+use super::view::View;
+use crate::catalog::{Catalog, Edit};
+use crate::error::Error;
+
+/// The live records as of a revision, before anything is derived from them.
+pub(super) struct Replay {
+    pub edit: Edit,
+    pub revision: u64,
+    pub time: Timestamp,
+}
+
+impl Default for Replay {
+    fn default() -> Self {
+        Replay { edit: Edit::new(Catalog::default()), revision: 0, time: Timestamp::UNIX_EPOCH }
+    }
+}
+
+impl Replay {
+    pub fn after(view: &View) -> Replay {
+        Replay { edit: Edit::new(view.catalog.clone()), revision: view.revision, time: view.time }
+    }
+
+    pub fn apply(&mut self, entry: &Entry) -> Result<(), Error> {
+        for logged in entry.records().filter(|logged| logged.took_effect) {
+            self.edit.apply(logged.record, logged.origin.time)?;
+        }
+        self.edit.end_transaction();
+        (self.revision, self.time) = (entry.revision, entry.header.time);
+        Ok(())
+    }
+
+    /// Applies the entries up to revision `last`, and gives the idempotency keys among them.
+    pub fn advance(&mut self, entries: &Entries, last: u64) -> Result<Keys, Error> {
+        let mut keys = Keys::default();
+        for revision in (self.revision + 1).max(entries.horizon())..=last {
+            let entry = entries.read(revision)?;
+            self.apply(&entry)?;
+            entry.header.keys.iter().for_each(|used| keys.remember(used));
+        }
+        Ok(keys)
+    }
+}

@@ -1,0 +1,29 @@
+//! What a reporter may write. Whatever can relax a gate needs an administrator.
+
+use super::Catalog;
+use crate::name::{Name, quoted};
+use crate::records::{Key, Record};
+
+/// Why a reporter with this source may not send this record.
+pub(super) fn objection(catalog: &Catalog, record: &Record, own_source: &Name) -> Option<String> {
+    match record.key() {
+        Key::Component { .. } => None,
+        Key::Result { source, .. } => (source != *own_source).then(|| {
+            format!("this token reports as the source {}, and this result's is {}", quoted(own_source), quoted(&source))
+        }),
+        Key::Application { name } => {
+            let live = catalog.applications.get(&name).and_then(|live| live.requires.as_ref());
+            // A retraction counts as dropping `requires`: the application could come back without it.
+            let new = if let Record::Application(new) = record { catalog.amended(new).requires.clone() } else { None };
+            (new.as_ref() != live)
+                .then(|| format!("only an administrator can change what {} `requires`", quoted(&name)))
+        }
+        // It changes nothing, and every configuration matrix starts with one.
+        Key::Property { name }
+            if matches!(record, Record::Property(new) if new.if_absent) && catalog.property(&name).is_some() =>
+        {
+            None
+        }
+        key => Some(format!("only an administrator can write {} records", key.of_type())),
+    }
+}

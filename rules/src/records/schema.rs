@@ -1,0 +1,63 @@
+//! The JSON Schema of a record, made from the same tables that read one.
+
+use std::borrow::Cow;
+
+use serde_json::{Map, Value, json};
+use utoipa::openapi::{RefOr, Schema};
+use utoipa::{PartialSchema, ToSchema};
+
+use super::{Record, RecordType};
+use crate::algebra::status::{Attribute, Outcome, Pattern, Verdict};
+use crate::limits;
+
+fn field(name: &str) -> Value {
+    let text = json!({"type": "string", "minLength": 1, "maxLength": limits::NAME_BYTES});
+    let attributes = json!({"type": "array", "items": {"type": "string", "enum": Attribute::ALL}});
+    match name {
+        "combination" => json!({"oneOf": [{"type": "string", "minLength": 1}, field("components")]}),
+        "components" => json!({"type": "array", "items": text, "minItems": 1}),
+        "requires" => json!({"type": "array", "items": text}),
+        "status" => json!({"type": "string", "enum": Outcome::ALL}),
+        "time" | "expires" => json!({"type": "string", "format": "date-time"}),
+        "strength" => json!({"type": "integer", "minimum": 1, "maximum": limits::COMPONENTS}),
+        "contrapositive" | "required" | "if_absent" | "amend" | "retract" => json!({"type": "boolean"}),
+        "if" | "then" => {
+            let verdict = json!({"type": "string", "enum": Verdict::ALL});
+            json!({"type": "object", "additionalProperties": verdict, "minProperties": 1})
+        }
+        "attributes" => {
+            let patterns = Pattern::ALL.iter().map(|pattern| pattern.word()).chain(["*"]);
+            let by_pattern: Map<_, _> = patterns.map(|pattern| (pattern.into(), attributes.clone())).collect();
+            json!({"oneOf": [attributes, {"type": "object", "properties": by_pattern, "additionalProperties": false}]})
+        }
+        _ => text,
+    }
+}
+
+fn shape(of_type: RecordType, is_retraction: bool) -> Value {
+    let (needed, title) = match is_retraction {
+        true => ([of_type.key_fields(), &["type", "retract"]].concat(), format!("retraction of {of_type}")),
+        false => ([of_type.key_fields(), of_type.needed_fields(), &["type"]].concat(), of_type.to_string()),
+    };
+    // A field that is not needed may be null, which is as good as absent.
+    let schema =
+        |name| if needed.contains(&name) { field(name) } else { json!({"oneOf": [field(name), {"type": "null"}]}) };
+    let mut fields: Map<_, _> = of_type.fields().iter().map(|&name| (name.into(), schema(name))).collect();
+    fields.insert("type".into(), json!({"type": "string", "enum": [of_type]}));
+    let retract = if is_retraction { json!([true]) } else { json!([false, null]) };
+    fields.insert("retract".into(), json!({"type": ["boolean", "null"], "enum": retract}));
+    json!({"title": title, "type": "object", "properties": fields, "required": needed, "additionalProperties": false})
+}
+
+impl PartialSchema for Record {
+    fn schema() -> RefOr<Schema> {
+        let shapes = RecordType::ALL.iter().flat_map(|&of_type| [shape(of_type, false), shape(of_type, true)]);
+        serde_json::from_value(json!({"oneOf": shapes.collect::<Value>()})).expect("this is a schema")
+    }
+}
+
+impl ToSchema for Record {
+    fn name() -> Cow<'static, str> {
+        "Record".into()
+    }
+}

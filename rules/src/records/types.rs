@@ -1,0 +1,69 @@
+//! The types of record, and the fields of each.
+
+use super::Key;
+use crate::name::words;
+
+words! {
+    /// A record's `type`.
+    #[non_exhaustive]
+    pub enum RecordType("type of record") {
+        Property = "property",
+        Relation = "relation",
+        Component = "component",
+        Application = "application",
+        Infeasible = "infeasible",
+        Result = "result",
+        Waiver = "waiver",
+    }
+}
+
+impl RecordType {
+    /// Besides `type` and `retract`.
+    pub(super) fn fields(self) -> &'static [&'static str] {
+        match self {
+            RecordType::Property => &["name", "attributes", "strength", "contrapositive", "required", "if_absent"],
+            RecordType::Relation => &["name", "if", "then", "contrapositive"],
+            RecordType::Component => &["name", "kind"],
+            RecordType::Application => &["name", "combination", "tenant", "requires", "amend"],
+            RecordType::Infeasible => &["components"],
+            RecordType::Result => &["combination", "property", "status", "source", "url", "time"],
+            RecordType::Waiver => &["application", "property", "reason", "expires", "combination"],
+        }
+    }
+
+    /// Those that even a retraction must have.
+    pub(super) fn key_fields(self) -> &'static [&'static str] {
+        match self {
+            RecordType::Infeasible => &["components"],
+            RecordType::Result => &["combination", "property"],
+            RecordType::Waiver => &["application", "property"],
+            _ => &["name"],
+        }
+    }
+
+    /// The others that a record must have.
+    pub(super) fn needed_fields(self) -> &'static [&'static str] {
+        match self {
+            RecordType::Relation => &["if", "then"],
+            RecordType::Application => &["combination"],
+            RecordType::Result => &["status"],
+            RecordType::Waiver => &["reason", "expires"],
+            _ => &[],
+        }
+    }
+}
+
+impl Key {
+    /// The type of the record that it identifies.
+    pub fn of_type(&self) -> RecordType {
+        match self {
+            Key::Property { .. } => RecordType::Property,
+            Key::Relation { .. } => RecordType::Relation,
+            Key::Component { .. } => RecordType::Component,
+            Key::Application { .. } => RecordType::Application,
+            Key::Infeasible(_) => RecordType::Infeasible,
+            Key::Result { .. } => RecordType::Result,
+            Key::Waiver { .. } => RecordType::Waiver,
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Who is calling, and whether they may.
+
+use std::net::IpAddr;
+
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, StatusCode, Uri, header, request};
+use corollary_rules::{Author, Scope};
+
+use crate::problem::ProblemDetails;
+use crate::service::Service;
+use crate::tokens::{self, Role, Token, TokenStore};
+
+/// What a route asks of its caller.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    Public,
+    /// Its answer is narrowed to a tenant's scope.
+    AnyToken,
+    /// This role or a higher one, and no tenant.
+    Role(Role),
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Caller {
+    /// With its hash. `None` on a public route, or where there are no tokens.
+    token: Option<(Token, String)>,
+}
+
+fn unauthorized(detail: &str) -> ProblemDetails {
+    ProblemDetails::new(StatusCode::UNAUTHORIZED, detail)
+}
+
+fn forbidden(detail: impl ToString) -> ProblemDetails {
+    ProblemDetails::new(StatusCode::FORBIDDEN, detail)
+}
+
+impl Caller {
+    pub fn admit(service: &Service, request: &request::Parts, access: Access) -> Result<Caller, ProblemDetails> {
+        if access == Access::Public {
+            return Ok(Caller::default());
+        } else if !service.tokens.are_required() {
+            return keep_browsers_out(service, request).map(|()| Caller::default());
+        }
+        let secret = bearer(&request.headers).ok_or_else(|| unauthorized("this server needs a bearer token"))?;
+        let hash = tokens::hash(secret);
+        let token = service.tokens.with_hash(&hash).ok_or_else(|| unauthorized("this token is unknown or revoked"))?;
+        match access {
+            Access::Role(_) if token.tenant.is_some() => {
+                Err(forbidden("a tenant's token only reads what is that tenant's"))
+            }
+            Access::Role(needed) if token.role < needed => Err(forbidden(format!(
+                "this needs the role {}, and this token's is {}",
+                needed.word(),
+                token.role.word()
+            ))),
+            _ => Ok(Caller { token: Some((token, hash)) }),
+        }
+    }
+
+    /// For a request that lasts: since it began, its token may have been revoked, or the first one made.
+    pub fn check_still_admitted(&self, tokens: &TokenStore) -> Result<(), ProblemDetails> {
+        match &self.token {
+            Some((_, hash)) if tokens.with_hash(hash).is_none() => Err(unauthorized("this token has been revoked")),
+            None if tokens.are_required() => Err(unauthorized("this server now needs a bearer token")),
+            _ => Ok(()),
+        }
+    }
+
+    fn token(&self) -> Option<&Token> {
+        self.token.as_ref().map(|(token, _)| token)
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.token().map(|token| &*token.name)
+    }
+
+    pub fn scope(&self) -> Scope {
+        self.token().and_then(|token| token.tenant.clone()).map_or(Scope::ALL, Scope::tenant)
+    }
+
+    pub fn author(&self) -> Author {
+        let mut author = Author::default();
+        if let Some(Token { name, role, source, .. }) = self.token().cloned() {
+            author.source = (role != Role::Admin).then(|| source.unwrap_or_else(|| name.clone()));
+            author.name = Some(name);
+        }
+        author
+    }
+}
+
+fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, secret) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then_some(secret.trim())
+}
+
+pub(crate) fn is_loopback(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.to_canonical().is_loopback())
+}
+
+/// Any page can make a browser send a request to a local port, and can reach it under its own name by changing its DNS.
+fn keep_browsers_out(service: &Service, request: &request::Parts) -> Result<(), ProblemDetails> {
+    let is_from_a_page = ["origin", "sec-fetch-site"].iter().any(|name| request.headers.contains_key(*name));
+    if is_from_a_page && !request.method.is_safe() {
+        return Err(forbidden("without tokens, this server takes no writes from a web page"));
+    }
+    let named = request.headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    let host = named.as_ref().or(request.uri.authority()).map_or("localhost", Authority::host);
+    let is_advertised = || service.url.parse().is_ok_and(|url: Uri| url.host() == Some(host));
+    if !service.settings.allow_anonymous && !is_loopback(host) && !is_advertised() {
+        return Err(forbidden(
+            "without tokens, this server answers only as localhost, or under the name of `--advertise`",
+        ));
+    }
+    Ok(())
+}

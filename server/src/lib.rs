@@ -1,0 +1,26 @@
+//! Corollary's HTTP service, and its typed client.
+
+#![warn(missing_docs)]
+
+mod access;
+mod beacon;
+mod client;
+mod metrics;
+mod openapi;
+mod problem;
+mod query;
+mod remote;
+mod routes;
+mod serve;
+mod service;
+mod tls;
+mod tokens;
+mod writer;
+
+pub use self::beacon::server_holding;
+pub use self::client::{Client, ClientError, Endpoint};
+pub use self::problem::{ProblemDetails, RecordProblem};
+pub use self::remote::Remote;
+pub use self::routes::ChangeEvent;
+pub use self::serve::{ServeError, Settings, serve};
+pub use self::tokens::{Grant, IssuedToken, Role, Token, TokenError, TokenList, TokenStore};

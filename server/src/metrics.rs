@@ -1,0 +1,68 @@
+//! What Prometheus scrapes.
+
+use std::time::Duration;
+
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+
+/// From half a millisecond to half a minute.
+fn seconds() -> Histogram {
+    Histogram::new(exponential_buckets(0.0005, 4.0, 9))
+}
+
+type Label<T> = (&'static str, T);
+type Route = [Label<&'static str>; 2];
+
+pub(crate) struct Metrics {
+    registry: Registry,
+    requests: Family<(Route, [Label<u16>; 1]), Counter>,
+    request_seconds: Family<Route, Histogram, fn() -> Histogram>,
+    pub commit_seconds: Histogram,
+    pub transactions: Counter,
+    pub queued: Gauge,
+    pub streams: Gauge,
+    pub ready: Gauge,
+    pub revision: Gauge,
+    pub applications: Gauge,
+}
+
+impl Metrics {
+    pub fn new() -> Metrics {
+        let mut registry = Registry::with_prefix("corollary");
+        macro_rules! metric {
+            ($name:literal, $help:literal, $metric:expr) => {{
+                let metric = $metric;
+                registry.register($name, $help, Clone::clone(&metric));
+                metric
+            }};
+        }
+        let by_route = Family::new_with_constructor(seconds as fn() -> Histogram);
+        Metrics {
+            requests: metric!("http_requests", "Requests answered", Family::default()),
+            request_seconds: metric!("http_request_seconds", "Time to the start of the answer", by_route),
+            commit_seconds: metric!("commit_seconds", "Time to derive and sync a batch of transactions", seconds()),
+            transactions: metric!("transactions", "Transactions stored since the start", Counter::default()),
+            queued: metric!("queued_transactions", "Transactions that wait for their turn", Gauge::default()),
+            streams: metric!("streams", "Open change streams and waiting gates", Gauge::default()),
+            ready: metric!("ready", "Whether the base is open", Gauge::default()),
+            revision: metric!("revision", "The latest revision", Gauge::default()),
+            applications: metric!("applications", "Applications in the base", Gauge::default()),
+            registry,
+        }
+    }
+
+    pub fn count_request(&self, method: &'static str, path: &'static str, status: u16, took: Duration) {
+        let route = [("method", method), ("route", path)];
+        self.requests.get_or_create(&(route, [("status", status)])).inc();
+        self.request_seconds.get_or_create(&route).observe(took.as_secs_f64());
+    }
+
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        prometheus_client::encoding::text::encode(&mut text, &self.registry).expect("a string takes any text");
+        text
+    }
+}

@@ -1,0 +1,139 @@
+//! The OpenAPI document, made from the table of routes and the types that they use.
+
+use serde_json::{Map, Value, json};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::access::Access;
+use crate::problem::{self, ProblemDetails};
+use crate::routes::Route;
+use crate::tokens::Role;
+
+const ERRORS: [(u16, &str); 12] = [
+    (400, "The request cannot be read."),
+    (401, "The token is missing, unknown or revoked."),
+    (403, "The caller may not do this."),
+    (404, "The request names something that the base does not have."),
+    (409, "The base's present state does not allow it."),
+    (410, "It lies before the horizon of a compaction."),
+    (413, "The body is too large."),
+    (415, "The body has another media type."),
+    (422, "The request breaks a rule. Nothing was stored."),
+    (429, "A queue is full. Try again."),
+    (503, "The server is starting or stopping, or the request took too long. Try again."),
+    (507, "The disk is full."),
+];
+
+/// What the document says of one route, besides its method, path and access.
+#[derive(Default)]
+pub(crate) struct Description {
+    operation: Map<String, Value>,
+    parameters: Vec<Value>,
+    answer: Value,
+    errors: Vec<u16>,
+    schemas: Map<String, Value>,
+}
+
+impl Description {
+    pub fn new(id: &str, summary: &str) -> Description {
+        let operation = [("operationId".into(), id.into()), ("summary".into(), summary.into())].into_iter().collect();
+        Description { operation, ..Description::default() }
+    }
+
+    pub fn details(mut self, text: &str) -> Self {
+        self.operation.insert("description".into(), text.into());
+        self
+    }
+
+    pub fn query<Q: IntoParams>(mut self) -> Self {
+        for mut parameter in Q::into_params(|| None).into_iter().map(|parameter| json!(parameter)) {
+            // A query leaves a parameter out; it has no null.
+            if let Some(types) = parameter["schema"]["type"].as_array() {
+                parameter["schema"]["type"] = types[0].clone();
+            }
+            self.parameters.push(parameter);
+        }
+        self
+    }
+
+    pub fn parameter(mut self, place: &str, name: &str, schema: Value, text: &str) -> Self {
+        self.parameters.push(
+            json!({"name": name, "in": place, "required": place == "path", "schema": schema, "description": text}),
+        );
+        self
+    }
+
+    /// For a type that only a parameter or a text mentions.
+    pub fn mentions<T: ToSchema>(mut self) -> Self {
+        self.schema::<T>();
+        self
+    }
+
+    pub fn schema<T: ToSchema>(&mut self) -> Value {
+        let mut schemas = vec![(T::name().into(), T::schema())];
+        T::schemas(&mut schemas);
+        self.schemas.extend(schemas.into_iter().map(|(name, schema)| (name, json!(schema))));
+        json!({"$ref": format!("#/components/schemas/{}", T::name())})
+    }
+
+    pub fn takes(mut self, media_type: &str, schema: Value) -> Self {
+        let body = self.operation.entry("requestBody").or_insert(json!({"required": true}));
+        body["content"][media_type] = json!({"schema": schema});
+        self.errors(&[400, 413, 415])
+    }
+
+    pub fn takes_json<T: ToSchema>(mut self) -> Self {
+        let schema = self.schema::<T>();
+        self.takes("application/json", schema)
+    }
+
+    pub fn gives(mut self, media_type: &str, schema: Value) -> Self {
+        self.answer = json!({"description": "Done.", "content": {media_type: {"schema": schema}}});
+        self
+    }
+
+    pub fn gives_json<T: ToSchema>(mut self) -> Self {
+        let schema = self.schema::<T>();
+        self.gives("application/json", schema)
+    }
+
+    pub fn errors(mut self, statuses: &[u16]) -> Self {
+        self.errors.extend(statuses);
+        self
+    }
+}
+
+pub(crate) fn document(routes: Vec<Route>) -> Value {
+    let (mut paths, mut schemas) = (json!({}), Map::new());
+    for Route { method, path, access, mut description, .. } in routes {
+        let problem = description.schema::<ProblemDetails>();
+        let (security, who, guard_errors): (_, _, &[u16]) = match access {
+            Access::Public => (json!([]), "anyone", &[]),
+            Access::AnyToken => (json!([{"token": []}, {}]), "tenant", &[401, 403, 429, 503]),
+            Access::Role(role) => (json!([{"token": []}, {}]), Role::word(role), &[401, 403, 429, 503]),
+        };
+        let mut responses = json!({"200": description.answer});
+        for (status, text) in
+            ERRORS.iter().filter(|(status, _)| description.errors.contains(status) || guard_errors.contains(status))
+        {
+            responses[status.to_string()] =
+                json!({"description": text, "content": {problem::MEDIA_TYPE: {"schema": problem}}});
+        }
+        let rest = [
+            ("parameters", description.parameters.into()),
+            ("responses", responses),
+            ("security", security),
+            ("x-access", who.into()),
+        ];
+        description.operation.extend(rest.map(|(name, value)| (name.into(), value)));
+        paths[path][method.to_lowercase()] = description.operation.into();
+        schemas.append(&mut description.schemas);
+    }
+    let about = "Stores what has been verified, and derives the rest. A base that has tokens needs one on every route \
+                 whose `x-access` is not `anyone`; `x-access` names the least that will do.";
+    json!({
+        "openapi": "3.1.0",
+        "info": {"title": "Corollary", "version": env!("CARGO_PKG_VERSION"), "description": about},
+        "paths": paths,
+        "components": {"schemas": schemas, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+    })
+}

@@ -1,0 +1,41 @@
+//! A request's query string.
+
+use std::str::FromStr;
+
+use corollary_rules::quoted;
+use serde::de::DeserializeOwned;
+
+use crate::problem::ProblemDetails;
+
+pub(crate) struct Query(Vec<(String, String)>);
+
+impl Query {
+    pub fn new(text: Option<&str>) -> Result<Query, ProblemDetails> {
+        serde_html_form::from_str(text.unwrap_or_default()).map(Query).map_err(ProblemDetails::bad_request)
+    }
+
+    /// For a listing, where `?target=&property=` means all. A gate takes no empty value for an absent one.
+    pub fn drop_empty_values(&mut self) {
+        self.0.retain(|(_, value)| !value.is_empty());
+    }
+
+    /// Removes a parameter that is the route's own, and not its question's.
+    pub fn take<T: FromStr>(&mut self, name: &str, what: &str) -> Result<Option<T>, ProblemDetails> {
+        let taken: Vec<_> = self.0.extract_if(.., |(key, _)| key == name).collect();
+        match &taken[..] {
+            [] => Ok(None),
+            [(_, value)] => value
+                .parse()
+                .map(Some)
+                .map_err(|_| ProblemDetails::bad_request(format!("`{name}` is {what}, not {}", quoted(value)))),
+            _ => Err(ProblemDetails::bad_request(format!("`{name}` is given twice"))),
+        }
+    }
+
+    pub fn parse<T: DeserializeOwned>(self) -> Result<T, ProblemDetails> {
+        let text = serde_html_form::to_string(&self.0).map_err(ProblemDetails::bad_request)?;
+        let fields = serde_html_form::Deserializer::from_bytes(text.as_bytes());
+        serde_path_to_error::deserialize(fields)
+            .map_err(|error| ProblemDetails::bad_request(format!("in the query: {error}")))
+    }
+}

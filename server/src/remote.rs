@@ -1,0 +1,90 @@
+//! The questions that can be put to a server, and how each travels.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use corollary_rules::{Check, History, Question, Statuses, Summarize, Waivers, Why};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub(crate) const DEFAULT_PAGE: NonZeroUsize = NonZeroUsize::new(1000).unwrap();
+pub(crate) const MAX_PAGE: NonZeroUsize = NonZeroUsize::new(10_000).unwrap();
+pub(crate) const MAX_WAIT: Duration = Duration::from_secs(600);
+
+/// A question that a server answers.
+pub trait Remote: Question<Answer: Serialize + DeserializeOwned> + Travel + Clone + Serialize {}
+
+impl<Q: Question<Answer: Serialize + DeserializeOwned> + Travel + Clone + Serialize> Remote for Q {}
+
+/// Not exported, so that it can change.
+pub trait Travel: Question {
+    const PATH: &'static str;
+
+    /// The target, if the answer is a glance at the latest revision when that is an application.
+    fn glance(&self) -> Option<&str> {
+        None
+    }
+
+    fn page_size(&mut self) -> Option<&mut Option<NonZeroUsize>> {
+        None
+    }
+
+    /// Becomes the question for the next page of the same revision, if there is one.
+    fn go_on_after(&mut self, _page: &Self::Answer) -> bool {
+        false
+    }
+
+    fn append(_pages: &mut Self::Answer, _next: Self::Answer) {}
+}
+
+macro_rules! paged {
+    () => {
+        fn page_size(&mut self) -> Option<&mut Option<NonZeroUsize>> {
+            Some(&mut self.limit)
+        }
+
+        fn go_on_after(&mut self, page: &Self::Answer) -> bool {
+            (self.cursor, self.at) = (page.next.clone(), Some(page.revision));
+            self.cursor.is_some()
+        }
+
+        fn append(pages: &mut Self::Answer, mut next: Self::Answer) {
+            pages.items.append(&mut next.items);
+            pages.next = next.next;
+        }
+    };
+}
+
+impl Travel for Statuses {
+    const PATH: &'static str = "/v1/status";
+    paged!();
+
+    fn glance(&self) -> Option<&str> {
+        self.target.as_deref().filter(|_| self.at.is_none() && !self.all)
+    }
+}
+
+impl Travel for Summarize {
+    const PATH: &'static str = "/v1/summary";
+}
+
+impl Travel for Check {
+    const PATH: &'static str = "/v1/check";
+
+    fn glance(&self) -> Option<&str> {
+        self.at.is_none().then_some(&self.target)
+    }
+}
+
+impl Travel for Why {
+    const PATH: &'static str = "/v1/why";
+}
+
+impl Travel for History {
+    const PATH: &'static str = "/v1/history";
+    paged!();
+}
+
+impl Travel for Waivers {
+    const PATH: &'static str = "/v1/waivers";
+}

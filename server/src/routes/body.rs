@@ -1,0 +1,63 @@
+//! Reads a request's body, within the limits.
+
+use axum::body::Body;
+use axum::http::{HeaderMap, StatusCode, header};
+use futures_util::StreamExt;
+use serde::de::DeserializeOwned;
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::Call;
+use crate::problem::ProblemDetails;
+use crate::service::Service;
+
+pub(super) const JSON: &str = "application/json";
+pub(super) const JSON_LINES: &str = "application/x-ndjson";
+/// For a body that is one small object.
+const SMALL: usize = 64 << 10;
+
+/// A form cannot send these types, and a script on another site cannot without leave, which we never give.
+pub(super) fn check_media_type(headers: &HeaderMap, accepted: &[&str]) -> Result<(), ProblemDetails> {
+    let given = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let given = given.split(';').next().unwrap_or_default().trim();
+    if accepted.iter().any(|accepted| given.eq_ignore_ascii_case(accepted)) {
+        return Ok(());
+    }
+    Err(ProblemDetails::new(
+        StatusCode::UNSUPPORTED_MEDIA_TYPE,
+        format!("send `Content-Type: {}`", accepted.join("` or `")),
+    ))
+}
+
+/// The permits count its bytes against the memory for all bodies, until they are dropped.
+pub(super) async fn read(
+    service: &Service,
+    body: Body,
+    limit: usize,
+) -> Result<(Vec<u8>, Vec<OwnedSemaphorePermit>), ProblemDetails> {
+    let too_large = || {
+        let detail = format!("the body is larger than {limit} bytes; split it, or raise the server's `--max-body`");
+        ProblemDetails::new(StatusCode::PAYLOAD_TOO_LARGE, detail)
+    };
+    if axum::body::HttpBody::size_hint(&body).lower() > limit as u64 {
+        return Err(too_large());
+    }
+    let (mut chunks, mut bytes, mut permits) = (body.into_data_stream(), Vec::new(), Vec::new());
+    while let Some(chunk) = chunks.next().await {
+        let chunk = chunk.map_err(|error| ProblemDetails::bad_request(format!("the body was cut off: {error}")))?;
+        if bytes.len() + chunk.len() > limit {
+            return Err(too_large());
+        }
+        let permit = service.body_bytes.clone().try_acquire_many_owned(chunk.len() as u32);
+        permits.push(permit.map_err(|_| ProblemDetails::too_many("large bodies in memory"))?);
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok((bytes, permits))
+}
+
+pub(super) async fn object<T: DeserializeOwned>(call: &mut Call) -> Result<T, ProblemDetails> {
+    check_media_type(&call.request.headers, &[JSON])?;
+    let (bytes, _) = read(&call.service, std::mem::take(&mut call.body), SMALL).await?;
+    // Through a map, as serde would also take a list for a struct.
+    let fields: serde_json::Map<_, _> = serde_json::from_slice(&bytes).map_err(ProblemDetails::bad_request)?;
+    serde_path_to_error::deserialize(fields).map_err(ProblemDetails::bad_request)
+}

@@ -1,0 +1,139 @@
+//! The table of routes. Both the router and the OpenAPI document are made from it.
+
+mod archive;
+mod body;
+mod changes;
+mod operation;
+mod questions;
+mod tokens;
+mod transactions;
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::Request;
+use axum::http::{HeaderValue, Method, StatusCode, header, request};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodFilter, on};
+use serde::Serialize;
+
+pub use self::changes::ChangeEvent;
+use crate::access::{Access, Caller};
+use crate::openapi::Description;
+use crate::problem::ProblemDetails;
+use crate::query::Query;
+use crate::service::Service;
+
+type Reply = Result<Response, ProblemDetails>;
+type Handler = Arc<dyn Fn(Call) -> Pin<Box<dyn Future<Output = Reply> + Send>> + Send + Sync>;
+
+/// A request whose caller has been admitted.
+struct Call {
+    service: Arc<Service>,
+    caller: Caller,
+    request: request::Parts,
+    body: Body,
+}
+
+impl Call {
+    fn query(&self) -> Result<Query, ProblemDetails> {
+        Query::new(self.request.uri.query())
+    }
+}
+
+pub(crate) struct Route {
+    pub method: &'static str,
+    pub path: &'static str,
+    pub access: Access,
+    pub description: Description,
+    handler: Handler,
+    /// Whether the server's time limit applies.
+    is_timed: bool,
+}
+
+impl Route {
+    fn new<F: Future<Output = Reply> + Send + 'static>(
+        (method, path): (&'static str, &'static str),
+        access: Access,
+        handler: impl Fn(Call) -> F + Send + Sync + 'static,
+        description: Description,
+    ) -> Route {
+        Route {
+            method,
+            path,
+            access,
+            description,
+            handler: Arc::new(move |call| Box::pin(handler(call))),
+            is_timed: true,
+        }
+    }
+
+    fn untimed(self) -> Route {
+        Route { is_timed: false, ..self }
+    }
+
+    async fn answer(&self, service: Arc<Service>, request: Request) -> Response {
+        let (started, (request, body)) = (Instant::now(), request.into_parts());
+        let (token, reply) = match Caller::admit(&service, &request, self.access) {
+            Err(refusal) => (None, Err(refusal)),
+            Ok(caller) => {
+                let name = caller.name().map(String::from);
+                let reply = (self.handler)(Call { service: service.clone(), caller, request, body });
+                (name, if self.is_timed { in_time(&service, reply).await } else { reply.await })
+            }
+        };
+        let (method, route, seconds) = (self.method, self.path, started.elapsed().as_secs_f64());
+        match &reply {
+            Ok(_) if method == "GET" => tracing::debug!(method, route, status = 200, token, seconds, "request"),
+            Ok(_) => tracing::info!(method, route, status = 200, token, seconds, "request"),
+            Err(ProblemDetails { status, detail, .. }) => {
+                tracing::warn!(method, route, status, token, seconds, detail, "request")
+            }
+        }
+        let mut response = reply.into_response();
+        service.metrics.count_request(method, route, response.status().as_u16(), started.elapsed());
+        // A gate's answer from a cache would be a wrong one.
+        response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+        response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+        response
+    }
+}
+
+async fn in_time<T>(
+    service: &Service,
+    work: impl Future<Output = Result<T, ProblemDetails>>,
+) -> Result<T, ProblemDetails> {
+    let limit = service.settings.timeout;
+    tokio::time::timeout(limit, work).await.unwrap_or_else(|_| {
+        let detail =
+            format!("this took over {limit:?}. A write may still be stored: repeat it with its `Idempotency-Key`");
+        Err(ProblemDetails::new(StatusCode::SERVICE_UNAVAILABLE, detail))
+    })
+}
+
+fn json(answer: &impl Serialize) -> Response {
+    axum::Json(answer).into_response()
+}
+
+fn all() -> Vec<Route> {
+    let groups =
+        [transactions::routes, questions::routes, changes::routes, archive::routes, tokens::routes, operation::routes];
+    groups.into_iter().flat_map(|routes| routes()).collect()
+}
+
+pub(crate) fn router(service: &Arc<Service>) -> Router {
+    let router = all().into_iter().map(Arc::new).fold(Router::new(), |router, route| {
+        let method = route.method.parse::<Method>().ok().and_then(|method| MethodFilter::try_from(method).ok());
+        let (path, service) = (route.path, service.clone());
+        let handler = async move |request: Request| route.answer(service, request).await;
+        router.route(path, on(method.expect("the table has usual methods"), handler))
+    });
+    router
+        .fallback(async || ProblemDetails::new(StatusCode::NOT_FOUND, "there is no such route; see /openapi.json"))
+        .method_not_allowed_fallback(async || {
+            ProblemDetails::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method")
+        })
+}

@@ -1,0 +1,92 @@
+//! A route for each question.
+
+use std::time::Duration;
+
+use corollary_rules::{Check, Decision, History, RecordType, Status, Statuses, Summarize, Waivers, Why};
+use serde::de::DeserializeOwned;
+use serde_json::json;
+use tokio::time::Instant;
+use utoipa::{IntoParams, ToSchema};
+
+use super::{Call, Reply, Route, in_time};
+use crate::access::{Access, Caller};
+use crate::openapi::Description;
+use crate::problem::ProblemDetails;
+use crate::remote::{DEFAULT_PAGE, MAX_PAGE, MAX_WAIT, Remote, Travel};
+use crate::service::Service;
+
+trait Served: Remote<Answer: ToSchema + Send> + DeserializeOwned + IntoParams + Send + 'static {}
+
+impl<Q: Remote<Answer: ToSchema + Send> + DeserializeOwned + IntoParams + Send + 'static> Served for Q {}
+
+fn describe<Q: Served>(summary: &str) -> Description {
+    Description::new(Q::PATH.trim_start_matches("/v1/"), summary)
+        .query::<Q>()
+        .gives_json::<Q::Answer>()
+        .errors(&[400, 404, 409, 410])
+}
+
+fn route<Q: Served>(summary: &str) -> Route {
+    let description = describe::<Q>(summary).mentions::<Status>().mentions::<RecordType>();
+    Route::new(("GET", Q::PATH), Access::AnyToken, list::<Q>, description)
+}
+
+pub(super) fn routes() -> Vec<Route> {
+    let seconds = json!({"type": "number", "minimum": 0, "maximum": MAX_WAIT.as_secs()});
+    let gate = describe::<Check>("The deploy gate")
+        .details("Every decision is a 200. Deploy only if `decision` is `passed`.")
+        .parameter(
+            "query",
+            "wait",
+            seconds,
+            "Hold the answer for up to this many seconds, while the decision is `unknown`.",
+        );
+    vec![
+        route::<Statuses>("The status of each application and property"),
+        route::<Summarize>("The statuses, counted"),
+        Route::new(("GET", Check::PATH), Access::AnyToken, check, gate).untimed(),
+        route::<Why>("The proof of a status, or what an unknown one lacks"),
+        route::<History>("Who stored what, and when"),
+        route::<Waivers>("The live waivers"),
+    ]
+}
+
+async fn answer<Q: Served>(service: &Service, caller: &Caller, question: Q) -> Result<Q::Answer, ProblemDetails> {
+    let (base, scope) = (service.base()?, caller.scope());
+    if question.glance().is_some_and(|target| base.has_application(target, &scope)) {
+        return Ok(question.ask_within(&base, &scope)?);
+    }
+    service.slowly(move || Ok(question.ask_within(&base, &scope)?)).await
+}
+
+async fn list<Q: Served>(call: Call) -> Reply {
+    let mut query = call.query()?;
+    query.drop_empty_values();
+    let mut question: Q = query.parse()?;
+    if let Some(size) = question.page_size() {
+        *size = Some(size.unwrap_or(DEFAULT_PAGE).min(MAX_PAGE));
+    }
+    Ok(super::json(&answer(&call.service, &call.caller, question).await?))
+}
+
+async fn check(call: Call) -> Reply {
+    let (mut query, Call { service, caller, .. }) = (call.query()?, call);
+    let wait = Duration::try_from_secs_f64(query.take("wait", "a number of seconds")?.unwrap_or(0.0));
+    let wait = wait.ok().filter(|wait| *wait <= MAX_WAIT);
+    let wait =
+        wait.ok_or_else(|| ProblemDetails::bad_request(format!("`wait` is 0 to {} seconds", MAX_WAIT.as_secs())))?;
+    let question: Check = query.parse()?;
+
+    let (deadline, mut news, mut slot) = (Instant::now() + wait, service.news.subscribe(), None);
+    loop {
+        let gate = in_time(&service, answer(&service, &caller, question.clone())).await?;
+        if gate.decision != Decision::Unknown || question.at.is_some() || Instant::now() >= deadline {
+            return Ok(super::json(&gate));
+        }
+        if slot.is_none() {
+            slot = Some(service.stream_slot()?);
+        }
+        tokio::time::timeout_at(deadline, service.next_news(&mut news)).await.unwrap_or(Ok(()))?;
+        caller.check_still_admitted(&service.tokens)?;
+    }
+}

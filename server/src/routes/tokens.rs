@@ -1,0 +1,67 @@
+//! Making, listing and revoking tokens.
+
+use axum::extract::{FromRequestParts, Path};
+use axum::http::StatusCode;
+use serde_json::json;
+
+use super::{Call, Reply, Route, body};
+use crate::access::Access;
+use crate::openapi::Description;
+use crate::problem::ProblemDetails;
+use crate::tokens::{Grant, IssuedToken, Role, Token, TokenList};
+
+pub(super) fn routes() -> Vec<Route> {
+    let admin = Access::Role(Role::Admin);
+    let listing = Description::new("listTokens", "The tokens, without their secrets").gives_json::<TokenList>();
+    let creating = Description::new("createToken", "Make a token")
+        .details("From the first token on, the server asks for one. So that one must be an administrator's.")
+        .takes_json::<Grant>()
+        .gives_json::<IssuedToken>()
+        .errors(&[409, 422, 507]);
+    let revoking = Description::new("revokeToken", "Revoke a token, and end its streams")
+        .parameter("path", "name", json!({"type": "string", "minLength": 1}), "The token's name.")
+        .gives_json::<Token>()
+        .errors(&[400, 404, 409, 507]);
+    vec![
+        Route::new(
+            ("GET", "/v1/tokens"),
+            admin,
+            async |call: Call| Ok(super::json(&call.service.tokens.list())),
+            listing,
+        ),
+        Route::new(("POST", "/v1/tokens"), admin, create, creating),
+        Route::new(("DELETE", "/v1/tokens/{name}"), admin, revoke, revoking),
+    ]
+}
+
+async fn create(mut call: Call) -> Reply {
+    let (grant, service): (Grant, _) = (body::object(&mut call).await?, call.service.clone());
+    if grant.role != Role::Admin && !service.tokens.are_required() {
+        let detail = "the first token closes the server to callers without one, so make an administrator's first";
+        return Err(ProblemDetails::new(StatusCode::CONFLICT, detail));
+    }
+    call.caller.check_still_admitted(&service.tokens)?;
+    let issued = call.service.slowly(move || Ok(service.tokens.create(grant)?)).await?;
+    tracing::info!(
+        name = &*issued.details.name,
+        role = issued.details.role.word(),
+        by = call.caller.name(),
+        "token made"
+    );
+    call.service.news.send_replace(());
+    Ok(super::json(&issued))
+}
+
+async fn revoke(mut call: Call) -> Reply {
+    let Path(name) =
+        Path::<String>::from_request_parts(&mut call.request, &()).await.map_err(ProblemDetails::bad_request)?;
+    if call.caller.name() == Some(&name) {
+        let detail = "a token cannot revoke itself, so that an administrator is always left; use another";
+        return Err(ProblemDetails::new(StatusCode::CONFLICT, detail));
+    }
+    let service = call.service.clone();
+    let revoked = call.service.slowly(move || Ok(service.tokens.revoke(&name)?)).await?;
+    tracing::info!(name = &*revoked.name, by = call.caller.name(), "token revoked");
+    call.service.news.send_replace(());
+    Ok(super::json(&revoked))
+}

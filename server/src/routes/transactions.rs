@@ -1,0 +1,71 @@
+//! `POST /v1/transactions`.
+
+use corollary_formats::{Intent, Located, Text, read_records};
+use corollary_rules::{Name, Receipt, Record, Transaction};
+use serde_json::json;
+
+use super::body::{self, JSON, JSON_LINES};
+use super::{Call, Reply, Route};
+use crate::access::Access;
+use crate::openapi::Description;
+use crate::problem::ProblemDetails;
+use crate::tokens::Role;
+use crate::writer;
+
+const KEY_BYTES: usize = 255;
+/// A larger body is parsed on a thread of its own, so that it holds up no other request.
+const INLINE_BYTES: usize = 32 << 10;
+
+pub(super) fn routes() -> Vec<Route> {
+    let mut description = Description::new("commit", "Store records, all or none");
+    let records = json!({"type": "array", "items": description.schema::<Record>()});
+    let key = json!({"type": "string", "minLength": 1, "maxLength": KEY_BYTES});
+    let description = description
+        .details("It answers once the records are on disk, and everything that follows from them is derived.")
+        .parameter(
+            "header",
+            "Idempotency-Key",
+            key,
+            "A repeat with the same records gets the first receipt, and stores nothing.",
+        )
+        .takes(JSON, records)
+        .takes(JSON_LINES, json!({"type": "string", "description": "A `Record` on each line."}))
+        .gives_json::<Receipt>()
+        .errors(&[422, 507]);
+    vec![Route::new(("POST", "/v1/transactions"), Access::Role(Role::Reporter), commit, description)]
+}
+
+fn idempotency_key(call: &Call) -> Result<Option<Name>, ProblemDetails> {
+    let Some(key) = call.request.headers.get("idempotency-key") else { return Ok(None) };
+    let key = str::from_utf8(key.as_bytes()).ok().filter(|key| key.len() <= KEY_BYTES).and_then(|key| key.parse().ok());
+    key.map(Some)
+        .ok_or_else(|| ProblemDetails::bad_request(format!("an `Idempotency-Key` is 1 to {KEY_BYTES} bytes of text")))
+}
+
+fn parse(bytes: &[u8]) -> Result<Located, ProblemDetails> {
+    Ok(read_records(&Text::decode("body.json", bytes)?, Intent::Load)?)
+}
+
+async fn commit(call: Call) -> Reply {
+    // An option that this release does not know, such as a dry run, must not be taken for a write.
+    if call.request.uri.query().is_some_and(|query| !query.is_empty()) {
+        return Err(ProblemDetails::bad_request("this route takes no query"));
+    }
+    body::check_media_type(&call.request.headers, &[JSON_LINES, JSON])?;
+    let (key, service) = (idempotency_key(&call)?, call.service);
+    service.base()?;
+    let (bytes, _memory) = body::read(&service, call.body, service.settings.max_body).await?;
+    let located =
+        if bytes.len() <= INLINE_BYTES { parse(&bytes) } else { service.slowly(move || parse(&bytes)).await }?;
+
+    call.caller.check_still_admitted(&service.tokens)?;
+    let mut transaction = Transaction::from(located.records);
+    (transaction.author, transaction.key) = (call.caller.author(), key);
+    let receipt = writer::submit(&service, transaction).await.map_err(|mut refusal| {
+        for problem in &mut refusal.problems {
+            problem.line = problem.record.and_then(|record| located.places.get(record)?.line);
+        }
+        refusal
+    })?;
+    Ok(super::json(&receipt))
+}

@@ -1,0 +1,187 @@
+//! Starts the service, and stops it.
+
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, ToSocketAddrs};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use axum_server::accept::NoDelayAcceptor;
+use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
+use corollary_rules::{KnowledgeBase, Options};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::beacon::{Beacon, server_holding};
+use crate::service::{QUEUED_TRANSACTIONS, Service};
+use crate::tokens::{TokenError, TokenStore};
+use crate::{routes, writer};
+
+/// How long requests that have begun may take to end, once the server stops.
+const GRACE: Duration = Duration::from_secs(20);
+/// How long a connection may take over a request's headers, or stay idle before them.
+const HEADER_TIME: Duration = Duration::from_secs(60);
+
+/// How to serve a base.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Settings {
+    /// `HOST:PORT`. Port 0 takes any free one.
+    pub listen: String,
+    /// The PEM files of a certificate chain and of its key.
+    pub tls: Option<(PathBuf, PathBuf)>,
+    /// The URL at which commands on this machine reach the server, if not the one that it listens on.
+    pub advertise: Option<String>,
+    /// Serve other addresses than loopback even though the base has no tokens.
+    pub allow_anonymous: bool,
+    /// The bytes of the largest transaction.
+    pub max_body: usize,
+    /// How long a question or a transaction may take.
+    pub timeout: Duration,
+    /// How to run the base.
+    pub options: Options,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Settings {
+            listen: "127.0.0.1:7878".into(),
+            tls: None,
+            advertise: None,
+            allow_anonymous: false,
+            max_body: 256 << 20,
+            timeout: Duration::from_secs(120),
+            options: Options::default(),
+        }
+    }
+}
+
+/// Why the service did not start, or had to stop.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ServeError {
+    /// Another server has the base.
+    #[error("the server at {0} already holds this base")]
+    Held(String),
+    /// Anyone who can reach the address could write.
+    #[error(
+        "this base has no tokens, so anyone who can reach {0} could write to it. \
+         Make one with `corollary token create NAME --role admin`, or pass `--allow-anonymous`"
+    )]
+    Unprotected(SocketAddr),
+    /// The operating system refused.
+    #[error("cannot {what}: {cause}")]
+    Io {
+        /// What was tried.
+        what: String,
+        /// The refusal.
+        cause: io::Error,
+    },
+    /// The tokens cannot be read.
+    #[error(transparent)]
+    Tokens(#[from] TokenError),
+    /// The base cannot be opened, or a write to it failed.
+    #[error(transparent)]
+    Base(#[from] corollary_rules::Error),
+}
+
+fn cannot(what: impl Into<String>) -> impl FnOnce(io::Error) -> ServeError {
+    |cause| ServeError::Io { what: what.into(), cause }
+}
+
+/// Serves the base in a folder until SIGTERM or SIGINT. `on_ready` gets its URL once it answers questions.
+pub fn serve(
+    folder: &Path,
+    settings: Settings,
+    on_ready: impl FnOnce(&str) + Send + 'static,
+) -> Result<(), ServeError> {
+    server_holding(folder).map_or(Ok(()), |url| Err(ServeError::Held(url)))?;
+    let runtime = tokio::runtime::Runtime::new().map_err(cannot("start threads"))?;
+    let tls = settings.tls.as_ref().map(|(chain, key)| runtime.block_on(read_tls(chain, key))).transpose()?;
+    let listener = listen(&settings, TokenStore::open(folder)?.are_required())?;
+    let url = url_of(&listener, &settings).map_err(cannot("tell the server's address"))?;
+
+    let claim = KnowledgeBase::claim(folder, &settings.options)?;
+    let _beacon = Beacon::light(folder, &url).map_err(cannot("note the server's URL in the base"))?;
+    let (queue, jobs) = mpsc::sync_channel(QUEUED_TRANSACTIONS);
+    let service = Arc::new(Service::new(settings, folder.into(), url, TokenStore::open(folder)?, queue));
+    runtime.block_on(async { stop_on_signals(&service) }).map_err(cannot("handle signals"))?;
+    tracing::info!(url = service.url, tokens = service.tokens.are_required(), "listening");
+
+    let shared = service.clone();
+    let writer = std::thread::spawn(move || {
+        let _stop_with_this_thread = shared.stopping.clone().drop_guard();
+        let base = Arc::new(claim.open()?);
+        tracing::info!(revision = base.revision(), applications = base.application_count(), "ready");
+        let base = shared.base.get_or_init(|| base);
+        on_ready(&shared.url);
+        writer::run(&shared, base, &jobs)
+    });
+    let served = runtime.block_on(answer_requests(service.clone(), listener, tls));
+    runtime.shutdown_background();
+
+    // A replay writes nothing, so there is no need to wait for its end.
+    if service.base.get().is_some() || writer.is_finished() {
+        let _ = service.queue.send(None);
+        writer.join().map_err(|_| cannot("go on")(io::Error::other("the writer crashed")))??;
+    }
+    tracing::info!("stopped");
+    served.map_err(cannot("serve"))
+}
+
+async fn read_tls(chain: &Path, key: &Path) -> Result<RustlsConfig, ServeError> {
+    // It fails only if the program has chosen a provider already.
+    let _ = crate::tls::provider().install_default();
+    let what = format!("use the certificate {} with the key {}", chain.display(), key.display());
+    RustlsConfig::from_pem_file(chain, key).await.map_err(cannot(what))
+}
+
+fn listen(settings: &Settings, has_tokens: bool) -> Result<TcpListener, ServeError> {
+    let failed = || cannot(format!("listen on {}", settings.listen));
+    let addresses: Vec<_> = settings.listen.to_socket_addrs().map_err(failed())?.collect();
+    match addresses.iter().find(|address| !address.ip().to_canonical().is_loopback()) {
+        Some(&public) if !has_tokens && !settings.allow_anonymous => return Err(ServeError::Unprotected(public)),
+        Some(_) if has_tokens && settings.tls.is_none() => {
+            tracing::warn!("without TLS, tokens cross the network in the clear")
+        }
+        _ => {}
+    }
+    let listener = TcpListener::bind(&addresses[..]).map_err(failed())?;
+    listener.set_nonblocking(true).map_err(failed())?;
+    Ok(listener)
+}
+
+fn url_of(listener: &TcpListener, settings: &Settings) -> io::Result<String> {
+    let mut address = listener.local_addr()?;
+    match address.ip() {
+        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+        _ => {}
+    }
+    let scheme = if settings.tls.is_some() { "https" } else { "http" };
+    Ok(settings.advertise.clone().unwrap_or_else(|| format!("{scheme}://{address}")))
+}
+
+fn stop_on_signals(service: &Service) -> io::Result<()> {
+    for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
+        let (mut signals, stopping) = (signal(kind)?, service.stopping.clone());
+        tokio::spawn(async move { signals.recv().await.map(|()| stopping.cancel()) });
+    }
+    Ok(())
+}
+
+async fn answer_requests(service: Arc<Service>, listener: TcpListener, tls: Option<RustlsConfig>) -> io::Result<()> {
+    let (handle, routes) = (axum_server::Handle::new(), routes::router(&service).into_make_service());
+    let mut server = axum_server::from_tcp(listener)?.handle(handle.clone());
+    server.http_builder().http1().timer(hyper_util::rt::TokioTimer::new()).header_read_timeout(HEADER_TIME);
+    tokio::spawn(async move {
+        while service.stopping.run_until_cancelled(tokio::time::sleep(Duration::from_secs(10))).await.is_some() {
+            let _ = service.base().map(|base| tokio::task::spawn_blocking(move || base.release_idle_memory()));
+        }
+        tracing::info!("stopping");
+        handle.graceful_shutdown(Some(GRACE));
+    });
+    match tls {
+        Some(tls) => server.acceptor(RustlsAcceptor::new(tls).acceptor(NoDelayAcceptor)).serve(routes).await,
+        None => server.acceptor(NoDelayAcceptor).serve(routes).await,
+    }
+}

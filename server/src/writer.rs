@@ -1,0 +1,58 @@
+//! The one thread that commits. Transactions that wait together share a pass of the dataflow and a sync.
+
+use std::sync::mpsc::{Receiver, TrySendError};
+use std::time::Instant;
+
+use corollary_rules::{Error, KnowledgeBase, Receipt, Transaction};
+use tokio::sync::oneshot;
+
+use crate::problem::ProblemDetails;
+use crate::service::Service;
+
+const BATCH: usize = 256;
+
+pub(crate) struct Job {
+    transaction: Transaction,
+    answer: oneshot::Sender<Result<Receipt, ProblemDetails>>,
+}
+
+pub(crate) async fn submit(service: &Service, transaction: Transaction) -> Result<Receipt, ProblemDetails> {
+    let (answer, receipt) = oneshot::channel();
+    service.queue.try_send(Some(Job { transaction, answer })).map_err(|refusal| match refusal {
+        TrySendError::Full(_) => ProblemDetails::too_many("transactions waiting"),
+        TrySendError::Disconnected(_) => ProblemDetails::stopping(),
+    })?;
+    service.metrics.queued.inc();
+    receipt.await.map_err(|_| ProblemDetails::stopping())?
+}
+
+/// Runs until it is told to stop, or until a write fails: after that, neither sled nor the engine can be trusted.
+pub(crate) fn run(service: &Service, base: &KnowledgeBase, queue: &Receiver<Option<Job>>) -> Result<(), Error> {
+    while let Ok(first) = queue.recv() {
+        let batch: Vec<_> = [first].into_iter().chain(queue.try_iter()).take(BATCH).collect();
+        let is_last = batch.iter().any(Option::is_none);
+        let jobs = batch.into_iter().flatten().inspect(|_| _ = service.metrics.queued.dec());
+        // Its sender has timed out or gone, and has been told nothing.
+        let jobs = jobs.filter(|job| !job.answer.is_closed());
+        let (transactions, answers): (Vec<_>, Vec<_>) = jobs.map(|job| (job.transaction, job.answer)).unzip();
+
+        let (started, before) = (Instant::now(), base.revision());
+        let receipts = match base.commit_all(transactions) {
+            Ok(receipts) => receipts,
+            Err(error) => {
+                answers.into_iter().for_each(|answer| drop(answer.send(Err((&error).into()))));
+                return Err(error);
+            }
+        };
+        service.metrics.commit_seconds.observe(started.elapsed().as_secs_f64());
+        service.metrics.transactions.inc_by(base.revision() - before);
+        for (answer, receipt) in answers.into_iter().zip(receipts) {
+            let _ = answer.send(receipt.map_err(ProblemDetails::from));
+        }
+        service.news.send_replace(());
+        if is_last {
+            break;
+        }
+    }
+    Ok(())
+}
