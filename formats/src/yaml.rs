@@ -7,7 +7,8 @@ use crate::Intent;
 use crate::located::{InputError, Located};
 use crate::text::Text;
 
-const IN_PLAIN_WORDS: [(&str, &str); 3] = [
+const IN_PLAIN_WORDS: [(&str, &str); 4] = [
+    ("string scalar", "text"),
     ("sequence start", "a list"),
     ("mapping start", "a map"),
     ("cannot deserialize null into string; use Option<String>", "a name is missing; quote it if it is the word null"),

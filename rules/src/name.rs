@@ -92,8 +92,10 @@ pub(crate) fn not_one_of(what: &str, word: &str, words: &[&str]) -> String {
 }
 
 /// Defines an enum whose variants are written as words, the same in files, flags and answers.
+///
+/// A word is a `tt`, because utoipa overlooks a rename that comes as a `literal`.
 macro_rules! words {
-    ($(#[$doc:meta])* $visibility:vis enum $name:ident($what:literal) { $($(#[$each:meta])* $variant:ident = $word:literal,)* }) => {
+    ($(#[$doc:meta])* $visibility:vis enum $name:ident($what:literal) { $($(#[$each:meta])* $variant:ident = $word:tt,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(serde::Serialize, serde::Deserialize, utoipa::ToSchema)]

@@ -50,6 +50,8 @@ impl Description {
             if let Some(types) = parameter["schema"]["type"].as_array() {
                 parameter["schema"]["type"] = types[0].clone();
             }
+            // The formats of integers are signed, and ours are not.
+            parameter["schema"].as_object_mut().and_then(|schema| schema.remove("format"));
             self.parameters.push(parameter);
         }
         self

@@ -16,7 +16,8 @@ impl Query {
 
     /// For a listing, where `?target=&property=` means all. A gate takes no empty value for an absent one.
     pub fn drop_empty_values(&mut self) {
-        self.0.retain(|(_, value)| !value.is_empty());
+        let names = ["target", "property", "tenant", "source", "author", "cursor"];
+        self.0.retain(|(name, value)| !value.is_empty() || !names.contains(&name.as_str()));
     }
 
     /// Removes a parameter that is the route's own, and not its question's.
@@ -33,6 +34,10 @@ impl Query {
     }
 
     pub fn parse<T: DeserializeOwned>(self) -> Result<T, ProblemDetails> {
+        // serde would take it for an absent one, and `at=$UNSET` would be answered for the present.
+        if let Some((name, _)) = self.0.iter().find(|(_, value)| value.is_empty()) {
+            return Err(ProblemDetails::bad_request(format!("in the query: {} has no value", quoted(name))));
+        }
         let text = serde_html_form::to_string(&self.0).map_err(ProblemDetails::bad_request)?;
         let fields = serde_html_form::Deserializer::from_bytes(text.as_bytes());
         serde_path_to_error::deserialize(fields)

@@ -60,7 +60,7 @@ fields! {
     "requires" => requires: Vec<Name>,
     "amend" => amend: bool,
     "attributes" => attributes: Attributes,
-    "strength" => strength: u32,
+    "strength" => strength: Strength,
     "contrapositive" => contrapositive: bool,
     "required" => required: bool,
     "if_absent" => if_absent: bool,
@@ -84,16 +84,12 @@ impl RecordFields {
         Ok(match self.key(of_type)? {
             Key::Property { name } => {
                 let default = Property::new(name);
-                let strength = self.strength.unwrap_or(default.strength);
-                if !(1..=limits::COMPONENTS).contains(&(strength as usize)) {
-                    return Err(format!("`strength` is a number of parts, from 1 to {}", limits::COMPONENTS));
-                }
                 Record::Property(Arc::new(Property {
                     attributes: self.attributes.unwrap_or_default(),
                     contrapositive: self.contrapositive.unwrap_or(default.contrapositive),
                     required: self.required.unwrap_or(default.required),
                     if_absent: self.if_absent.unwrap_or(default.if_absent),
-                    strength,
+                    strength: self.strength.map_or(default.strength, |strength| strength.0),
                     ..default
                 }))
             }
@@ -204,6 +200,20 @@ impl<'de> Visitor<'de> for RecordVisitor {
             fields.read(&key, &mut map)?;
         }
         Ok(fields)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "u32")]
+struct Strength(u32);
+
+impl TryFrom<u32> for Strength {
+    type Error = String;
+
+    fn try_from(parts: u32) -> Result<Self, String> {
+        let fits = (1..=limits::COMPONENTS).contains(&(parts as usize));
+        fits.then_some(Strength(parts))
+            .ok_or_else(|| format!("it is a number of parts, from 1 to {}", limits::COMPONENTS))
     }
 }
 

@@ -18,12 +18,15 @@ use crate::openapi::Description;
 use crate::problem::ProblemDetails;
 use crate::tokens::Role;
 
+const BYTES: &str = "application/octet-stream";
 const CHUNK: usize = 64 << 10;
 
 pub(super) fn routes() -> Vec<Route> {
     let (admin, lines) = (Access::Role(Role::Admin), json!({"type": "string"}));
     let exporting = Description::new("export", "Every transaction, as a backup").gives(JSON_LINES, lines.clone());
-    let restoring = Description::new("restore", "Fill an empty base from an export").takes(JSON_LINES, lines);
+    let restoring = Description::new("restore", "Fill an empty base from an export")
+        .takes(JSON_LINES, lines)
+        .takes(BYTES, json!({"type": "string", "format": "binary"}));
     let compacting = Description::new("compact", "Drop the history before a horizon").takes_json::<Compact>();
     vec![
         Route::new(("GET", "/v1/export"), admin, export, exporting),
@@ -63,7 +66,7 @@ async fn export(call: Call) -> Reply {
 }
 
 async fn restore(call: Call) -> Reply {
-    body::check_media_type(&call.request.headers, &[JSON_LINES])?;
+    body::check_media_type(&call.request.headers, &[JSON_LINES, BYTES])?;
     let (service, base) = (call.service.clone(), call.service.base()?);
     let mut upload = SyncIoBridge::new(StreamReader::new(call.body.into_data_stream().map_err(io::Error::other)));
     let work = move || {

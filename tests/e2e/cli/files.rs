@@ -49,12 +49,14 @@ fn a_fault_names_its_line_in_every_syntax() {
         ("b.json", format!("[\n{},\n]", RECORDS[0]).into(), "b.json:3: not JSON: trailing comma"),
         ("c.jsonl", format!("{}\r{typo}", RECORDS[0]).into(), "c.jsonl:2: unknown property `bilds`"),
         ("d.yaml", YAML.replace("property: builds", "property: bilds").into(), "d.yaml:6: unknown property `bilds`"),
-        ("e.yaml", YAML.replace("passed", "pased").into(), "e.yaml:6: unknown status `pased`"),
+        ("e.yaml", YAML.replace("passed", "pased").into(), "e.yaml:6: in `status`: unknown status `pased`"),
         ("f.yaml", YAML.replace("name: Zoë", "nmae: Zoë").into(), "f.yaml:3: unknown application field `nmae`"),
         ("g.yaml", b"type: property\nname: builds".into(), "g.yaml:1: expected a list"),
         ("h.yaml", format!("- &a0 {{x: y}}\n{bomb}").into(), "h.yaml:"),
         ("i.jsonl", b"\n{\"type\":\"component\",\"name\":\"Zo\xeb\"}".into(), "i.jsonl:2: this is not UTF-8"),
         ("j.json", "[".repeat(100_000).into(), "j.json:1: not JSON"),
+        ("l.yaml", YAML.replace("[no, 1.10]", "[parallel(a, b), c]").into(), "`parallel(a` is a piece of a pattern"),
+        ("m.yaml", YAML.replace("name: Zoë", "name: [Zoë]").into(), "m.yaml:3: in `name`: expected text"),
         ("k.csv", b"a,b\n1,2".into(), "k.csv: a table needs `--outcome"),
     ] {
         Sandbox::new().write(name, content).run(&format!("load {name}")).exits(2).says(message);

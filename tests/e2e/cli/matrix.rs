@@ -62,6 +62,18 @@ fn a_matrix_leaves_an_existing_property_as_it_is() {
 }
 
 #[test]
+fn a_matrix_keeps_an_applications_tenant_and_gate_and_tells_of_a_new_property() {
+    let base = Sandbox::new();
+    let properties = "- {type: property, name: builds}\n- {type: property, name: safe, required: false}\n";
+    let shop = "- {type: application, name: shop, combination: a, tenant: acme, requires: [builds, safe]}";
+    base.load(&format!("{properties}{shop}")).exits(0);
+    base.pipe("load - --outcome Test=builds --name Id", "Id,Db,Test\nshop,pg,OK").exits(0);
+    base.run("check shop").exits(3).prints("Db=pg");
+    let typo = base.pipe("load - --outcome Test=biulds --name Id", "Id,Db,Test\nshop,pg,KO");
+    typo.exits(0).says("`biulds` is declared as a new property; did you mean `builds`?");
+}
+
+#[test]
 fn an_unclear_matrix_is_refused() {
     for (content, options, message) in [
         (MATRIX.replace("OK", "1"), "", "m.csv:3: the outcome `1` is unclear"),
@@ -72,6 +84,8 @@ fn an_unclear_matrix_is_refused() {
         (format!("{MATRIX}maria,off"), "", "m.csv:5: this row ends before the column `Test`"),
         (format!("{MATRIX}maria,1,5,OK"), "", "m.csv:5: `OK` is in column 4, which has no name"),
         (MATRIX.replace("maria,on", "\"maria,on"), "", "m.csv:2: "),
+        ("Test,Db\nOK,\"maria\nKO,pg\nKO,h2".into(), "", "m.csv:2: a quote opens here"),
+        (format!("{MATRIX}Total,3,"), "", "m.csv:5: this looks like a row of totals"),
         (MATRIX.into(), "--name Db", "m.csv:3: `maria` is also the name of another configuration, on line 2"),
         (MATRIX.into(), "--ignore Cach", "there is no column `Cach`; did you mean `Cache`?"),
     ] {

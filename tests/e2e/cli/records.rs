@@ -47,6 +47,15 @@ fn an_older_result_does_not_replace_the_live_one() {
 }
 
 #[test]
+fn a_failure_stamped_in_whole_seconds_replaces_a_pass_of_the_same_second() {
+    let base = base();
+    base.load(&result("passed", "time: '2026-03-01T10:00:00.4Z'")).exits(0);
+    base.load(&result("failed", "time: '2026-03-01T09:59:59Z'")).exits(0).says("is older than the live one");
+    base.load(&result("failed", "time: '2026-03-01T10:00:00Z'")).exits(0);
+    assert_eq!(base.cell("shop", "builds"), "failed/observed");
+}
+
+#[test]
 fn a_clock_that_is_ahead_cannot_hold_off_later_results() {
     let base = base();
     base.load(&result("passed", &in_minutes(7))).exits(2).says("more than five minutes ahead");
@@ -75,6 +84,7 @@ fn a_result_on_an_applications_name_is_refused_unless_that_is_a_component() {
 fn a_result_on_a_component_of_no_application_gets_a_notice() {
     let record = "- {type: result, combination: [a, bb, cc], property: builds, status: failed}";
     base().load(record).exits(0).says("stdin:1: `bb` has a result but is in no application (and 1 more like it)");
+    base().load("- {type: infeasible, components: [a, bb]}").exits(0).says("`bb` is declared infeasible but is in no");
 }
 
 #[test]
@@ -125,36 +135,39 @@ fn a_bad_record_is_refused_with_its_place_and_nothing_of_its_transaction_is_stor
     base.write("good.jsonl", good);
     for (bad, cause) in [
         (good.replace("builds", "biulds"), "unknown property `biulds`; did you mean `builds`?"),
-        (good.replace("passed", "pased"), "unknown status `pased`; did you mean `passed`?"),
+        (good.replace("passed", "pased"), "in `status`: unknown status `pased`; did you mean `passed`?"),
         (
             good.replace("passed", "conflict"),
-            "unknown status `conflict`; use one of: passed, failed, irrelevant, unknown",
+            "in `status`: unknown status `conflict`; use one of: passed, failed, irrelevant, unknown",
         ),
-        (good.replace("result", "reslt"), "unknown type of record `reslt`; did you mean `result`?"),
+        (good.replace("result", "reslt"), "in `type`: unknown type of record `reslt`; did you mean `result`?"),
         (good.replace('}', r#","sorce":"ci"}"#), "unknown result field `sorce`; did you mean `source`?"),
         (good.replace('}', r#","tenant":"acme"}"#), "unknown result field `tenant`"),
         (good.replace('}', r#","status":"failed"}"#), "the field `status` is given twice"),
-        (good.replace('}', r#","time":"2026-03-01 10:00"}"#), "`2026-03-01 10:00` is not an RFC 3339 time"),
+        (good.replace('}', r#","time":"2026-03-01 10:00"}"#), "in `time`: `2026-03-01 10:00` is not an RFC 3339 time"),
         (good.replace(r#","status":"passed""#, ""), "this result record needs `status`"),
-        (good.replace(r#""a","b""#, ""), "a combination needs at least one component"),
+        (good.replace(r#""a","b""#, ""), "in `combination`: a combination needs at least one component"),
         (good.replace('}', ""), "the record that starts here is not JSON"),
         ("7".into(), "invalid type: integer `7`, expected a record"),
         (r#"{"name":"x"}"#.into(), "a record needs a `type`"),
-        (r#"{"type":"component","name":"a\nb"}"#.into(), r"`a\nb` has a line break"),
+        (r#"{"type":"component","name":"a\nb"}"#.into(), r"in `name`: `a\nb` has a line break"),
         (
             r#"{"type":"property","name":"p","attributes":["anyfail"]}"#.into(),
-            "unknown attribute `anyfail`; did you mean `any-fail`?",
+            "in `attributes`: unknown attribute `anyfail`; did you mean `any-fail`?",
         ),
         (
             r#"{"type":"property","name":"p","attributes":{"sets":[]}}"#.into(),
-            "unknown pattern `sets`; did you mean `set`?",
+            "in `attributes`: unknown pattern `sets`; did you mean `set`?",
         ),
-        (r#"{"type":"property","name":"p","strength":0}"#.into(), "`strength` is a number of parts"),
+        (r#"{"type":"property","name":"p","strength":0}"#.into(), "in `strength`: it is a number of parts"),
         (
             r#"{"type":"relation","name":"r","if":{},"then":{"builds":"passed"}}"#.into(),
-            "`if` and `then` name 1 to 100",
+            "in `if`: `if` and `then` name 1 to 100",
         ),
-        (r#"{"type":"relation","name":"r","if":{"builds":"unknown"},"then":{}}"#.into(), "unknown status `unknown`"),
+        (
+            r#"{"type":"relation","name":"r","if":{"builds":"unknown"},"then":{}}"#.into(),
+            "in `if`: unknown status `unknown`",
+        ),
         (
             r#"{"type":"application","name":"x","combination":"a","requires":["build"]}"#.into(),
             "unknown property `build`",

@@ -64,7 +64,7 @@ fn a_compaction_keeps_everything_from_its_horizon_and_answers_410_before_it() {
         let (whole, last) = (server.all("/v1/history?"), history.steps.len());
         let cursor = server.get("/v1/history?limit=1").ok()["next"].take();
         let mut dropped = 0;
-        for horizon in [last / 3, last / 2, last] {
+        for horizon in [2, last - 1, last] {
             let compacted = server.post("/v1/compact", json!({"horizon": horizon})).ok();
             assert_eq!((&compacted["horizon"], &compacted["revision"]), (&json!(horizon), &json!(last)));
             server = server.restart(&sandbox);

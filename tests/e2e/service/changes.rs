@@ -42,7 +42,7 @@ fn the_stream_turns_each_revisions_statuses_into_the_next_also_after_a_restart()
             streamed.extend(changes);
         }
         let server = server.restart(&sandbox);
-        for since in [5, 0, 9] {
+        for since in [2, 0, history.steps.len() as u64 - 1] {
             let later =
                 streamed.iter().filter(|change| change["revision"].as_u64() > Some(since)).cloned().collect_vec();
             assert_eq!(items(server.events("follow=false", &[("last-event-id", &since.to_string())])), later);

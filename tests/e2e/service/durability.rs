@@ -66,6 +66,10 @@ fn a_hundred_kills_during_writes_and_compactions_lose_and_tear_nothing() {
             break;
         }
 
+        // Few compactions below get to their end, and the log would only grow.
+        if round % 4 == 0 {
+            server.post("/v1/compact", json!({"horizon": page["revision"]})).ok();
+        }
         let http = &server.http.clone();
         std::thread::scope(|scope| {
             for (writer, acknowledged) in acknowledged.iter_mut().enumerate() {
@@ -118,7 +122,7 @@ fn a_damaged_log_is_reported_and_never_served_shorter() {
 fn each_acknowledgement_comes_after_a_real_sync_of_its_bytes() {
     let sandbox = Sandbox::new();
     let mut traced = Command::new("strace");
-    traced.args("-f -y -s 2000 -o trace -e trace=pwrite64,write,writev,sendto,fsync,fdatasync".split(' '));
+    traced.args("-f -y -s 200000 -o trace -e trace=pwrite64,write,writev,sendto,fsync,fdatasync".split(' '));
     traced.arg(binary()).args(["serve", "--listen", "127.0.0.1:0"]).current_dir(sandbox.path(""));
     let mut server = Server::spawn(&sandbox, traced);
     for n in 1..=20 {
@@ -175,7 +179,7 @@ fn a_full_disk_gives_an_error_and_the_base_opens_whole_once_there_is_room() {
     let sandbox = Sandbox::new();
     let disk = SmallDisk(sandbox.path(".corollary"));
     fs::create_dir(&disk.0).unwrap();
-    disk.mount("size=3m");
+    disk.mount("size=8m");
     let mut server = Server::start(&sandbox);
     let batch = |n: usize| (0..20).map(|each| application(&format!("{n}-{each:04000}"), "a")).collect::<Value>();
     server.commit(fleet(0)).ok();
@@ -186,16 +190,20 @@ fn a_full_disk_gives_an_error_and_the_base_opens_whole_once_there_is_room() {
             break answer;
         }
         acknowledged += 1;
-        // Past half the disk there is no room for a second log, which must do the first no harm.
-        if acknowledged == 22 {
+        // By now there is no room for a second log, which must do the first no harm.
+        if !has_failed_to_compact && fs::metadata(generations(&sandbox)[0].join("db")).unwrap().len() > 6 << 20 {
             server.post("/v1/compact", json!({"horizon": 5})).fails(507, "No space left");
-            has_failed_to_compact = true;
+            server.commit(batch(acknowledged)).ok();
+            (acknowledged, has_failed_to_compact) = (acknowledged + 1, true);
         }
     };
     refusal.fails(507, "No space left");
-    assert!(has_failed_to_compact && acknowledged > 23, "{acknowledged}");
+    assert!(has_failed_to_compact);
     assert_eq!(server.child.wait().unwrap().code(), Some(2));
-    sandbox.load(&batch(acknowledged).to_string()).exits(2).says("No space left");
+    sandbox
+        .load(&(1000..1100).map(batch).flat_map(|batch| batch.as_array().unwrap().clone()).join("\n"))
+        .exits(2)
+        .says("No space left");
 
     disk.mount("remount,size=30m");
     let server = Server::start(&sandbox);

@@ -65,9 +65,13 @@ fn limits_on_bodies_memory_and_time_are_answered_with_413_429_and_503() {
     sandbox.load(&fleet(20_000).to_string()).exits(2).says("--max-body");
 
     // The bodies of two uploads that never end fill the memory for bodies.
-    let uploads = [(); 2].map(|()| begin_upload(&server, 1 << 20, (1 << 20) - 1));
-    let refused =
-        std::iter::repeat_with(|| server.commit(fleet(0))).take(1000).find(|answer| answer.status != 200).unwrap();
+    // An upload can be the one that is refused, if its last bytes meet the small body.
+    let attempt = |pause: u32| {
+        let uploads = [(); 2].map(|()| begin_upload(&server, 1 << 20, (1 << 20) - 1));
+        std::thread::sleep(std::time::Duration::from_millis(10_u64 << pause));
+        Some((server.commit(fleet(0)), uploads)).filter(|(answer, _)| answer.status != 200)
+    };
+    let (refused, uploads) = (0..10).find_map(attempt).unwrap();
     assert_eq!(refused.headers["retry-after"], "1");
     refused.fails(429, "too many large bodies");
     drop(uploads);

@@ -117,7 +117,7 @@ fn a_gate_takes_no_mistyped_or_empty_parameter_for_an_absent_one() {
         ("observd=true", 400),
         ("observed=", 400),
         ("expect=", 400),
-        ("property=", 404),
+        ("property=", 400),
         ("expect=a", 409),
         ("at=2", 404),
         ("at=", 400),
@@ -126,6 +126,7 @@ fn a_gate_takes_no_mistyped_or_empty_parameter_for_an_absent_one() {
         let answer = server.get(&format!("/v1/check?target=acme/shop&{query}"));
         assert_eq!(answer.status, status, "{query}: {}", answer.text);
     }
+    server.get("/v1/status?at=").fails(400, "`at` has no value");
     server.get("/v1/nothing").fails(404, "no such route");
     server.get("/v1/transactions").fails(405, "method");
 }
