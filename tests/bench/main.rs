@@ -1,0 +1,120 @@
+//! The benchmark: it drives the real binary, and prints the tables of `docs/performance.md`.
+
+mod cold;
+mod peer;
+mod process;
+mod reads;
+mod report;
+mod server;
+mod shapes;
+mod workload;
+mod writes;
+
+use std::fs::File;
+use std::io::BufWriter;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Result, anyhow, ensure};
+use clap::{Parser, ValueEnum};
+
+use crate::workload::{Shape, Workload};
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Part {
+    Cold,
+    Writes,
+    Reads,
+    Churn,
+    Shapes,
+}
+
+/// Measures Corollary on two workers. Run it on an idle machine.
+#[derive(Parser)]
+struct Bench {
+    /// What to measure [default: everything]
+    parts: Vec<Part>,
+
+    /// The size of the base
+    #[arg(long, default_value_t = 100_000, value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(100..))]
+    applications: usize,
+
+    /// The seed of the base
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+
+    /// How often to repeat a cold command
+    #[arg(long, default_value_t = 7)]
+    runs: usize,
+
+    /// How often to repeat a request
+    #[arg(long, default_value_t = 200)]
+    samples: usize,
+
+    /// For `shapes`: only this one; repeatable
+    #[arg(long)]
+    shape: Vec<Shape>,
+
+    /// Also time this Soufflé binary on the same job, and compare its answer
+    #[arg(long, value_name = "FILE")]
+    souffle: Option<PathBuf>,
+
+    /// The `corollary` to measure [default: a release build of this checkout]
+    #[arg(long, value_name = "FILE")]
+    binary: Option<PathBuf>,
+}
+
+/// A workload, written to `records.jsonl` in a folder of its own.
+struct Base {
+    workload: Workload,
+    folder: tempfile::TempDir,
+    binary: PathBuf,
+}
+
+impl Bench {
+    fn base(&self, shape: Shape, size: usize) -> Result<Base> {
+        let (workload, own_path) = (Workload::new(shape, size, self.seed), std::env::current_exe()?);
+        // Beside the build, because the usual folder for temporary files may not be on a disk.
+        let folder = tempfile::tempdir_in(own_path.with_file_name(""))?;
+        workload.write(&mut BufWriter::new(File::create(folder.path().join("records.jsonl"))?))?;
+        let release = || own_path.with_file_name("../release/corollary");
+        Ok(Base { workload, folder, binary: std::path::absolute(self.binary.clone().unwrap_or_else(release))? })
+    }
+}
+
+impl Base {
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(&self.binary);
+        command.args(arguments).current_dir(&self.folder).env_clear().env("COROLLARY_WORKERS", "2");
+        command
+    }
+}
+
+/// The seconds until all threads have ended, and what each gave.
+fn in_parallel<T: Send>(threads: usize, work: impl Fn(usize) -> Result<T> + Sync) -> Result<(f64, Vec<T>)> {
+    let (started, work) = (Instant::now(), &work);
+    let outcomes: Result<_> = std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..threads).map(|number| scope.spawn(move || work(number))).collect();
+        threads.into_iter().map(|thread| thread.join().map_err(|_| anyhow!("a client crashed"))?).collect()
+    });
+    Ok((started.elapsed().as_secs_f64(), outcomes?))
+}
+
+fn main() -> Result<()> {
+    let mut bench = Bench::parse();
+    bench.souffle = bench.souffle.map(std::path::absolute).transpose()?;
+    if bench.binary.is_none() {
+        let mut build = Command::new(env!("CARGO"));
+        build.args(["build", "--release", "-p", "corollary-cli"]).current_dir(env!("CARGO_MANIFEST_DIR"));
+        ensure!(build.status()?.success(), "the build failed");
+    }
+    let parts = if bench.parts.is_empty() { Part::value_variants() } else { &bench.parts };
+    parts.iter().try_for_each(|part| match part {
+        Part::Cold => cold::run(&bench),
+        Part::Writes => writes::run(&bench),
+        Part::Reads => reads::run(&bench),
+        Part::Churn => writes::churn(&bench),
+        Part::Shapes => shapes::run(&bench),
+    })
+}
