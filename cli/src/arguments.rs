@@ -40,7 +40,7 @@ struct Arguments {
     #[arg(long, global = true, help_heading = GLOBAL, env = "COROLLARY_CA_CERT", value_name = "FILE")]
     ca_cert: Option<PathBuf>,
 
-    /// Dataflow threads [default: all cores]
+    /// Threads that parse and derive [default: all cores]
     #[arg(long, global = true, help_heading = GLOBAL, env = "COROLLARY_WORKERS", value_name = "N")]
     #[arg(value_parser = value_parser!(u16).range(1..=256))]
     workers: Option<u16>,

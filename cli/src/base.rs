@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
 use corollary_formats::{Intent, Located};
-use corollary_rules::{Error, KnowledgeBase, LogError, Name, Options, Receipt, Transaction};
+use corollary_rules::{Error, KnowledgeBase, LogError, Name, Notice, Options, Receipt, Transaction};
 use corollary_server::{Client, ClientError, Remote, server_holding};
 
 use crate::arguments::{Globals, Location};
@@ -77,10 +77,13 @@ fn last_use<T>(base: KnowledgeBase, work: impl FnOnce(&KnowledgeBase) -> Result<
 
 pub fn reading<T>(globals: &Globals, mut work: impl FnMut(Base) -> Result<T>) -> Result<T> {
     if let Location::Files(paths) = &globals.location {
-        let (progress, base) = (Progress::spinner("deriving"), KnowledgeBase::in_memory(&globals.options)?);
-        let located = input::read(&input::record_files(paths)?, None, Intent::Load, &progress)?;
-        commit_to(Base::Embedded(&base), &located, None, &progress)?;
+        let progress = Progress::spinner("deriving");
+        let mut located = input::read(&input::record_files(paths)?, None, Intent::Load, &progress)?;
+        progress.step("deriving");
+        let derived = KnowledgeBase::of_records(std::mem::take(&mut located.records), &globals.options);
+        let (base, notices) = derived.map_err(|error| placed(error, &located))?;
         drop(progress);
+        tell(&notices, &located);
         return last_use(base, |base| work(Base::Embedded(base)));
     }
     reach(globals, |place| match place {
@@ -118,10 +121,7 @@ pub fn commit_to(base: Base, located: &Located, key: Option<&Name>, progress: &P
         Base::Embedded(base) => {
             let mut transaction = Transaction::from(located.records.clone());
             transaction.key = key.cloned();
-            base.commit(transaction).map_err(|error| match &error {
-                Error::Refused(all) => refusal(all.iter().map(|each| (Some(each.record), &*each.message)), located),
-                _ => error.into(),
-            })
+            base.commit(transaction).map_err(|error| placed(error, located))
         }
         Base::Served(client) => client.commit(&located.records, key).map_err(|error| match &error {
             ClientError::Refused(details) if !details.problems.is_empty() => {
@@ -130,12 +130,23 @@ pub fn commit_to(base: Base, located: &Located, key: Option<&Name>, progress: &P
             _ => error.into(),
         }),
     }?;
-    for notice in &receipt.notices {
+    progress.suspend(|| tell(&receipt.notices, located));
+    Ok(receipt)
+}
+
+fn tell(notices: &[Notice], located: &Located) {
+    for notice in notices {
         let place = located.places.get(notice.record).map(|place| format!("{place}: ")).unwrap_or_default();
         let more = if notice.count > 1 { format!(" (and {} more like it)", notice.count - 1) } else { String::new() };
-        progress.suspend(|| output::notice(&format!("{place}{}{more}", notice.message)));
+        output::notice(&format!("{place}{}{more}", notice.message));
     }
-    Ok(receipt)
+}
+
+fn placed(error: Error, located: &Located) -> anyhow::Error {
+    match &error {
+        Error::Refused(all) => refusal(all.iter().map(|each| (Some(each.record), &*each.message)), located),
+        _ => error.into(),
+    }
 }
 
 /// Each problem on a line of its own, after its record's place if that came from a file.

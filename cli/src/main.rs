@@ -32,8 +32,21 @@ impl From<Decision> for Exit {
     }
 }
 
+/// Left alone, glibc raises this threshold as large blocks are freed, and then keeps their memory.
+#[allow(unsafe_code)]
+fn return_large_blocks_when_freed() {
+    // SAFETY: it only sets a number, and no other thread runs yet.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
+    }
+}
+
 fn main() -> ExitCode {
+    return_large_blocks_when_freed();
     let (globals, command) = arguments::parse();
+    // It fails only if the threads cannot be started, and then the dataflow's own say so.
+    let _ = rayon::ThreadPoolBuilder::new().num_threads(globals.options.workers.get()).build_global();
     let exit = command.run(&globals).unwrap_or_else(|error| {
         format!("{error:#}").lines().for_each(output::error);
         Exit::Error

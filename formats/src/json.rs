@@ -7,6 +7,8 @@ use crate::Intent;
 use crate::located::{InputError, Located};
 use crate::text::Text;
 
+const PIECE_BYTES: usize = 1 << 20;
+
 /// Without the position that serde_json appends, which is within one record.
 fn cause(error: &serde_json::Error) -> String {
     let message = error.to_string();
@@ -19,19 +21,33 @@ fn split<'a>(text: &'a Text) -> Result<Vec<&'a RawValue>, InputError> {
         return serde_json::from_str(json)
             .map_err(|error| text.fault(Some(error.line()), format!("not JSON: {}", cause(&error))));
     }
-    let (mut values, mut stream) = (Vec::new(), serde_json::Deserializer::from_str(json).into_iter());
-    loop {
-        let start = json.len() - json[stream.byte_offset()..].trim_start().len();
-        match stream.next() {
-            None => return Ok(values),
-            Some(Ok(value)) => values.push(value),
-            // A line that is cut short shows only on the next one, so the record's own line comes first.
-            Some(Err(error)) => {
-                let message = format!("the record that starts here is not JSON: {error}");
-                return Err(text.fault(Some(text.lines().at(start)), message));
-            }
-        }
+    // If a cut falls within a record, its piece is not JSON, and the text is read as one.
+    let in_pieces: Result<Vec<_>, _> = pieces(json).into_par_iter().map(values).collect();
+    in_pieces.map(|pieces| pieces.concat()).or_else(|_| values(json)).map_err(|(start, error)| {
+        // A line that is cut short shows only on the next one, so the record's own line comes first.
+        text.fault(Some(text.lines().at(start)), format!("the record that starts here is not JSON: {error}"))
+    })
+}
+
+fn pieces(mut json: &str) -> Vec<&str> {
+    let mut pieces = Vec::new();
+    while let Some(beyond) = json.as_bytes().get(PIECE_BYTES..).and_then(|rest| memchr::memmem::find(rest, b"\n{")) {
+        let (piece, rest) = json.split_at(PIECE_BYTES + beyond);
+        pieces.push(piece);
+        json = rest;
     }
+    pieces.push(json);
+    pieces
+}
+
+/// An error comes with the offset of its value.
+fn values(json: &str) -> Result<Vec<&RawValue>, (usize, serde_json::Error)> {
+    let mut stream = serde_json::Deserializer::from_str(json).into_iter();
+    let next = || {
+        let start = json.len() - json[stream.byte_offset()..].trim_start().len();
+        Some(stream.next()?.map_err(|error| (start, error)))
+    };
+    std::iter::from_fn(next).collect()
 }
 
 pub(crate) fn read(text: &Text, intent: Intent) -> Result<Located, InputError> {

@@ -72,6 +72,10 @@ impl Located {
 
     /// Adds the records of a later file.
     pub fn append(&mut self, mut later: Located) {
+        if self.records.is_empty() {
+            *self = later;
+            return;
+        }
         self.records.append(&mut later.records);
         self.places.append(&mut later.places);
     }

@@ -19,6 +19,8 @@ const STEPS: [&str; 6] = [
     "Retracting the application",
 ];
 const CLIENTS: usize = 32;
+/// Cycles in a row.
+const TURN: usize = 10;
 
 /// The milliseconds of each of the `STEPS`, which leave the base as it was.
 fn life_cycle(client: &Client, workload: &Workload, name: &str, random: &mut Rng) -> Result<Vec<f64>> {
@@ -35,8 +37,8 @@ fn life_cycle(client: &Client, workload: &Workload, name: &str, random: &mut Rng
 pub fn step_medians(bases: &[(&Base, &Server)], cycles: usize) -> Result<Vec<Vec<f64>>> {
     let (mut random, mut times) = (Rng::with_seed(1), vec![Vec::new(); bases.len()]);
     let clients = bases.iter().map(|(_, server)| server.client()).collect_vec();
-    for _ in 0..cycles {
-        for (at, (base, _)) in bases.iter().enumerate() {
+    for _ in 0..cycles.div_ceil(TURN) {
+        for (at, (base, _)) in bases.iter().enumerate().flat_map(|base| [base; TURN]) {
             times[at].push(life_cycle(&clients[at], &base.workload, "newcomer", &mut random)?);
         }
     }

@@ -54,12 +54,11 @@ impl Status {
 }
 
 pub(super) fn table(rows: &[StatusRow], format: Format) -> Table<'_> {
-    let cells = rows.iter().map(|row| {
+    let table = Table::of(&["application", "combination", "property", "status", "basis"], rows, |row| {
         let (application, basis) =
             (row.application.as_deref().unwrap_or_default(), row.basis.map_or("", |basis| basis.word()));
         [application, row.combination.as_str(), &row.property, row.status.word(), basis].map(Into::into).into()
     });
-    let table = Table::new(&["application", "combination", "property", "status", "basis"], cells);
     // On a screen the combination goes last, where its length pushes nothing else aside.
     match format {
         Format::Table if rows.iter().any(|row| row.application.is_some()) => table.select(&[0, 2, 3, 4, 1]),

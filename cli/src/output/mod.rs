@@ -5,9 +5,11 @@ mod proof;
 mod table;
 
 use std::io::{self, BufWriter, Write};
+use std::ops::Range;
 
 use anyhow::{Context, Result};
 use console::{Style, StyledObject};
+use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -29,19 +31,25 @@ impl Format {
         self,
         out: &mut dyn Write,
         answer: &impl Serialize,
-        items: &[impl Serialize],
+        items: &[impl Serialize + Sync],
         table: impl FnOnce() -> Table<'a>,
     ) -> io::Result<()> {
         match self {
             Format::Table => table().write(out),
             Format::Csv => table().write_csv(out, true),
             Format::Json => json_line(out, answer),
-            Format::Jsonl => items.iter().try_for_each(|item| json_line(out, item)),
+            Format::Jsonl => write_in_parallel(out, items.len(), |share| {
+                let mut lines = Vec::new();
+                items[share]
+                    .iter()
+                    .try_for_each(|item| serde_json::to_writer(&mut lines, item).map(|()| lines.push(b'\n')))?;
+                Ok(lines)
+            }),
         }
     }
 
     /// For an answer that is one object: people get the sentence, and `csv` the fields that are not lists.
-    pub fn print_one(self, answer: &impl Serialize, sentence: &str) -> Result<()> {
+    pub fn print_one(self, answer: &(impl Serialize + Sync), sentence: &str) -> Result<()> {
         let object = serde_json::to_value(answer)?;
         let fields = object.as_object().into_iter().flatten().filter(|(_, value)| !value.is_array());
         let text = |value: &Value| {
@@ -53,6 +61,20 @@ impl Format {
             _ => self.write(out, answer, &[answer], || Table::new(&header, [row])),
         })
     }
+}
+
+/// Writes the text of the rows `0..len` in order, and holds only a few shares of it at a time.
+fn write_in_parallel(
+    out: &mut dyn Write,
+    len: usize,
+    text_of: impl Fn(Range<usize>) -> io::Result<Vec<u8>> + Sync,
+) -> io::Result<()> {
+    const SHARE: usize = 2048;
+    for starts in Vec::from_iter((0..len).step_by(SHARE)).chunks(16) {
+        let texts: Vec<_> = starts.par_iter().map(|&start| text_of(start..len.min(start + SHARE))).collect();
+        texts.into_iter().try_for_each(|text| out.write_all(&text?))?;
+    }
+    Ok(())
 }
 
 pub fn json_line(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {

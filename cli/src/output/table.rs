@@ -5,31 +5,47 @@ use std::io::{self, Write};
 
 use console::{Term, measure_text_width, style, truncate_str};
 
+use super::write_in_parallel;
+
 const GAP: usize = 2;
 /// No column is cut narrower than this, so a status or a count is always whole.
 const NARROWEST: usize = 12;
 
 pub struct Table<'a> {
     header: Vec<&'a str>,
-    rows: Vec<Vec<Cow<'a, str>>>,
+    len: usize,
+    /// Made on demand, as a million rows of cells would take more memory than the base.
+    row: Box<dyn Fn(usize) -> Row<'a> + Sync + 'a>,
 }
+
+type Row<'a> = Vec<Cow<'a, str>>;
 
 fn width(text: &str) -> usize {
     if text.is_ascii() { text.len() } else { measure_text_width(text) }
 }
 
 impl<'a> Table<'a> {
-    pub fn new(header: &[&'a str], rows: impl IntoIterator<Item = Vec<Cow<'a, str>>>) -> Self {
-        Table { header: header.into(), rows: rows.into_iter().collect() }
+    pub fn new(header: &[&'a str], rows: impl IntoIterator<Item = Row<'a>>) -> Self {
+        let rows = Vec::from_iter(rows);
+        Table { header: header.into(), len: rows.len(), row: Box::new(move |at| rows[at].clone()) }
+    }
+
+    pub fn of<T: Sync>(header: &[&'a str], items: &'a [T], row: fn(&'a T) -> Row<'a>) -> Self {
+        Table { header: header.into(), len: items.len(), row: Box::new(move |at| row(&items[at])) }
     }
 
     /// Only these columns, in this order.
-    pub fn select(mut self, columns: &[usize]) -> Self {
-        self.header = columns.iter().map(|&at| self.header[at]).collect();
-        for row in &mut self.rows {
-            *row = columns.iter().map(|&at| std::mem::take(&mut row[at])).collect();
-        }
-        self
+    pub fn select(self, columns: &'a [usize]) -> Self {
+        let Table { header, len, row } = self;
+        let selected = move |at| {
+            let mut row = row(at);
+            columns.iter().map(|&at| std::mem::take(&mut row[at])).collect()
+        };
+        Table { header: columns.iter().map(|&at| header[at]).collect(), len, row: Box::new(selected) }
+    }
+
+    fn rows(&self) -> impl Iterator<Item = Row<'a>> {
+        (0..self.len).map(&self.row)
     }
 
     /// Only a terminal has a width to fit. In a pipe nothing is cut.
@@ -37,7 +53,7 @@ impl<'a> Table<'a> {
         let terminal = Term::stdout().size_checked().map(|(_, columns)| usize::from(columns));
         let Some(widths) = self.widths(terminal.unwrap_or(usize::MAX)) else { return self.write_stacked(out) };
         let header: Vec<Cow<str>> = self.header.iter().map(|name| name.to_uppercase().into()).collect();
-        for (number, row) in [&header].into_iter().chain(&self.rows).enumerate() {
+        for (number, row) in [header].into_iter().chain(self.rows()).enumerate() {
             let mut padding = 0;
             for ((cell, &room), name) in row.iter().zip(&widths).zip(&self.header) {
                 let text = if width(cell) > room { truncate_str(cell, room, "…") } else { Cow::Borrowed(&**cell) };
@@ -58,11 +74,11 @@ impl<'a> Table<'a> {
 
     /// The widest columns give way first, but no time does. `None` if they cannot give enough.
     fn widths(&self, available: usize) -> Option<Vec<usize>> {
-        let natural = |(at, name): (usize, &&str)| {
-            let width = self.rows.iter().map(|row| width(&row[at])).fold(name.len(), usize::max);
-            (width, ["time", "expires", "created"].contains(name))
-        };
-        let columns: Vec<_> = self.header.iter().enumerate().map(natural).collect();
+        let mut columns: Vec<_> =
+            self.header.iter().map(|name| (name.len(), ["time", "expires", "created"].contains(name))).collect();
+        for row in self.rows() {
+            columns.iter_mut().zip(row).for_each(|((widest, _), cell)| *widest = width(&cell).max(*widest));
+        }
         let capped = |cap: usize| {
             Vec::from_iter(columns.iter().map(|&(width, is_time)| if is_time { width } else { width.min(cap) }))
         };
@@ -72,9 +88,9 @@ impl<'a> Table<'a> {
 
     /// A line for each cell, and a blank one between rows.
     fn write_stacked(&self, out: &mut dyn Write) -> io::Result<()> {
-        for (number, row) in self.rows.iter().enumerate() {
+        for (number, row) in self.rows().enumerate() {
             out.write_all(if number == 0 { b"" } else { b"\n" })?;
-            for (name, cell) in self.header.iter().zip(row).filter(|(_, cell)| !cell.is_empty()) {
+            for (name, cell) in self.header.iter().zip(&row).filter(|(_, cell)| !cell.is_empty()) {
                 let cell = if *name == "status" { super::coloured(cell) } else { style(&**cell) };
                 writeln!(out, "{} {cell}", style(format!("{name}:")).bold())?;
             }
@@ -83,15 +99,17 @@ impl<'a> Table<'a> {
     }
 
     pub fn write_csv(&self, out: &mut dyn Write, with_header: bool) -> io::Result<()> {
-        let mut writer = csv::Writer::from_writer(Vec::new());
         if with_header {
-            writer.write_record(&self.header)?;
+            out.write_all(&csv_lines([self.header.iter().map(|&name| name.into()).collect()])?)?;
         }
-        for row in &self.rows {
-            writer.write_record(row.iter().map(|cell| as_text(cell)))?;
-        }
-        out.write_all(&writer.into_inner().map_err(|error| error.into_error())?)
+        write_in_parallel(out, self.len, |rows| csv_lines(rows.map(&self.row)))
     }
+}
+
+fn csv_lines<'a>(rows: impl IntoIterator<Item = Row<'a>>) -> io::Result<Vec<u8>> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    rows.into_iter().try_for_each(|row| writer.write_record(row.iter().map(|cell| as_text(cell))))?;
+    writer.into_inner().map_err(|error| error.into_error())
 }
 
 /// A spreadsheet would run a cell that starts like a formula, so such a cell gets an apostrophe.

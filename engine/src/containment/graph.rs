@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use slab::Slab;
 
 use super::set::Members;
-use super::trie::Trie;
+use super::trie::LazyTrie;
 use crate::dataflow::exchange::owner;
 use crate::plan::Direction;
 
@@ -57,7 +57,7 @@ pub(crate) struct Graph {
     live_sets: FxHashMap<u32, u32>,
     live_members: FxHashMap<Key, u32>,
     /// By kind, then size.
-    tries: BTreeMap<u32, BTreeMap<usize, Trie>>,
+    tries: BTreeMap<u32, BTreeMap<usize, LazyTrie>>,
     dead_sets: Vec<u32>,
     dead_subs: Vec<u32>,
     pub(super) sub_routes: Vec<RouteChange>,
@@ -91,6 +91,9 @@ impl Graph {
         let removed: Vec<u32> = changed.iter().filter_map(|(key, _)| self.remove(key[0])).collect();
         let new = changed.into_iter().filter(|(_, members)| !members.ids.is_empty());
         let added: Vec<u32> = new.map(|(key, members)| self.insert(key, members)).collect();
+        for (_, smaller) in self.tries.values_mut().flat_map(|by_size| by_size.iter_mut().rev().skip(1)) {
+            smaller.catch_up(&|set| &self.sets[set as usize].members.ids);
+        }
         // In this order, a new set finds the old wholes around it, and a new whole finds all its subs: no edge twice.
         added.iter().for_each(|&set| self.link_to_wholes(set));
         let mut found = Vec::new();
@@ -114,7 +117,7 @@ impl Graph {
     fn insert(&mut self, key: Key, members: Members) -> u32 {
         let trie = self.tries.entry(key[1]).or_default().entry(members.ids.len()).or_default();
         let set = self.sets.insert(Set { key, members, is_alive: true, subs: Vec::new(), as_sub: None }) as u32;
-        trie.insert(set, 0, &|set| &self.sets[set as usize].members.ids);
+        trie.insert(set);
         self.live_sets.insert(key[0], set);
         self.announce_whole(set, 1);
         set
@@ -191,7 +194,7 @@ impl Graph {
         let Set { key: [_, kind], members, .. } = self.set(whole);
         let (kind, size) = (*kind, members.ids.len());
         for (&smaller, trie) in self.tries[&kind].range(..size) {
-            trie.subsets(smaller, &members.ids, &|set| self.whole_members(set), found);
+            trie.indexed.subsets(smaller, &members.ids, &|set| self.whole_members(set), found);
         }
         self.sets[whole as usize].subs.reserve_exact(size + found.len());
         for at in 0..size {

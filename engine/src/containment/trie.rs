@@ -1,5 +1,6 @@
 //! A set trie over sets of one size. It finds the subsets of a given set.
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::set::is_subset;
@@ -8,6 +9,33 @@ use super::set::is_subset;
 const LEAF_SIZE: usize = 4;
 /// Bounds the recursion.
 const MAX_DEPTH: usize = 1000;
+
+/// The largest sets are nothing's subsets, and are often the most, so a set waits until a larger one comes.
+#[derive(Default)]
+pub(super) struct LazyTrie {
+    pub indexed: Trie,
+    waiting: FxHashSet<u32>,
+}
+
+impl LazyTrie {
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty() && self.indexed.is_empty()
+    }
+
+    pub fn insert(&mut self, set: u32) {
+        self.waiting.insert(set);
+    }
+
+    pub fn remove(&mut self, set: u32, members: &[u32]) {
+        if !self.waiting.remove(&set) {
+            self.indexed.remove(set, members);
+        }
+    }
+
+    pub fn catch_up<'a>(&mut self, members_of: &impl Fn(u32) -> &'a [u32]) {
+        std::mem::take(&mut self.waiting).into_iter().for_each(|set| self.indexed.insert(set, 0, members_of));
+    }
+}
 
 pub(super) enum Trie {
     Leaf(SmallVec<[u32; LEAF_SIZE]>),
@@ -22,14 +50,14 @@ impl Default for Trie {
 }
 
 impl Trie {
-    pub fn is_empty(&self) -> bool {
+    fn is_empty(&self) -> bool {
         match self {
             Trie::Leaf(sets) => sets.is_empty(),
             Trie::Branch(branch) => branch.0.is_empty(),
         }
     }
 
-    pub fn insert<'a>(&mut self, set: u32, depth: usize, members_of: &impl Fn(u32) -> &'a [u32]) {
+    fn insert<'a>(&mut self, set: u32, depth: usize, members_of: &impl Fn(u32) -> &'a [u32]) {
         let members = members_of(set);
         match self {
             Trie::Leaf(sets) if sets.len() < LEAF_SIZE || depth == members.len().min(MAX_DEPTH) => sets.push(set),
@@ -50,7 +78,7 @@ impl Trie {
         }
     }
 
-    pub fn remove(&mut self, set: u32, members: &[u32]) {
+    fn remove(&mut self, set: u32, members: &[u32]) {
         match self {
             Trie::Leaf(sets) => sets.retain(|other| *other != set),
             Trie::Branch(branch) => {

@@ -31,15 +31,21 @@ impl<T: Clock> ReduceTactic<T, Batch<T>, Batch<T>> for Reduce {
         _: &Antichain<T>,
     ) -> (Option<Span<T, Batch<T>>>, Antichain<T>) {
         let open = Frontier::of(upper);
-        let mut output = Updates::default();
+        let mut output = None;
         if !new_input.is_empty() || self.postponed.iter().any(|key| !open.is_open(key.time)) {
-            let new_input: Vec<&Updates> = new_input.iter().map(|batch| &**batch.run()).collect();
-            output = self.correct(&runs(&old_input), &runs(&old_output), &new_input, &open);
+            let new_runs: Vec<&Updates> = new_input.iter().map(|batch| &**batch.run()).collect();
+            let corrections = self.correct(&runs(&old_input), &runs(&old_output), &new_runs, &open);
+            // Rows that are derived once each come out as they went in, and need no second copy.
+            output = new_input
+                .iter()
+                .find(|batch| **batch.run() == corrections)
+                .cloned()
+                .or_else(|| Batch::new(corrections));
         }
         let mut held = Frontier::default();
         held.extend(self.postponed.iter().map(|key| key.time));
         let description = || Description::new(lower.clone(), upper.clone(), Antichain::from_elem(T::minimum()));
-        (Batch::new(output).map(|batch| Span::new(description(), Some(batch))), held.antichain())
+        (output.map(|batch| Span::new(description(), Some(batch))), held.antichain())
     }
 }
 

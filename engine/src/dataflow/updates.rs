@@ -51,7 +51,7 @@ impl<'a> Update<'a> {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Updates {
     width: usize,
     len: usize,

@@ -10,6 +10,7 @@ use super::{LogError, Problem};
 pub(super) const FORMAT: u32 = 1;
 const FORMAT_FILE: &str = "corollary-format";
 const HEAD_FILE: &str = "head";
+pub(super) const AS_FOUND: &str = "as-found";
 const GENERATION_PREFIX: &str = "log-";
 
 /// Kept outside sled, which can take damage for a torn tail and cut the log there without a word.
@@ -127,6 +128,26 @@ impl Folder {
         }
         let mut others = generations.into_iter().filter(|&number| number != kept);
         Ok(others.try_for_each(|number| fs::remove_dir_all(self.generation(number)))?)
+    }
+
+    /// sled erases whatever follows damage as it opens, so a copy is kept until the log has proved whole.
+    pub fn keep_as_found(&self, generation: u64) {
+        let (copy, draft) = (self.path.join(AS_FOUND), self.path.join(AS_FOUND).with_extension("draft"));
+        let copy_files = || {
+            fs::create_dir_all(&draft)?;
+            for file in fs::read_dir(self.generation(generation))?.flatten().filter(|file| file.path().is_file()) {
+                fs::copy(file.path(), draft.join(file.file_name()))?;
+            }
+            fs::rename(&draft, &copy)
+        };
+        // A disk without room for the copy must not keep a sound base shut.
+        if !copy.exists() && copy_files().is_err() {
+            let _ = fs::remove_dir_all(&draft);
+        }
+    }
+
+    pub fn drop_as_found(&self) {
+        let _ = fs::remove_dir_all(self.path.join(AS_FOUND));
     }
 
     /// `last` is only a lower bound, so a note that a power cut takes back does no harm, and needs no sync.

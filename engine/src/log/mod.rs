@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use self::entries::Entries;
-use self::folder::{Folder, Head};
+use self::folder::{AS_FOUND, Folder, Head};
 
 /// Why a log cannot be opened, read or written.
 #[derive(Debug, thiserror::Error)]
@@ -107,6 +107,7 @@ impl Log {
         let recovered = || {
             let mut head = Head::read(folder.path())?;
             folder.remove_generations_except(head.generation)?;
+            folder.keep_as_found(head.generation);
             let entries = Entries::open(&folder.generation(head.generation))?;
             let last = entries.last_complete()?.unwrap_or(head.first - 1);
             if last < head.last {
@@ -123,7 +124,14 @@ impl Log {
             }
             Ok((entries, head))
         };
-        let (entries, head) = recovered().map_err(|problem| problem.at(folder.path()))?;
+        let recovered = recovered().map_err(|problem| match problem {
+            Problem::Damaged(reason) if folder.path().join(AS_FOUND).exists() => {
+                Problem::Damaged(format!("{reason}; `{AS_FOUND}` has the log's files as they were"))
+            }
+            problem => problem,
+        });
+        let (entries, head) = recovered.map_err(|problem| problem.at(folder.path()))?;
+        folder.drop_as_found();
         Ok(Log { entries: Some(entries), head, folder })
     }
 

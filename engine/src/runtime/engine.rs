@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use super::changes::{Changes, Facts};
+use super::epochs::{Epochs, Feed};
 use super::snapshot::{Snapshot, State};
 use super::symbols::Symbols;
 use super::worker::{Command, Reply, Report};
@@ -51,7 +52,7 @@ pub struct Engine {
     homes: Homes,
     strata: Vec<Option<Rendered>>,
     symbols: Symbols,
-    next_epoch: u64,
+    epochs: Epochs,
     latest: Snapshot,
 }
 
@@ -67,7 +68,7 @@ impl Engine {
             workers: Workers::start(workers.get(), inputs(&program).collect())?,
             strata: program.strata.iter().map(|_| None).collect(),
             latest: Snapshot { state: Arc::new(nothing), epoch: 0 },
-            next_epoch: 0,
+            epochs: Epochs::new(inputs(&program)),
             homes,
             symbols,
             program,
@@ -103,10 +104,8 @@ impl Engine {
             return Err(EngineError::OtherProgram);
         }
         commits.iter().flat_map(|changes| &changes.symbols).try_for_each(|text| self.symbols.add(text))?;
-        let epochs = self.next_epoch..self.next_epoch + commits.len() as u64;
-        self.next_epoch = epochs.end;
-
-        let workers = self.derive(commits.into_iter().map(|changes| changes.facts).collect())?;
+        let feed = self.epochs.open(commits.into_iter().map(|changes| changes.facts).collect());
+        let (epochs, workers) = (feed.epochs.clone(), self.derive(feed)?);
         self.workers.tell(Command::Compact);
         let (program, homes, symbols) = (self.program.clone(), self.homes.clone(), self.symbols.clone());
         let state = Arc::new(State { program, homes, symbols, workers });
@@ -117,11 +116,11 @@ impl Engine {
         Ok(epochs.map(|epoch| Snapshot { state: state.clone(), epoch }).collect())
     }
 
-    fn derive(&mut self, epochs: Vec<Facts>) -> Result<Vec<Report>, EngineError> {
-        epochs.iter().flat_map(Facts::keys).for_each(|&input| self.homes.set(input, Some(input)));
+    fn derive(&mut self, feed: Feed) -> Result<Vec<Report>, EngineError> {
+        feed.facts.iter().flat_map(Facts::keys).for_each(|&input| self.homes.set(input, Some(input)));
         // What is known to be outdated need not work through the new facts first.
         (0..self.strata.len()).for_each(|stratum| self.drop_if_outdated(stratum));
-        let mut reports = self.settle(Command::Feed(Arc::new(epochs)))?;
+        let mut reports = self.settle(Command::Feed(Arc::new(feed)))?;
         for stratum in 0..self.strata.len() {
             self.drop_if_outdated(stratum);
             let plan = match &self.strata[stratum] {

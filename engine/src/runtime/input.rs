@@ -9,19 +9,23 @@ use timely::progress::{Antichain, Stamp};
 use crate::dataflow::batch::{Batch, HasRun, Trace};
 use crate::dataflow::updates::{Updates, compare};
 
-pub(super) struct Input(TraceWriter<Spine<Batch<u64>>>);
+pub(super) struct Input {
+    writer: TraceWriter<Spine<Batch<u64>>>,
+    closed_until: u64,
+}
 
 impl Input {
     pub fn new() -> (Input, Trace<u64>) {
         let operator = OperatorInfo::new(0, 0, [].into());
         let (trace, writer) = TraceAgent::new(Spine::new(operator.clone(), None, None), operator, None);
-        (Input(writer), trace)
+        (Input { writer, closed_until: 0 }, trace)
     }
 
     /// Writes the epochs `first..end`. Of the `requested` changes, only those that change something count.
     pub fn write(&mut self, trace: &Trace<u64>, mut requested: Updates, first: u64, end: u64) {
+        let start = std::mem::replace(&mut self.closed_until, end);
         if requested.is_empty() {
-            return self.0.seal(Antichain::from_elem(end));
+            return self.writer.seal(Antichain::from_elem(end));
         }
         requested.sort();
         let mut cursors = Vec::new();
@@ -46,7 +50,8 @@ impl Input {
                 }
             }
         }
-        let [lower, upper, since] = [first, end, 0].map(Antichain::from_elem);
-        self.0.insert(Span::new(Description::new(lower, upper, since), Batch::new(effective)), Stamp::from_elem(first));
+        let [lower, upper, since] = [start, end, 0].map(Antichain::from_elem);
+        self.writer
+            .insert(Span::new(Description::new(lower, upper, since), Batch::new(effective)), Stamp::from_elem(first));
     }
 }

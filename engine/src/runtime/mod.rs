@@ -2,6 +2,7 @@
 
 mod changes;
 mod engine;
+mod epochs;
 mod input;
 mod lookup;
 mod proof;

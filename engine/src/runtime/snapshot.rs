@@ -76,6 +76,12 @@ impl Snapshot {
             .collect()
     }
 
+    /// How many updates it holds, for all relations. Merging keeps that in proportion to their rows.
+    pub fn update_count(&self) -> usize {
+        let traces = self.state.workers.iter().flat_map(|report| report.rows.values().chain(report.rounds.values()));
+        traces.flat_map(|runs| &runs.all).map(|run| run.len()).sum()
+    }
+
     /// How many symbols' texts are held in memory.
     pub fn symbol_count(&self) -> usize {
         self.state.symbols.len()

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use differential_dataflow::trace::TraceReader;
 use timely::progress::frontier::AntichainRef;
 
-use super::changes::Facts;
+use super::epochs::Feed;
 use super::input::Input;
 use crate::containment::Edge;
 use crate::dataflow::batch::{HasRun, Run, Trace};
@@ -21,8 +21,8 @@ use crate::program::Relation;
 
 #[derive(Clone)]
 pub(super) enum Command {
-    /// Opens an epoch for each element, and answers with a report once they are complete.
-    Feed(Arc<Vec<Facts>>),
+    /// Opens its epochs, and answers with a report once they are complete.
+    Feed(Arc<Feed>),
     /// Renders a stratum, and answers with a report once it has caught up.
     Render(usize, Arc<Plan>),
     Drop(usize),
@@ -78,8 +78,8 @@ impl<'a> Worker<'a> {
 
     pub fn obey(&mut self, command: Command) -> Option<Reply> {
         match command {
-            Command::Feed(epochs) => {
-                self.feed(&epochs);
+            Command::Feed(feed) => {
+                self.feed(feed);
                 return Some(self.settle());
             }
             Command::Render(stratum, plan) => {
@@ -104,18 +104,18 @@ impl<'a> Worker<'a> {
         None
     }
 
-    fn feed(&mut self, epochs: &[Facts]) {
-        self.open = self.open.end..self.open.end + epochs.len() as u64;
+    fn feed(&mut self, feed: Arc<Feed>) {
+        self.open = feed.epochs.clone();
         let (index, workers) = (self.timely.index(), self.timely.peers());
         for (relation, input) in &mut self.inputs {
             let mut requested = Updates::default();
-            for (epoch, facts) in self.open.clone().zip(epochs) {
+            for (epoch, facts) in self.open.clone().zip(&feed.facts) {
                 let updates = facts.get(relation).into_iter().flat_map(Updates::iter);
                 for update in updates.filter(|update| owner(update.row, workers) == index) {
                     requested.push(update.row, Time::new(epoch, 0), update.diff);
                 }
             }
-            input.write(&self.exports.rows[relation], requested, self.open.start, self.open.end);
+            input.write(&self.exports.rows[relation], requested, self.open.start, feed.closed_until[relation]);
         }
     }
 
@@ -136,8 +136,11 @@ impl<'a> Worker<'a> {
     }
 
     fn compact(&mut self) {
-        compact(&mut self.exports.rows, self.open.end);
-        compact(&mut self.exports.rounds, self.open.end);
+        // The last complete epoch stays apart from the next, so that a stratum rendered later can tell what it changed.
+        let (last, end) = (self.open.end - 1, self.open.end);
+        compact(&mut self.exports.rows, last, &[end]);
+        // A loop's spans end in a round after the first, so no epoch's start would ever let them merge.
+        compact(&mut self.exports.rounds, last, &[]);
         self.exports.graphs.values().for_each(|graph| graph.borrow_mut().sweep());
         for (_, dataflow) in self.dataflows.values() {
             let faults = &mut *dataflow.faults.borrow_mut();
@@ -162,10 +165,9 @@ fn runs<T: Clock>(traces: &BTreeMap<Relation, Trace<T>>, first_open: u64) -> BTr
     traces.iter().map(|(&relation, trace)| (relation, runs_of(trace))).collect()
 }
 
-/// The last complete epoch stays apart from the next, so that a stratum rendered later can tell what that one changed.
-fn compact<T: Clock>(traces: &mut BTreeMap<Relation, Trace<T>>, end: u64) {
+fn compact<T: Clock>(traces: &mut BTreeMap<Relation, Trace<T>>, epoch: u64, merge_up_to: &[T]) {
     for trace in traces.values_mut() {
-        trace.set_logical_compaction(AntichainRef::new(&[T::to_inner(end - 1)]));
-        trace.set_physical_compaction(AntichainRef::new(&[T::to_inner(end)]));
+        trace.set_logical_compaction(AntichainRef::new(&[T::to_inner(epoch)]));
+        trace.set_physical_compaction(AntichainRef::new(merge_up_to));
     }
 }

@@ -112,6 +112,20 @@ fn a_symbol_that_nothing_uses_is_freed() {
 }
 
 #[test]
+fn the_history_of_a_recursion_is_merged_away() {
+    let mut engine = start(
+        ".decl edge(a: number, b: number) .input edge .decl path(a: number, b: number)
+         path(a, b) :- edge(a, b). path(a, c) :- path(a, b), edge(b, c).",
+    );
+    for round in 0..300 {
+        let chain = || (0..5).map(|n| numbers([10 * round + n, 10 * round + n + 1]));
+        set(&mut engine, "edge", chain(), true);
+        set(&mut engine, "edge", chain(), false);
+    }
+    assert!(engine.snapshot().update_count() < 1000, "{}", engine.snapshot().update_count());
+}
+
+#[test]
 fn a_row_of_the_wrong_shape_is_refused() {
     let engine = start(".decl n(x: number) .input n .decl m(x: number)");
     let [n, m] = ["n", "m"].map(|name| engine.program().relation(name).unwrap());

@@ -116,6 +116,12 @@ impl Question for History {
         }
         let start = resume.map_or((self.since.map_or(0, |since| since + 1), 0), |cursor| (cursor.entry, cursor.at));
 
+        // What lies within an application, or is a tenant's, depends on the revision.
+        let view = if self.target.is_some() || !scope.is_all() {
+            self.at.map_or(Ok(view), |at| base.view_at(Some(at)))?
+        } else {
+            view
+        };
         // An application that has been retracted still has a history.
         let target = self.target.as_deref().map(|text| Target::resolve(&view, text, scope));
         let within = target.iter().flatten().map(|target| &target.combination).collect();
@@ -125,7 +131,12 @@ impl Question for History {
         // Only earlier records tell whose application a retraction or a waiver is about.
         let first = if scope.is_all() { start.0 } else { 0 }.max(*entries.revisions().start());
         for revision in first..=last {
-            for (at, logged) in entries.read(revision)?.records().enumerate() {
+            let entry = entries.read(revision)?;
+            // In a checkpoint, a waiver can come before its application.
+            if revision == horizon {
+                entry.records.iter().for_each(|record| drop(sieve.visible(record, false)));
+            }
+            for (at, logged) in entry.records().enumerate() {
                 let Some(row) = sieve.row(logged, (revision, at) >= start) else { continue };
                 if self.limit.is_some_and(|limit| page.items.len() == limit.get()) {
                     page.next = Some(cursor::encode(&Cursor { entry: revision, at, horizon }));

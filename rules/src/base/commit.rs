@@ -79,7 +79,7 @@ impl KnowledgeBase {
             });
         }
         if !entries.is_empty() {
-            journal.append(&entries)?;
+            journal.append(entries)?;
         }
         deriver.settle_at(last);
         self.publish(&journal, &deriver, changes)?;

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
 
 use super::feed::{ChangedApplication, ChangedCell, RevisionChanges};
 use super::view::{UNKNOWN, View};
@@ -13,20 +12,16 @@ use crate::name::Name;
 use crate::records::{Application, Key, Record};
 
 const APPLICATIONS_PER_TASK: usize = 256;
+/// From a record for this many applications on, comparing all of them is quicker than finding those that changed.
+const BULK: usize = 2;
 
 /// In order of the applications' names, then the properties'. A cell that is missing on a side counts as unknown.
 pub(super) fn between(before: &View, after: &View, records: &[Record]) -> RevisionChanges {
-    let mut combinations = FxHashSet::default();
-    after.derived.visit_changes(THEORY.status, |row, _| combinations.extend([id(&row[0])]));
-    let mut names: Vec<&Name> = combinations.into_iter().flat_map(|id| after.catalog.applications_with(id)).collect();
-    names.extend(records.iter().filter_map(|record| match record {
-        Record::Application(application) => Some(&application.name),
-        Record::Retraction(Key::Application { name }) => Some(name),
-        _ => None,
-    }));
-    names.sort_unstable();
-    names.dedup();
-
+    let names = if records.len() * BULK > after.catalog.applications.len() {
+        before.catalog.applications.keys().merge(after.catalog.applications.keys()).dedup().collect()
+    } else {
+        touched(after, records)
+    };
     let changed = names.par_iter().with_min_len(APPLICATIONS_PER_TASK).flat_map_iter(|&name| {
         let sides = match [before, after].map(|view| view.catalog.applications.get(name)) {
             // Retracted and made anew for another tenant: each of the two sees its own half.
@@ -36,6 +31,22 @@ pub(super) fn between(before: &View, after: &View, records: &[Record]) -> Revisi
         sides.into_iter().flatten().filter_map(|sides| compare([before, after], sides))
     });
     RevisionChanges { revision: after.revision, time: after.time, applications: changed.collect() }
+}
+
+fn touched<'a>(view: &'a View, records: &'a [Record]) -> Vec<&'a Name> {
+    let mut combinations = Vec::new();
+    view.derived.visit_changes(THEORY.status, |row, _| combinations.push(id(&row[0])));
+    combinations.sort_unstable();
+    combinations.dedup();
+    let mut names: Vec<&Name> = combinations.into_iter().flat_map(|id| view.catalog.applications_with(id)).collect();
+    names.extend(records.iter().filter_map(|record| match record {
+        Record::Application(application) => Some(&application.name),
+        Record::Retraction(Key::Application { name }) => Some(name),
+        _ => None,
+    }));
+    names.sort_unstable();
+    names.dedup();
+    names
 }
 
 fn compare(views: [&View; 2], sides: [Option<&Arc<Application>>; 2]) -> Option<ChangedApplication> {

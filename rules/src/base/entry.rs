@@ -63,8 +63,9 @@ pub(super) fn encode_records(records: &[Record]) -> Vec<u8> {
 }
 
 impl Header {
-    pub(super) fn encode_before(&self, records: &[u8]) -> Vec<u8> {
-        [&lines(std::slice::from_ref(self)), records].concat()
+    pub(super) fn encode_before(&self, mut records: Vec<u8>) -> Vec<u8> {
+        records.splice(..0, lines(std::slice::from_ref(self)));
+        records
     }
 
     pub(super) fn decode(entry: &[u8]) -> Result<Header, String> {
@@ -75,7 +76,7 @@ impl Header {
 
 impl Entry {
     pub(super) fn encode(&self) -> Vec<u8> {
-        self.header.encode_before(&encode_records(&self.records))
+        self.header.encode_before(encode_records(&self.records))
     }
 
     pub(super) fn decode(revision: u64, bytes: &[u8]) -> Result<Entry, String> {

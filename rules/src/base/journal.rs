@@ -27,6 +27,10 @@ pub(super) struct Journal {
 }
 
 impl Journal {
+    pub fn new(storage: Storage, patience: Duration) -> Journal {
+        Journal { storage, keys: Keys::default(), patience }
+    }
+
     pub fn source(&self) -> Result<Source, Error> {
         Ok(match &self.storage {
             Storage::Memory(entries) => Source::Memory(entries.clone()),
@@ -55,15 +59,15 @@ impl Journal {
     }
 
     /// Each entry comes with its records already encoded.
-    pub fn append(&mut self, entries: &[(Arc<Entry>, Vec<u8>)]) -> Result<(), Error> {
+    pub fn append(&mut self, entries: Vec<(Arc<Entry>, Vec<u8>)>) -> Result<(), Error> {
+        let whole = |(entry, records): (Arc<Entry>, _)| (entry.header.encode_before(records), entry);
+        let (encoded, entries): (Vec<_>, Vec<_>) = entries.into_iter().map(whole).unzip();
         match &mut self.storage {
-            Storage::Memory(stored) => stored.extend(entries.iter().map(|(entry, _)| entry.clone())),
-            Storage::Log(log) => {
-                log.append(&Vec::from_iter(entries.iter().map(|(entry, records)| entry.header.encode_before(records))))?
-            }
+            Storage::Memory(stored) => stored.extend(entries.iter().cloned()),
+            Storage::Log(log) => log.append(&encoded)?,
             Storage::NotYet(_) | Storage::CopyOf(_) => unreachable!("`prepare` comes first"),
         }
-        entries.iter().flat_map(|(entry, _)| &entry.header.keys).for_each(|used| self.keys.remember(used));
+        entries.iter().flat_map(|entry| &entry.header.keys).for_each(|used| self.keys.remember(used));
         Ok(())
     }
 

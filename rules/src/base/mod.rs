@@ -20,22 +20,25 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use corollary_engine::Log;
+use jiff::Timestamp;
 use parking_lot::{Mutex, RwLock};
 
 pub use self::archive::Restored;
 pub use self::compaction::{Compact, Compacted};
 use self::deriver::Deriver;
 use self::entries::{Entries, Source};
-use self::feed::Feed;
-use self::feed::RevisionChanges;
+use self::entry::{Entry, Header};
 pub use self::feed::{Change, ChangeFilter, Changes};
+use self::feed::{Feed, RevisionChanges};
 use self::journal::{Journal, Storage};
-use self::keys::Keys;
 use self::past::Past;
 use self::replay::Replay;
 use self::view::View;
+use crate::catalog::{Admitted, Catalog, admit};
 use crate::error::Error;
+use crate::records::Record;
 use crate::scope::Scope;
+use crate::transaction::{Notice, Transaction};
 
 /// How to run a [`KnowledgeBase`].
 #[derive(Clone, Debug)]
@@ -71,6 +74,16 @@ impl KnowledgeBase {
         Self::start(Storage::Memory(imbl::Vector::new()), options)
     }
 
+    /// Like [`KnowledgeBase::in_memory`] and a first commit, but quicker, as it does not work out what that changed.
+    pub fn of_records(records: Vec<Record>, options: &Options) -> Result<(Self, Vec<Notice>), Error> {
+        let (transaction, time) = (Transaction::from(records), Timestamp::now());
+        let Admitted { edit, held, notices } = admit(&Catalog::default(), &transaction, time)?;
+        let entry =
+            Entry { revision: 1, header: Header { time, held, ..Header::default() }, records: transaction.records };
+        let journal = Journal::new(Storage::Memory(imbl::Vector::unit(Arc::new(entry))), options.patience);
+        Ok((Self::derive(journal, Replay { edit, revision: 1, time }, options)?, notices))
+    }
+
     /// Opens the base in a folder, and keeps other processes out of it. The first commit creates a missing one.
     pub fn open(path: &Path, options: &Options) -> Result<Self, Error> {
         Self::start(Log::open(path, options.patience)?.map_or(Storage::NotYet(path.into()), Storage::Log), options)
@@ -90,10 +103,14 @@ impl KnowledgeBase {
     }
 
     fn start(storage: Storage, options: &Options) -> Result<Self, Error> {
-        let mut journal = Journal { storage, keys: Keys::default(), patience: options.patience };
+        let mut journal = Journal::new(storage, options.patience);
         let (entries, mut replay) = (journal.source()?.open(u64::MAX)?, Replay::default());
         journal.keys = replay.advance(&entries, entries.last())?;
         drop(entries);
+        Self::derive(journal, replay, options)
+    }
+
+    fn derive(journal: Journal, replay: Replay, options: &Options) -> Result<Self, Error> {
         let deriver = Deriver::start(replay, options.workers)?;
         Ok(KnowledgeBase {
             options: options.clone(),

@@ -1,6 +1,7 @@
 //! What a reporter may write. Whatever can relax a gate needs an administrator.
 
 use super::Catalog;
+use crate::algebra::combination::Combination;
 use crate::name::{Name, quoted};
 use crate::records::{Key, Record};
 
@@ -11,6 +12,12 @@ pub(super) fn objection(catalog: &Catalog, record: &Record, own_source: &Name) -
         Key::Result { source, .. } => (source != *own_source).then(|| {
             format!("this token reports as the source {}, and this result's is {}", quoted(own_source), quoted(&source))
         }),
+        // A target is first taken for an application's name, so this one would answer for a combination's gate.
+        Key::Application { name }
+            if !catalog.applications.contains_key(&name) && names_a_combination(catalog, record) =>
+        {
+            Some(format!("only an administrator can name an application after the combination {}", quoted(&name)))
+        }
         Key::Application { name } => {
             let live = catalog.applications.get(&name).and_then(|live| live.requires.as_ref());
             // A retraction counts as dropping `requires`: the application could come back without it.
@@ -26,4 +33,10 @@ pub(super) fn objection(catalog: &Catalog, record: &Record, own_source: &Name) -
         }
         key => Some(format!("only an administrator can write {} records", key.of_type())),
     }
+}
+
+fn names_a_combination(catalog: &Catalog, record: &Record) -> bool {
+    let Record::Application(application) = record else { return false };
+    let named = application.name.parse::<Combination>().ok().filter(|named| *named != application.combination);
+    named.is_some_and(|named| application.name.ends_with(')') || catalog.known.id(named.as_str()).is_some())
 }

@@ -40,7 +40,7 @@ impl Edit {
     }
 
     pub fn end_transaction(&mut self) {
-        self.catalog.known.ids.end_transaction();
+        self.catalog.known.end_transaction();
         self.catalog.property_ids.end_transaction();
     }
 

@@ -1,12 +1,16 @@
 //! The combinations that live records mention, with all their parts, each counted by who holds it.
 
 use corollary_engine::{Changes, EngineError};
+use rustc_hash::FxHashMap;
 
 use super::HashMap;
 use super::ids::Ids;
 use crate::algebra::combination::{Combination, parts_of, pattern_of};
 use crate::algebra::status::Pattern;
 use crate::algebra::theory::{Id, THEORY, number};
+
+/// How many holders make a part popular.
+const POPULAR: u32 = 64;
 
 #[derive(Clone, Copy)]
 pub(super) enum Holder {
@@ -33,8 +37,10 @@ impl Entry {
 #[derive(Clone, Default)]
 pub(crate) struct Known {
     entries: HashMap<Combination, Entry>,
-    by_id: HashMap<Id, Combination>,
-    pub(super) ids: Ids,
+    by_id: imbl::Vector<Option<Combination>>,
+    ids: Ids,
+    /// By [`Holder`]: holds on popular parts that `entries` does not count yet. A plain map is several times as fast.
+    uncounted: [FxHashMap<Combination, (Id, u32)>; 3],
 }
 
 impl Known {
@@ -49,7 +55,7 @@ impl Known {
     }
 
     pub fn combination(&self, id: Id) -> Option<&Combination> {
-        self.by_id.get(&id)
+        self.by_id.get(id as usize)?.as_ref()
     }
 
     pub fn is_in_application(&self, text: &str) -> bool {
@@ -59,6 +65,15 @@ impl Known {
     /// In no order.
     pub fn all(&self) -> impl Iterator<Item = (&Combination, Id)> {
         self.entries.iter().filter(|(_, entry)| entry.is_known()).map(|(combination, entry)| (combination, entry.id))
+    }
+
+    pub(super) fn end_transaction(&mut self) {
+        self.ids.end_transaction();
+        for (by, uncounted) in std::mem::take(&mut self.uncounted).into_iter().enumerate() {
+            for (part, (_, holds)) in uncounted.into_iter().filter(|(_, (_, holds))| *holds > 0) {
+                self.entries[&part].holders[by] += holds;
+            }
+        }
     }
 
     pub(super) fn hold(
@@ -77,10 +92,17 @@ impl Known {
         by: Holder,
         facts: &mut Changes,
     ) -> Result<Id, EngineError> {
+        if let Some((id, holds)) = self.uncounted[by as usize].get_mut(text) {
+            *holds += 1;
+            return Ok(*id);
+        }
         let (id, was_known) = match self.entries.get_mut(text) {
             Some(entry) => {
                 let was_known = entry.is_known();
                 entry.holders[by as usize] += 1;
+                if entry.holders[by as usize] >= POPULAR {
+                    self.uncounted[by as usize].insert(Combination::from_canonical(text), (entry.id, 0));
+                }
                 if entry.holders[by as usize] > 1 {
                     return Ok(entry.id);
                 }
@@ -89,7 +111,10 @@ impl Known {
             None => {
                 let combination = shared.cloned().unwrap_or_else(|| Combination::from_canonical(text));
                 let (id, holders) = (self.ids.take(), std::array::from_fn(|kind| u32::from(kind == by as usize)));
-                self.by_id.insert(id, combination.clone());
+                match self.by_id.get_mut(id as usize) {
+                    Some(freed) => *freed = Some(combination.clone()),
+                    None => self.by_id.push_back(Some(combination.clone())),
+                }
                 self.entries.insert(combination, Entry { id, holders });
                 (id, false)
             }
@@ -105,6 +130,7 @@ impl Known {
     pub(super) fn release(&mut self, text: &str, by: Holder, facts: &mut Changes) -> Result<Id, EngineError> {
         let entry = self.entries.get_mut(text).expect("only what is held is released");
         let (id, was_known) = (entry.id, entry.is_known());
+        entry.holders[by as usize] += self.uncounted[by as usize].remove(text).map_or(0, |(_, holds)| holds);
         entry.holders[by as usize] -= 1;
         if entry.holders[by as usize] > 0 {
             return Ok(id);
@@ -112,7 +138,7 @@ impl Known {
         let pattern = pattern_of(text).filter(|_| was_known && !entry.is_known());
         if entry.holders == [0; 3] {
             self.entries.remove(text);
-            self.by_id.remove(&id);
+            self.by_id[id as usize] = None;
             self.ids.release(id);
         }
         for (place, part) in (0..).zip(parts_of(text)) {

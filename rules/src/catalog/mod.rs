@@ -13,7 +13,7 @@ use std::sync::Arc;
 use imbl::{OrdMap, OrdSet};
 use jiff::Timestamp;
 
-pub(crate) use self::admission::admit;
+pub(crate) use self::admission::{Admitted, admit};
 pub(crate) use self::edit::Edit;
 use self::ids::Ids;
 pub(crate) use self::known::Known;

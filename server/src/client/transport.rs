@@ -84,6 +84,10 @@ impl Transport {
             {
                 self.cut_off(cause)
             }
+            cause if cause.to_string().contains("CaUsedAsEndEntity") => ClientError::Setup(format!(
+                "{} shows an authority's certificate as its own; make one with `basicConstraints=CA:FALSE`",
+                self.url
+            )),
             cause => ClientError::Unreachable { url: self.url.clone(), cause: cause.into_io() },
         }
     }

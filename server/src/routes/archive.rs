@@ -38,12 +38,16 @@ pub(super) fn routes() -> Vec<Route> {
 }
 
 /// A body that can end in an error, so that a client never takes half an export for a whole one.
-struct Chunks(mpsc::Sender<io::Result<Bytes>>);
+struct Chunks {
+    sender: mpsc::Sender<io::Result<Bytes>>,
+    call: Call,
+}
 
 impl Write for Chunks {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let chunk = &bytes[..bytes.len().min(CHUNK)];
-        self.0.blocking_send(Ok(Bytes::copy_from_slice(chunk))).map_err(|_| io::ErrorKind::BrokenPipe)?;
+        self.call.caller.check_still_admitted(&self.call.service.tokens).map_err(io::Error::other)?;
+        self.sender.blocking_send(Ok(Bytes::copy_from_slice(chunk))).map_err(|_| io::ErrorKind::BrokenPipe)?;
         Ok(chunk.len())
     }
 
@@ -56,7 +60,7 @@ async fn export(call: Call) -> Reply {
     let (base, slot, (chunks, mut outbox)) = (call.service.base()?, call.service.slow_slot()?, mpsc::channel(4));
     tokio::task::spawn_blocking(move || {
         let _slot = slot;
-        if let Err(error) = base.export(&mut BufWriter::with_capacity(CHUNK, Chunks(chunks.clone()))) {
+        if let Err(error) = base.export(&mut BufWriter::with_capacity(CHUNK, Chunks { sender: chunks.clone(), call })) {
             tracing::warn!(%error, "an export did not finish");
             let _ = chunks.blocking_send(Err(io::Error::other(error)));
         }
@@ -73,6 +77,7 @@ async fn restore(call: Call) -> Reply {
         // Through a file, so that writers do not wait for the network.
         let mut file = tempfile::tempfile_in(&service.folder)?;
         io::copy(&mut upload, &mut file).and_then(|_| file.rewind())?;
+        call.caller.check_still_admitted(&service.tokens)?;
         let restored = base.restore(&mut BufReader::new(file))?;
         service.news.send_replace(());
         Ok::<_, ProblemDetails>(restored)

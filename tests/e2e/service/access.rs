@@ -1,10 +1,13 @@
 //! Tokens, roles, TLS, and what protects a server that has no tokens.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
+
 use corollary_rules::RecordType;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::harness::{Http, JSON, NDJSON, Server, token};
+use super::harness::{Http, JSON, NDJSON, Server, application, token};
 use crate::support::Sandbox;
 
 const CALLERS: [&str; 7] = ["none", "wrong", "revoked", "tenant", "reader", "reporter", "admin"];
@@ -135,6 +138,10 @@ fn every_type_of_record_admits_just_the_authors_that_it_should() {
     {
         reporter.commit(strict("b", relaxing)).fails(403, "`requires`");
     }
+    for name in ["sequence(sso, cart)", "sso"] {
+        reporter.commit(json!([application(name, "search")])).fails(403, "after the combination");
+    }
+    reporter.commit(json!([application("search", "search"), application("shop (EU)", "search")])).ok();
     reporter.commit(strict("b", json!({"requires": ["builds"]}))).ok();
     reporter.commit(strict("c", json!({"amend": true}))).ok();
     reporter.commit(json!([{"type": "property", "name": "builds", "if_absent": true}])).ok();
@@ -168,6 +175,22 @@ fn tokens_are_stored_hashed_and_a_revocation_ends_their_streams() {
     sandbox.run("token revoke root").exits(0);
     Server::start(&sandbox).get("/v1/status").fails(401, "needs a bearer token");
     sandbox.write(".corollary/tokens.json", "{").run("serve --listen 127.0.0.1:0").exits(2).says("tokens.json");
+}
+
+#[test]
+fn a_token_that_is_revoked_during_its_upload_restores_nothing() {
+    let (sandbox, backup) = (Sandbox::new(), Sandbox::with_shop().run("export").out);
+    let [old, root] = ["old", "root"].map(|name| token(&sandbox, &format!("{name} --role admin")));
+    let server = Server::start(&sandbox);
+    let mut upload = TcpStream::connect(server.address()).unwrap();
+    let head = format!("POST /v1/restore HTTP/1.1\r\nauthorization: Bearer {old}\r\nexpect: 100-continue");
+    write!(upload, "{head}\r\ncontent-type: {}\r\ncontent-length: {}\r\n\r\n", NDJSON.1, backup.len()).unwrap();
+    let mut statuses = BufReader::new(&upload).lines().map(Result::unwrap).filter(|line| line.starts_with("HTTP"));
+    assert_eq!(statuses.next().unwrap(), "HTTP/1.1 100 Continue");
+    sandbox.run(&format!("token revoke old --token {root}")).exits(0);
+    (&upload).write_all(backup.as_bytes()).unwrap();
+    assert_eq!(statuses.next().unwrap(), "HTTP/1.1 401 Unauthorized");
+    assert_eq!(server.bearing(&root).get("/v1/summary").ok()["revision"], 0);
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn the_history_tells_who_reported_what_and_what_became_of_it() {
 fn earlier_revisions_answer_as_they_did_then() {
     let sandbox = Sandbox::new();
     let questions =
-        ["status --format json", "check app-00000", "why app-00000 builds", "why 'set(core, other)' builds"];
+        ["history app-00000", "check app-00000", "why app-00000 builds", "why 'set(core, other)' builds", "status"];
     let mut then = Vec::new();
     for records in
         [fleet(2), result("core", "builds", "failed"), application("app-00000", "c0"), result("c0", "builds", "passed")]
@@ -101,6 +101,16 @@ fn a_waiver_lapses_for_good_when_its_application_changes_or_goes() {
         sandbox.run("compact --horizon 5").exits(0);
         sandbox.run("check app-00000").exits(1);
     }
+}
+
+#[test]
+fn a_tenant_sees_its_waiver_in_a_checkpoint() {
+    let sandbox = Sandbox::with_shop();
+    sandbox.run("waive globex/shop builds --for 1h --reason known").exits(0);
+    sandbox.run(&format!("load '{}'", crate::support::project("datasets/shop"))).exits(0);
+    sandbox.run("compact --horizon 3").exits(0);
+    let secret = token(&sandbox, "globex --role reader --tenant globex");
+    assert_eq!(Server::start(&sandbox).bearing(&secret).all("/v1/history?type=waiver").len(), 1);
 }
 
 #[test]

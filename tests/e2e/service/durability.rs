@@ -109,11 +109,12 @@ fn a_damaged_log_is_reported_and_never_served_shorter() {
             "a lost tail" => bytes.truncate(middle),
             _ => bytes.clear(),
         }
-        fs::write(&file, bytes).unwrap();
+        fs::write(&file, &bytes).unwrap();
         // Twice, because sled cuts its file at the damage when it first meets it.
         for command in ["serve --listen 127.0.0.1:0", "status", "export"] {
             sandbox.run(command).exits(2).says("is damaged");
         }
+        assert!(fs::read(sandbox.path(".corollary/as-found/db")).unwrap() == bytes, "what follows the damage is kept");
     }
 }
 

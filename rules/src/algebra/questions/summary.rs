@@ -1,16 +1,24 @@
 //! The statuses, counted.
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::status::with_subjects;
-use super::target::properties;
+use super::target::{Properties, properties};
+use crate::algebra::combination::Combination;
 use crate::algebra::status::{Basis, Status};
 use crate::base::KnowledgeBase;
+use crate::base::view::View;
 use crate::error::Error;
 use crate::name::Name;
 use crate::question::Question;
 use crate::scope::Scope;
+
+const SUBJECTS_PER_TASK: usize = 4096;
+
+/// By status, and then the derived ones.
+type Counts = [usize; Status::ALL.len() + 1];
 
 /// Asks how many of the rows of [`Statuses`](super::Statuses) have each status.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
@@ -62,19 +70,12 @@ impl Question for Summarize {
     fn ask_within(&self, base: &KnowledgeBase, scope: &Scope) -> Result<Summary, Error> {
         with_subjects(base, (self.at, scope), (self.target.as_deref(), self.all), "", |view, subjects| {
             let properties = properties(view, &self.property)?;
-            let mut counts = vec![([0; Status::ALL.len()], 0); properties.len()];
-            for (_, combination) in subjects {
-                let cells = view.cells_of(combination.as_str());
-                for (&(id, _), (by_status, derived)) in properties.iter().zip(&mut counts) {
-                    let (status, basis) = cells.get(id);
-                    if self.status.is_empty() || self.status.contains(&status) {
-                        by_status[status as usize] += 1;
-                        *derived += usize::from(basis == Some(Basis::Derived));
-                    }
-                }
-            }
-            let items = properties.iter().zip(counts).map(|((_, property), (by_status, derived))| {
-                let [passed, failed, conflict, infeasible, irrelevant, unknown] = by_status;
+            let combinations: Vec<_> = subjects.map(|(_, combination)| combination).collect();
+            let shares = combinations.par_chunks(SUBJECTS_PER_TASK).map(|share| self.count(view, &properties, share));
+            let shares: Vec<_> = shares.collect();
+            let items = properties.iter().enumerate().map(|(at, (_, property))| {
+                let [passed, failed, conflict, infeasible, irrelevant, unknown, derived] =
+                    std::array::from_fn(|column| shares.iter().map(|counts| counts[at][column]).sum());
                 SummaryRow {
                     property: property.name.clone(),
                     passed,
@@ -88,5 +89,22 @@ impl Question for Summarize {
             });
             Ok(Summary { revision: view.revision, items: items.collect() })
         })
+    }
+}
+
+impl Summarize {
+    fn count(&self, view: &View, properties: &Properties, combinations: &[Combination]) -> Vec<Counts> {
+        let mut counts = vec![Counts::default(); properties.len()];
+        for combination in combinations {
+            let cells = view.cells_of(combination.as_str());
+            for (&(id, _), [by_status @ .., derived]) in properties.iter().zip(&mut counts) {
+                let (status, basis) = cells.get(id);
+                if self.status.is_empty() || self.status.contains(&status) {
+                    by_status[status as usize] += 1;
+                    *derived += usize::from(basis == Some(Basis::Derived));
+                }
+            }
+        }
+        counts
     }
 }
