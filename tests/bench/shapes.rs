@@ -11,9 +11,9 @@ use crate::{Bench, reads, writes};
 
 pub fn run(bench: &Bench) -> Result<()> {
     println!(
-        "\n| Shape | Applications | Decided cells | In conflict | From cold | Memory | Slowest step | `why`, 99% |"
+        "\n| Shape | Applications | Decided cells | From cold | Memory | Slowest step | `why`, 99% |"
     );
-    println!("|---|---|---|---|---|---|---|---|");
+    println!("|---|---|---|---|---|---|---|");
     for &shape in if bench.shape.is_empty() { Shape::value_variants() } else { &bench.shape } {
         let larger = (shape == Shape::Plain).then_some(bench.applications * 10);
         for size in [bench.applications / 10, bench.applications].into_iter().chain(larger) {
@@ -23,10 +23,9 @@ pub fn run(bench: &Bench) -> Result<()> {
             let step = quantile(writes::step_medians(&[(&base, &server)], bench.samples / 4 + 1)?.remove(0), 1.0);
             let why = quantile(reads::explain(&server.client(), applications.min(bench.samples / 10 + 1))?, 0.99);
             println!(
-                "| {} | {applications} | {} | {} | {:.2} s | {:.0} MB | {step:.1} ms | {why:.1} ms |",
+                "| {} | {applications} | {} | {:.2} s | {:.0} MB | {step:.1} ms | {why:.1} ms |",
                 shape.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default(),
                 total(&summary, "passed") + total(&summary, "failed"),
-                total(&summary, "conflict"),
                 usage.seconds,
                 usage.megabytes
             );

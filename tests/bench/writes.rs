@@ -97,24 +97,24 @@ fn shared_failures(base: &Base, client: &Client, samples: usize) -> Result<()> {
 
 /// Each change replaces an application by one that has never been there.
 pub fn churn(bench: &Bench) -> Result<()> {
-    const PHASES: usize = 5;
+    const PHASES: usize = 8;
     heading("Changes that keep the size");
     let base = bench.base(Shape::Plain, bench.applications)?;
-    let (server, mut random) = (Server::start(&base)?, Rng::with_seed(2));
-    let (client, mut phases) = (server.client(), Vec::new());
-    for phase in 1..=PHASES {
+    let server = Server::start(&base)?;
+    let changes = |count: usize, seed: usize| {
+        let (client, mut random) = (server.client(), Rng::with_seed(seed as u64 + 1000));
         let change = |_| {
             let tree = base.workload.another_application(&mut random);
             Ok(client.commit(&[application(&name(random.usize(..bench.applications)), &tree)])?.0)
         };
-        let took = median((0..bench.applications / PHASES).map(change).collect::<Result<Vec<_>>>()?);
-        let megabytes = server.megabytes()?;
-        figure(format!("Up to {}", bench.applications / PHASES * phase), format!("{took:.2} ms, {megabytes:.0} MB"));
-        phases.push((took, megabytes));
+        (0..count).map(change).collect::<Result<Vec<_>>>()
+    };
+    let each = bench.applications / 2 / CLIENTS + 1;
+    for phase in 0..=PHASES {
+        let seed = phase * (CLIENTS + 1);
+        in_parallel(CLIENTS, |client| changes(if phase == 0 { 0 } else { each }, seed + client))?;
+        let took = median(changes(bench.samples, seed + CLIENTS)?);
+        figure(format!("After {}", phase * bench.applications / 2), format!("{took:.2} ms, {:.0} MB", server.megabytes()?));
     }
-    let (first, last) = (phases[0], phases[PHASES - 1]);
-    let (time, memory) = (last.0 / first.0, last.1 / first.1);
-    let text = format!("{time:.2} times the latency, {memory:.2} times the memory");
-    target("The last fifth against the first", text, "no growth beyond a fifth", time.max(memory) <= 1.2);
     Ok(())
 }

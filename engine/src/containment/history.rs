@@ -30,10 +30,6 @@ impl Stash {
         self.0.keys().copied()
     }
 
-    pub fn first_time(&self) -> Option<Time> {
-        self.times().next()
-    }
-
     pub fn take(&mut self, time: Time) -> Updates {
         let mut updates = self.0.remove(&time).unwrap_or_default();
         updates.consolidate();

@@ -99,7 +99,7 @@ impl Dataflow {
         members: &Local<'s, u64>,
         exports: &mut Exports,
     ) -> Vec<Local<'s, u64>> {
-        let (graph, routes) = containment::maintain(self.copy(members, 4));
+        let (graph, routes) = containment::maintain(members, self.floor);
         exports.graphs.insert(of.whole_routes, graph);
         routes.map(|routes| arrange(routes, Route::ToOwner)).into()
     }

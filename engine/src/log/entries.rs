@@ -1,7 +1,8 @@
 //! Entries in sled, each cut into chunks.
 //!
 //! A chunk's key is its revision and its number, big-endian. The last chunk has the number `u32::MAX` and is written
-//! last: it is the commit marker, and ends with the CRC-32 of the revision and the whole entry.
+//! last: it is the commit marker, and ends with a byte that tells how the entry is packed, then the CRC-32 of the
+//! revision and all bytes before it.
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -13,6 +14,8 @@ use super::Problem;
 /// sled moves a page of over 128 KB to a file that it never syncs, and a page holds up to about 16 values.
 const CHUNK: usize = 4000;
 const MARKER: u32 = u32::MAX;
+const PLAIN: u8 = 0;
+const LZ4: u8 = 1;
 const CACHE_BYTES: u64 = 8 << 20;
 
 #[derive(Clone)]
@@ -65,11 +68,15 @@ impl Entries {
     }
 
     pub fn write(&self, revision: u64, entry: &[u8]) -> Result<(), Problem> {
+        // An LZ4 block starts with its length, in 32 bits.
+        let is_packed = (CHUNK..=u32::MAX as usize).contains(&entry.len());
+        let mut entry = if is_packed { lz4_flex::compress_prepend_size(entry) } else { entry.to_vec() };
+        entry.push(if is_packed { LZ4 } else { PLAIN });
         let (whole_chunks, rest) = entry.as_chunks::<CHUNK>();
         for (number, chunk) in (0..).zip(whole_chunks) {
             self.db.insert(key(revision, number), &chunk[..])?;
         }
-        self.db.insert(key(revision, MARKER), [rest, &checksum(revision, entry)].concat())?;
+        self.db.insert(key(revision, MARKER), [rest, &checksum(revision, &entry)].concat())?;
         Ok(())
     }
 
@@ -91,10 +98,12 @@ impl Entries {
             entry.extend_from_slice(&chunk?);
         }
         let stored = entry.split_off(entry.len().saturating_sub(4));
-        if stored != checksum(revision, &entry) {
-            return Err(Problem::Damaged(format!("revision {revision} is missing or fails its checksum")));
-        }
-        Ok(entry)
+        let unpacked = match (stored == checksum(revision, &entry), entry.pop()) {
+            (true, Some(PLAIN)) => Some(entry),
+            (true, Some(LZ4)) => lz4_flex::decompress_size_prepended(&entry).ok(),
+            _ => None,
+        };
+        unpacked.ok_or_else(|| Problem::Damaged(format!("revision {revision} is missing or fails its checksum")))
     }
 
     pub fn last_complete(&self) -> Result<Option<u64>, Problem> {

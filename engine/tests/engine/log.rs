@@ -33,7 +33,8 @@ fn noise(length: usize) -> Vec<u8> {
 #[test]
 fn entries_of_any_size_come_back_and_none_lands_in_a_file_that_sled_does_not_sync() {
     let folder = tempfile::tempdir().unwrap();
-    let entries = [0, 1, 3999, 4000, 4001, 8000, 3_000_000].map(noise);
+    let mut entries = [0, 1, 3998, 3999, 4000, 4001, 8000, 3_000_000].map(noise).to_vec();
+    entries.push(noise(100).repeat(1000));
     create(folder.path()).append(&entries[..3]).unwrap();
     create(folder.path()).append(&entries[3..]).unwrap();
     assert!(contents(folder.path()).unwrap() == (1..).zip(entries).collect::<Vec<_>>());

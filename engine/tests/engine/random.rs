@@ -74,7 +74,11 @@ fn check(seed: u64, with_containment: bool) -> usize {
     let mut inputs = Database::new();
     let mut model = naive::evaluate(&generated.strata, &inputs);
     let mut proved = 0;
-    for _ in 0..6 {
+    for step in 0..6 {
+        // Long enough for all inputs to rest.
+        for _ in 0..if (seed + step) % 4 == 0 { 9 } else { 0 } {
+            engine.commit(Changes::new(&program)).expect(&context);
+        }
         let commit = |_| {
             (random_changes(&mut rng, &generated, &program, &mut inputs), naive::evaluate(&generated.strata, &inputs))
         };

@@ -60,10 +60,11 @@ pub(crate) fn pattern_of(canonical: &str) -> Option<Pattern> {
 
 pub(crate) fn parts_of(canonical: &str) -> impl Iterator<Item = &str> {
     let mut rest = canonical.strip_suffix(')').and_then(|open| open.split_once('(')).map(|(_, parts)| parts);
+    let is_flat = rest.is_some_and(|parts| memchr::memchr2(b'(', b'"', parts.as_bytes()).is_none());
     std::iter::from_fn(move || {
         let text = rest?;
         let (mut depth, mut in_quotes, mut escaped) = (0, false, false);
-        let end = text.bytes().position(|byte| {
+        let is_end = |byte| {
             match byte {
                 _ if escaped => escaped = false,
                 b'"' => in_quotes = !in_quotes,
@@ -73,7 +74,8 @@ pub(crate) fn parts_of(canonical: &str) -> impl Iterator<Item = &str> {
                 _ => return byte == b',' && depth == 0,
             }
             false
-        });
+        };
+        let end = if is_flat { memchr::memchr(b',', text.as_bytes()) } else { text.bytes().position(is_end) };
         rest = end.map(|end| &text[end + ", ".len()..]);
         Some(&text[..end.unwrap_or(text.len())])
     })

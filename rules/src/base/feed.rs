@@ -16,7 +16,7 @@ use crate::records::Application;
 use crate::scope::{Scope, is_under};
 
 /// Changed statuses and revisions together. The latest revision is kept whatever its size.
-const KEPT: usize = 250_000;
+const KEPT: usize = 100_000;
 const REVISIONS_PER_CALL: usize = 256;
 
 pub(super) struct ChangedCell {

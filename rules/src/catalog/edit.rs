@@ -51,13 +51,18 @@ impl Edit {
 
     /// Returns whether there was a record with this key.
     pub fn apply(&mut self, record: &Record, arrival: Timestamp) -> Done<bool> {
+        let may_replace = match record {
+            Record::Application(new) => self.catalog.applications.contains_key(&new.name),
+            Record::Result(new) => self.catalog.result(&new.combination, &new.property, &new.source).is_some(),
+            _ => true,
+        };
         // Held across the replacement, a combination keeps its id, and so everything that was derived for it.
         let kept =
-            record.combination().filter(|combination| self.catalog.known.known_id(combination.as_str()).is_some());
+            record.combination().filter(|new| may_replace && self.catalog.known.known_id(new.as_str()).is_some());
         kept.map(|combination| self.suppose(combination, true)).transpose()?;
         self.catalog.waivers_ended_by(record).iter().for_each(|waiver| self.waiver(waiver, false));
         let amended = if let Record::Application(new) = record { Some(self.catalog.amended(new)) } else { None };
-        let existed = self.remove(&record.key())?;
+        let existed = may_replace && self.remove(&record.key())?;
         match record {
             Record::Property(property) => self.property(property, true)?,
             Record::Relation(relation) => self.relation(relation, true)?,

@@ -15,11 +15,18 @@ const WRITERS: usize = 3;
 /// Enough for a transaction to span several of the log's chunks.
 const APPLICATIONS: usize = 12;
 
+/// Text that the log cannot compress.
+fn noise(seed: usize, length: usize) -> String {
+    let mut random = fastrand::Rng::with_seed(seed as u64);
+    (0..length).map(|_| random.alphanumeric()).collect()
+}
+
 /// A writer's nth transaction moves all of its applications to the component `n`.
 fn write_until_killed(http: &Http, writer: usize, acknowledged: &mut u64) {
     loop {
         let n = *acknowledged + 1;
-        let records = (0..APPLICATIONS).map(|each| application(&format!("{writer}-{each:0700}"), &n.to_string()));
+        let records =
+            (0..APPLICATIONS).map(|each| application(&format!("{writer}-{}", noise(each, 700)), &n.to_string()));
         let key = format!("{writer}-{n}");
         match http.attempt(
             "POST /v1/transactions",
@@ -182,7 +189,7 @@ fn a_full_disk_gives_an_error_and_the_base_opens_whole_once_there_is_room() {
     fs::create_dir(&disk.0).unwrap();
     disk.mount("size=8m");
     let mut server = Server::start(&sandbox);
-    let batch = |n: usize| (0..20).map(|each| application(&format!("{n}-{each:04000}"), "a")).collect::<Value>();
+    let batch = |n: usize| (0..20).map(|each| application(&noise(20 * n + each, 4000), "a")).collect::<Value>();
     server.commit(fleet(0)).ok();
     let (mut acknowledged, mut has_failed_to_compact) = (0, false);
     let refusal = loop {
