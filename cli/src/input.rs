@@ -5,12 +5,26 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use corollary_formats::{Intent, Located, MAX_BYTES, Matrix, Syntax, Text, read_records};
+use corollary_formats::{Intent, Located, MAX_BYTES, Matrix, Report, Syntax, Text, read_records};
 
 use crate::output::{self, Progress};
 
-/// A folder stands for the files of records in it and below it, in order of their names.
 pub fn record_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    files(paths, ".jsonl, .json or .yaml", |path| match Syntax::of(&path.to_string_lossy()) {
+        Some(Syntax::Table) => {
+            output::notice(&format!("{} is a table, so it is left out", path.display()));
+            false
+        }
+        syntax => syntax.is_some(),
+    })
+}
+
+pub fn report_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    files(paths, ".xml or .sarif", |path| Report::is_named(&path.to_string_lossy()))
+}
+
+/// A folder stands for the wanted files in it and below it, in order of their names.
+fn files(paths: &[PathBuf], kinds: &str, is_wanted: fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for path in paths {
         if !path.is_dir() {
@@ -27,20 +41,14 @@ pub fn record_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
             .filter_entry(|e| !is_hidden(e))
         {
             let entry = entry?;
-            match Syntax::of(&entry.file_name().to_string_lossy()).filter(|_| entry.file_type().is_file()) {
-                Some(Syntax::Table) => {
-                    output::notice(&format!("{} is a table, so it is left out", entry.path().display()))
-                }
-                Some(_) => files.push(entry.into_path()),
-                None => {}
-            }
+            files.extend((entry.file_type().is_file() && is_wanted(entry.path())).then(|| entry.into_path()));
         }
-        ensure!(files.len() > before, "{} has no .jsonl, .json or .yaml file", path.display());
+        ensure!(files.len() > before, "{} has no {kinds} file", path.display());
     }
     Ok(files)
 }
 
-pub fn bytes(path: &Path) -> Result<Vec<u8>> {
+fn bytes(path: &Path) -> Result<Vec<u8>> {
     let (source, size): (Box<dyn Read>, u64) = if path == "-" {
         (Box::new(std::io::stdin()), 0)
     } else {
@@ -62,22 +70,26 @@ pub fn bytes(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+pub fn with_text<T>(path: &Path, progress: &Progress, read: impl FnOnce(&Text) -> Result<T>) -> Result<T> {
+    let name = if path == "-" { "stdin".into() } else { output::printable(&path.to_string_lossy()) };
+    progress.step(&format!("reading {name}"));
+    read(&Text::decode(&name, &bytes(path)?)?)
+}
+
 /// With a `matrix`, each file that is not named as JSON or YAML is read as one.
 pub fn read(files: &[PathBuf], matrix: Option<&Matrix>, intent: Intent, progress: &Progress) -> Result<Located> {
     let mut all = Located::default();
     let mut has_table = false;
     for path in files {
-        let name = if path == "-" { "stdin".into() } else { output::printable(&path.to_string_lossy()) };
-        progress.step(&format!("reading {name}"));
-        let bytes = bytes(path)?;
-        let text = Text::decode(&name, &bytes)?;
-        let matrix = matrix.filter(|_| Syntax::of(&name).is_none_or(|syntax| syntax == Syntax::Table));
-        has_table |= matrix.is_some();
-        let located = matrix.map_or_else(|| read_records(&text, intent), |matrix| matrix.read(&text, intent))?;
-        if located.records.is_empty() {
-            progress.suspend(|| output::notice(&format!("{name} has no records")));
-        }
-        all.append(located);
+        all.append(with_text(path, progress, |text| {
+            let matrix = matrix.filter(|_| Syntax::of(text.name()).is_none_or(|syntax| syntax == Syntax::Table));
+            has_table |= matrix.is_some();
+            let located = matrix.map_or_else(|| read_records(text, intent), |matrix| matrix.read(text, intent))?;
+            if located.records.is_empty() {
+                progress.suspend(|| output::notice(&format!("{} has no records", text.name())));
+            }
+            Ok(located)
+        })?);
     }
     ensure!(has_table || matrix.is_none(), "`--outcome` is for tables, and none of these files is one");
     Ok(all)

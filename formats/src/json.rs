@@ -10,7 +10,7 @@ use crate::text::Text;
 const PIECE_BYTES: usize = 1 << 20;
 
 /// Without the position that serde_json appends, which is within one record.
-fn cause(error: &serde_json::Error) -> String {
+pub(crate) fn cause(error: &serde_json::Error) -> String {
     let message = error.to_string();
     message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).into()
 }

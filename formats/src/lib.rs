@@ -6,6 +6,7 @@ mod json;
 mod located;
 mod matrix;
 mod outcome;
+mod report;
 mod table;
 mod text;
 mod yaml;
@@ -14,6 +15,7 @@ use corollary_rules::{Record, RecordFields};
 
 pub use self::located::{Fault, InputError, Located, Place};
 pub use self::matrix::{Matrix, OutcomeColumn};
+pub use self::report::Report;
 pub use self::text::{MAX_BYTES, Text};
 
 /// What is to happen to a file's records.
@@ -62,6 +64,9 @@ impl Syntax {
 /// Reads JSON Lines, a JSON array or a YAML list. Where the name does not say which, the first character does.
 pub fn read_records(text: &Text, intent: Intent) -> Result<Located, InputError> {
     let looks_like_json = text.as_str().trim_start().starts_with(['{', '[']);
+    if Report::is_named(text.name()) || text.as_str().trim_start().starts_with('<') {
+        return Err(text.fault(None, "a report needs `--target` and `--property`, to say what it is about"));
+    }
     match Syntax::of(text.name()).unwrap_or(if looks_like_json { Syntax::Json } else { Syntax::Yaml }) {
         Syntax::Json => json::read(text, intent),
         Syntax::Yaml => yaml::read(text, intent),

@@ -23,7 +23,7 @@ impl fmt::Display for Place {
     }
 }
 
-/// One thing that is wrong with a file.
+/// One thing that is wrong with a file, or that a report tells of.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{place}: {message}")]
 #[non_exhaustive]

@@ -26,7 +26,8 @@ impl<'a> Text<'a> {
         Ok(text)
     }
 
-    pub(crate) fn name(&self) -> &str {
+    /// What messages call the file.
+    pub fn name(&self) -> &str {
         &self.name
     }
 
@@ -39,7 +40,11 @@ impl<'a> Text<'a> {
     }
 
     pub(crate) fn fault(&self, line: Option<usize>, message: impl Into<String>) -> InputError {
-        InputError(vec![Fault { place: Place { file: self.name.clone(), line }, message: message.into() }])
+        InputError(vec![self.remark(line, message)])
+    }
+
+    pub(crate) fn remark(&self, line: Option<usize>, message: impl Into<String>) -> Fault {
+        Fault { place: Place { file: self.name.clone(), line }, message: message.into() }
     }
 
     pub(crate) fn lines(&self) -> Lines<'_> {

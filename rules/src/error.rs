@@ -45,8 +45,8 @@ pub enum Error {
         /// The earliest revision that can be asked about.
         horizon: u64,
     },
-    /// Too many questions about earlier revisions are waiting.
-    #[error("other questions about earlier revisions are still being answered; try again")]
+    /// Too many plans, backtests or questions about earlier revisions are waiting.
+    #[error("other slow questions are still being answered; try again")]
     Busy,
     /// An export cannot be written or read.
     #[error("the export was cut off: {0}")]

@@ -33,10 +33,13 @@ mod scope;
 mod transaction;
 
 pub use algebra::combination::Combination;
+pub use algebra::diagnosis::*;
+pub use algebra::planning::{Assign, Assignment, Plan, PlanRuns, PlannedRun, Run};
 pub use algebra::questions::*;
+pub use algebra::simulation::{Simulated, Simulation};
 pub use algebra::status::{Attribute, Basis, Outcome, Pattern, Status, Verdict};
 pub use audit::*;
-pub use base::{Change, ChangeFilter, Changes, Claim, Compact, Compacted, KnowledgeBase, Options, Restored};
+pub use base::{Change, ChangeFilter, Changes, Claim, Compact, Compacted, KnowledgeBase, Options, Preview, Restored};
 pub use corollary_engine::{EngineError, LogError};
 pub use error::{Error, Problem};
 pub use name::{Name, quoted, suggestion};

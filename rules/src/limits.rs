@@ -10,8 +10,18 @@ pub const COMPONENTS: usize = 100_000;
 pub const NESTING: usize = 100;
 /// Premises, and conclusions, of one relation.
 pub const RELATION_ENTRIES: usize = 100;
+/// The cost of a run.
+pub const COST: std::ops::RangeInclusive<f64> = 0.001..=1e9;
 /// Problems that one refusal lists.
 pub const PROBLEMS: usize = 20;
+/// Changes that a preview lists.
+pub const PREVIEWED: usize = 100_000;
+/// Runs in one plan.
+pub const PLANNED: usize = 10_000;
+/// Cells that sub-combinations add to a goal, counted once for each application.
+pub const GOAL_SUBS: usize = 5_000_000;
+/// Conflicts that are traced to their cause.
+pub const TRACED: usize = 100_000;
 /// Idempotency keys that are remembered.
 pub const KEYS: usize = 250_000;
 /// How long an idempotency key is remembered, unless that many newer ones come first.

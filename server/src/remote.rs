@@ -3,7 +3,9 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use corollary_rules::{Check, History, Question, Statuses, Summarize, Waivers, Why};
+use corollary_rules::{
+    Backtest, Check, Conflicts, History, PlanRuns, Question, Statuses, Summarize, Suspects, Upgrade, Waivers, Why,
+};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -87,4 +89,24 @@ impl Travel for History {
 
 impl Travel for Waivers {
     const PATH: &'static str = "/v1/waivers";
+}
+
+impl Travel for PlanRuns {
+    const PATH: &'static str = "/v1/plan";
+}
+
+impl Travel for Suspects {
+    const PATH: &'static str = "/v1/suspects";
+}
+
+impl Travel for Conflicts {
+    const PATH: &'static str = "/v1/conflicts";
+}
+
+impl Travel for Backtest {
+    const PATH: &'static str = "/v1/backtest";
+}
+
+impl Travel for Upgrade {
+    const PATH: &'static str = "/v1/upgrade";
 }

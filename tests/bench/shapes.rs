@@ -10,9 +10,7 @@ use crate::workload::Shape;
 use crate::{Bench, reads, writes};
 
 pub fn run(bench: &Bench) -> Result<()> {
-    println!(
-        "\n| Shape | Applications | Decided cells | From cold | Memory | Slowest step | `why`, 99% |"
-    );
+    println!("\n| Shape | Applications | Decided cells | From cold | Memory | Slowest step | `why`, 99% |");
     println!("|---|---|---|---|---|---|---|");
     for &shape in if bench.shape.is_empty() { Shape::value_variants() } else { &bench.shape } {
         let larger = (shape == Shape::Plain).then_some(bench.applications * 10);

@@ -114,7 +114,10 @@ pub fn churn(bench: &Bench) -> Result<()> {
         let seed = phase * (CLIENTS + 1);
         in_parallel(CLIENTS, |client| changes(if phase == 0 { 0 } else { each }, seed + client))?;
         let took = median(changes(bench.samples, seed + CLIENTS)?);
-        figure(format!("After {}", phase * bench.applications / 2), format!("{took:.2} ms, {:.0} MB", server.megabytes()?));
+        figure(
+            format!("After {}", phase * bench.applications / 2),
+            format!("{took:.2} ms, {:.0} MB", server.megabytes()?),
+        );
     }
     Ok(())
 }

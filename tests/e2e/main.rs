@@ -2,5 +2,6 @@
 
 mod algebra;
 mod cli;
+mod planning;
 mod service;
 mod support;

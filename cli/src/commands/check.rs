@@ -1,13 +1,16 @@
 //! `check`.
 
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use corollary_rules::{Basis, Decision, Gate, Question, Status, WaiverRow};
 
 use crate::arguments::{Globals, Location};
 use crate::base::{self, Base};
-use crate::output::{self, Format, Progress, coloured, counted};
+use crate::output::{self, Format, GateReport, Progress, coloured, counted};
 use crate::{Exit, values};
 
 #[derive(clap::Args)]
@@ -31,6 +34,14 @@ pub struct Check {
     #[arg(long, value_name = "DURATION", value_parser = values::duration, conflicts_with = "at")]
     wait: Option<Duration>,
 
+    /// Also write the answer to this file, as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+
+    /// Also add a Markdown summary to the end of this file, such as $GITHUB_STEP_SUMMARY
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+
     /// Answer as of this revision
     #[arg(long, value_name = "REVISION")]
     at: Option<u64>,
@@ -47,6 +58,15 @@ impl Check {
             None => base::ask(globals, &question)?,
         };
 
+        let report = GateReport { target: &question.target, only_observed: question.observed, gate: &gate };
+        let cannot = |path: &PathBuf| format!("cannot write {}", path.display());
+        if let Some(path) = &self.junit {
+            report.junit().and_then(|xml| std::fs::write(path, xml)).with_context(|| cannot(path))?;
+        }
+        if let Some(path) = &self.markdown {
+            let file = File::options().append(true).create(true).open(path);
+            file.and_then(|mut file| file.write_all(report.markdown().as_bytes())).with_context(|| cannot(path))?;
+        }
         gate.waivers.iter().for_each(|waiver| output::warning(&describe(waiver)));
         gate.warnings.iter().for_each(|warning| output::warning(&warning.message));
         let format = globals.format;

@@ -2,28 +2,39 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use corollary_formats::{Intent, Matrix, OutcomeColumn};
-use corollary_rules::{Name, Receipt};
+use anyhow::{Context, Result, ensure};
+use corollary_formats::{Intent, Located, Matrix, OutcomeColumn};
+use corollary_rules::{Change, Name, Preview, Receipt};
 
+use super::report::{self, ReportOptions};
 use crate::arguments::Globals;
-use crate::output::{Progress, counted};
+use crate::base::Base;
+use crate::output::{self, Progress, Table, counted};
 use crate::{Exit, base, input};
 
 const TABLES: &str = "Configuration matrices";
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("sourced").multiple(true))]
 pub struct Load {
-    /// JSON Lines, JSON, YAML or CSV, or a folder of the first three; `-` is standard input
+    /// Records as JSON Lines, JSON or YAML, a CSV matrix, or reports; a folder of records or reports; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+
+    /// Show what would change, and store nothing
+    #[arg(long)]
+    dry_run: bool,
 
     /// Store nothing if these records were stored under this key before, as by an earlier try of a CI job
     #[arg(long, value_name = "KEY")]
     idempotency_key: Option<Name>,
 
+    /// The source of a matrix's or a report's results [default: default]
+    #[arg(long, requires = "sourced")]
+    source: Option<Name>,
+
     /// The column that has a property's results; repeatable
-    #[arg(long, value_name = "COLUMN=PROPERTY", help_heading = TABLES)]
+    #[arg(long, value_name = "COLUMN=PROPERTY", group = "sourced", help_heading = TABLES)]
     outcome: Vec<OutcomeColumn>,
 
     /// The column that names the rows [default: a digest of each row's components]
@@ -34,33 +45,78 @@ pub struct Load {
     #[arg(long, value_name = "COLUMN", requires = "outcome", help_heading = TABLES)]
     ignore: Vec<String>,
 
-    /// The source of the results [default: default]
-    #[arg(long, requires = "outcome", help_heading = TABLES)]
-    source: Option<Name>,
+    #[command(flatten)]
+    report: ReportOptions,
 }
 
 impl Load {
     pub fn run(self, globals: &Globals, intent: Intent) -> Result<Exit> {
-        let mut matrix = Matrix::default();
-        (matrix.outcomes, matrix.name, matrix.ignored, matrix.source) =
-            (self.outcome, self.name, self.ignore, self.source);
-        let files = input::record_files(&self.files)?;
+        let (progress, mut report, mut located) = (Progress::bar(self.files.len() + 2), None, Located::default());
+        if self.report.target.is_some() {
+            ensure!(intent == Intent::Load, "a report cannot be retracted; retract its result as a record");
+            report = Some(report::read(&self.files, &progress)?);
+        } else {
+            located = self.read_records(intent, &progress)?;
+        }
+        let count = located.records.len();
+        let what = report
+            .as_ref()
+            .map_or_else(|| counted(count, "record", "records"), |report| format!("1 result, {}", report.outcome()));
+        let complete = |base: Base, located: &mut Located| {
+            let result = report.as_ref().map(|report| self.report.result(base, report, self.source.as_ref()));
+            result.transpose().map(|result| result.into_iter().for_each(|result| located.records = vec![result]))
+        };
 
-        let progress = Progress::bar(files.len() + 2);
-        let records =
-            input::read(&files, Some(&matrix).filter(|matrix| !matrix.outcomes.is_empty()), intent, &progress)?;
-        let count = records.records.len();
         progress.step("opening the base");
-        let key = self.idempotency_key.as_ref();
-        let receipt =
-            base::writing(globals, intent == Intent::Load, |base| base::commit_to(base, &records, key, &progress))?;
+        if self.dry_run {
+            let preview = base::reading_or_empty(globals, |base| {
+                complete(base, &mut located)?;
+                base::preview(base, &located, &progress)
+            })?;
+            drop(progress);
+            return print_preview(globals, &preview, &what);
+        }
+        let receipt = base::writing(globals, intent == Intent::Load && report.is_none(), |base| {
+            complete(base, &mut located)?;
+            base::commit_to(base, &located, self.idempotency_key.as_ref(), &progress)
+        })?;
         drop(progress);
-        let (records, statuses) = (counted(count, "record", "records"), counted(receipt.changed, "status", "statuses"));
-        print_receipt(globals, &receipt, &format!("{records}, {statuses} changed"))
+        print_receipt(globals, &receipt, &format!("{what}, {} changed", counted(receipt.changed, "status", "statuses")))
+    }
+
+    fn read_records(&self, intent: Intent, progress: &Progress) -> Result<Located> {
+        let mut matrix = Matrix::default();
+        (matrix.outcomes, matrix.name) = (self.outcome.clone(), self.name.clone());
+        (matrix.ignored, matrix.source) = (self.ignore.clone(), self.source.clone());
+        let files = progress.suspend(|| input::record_files(&self.files))?;
+        input::read(&files, Some(&matrix).filter(|matrix| !matrix.outcomes.is_empty()), intent, progress)
     }
 }
 
 pub(super) fn print_receipt(globals: &Globals, receipt: &Receipt, what: &str) -> Result<Exit> {
     let printed = globals.format.print_one(receipt, &format!("revision {}: {what}", receipt.revision));
     printed.with_context(|| format!("revision {} is stored", receipt.revision)).map(|()| Exit::Done)
+}
+
+fn print_preview(globals: &Globals, preview: &Preview, what: &str) -> Result<Exit> {
+    let table =
+        Table::of(&["application", "combination", "property", "from", "to", "basis"], &preview.items, |change| {
+            let Change { application, combination, property, from, to, basis, .. } = change;
+            let words: [&str; 6] = [
+                application,
+                combination.as_str(),
+                property,
+                from.word(),
+                to.word(),
+                basis.map_or("", |basis| basis.word()),
+            ];
+            words.map(Into::into).into()
+        });
+    if preview.items.len() < preview.changed {
+        output::notice(&format!("only the first {} changes are listed", preview.items.len()));
+    }
+    let statuses = counted(preview.changed, "status", "statuses");
+    let closing = format!("dry run at revision {}: {what}, {statuses} would change", preview.revision);
+    globals.format.print_list(preview, &preview.items, table, &[0, 2, 3, 4, 5], &closing)?;
+    Ok(Exit::Done)
 }

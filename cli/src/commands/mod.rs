@@ -1,12 +1,20 @@
 //! The commands, a file each.
 
 mod archive;
+mod backtest;
 mod check;
+mod conflicts;
 mod history;
 mod load;
+mod plan;
+mod report;
 mod serve;
+mod simulate;
 mod status;
+mod suspects;
 mod token;
+mod upgrade;
+mod verify;
 mod waivers;
 mod watch;
 mod why;
@@ -22,7 +30,7 @@ use crate::arguments::Globals;
 pub enum Command {
     /// Store the records of some files, as one transaction
     #[command(
-        after_help = "Examples:\n  corollary load applications.yaml results.jsonl\n  corollary load matrix.csv --outcome Test=builds"
+        after_help = "Examples:\n  corollary load applications.yaml results.jsonl\n  corollary load matrix.csv --outcome Test=builds\n  corollary load test-results/ --target acme/shop --property builds --source ci"
     )]
     Load(load::Load),
     /// Remove the records that some files name, as one transaction
@@ -39,6 +47,27 @@ pub enum Command {
     /// Show the proof of a status, or what an unknown one lacks
     #[command(after_help = "Example:\n  corollary why acme/shop builds")]
     Why(why::Why),
+    /// List the runs to do next, best first
+    #[command(after_help = "Example:\n  corollary plan acme/shop")]
+    Plan(plan::Plan),
+    /// Plan, run and record until everything is decided
+    #[command(after_help = "Example:\n  corollary verify --with ./build.sh --jobs 4 --timeout 20m")]
+    Verify(verify::Verify),
+    /// Find the small sets of components that explain the failures
+    #[command(after_help = "Example:\n  corollary suspects builds")]
+    Suspects(suspects::Suspects),
+    /// List the conflicts, by the result that causes them
+    #[command(after_help = "Example:\n  corollary conflicts --property builds")]
+    Conflicts(conflicts::Conflicts),
+    /// Test each attribute and relation against a property's own results
+    #[command(after_help = "Example:\n  corollary backtest builds")]
+    Backtest(backtest::Backtest),
+    /// Replace a component in applications, and show what must be verified again
+    #[command(after_help = "Example:\n  corollary upgrade db@1 db@2 --tenant acme --dry-run")]
+    Upgrade(upgrade::Upgrade),
+    /// Run the paper's experiments on the planner, against a hidden truth
+    #[command(after_help = "Example:\n  corollary simulate --experiment 1 --applications 200")]
+    Simulate(simulate::Simulate),
     /// Print each status that changes, as it does
     #[command(
         after_help = "Examples:\n  corollary watch --status failed\n  corollary watch acme/shop --since 40 --no-follow"
@@ -78,6 +107,13 @@ impl Command {
             Command::Status(status) => status.run(globals),
             Command::Check(check) => check.run(globals),
             Command::Why(why) => why.run(globals),
+            Command::Plan(plan) => plan.run(globals),
+            Command::Verify(verify) => verify.run(globals),
+            Command::Suspects(suspects) => suspects.run(globals),
+            Command::Conflicts(conflicts) => conflicts.run(globals),
+            Command::Backtest(backtest) => backtest.run(globals),
+            Command::Upgrade(upgrade) => upgrade.run(globals),
+            Command::Simulate(simulate) => simulate.run(globals),
             Command::Watch(watch) => watch.run(globals),
             Command::History(history) => history.run(globals),
             Command::Waive(waive) => waive.run(globals),

@@ -1,5 +1,7 @@
 //! Printing. Results go to standard output; progress, notices and errors to standard error.
 
+mod gate;
+mod plot;
 mod progress;
 mod proof;
 mod table;
@@ -13,6 +15,8 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
 
+pub use self::gate::GateReport;
+pub use self::plot::{Chart, plot};
 pub use self::progress::Progress;
 pub use self::proof::write_proof;
 pub use self::table::Table;
@@ -46,6 +50,22 @@ impl Format {
                 Ok(lines)
             }),
         }
+    }
+
+    /// People get these columns of the table, if it has rows, and then the closing sentence.
+    pub fn print_list(
+        self,
+        answer: &impl Serialize,
+        items: &[impl Serialize + Sync],
+        table: Table,
+        columns: &[usize],
+        closing: &str,
+    ) -> Result<()> {
+        print(|out| match self {
+            Format::Table if items.is_empty() => writeln!(out, "{closing}"),
+            Format::Table => table.select(columns).write(out).and_then(|()| writeln!(out, "\n{closing}")),
+            _ => self.write(out, answer, items, || table),
+        })
     }
 
     /// For an answer that is one object: people get the sentence, and `csv` the fields that are not lists.
@@ -98,14 +118,17 @@ pub fn print_if_read(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Re
 
 /// A status in its colour, on a terminal.
 pub fn coloured(word: &str) -> StyledObject<&str> {
-    let style = match word {
+    style_of(word).apply_to(word)
+}
+
+fn style_of(word: &str) -> Style {
+    match word {
         "passed" => Style::new().green(),
         "failed" | "infeasible" => Style::new().red(),
         "conflict" => Style::new().magenta(),
         "unknown" | "irrelevant" => Style::new().yellow(),
         _ => Style::new(),
-    };
-    style.apply_to(word)
+    }
 }
 
 /// For text that has not been through the checks on names.
@@ -132,4 +155,14 @@ pub fn warning(message: &str) {
 
 pub fn notice(message: &str) {
     say("notice", Style::new().cyan(), message);
+}
+
+/// Something that has happened, under a word such as `passed`.
+pub fn event(word: &str, message: &str) {
+    say(word, style_of(word), message);
+}
+
+/// A line that another program printed.
+pub fn aside(line: &str) {
+    let _ = writeln!(io::stderr(), "  | {}", printable(&console::strip_ansi_codes(line).replace('\t', "    ")));
 }

@@ -32,7 +32,13 @@ impl Progress {
         self.0.set_message(message.to_owned());
     }
 
-    pub fn suspend(&self, print: impl FnOnce()) {
-        self.0.suspend(print);
+    pub fn set(&self, done: usize, all: usize, message: &str) {
+        self.0.set_length(all as u64);
+        self.0.set_position(done as u64);
+        self.0.set_message(message.to_owned());
+    }
+
+    pub fn suspend<T>(&self, print: impl FnOnce() -> T) -> T {
+        self.0.suspend(print)
     }
 }

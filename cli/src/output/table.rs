@@ -35,13 +35,14 @@ impl<'a> Table<'a> {
     }
 
     /// Only these columns, in this order.
-    pub fn select(self, columns: &'a [usize]) -> Self {
-        let Table { header, len, row } = self;
+    pub fn select(self, columns: &[usize]) -> Self {
+        let (Table { header, len, row }, columns) = (self, columns.to_vec());
+        let header = columns.iter().map(|&at| header[at]).collect();
         let selected = move |at| {
             let mut row = row(at);
             columns.iter().map(|&at| std::mem::take(&mut row[at])).collect()
         };
-        Table { header: columns.iter().map(|&at| header[at]).collect(), len, row: Box::new(selected) }
+        Table { header, len, row: Box::new(selected) }
     }
 
     fn rows(&self) -> impl Iterator<Item = Row<'a>> {
@@ -62,7 +63,7 @@ impl<'a> Table<'a> {
                 }
                 match *name {
                     _ if number == 0 => write!(out, "{}", style(&text).bold())?,
-                    "status" => write!(out, "{}", super::coloured(&text))?,
+                    "status" | "from" | "to" => write!(out, "{}", super::coloured(&text))?,
                     _ => out.write_all(text.as_bytes())?,
                 }
                 padding += room.saturating_sub(width(&text)) + GAP;

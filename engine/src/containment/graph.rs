@@ -281,6 +281,12 @@ impl Graph {
         set.map_or(&key[..1], |set| self.whole_members(set))
     }
 
+    /// The ids of a whole's subs. Only its owner has any.
+    pub fn subs_of(&self, whole: u32) -> Vec<i32> {
+        let subs = self.live_sets.get(&whole).into_iter().flat_map(|&set| &self.set(set).subs);
+        subs.map(|&sub| self.sub(sub).key[0] as i32).collect()
+    }
+
     /// The edges from the sub or whole with this id, or all edges. The graph must be swept.
     pub fn edges(&self, from: Option<(u32, Direction)>) -> Vec<Edge> {
         let edge = |sub: u32, whole: u32| {

@@ -108,6 +108,10 @@ impl Program {
         &self.declared(relation).name
     }
 
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = Relation> {
+        (0..self.relations.len()).map(Relation).filter(|&relation| self.declared(relation).origin == Origin::Input)
+    }
+
     pub(crate) fn declared(&self, relation: Relation) -> &Declared {
         &self.relations[relation.0]
     }

@@ -54,6 +54,11 @@ impl Changes {
         Ok(())
     }
 
+    /// Whether no fact has been set.
+    pub fn is_empty(&self) -> bool {
+        self.facts.is_empty()
+    }
+
     pub(super) fn is_for(&self, program: &Arc<Program>) -> bool {
         Arc::ptr_eq(&self.program, program)
     }

@@ -10,7 +10,7 @@ use super::symbols::Symbols;
 use super::worker::{Command, Reply, Report};
 use super::workers::Workers;
 use crate::plan::{self, Homes, Plan};
-use crate::program::{Origin, Program, Relation};
+use crate::program::{Program, Relation};
 use crate::value::{self, Type, Value, symbol_code};
 
 /// Why the engine refused a request.
@@ -65,10 +65,10 @@ impl Engine {
         let nothing =
             State { program: program.clone(), homes: homes.clone(), symbols: symbols.clone(), workers: vec![] };
         let mut engine = Engine {
-            workers: Workers::start(workers.get(), inputs(&program).collect())?,
+            workers: Workers::start(workers.get(), program.inputs().collect())?,
             strata: program.strata.iter().map(|_| None).collect(),
             latest: Snapshot { state: Arc::new(nothing), epoch: 0 },
-            epochs: Epochs::new(inputs(&program)),
+            epochs: Epochs::new(program.inputs()),
             homes,
             symbols,
             program,
@@ -185,7 +185,7 @@ impl Engine {
     /// Rules make no symbols, so those in use are the inputs' and the program's own.
     fn sweep_symbols(&mut self) {
         let mut used: Vec<i64> = self.program.symbols.iter().map(|text| symbol_code(text)).collect();
-        for input in inputs(&self.program) {
+        for input in self.program.inputs() {
             let columns = &self.program.declared(input).columns;
             if columns.contains(&Type::Symbol) {
                 let values = self.latest.words(input, &[]).flat_map(|row| value::codes(columns, row).zip(columns));
@@ -194,8 +194,4 @@ impl Engine {
         }
         self.symbols.keep_only(used.into_iter());
     }
-}
-
-fn inputs(program: &Program) -> impl Iterator<Item = Relation> {
-    (0..program.relations.len()).map(Relation).filter(|&relation| program.declared(relation).origin == Origin::Input)
 }

@@ -18,6 +18,18 @@ impl Engine {
             .collect())
     }
 
+    /// The subs of each whole in a containment, as of the last commit, in no order. Any other relation has none.
+    pub fn subs(&self, containment: Relation, wholes: &[i32]) -> Result<Vec<Vec<i32>>, EngineError> {
+        let mut all = vec![Vec::new(); wholes.len()];
+        let Origin::Containment(number) = self.program().declared(containment).origin else { return Ok(all) };
+        let whole_routes = self.program().containments[number].whole_routes;
+        for reply in self.workers.ask(Command::Subs { whole_routes, wholes: wholes.into() })? {
+            let Reply::Subs(owned) = reply else { continue };
+            all.iter_mut().zip(owned).filter(|(_, owned)| !owned.is_empty()).for_each(|(subs, owned)| *subs = owned);
+        }
+        Ok(all)
+    }
+
     /// Rows among which are all that match, in an order that does not depend on the number of workers.
     pub(super) fn candidates(&self, relation: Relation, pattern: &[Option<i64>]) -> Result<Vec<Vec<i64>>, EngineError> {
         let columns = &self.program().declared(relation).columns;

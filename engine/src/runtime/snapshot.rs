@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::changes::encode;
+use super::changes::{Changes, encode};
 use super::symbols::Symbols;
 use super::worker::{Report, Runs};
 use crate::dataflow::batch::consolidate;
@@ -60,6 +60,24 @@ impl Snapshot {
                 visit(&values, update.diff > 0);
             }
         }
+    }
+
+    /// The changes that bring an engine with empty inputs to this state.
+    pub fn inputs(&self) -> Changes {
+        self.changes(|input, set| self.visit(input, &[], |row| set(row, true)))
+    }
+
+    /// The changes that take this commit back.
+    pub fn reversal(&self) -> Changes {
+        self.changes(|input, set| self.visit_changes(input, |row, was_added| set(row, !was_added)))
+    }
+
+    fn changes(&self, of: impl Fn(Relation, &mut dyn FnMut(&[Value], bool))) -> Changes {
+        let mut changes = Changes::new(&self.state.program);
+        for input in self.state.program.inputs().filter(|&input| input != Relation::UNIT) {
+            of(input, &mut |row, present| changes.set(input, row, present).expect("an input's own row fits it"));
+        }
+        changes
     }
 
     /// The rules that divide by zero on the current facts. Those derivations are missing from the results.

@@ -28,6 +28,10 @@ pub(super) enum Command {
     Drop(usize),
     /// Closes the open epochs, whose history can then be compacted.
     Compact,
+    Subs {
+        whole_routes: Relation,
+        wholes: Arc<[i32]>,
+    },
     Edges {
         whole_routes: Relation,
         from: Option<(u32, Direction)>,
@@ -37,6 +41,8 @@ pub(super) enum Command {
 pub(super) enum Reply {
     Report(Report),
     Edges(Vec<Edge>),
+    /// For each whole that was asked about.
+    Subs(Vec<Vec<i32>>),
     Failed(String),
 }
 
@@ -96,6 +102,11 @@ impl<'a> Worker<'a> {
                 }
             }
             Command::Compact => self.compact(),
+            Command::Subs { whole_routes, wholes } => {
+                let graph = self.exports.graphs.get(&whole_routes).map(|graph| graph.borrow());
+                let subs = graph.iter().flat_map(|graph| wholes.iter().map(|&whole| graph.subs_of(whole as u32)));
+                return Some(Reply::Subs(subs.collect()));
+            }
             Command::Edges { whole_routes, from } => {
                 let graph = self.exports.graphs.get(&whole_routes);
                 return Some(Reply::Edges(graph.map(|graph| graph.borrow().edges(from)).unwrap_or_default()));

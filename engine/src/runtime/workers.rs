@@ -20,8 +20,8 @@ pub(super) struct Workers {
     /// Locked from a question to its last reply, so that two askers do not take each other's.
     replies: Mutex<Receiver<(usize, Reply)>>,
     abort: Arc<AtomicBool>,
-    /// Joins the threads when dropped, so it comes last.
-    threads: WorkerGuards<()>,
+    /// Joins the threads when dropped, so it comes last. The lock only lets threads share an engine.
+    threads: Mutex<WorkerGuards<()>>,
 }
 
 impl Workers {
@@ -47,7 +47,12 @@ impl Workers {
             }
             timely.installed_dataflows().into_iter().for_each(|dataflow| timely.drop_dataflow(dataflow));
         });
-        Ok(Workers { commands, replies: Mutex::new(replies), abort, threads: threads.map_err(EngineError::Stopped)? })
+        Ok(Workers {
+            commands,
+            replies: Mutex::new(replies),
+            abort,
+            threads: threads.map_err(EngineError::Stopped)?.into(),
+        })
     }
 
     pub fn tell(&self, command: Command) {
@@ -79,7 +84,12 @@ impl Workers {
     /// A worker whose sibling has failed would wait for it for ever.
     fn stop(&self) {
         self.abort.store(true, Ordering::Relaxed);
-        self.threads.guards().iter().for_each(|thread| thread.thread().unpark());
+        self.threads
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .guards()
+            .iter()
+            .for_each(|thread| thread.thread().unpark());
     }
 }
 

@@ -76,7 +76,7 @@ fn check(seed: u64, with_containment: bool) -> usize {
     let mut proved = 0;
     for step in 0..6 {
         // Long enough for all inputs to rest.
-        for _ in 0..if (seed + step) % 4 == 0 { 9 } else { 0 } {
+        for _ in 0..if (seed + step).is_multiple_of(4) { 9 } else { 0 } {
             engine.commit(Changes::new(&program)).expect(&context);
         }
         let commit = |_| {

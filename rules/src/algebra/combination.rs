@@ -53,6 +53,12 @@ impl Combination {
     }
 }
 
+/// The ways to take `size` of `parts`.
+pub(crate) fn choices(parts: usize, size: usize) -> f64 {
+    let Some(left) = parts.checked_sub(size) else { return 0.0 };
+    (0..size.min(left)).fold(1.0, |ways, taken| ways * (parts - taken) as f64 / (taken + 1) as f64)
+}
+
 pub(crate) fn pattern_of(canonical: &str) -> Option<Pattern> {
     // A component's name is quoted if it has a parenthesis.
     canonical.strip_suffix(')')?.split_once('(')?.0.parse().ok()

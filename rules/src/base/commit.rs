@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use corollary_engine::Log;
 use jiff::Timestamp;
 
 use super::deriver::{Deriver, Step};
 use super::entry::{Entry, Header, encode_records};
 use super::feed::RevisionChanges;
-use super::journal::Journal;
+use super::journal::{Journal, Storage};
 use super::keys::{OwnedKey, UsedKey, digest};
 use super::replay::Replay;
 use super::{KnowledgeBase, difference};
@@ -43,16 +44,32 @@ impl KnowledgeBase {
     ///
     /// After an error of the whole call, the base must be opened anew.
     pub fn commit_all(&self, transactions: Vec<Transaction>) -> Result<Vec<Result<Receipt, Error>>, Error> {
-        let mut journal = self.journal.lock();
-        let batch: Vec<_> = transactions.into_iter().map(|transaction| prepare(transaction, &journal)).collect();
+        let journal = &mut *self.journal.lock();
+        let Storage::CopyOf(path) = &journal.storage else { return self.commit_to(journal, transactions) };
+        let gone = || Error::NotFound(format!("the base at {} is gone", path.display()));
+        let log = Log::open(path, journal.patience)?.ok_or_else(gone)?;
+        let copy = std::mem::replace(&mut journal.storage, Storage::Log(log));
+        let receipts = self.catch_up(journal).and_then(|()| self.commit_to(journal, transactions));
+        // Readers must let go of the log before its lock does.
+        let _log = std::mem::replace(&mut journal.storage, copy);
+        self.publish(journal, &self.deriver.lock(), Vec::new())?;
+        receipts
+    }
+
+    fn commit_to(
+        &self,
+        journal: &mut Journal,
+        transactions: Vec<Transaction>,
+    ) -> Result<Vec<Result<Receipt, Error>>, Error> {
+        let batch: Vec<_> = transactions.into_iter().map(|transaction| prepare(transaction, journal)).collect();
         let mut deriver = self.deriver.lock();
-        let (mut fates, mut steps) = judge(&batch, &journal, &deriver);
+        let (mut fates, mut steps) = judge(&batch, journal, &deriver);
         if !steps.is_empty() && journal.prepare()? {
             let (entries, mut replay) = (journal.source()?.open(u64::MAX)?, Replay::default());
             journal.keys = replay.advance(&entries, entries.last())?;
             *deriver = Deriver::start(replay, self.options.workers)?;
-            self.publish(&journal, &deriver, Vec::new())?;
-            (fates, steps) = judge(&batch, &journal, &deriver);
+            self.publish(journal, &deriver, Vec::new())?;
+            (fates, steps) = judge(&batch, journal, &deriver);
         }
 
         // Deriving comes first, so that a transaction which the machine cannot hold never gets into the log.
@@ -82,7 +99,7 @@ impl KnowledgeBase {
             journal.append(entries)?;
         }
         deriver.settle_at(last);
-        self.publish(&journal, &deriver, changes)?;
+        self.publish(journal, &deriver, changes)?;
         Ok(answers)
     }
 }

@@ -17,7 +17,7 @@ use crate::catalog::{Catalog, Edit};
 use crate::error::Error;
 
 /// A revision whose records are known, and whose statuses are not yet.
-pub(super) struct Step {
+pub(crate) struct Step {
     pub revision: u64,
     pub time: Timestamp,
     pub catalog: Catalog,
@@ -31,7 +31,7 @@ impl From<Replay> for Step {
     }
 }
 
-pub(super) struct Deriver {
+pub(crate) struct Deriver {
     pub view: Arc<View>,
     engine: Engine,
     /// The engine holds changes that `view` does not, so nothing more may be asked of it.
@@ -40,13 +40,28 @@ pub(super) struct Deriver {
 
 impl Deriver {
     pub fn start(replay: Replay, workers: NonZeroUsize) -> Result<Deriver, Error> {
+        Deriver::at(replay.into(), workers)
+    }
+
+    /// Another engine, at the same revision.
+    pub fn copy_of(View { revision, time, catalog, derived }: &View, workers: NonZeroUsize) -> Result<Deriver, Error> {
+        Deriver::at(
+            Step { revision: *revision, time: *time, catalog: catalog.clone(), facts: derived.inputs() },
+            workers,
+        )
+    }
+
+    fn at(Step { revision, time, catalog, facts }: Step, workers: NonZeroUsize) -> Result<Deriver, Error> {
         let mut engine = Engine::start(THEORY.program.clone(), workers)?;
-        let Step { revision, time, catalog, facts } = replay.into();
         let view = Arc::new(View { revision, time, catalog, derived: engine.commit(facts)? });
         Ok(Deriver { view, engine, is_ahead: false })
     }
 
-    fn check_health(&self) -> Result<(), Error> {
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    pub(super) fn check_health(&self) -> Result<(), Error> {
         if self.is_ahead { Err(EngineError::Stopped("an earlier write failed".into()).into()) } else { Ok(()) }
     }
 
@@ -78,7 +93,7 @@ impl Deriver {
     }
 
     /// Goes forward by one revision, and tells what it changed.
-    pub fn follow(&mut self, entries: &Entries) -> Result<RevisionChanges, Error> {
+    pub(super) fn follow(&mut self, entries: &Entries) -> Result<RevisionChanges, Error> {
         let (before, mut replay) = (self.view.clone(), Replay::after(&self.view));
         let entry = entries.read(before.revision + 1)?;
         replay.apply(&entry)?;
@@ -87,7 +102,7 @@ impl Deriver {
         Ok(difference::between(&before, &self.view, &entry.records))
     }
 
-    /// A combination that is not known gets an epoch of its own, which is never published and is then taken back.
+    /// Answers as if the combination were known.
     pub fn supposing<T>(
         &mut self,
         combination: &Combination,
@@ -97,18 +112,34 @@ impl Deriver {
         if self.view.catalog.known.known_id(combination.as_str()).is_some() {
             return answer(&self.view, &self.engine);
         }
-        self.is_ahead = true;
-        let supposed = self.suppose(self.view.catalog.clone(), combination, true)?;
-        let answer = answer(&supposed, &self.engine);
-        self.suppose(supposed.catalog, combination, false)?;
-        self.is_ahead = false;
+        let mut edit = Edit::new(self.view.catalog.clone());
+        edit.suppose(combination, true)?;
+        self.trying(edit, answer)
+    }
+
+    /// The edit gets an epoch of its own, which is never published and is then taken back.
+    pub fn trying<T>(
+        &mut self,
+        edit: Edit,
+        answer: impl FnOnce(&View, &Engine) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let (before, revision, time) = (self.view.clone(), self.view.revision, self.view.time);
+        let tried = self.derive(vec![Replay { edit, revision, time }.into()])?.remove(0);
+        let answer = answer(&tried, &self.engine);
+        self.engine.commit(tried.derived.reversal())?;
+        self.settle_at(before);
         answer
     }
 
-    fn suppose(&mut self, catalog: Catalog, combination: &Combination, present: bool) -> Result<View, Error> {
-        let mut edit = Edit::new(catalog);
-        edit.suppose(combination, present)?;
-        let (catalog, facts) = edit.finish();
-        Ok(View { revision: self.view.revision, time: self.view.time, catalog, derived: self.engine.commit(facts)? })
+    /// Changes the catalog for good, within the revision. That is for an engine whose views are never published.
+    pub fn edit<T>(&mut self, change: impl FnOnce(&mut Edit) -> Result<T, Error>) -> Result<T, Error> {
+        let mut replay = Replay::after(&self.view);
+        let (outcome, step) = (change(&mut replay.edit)?, Step::from(replay));
+        let view = match step.facts.is_empty() {
+            true => Arc::new(View { catalog: step.catalog, ..View::clone(&self.view) }),
+            false => self.derive(vec![step])?.remove(0),
+        };
+        self.settle_at(view);
+        Ok(outcome)
     }
 }

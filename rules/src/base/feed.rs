@@ -110,7 +110,7 @@ pub struct Change {
 
 /// Everything that one revision changed. It is shared, so a clone is cheap.
 #[derive(Clone)]
-pub struct Changes(Arc<RevisionChanges>);
+pub struct Changes(pub(super) Arc<RevisionChanges>);
 
 impl Changes {
     /// The revision's number.

@@ -47,7 +47,7 @@ impl Journal {
     /// Makes sure that there is somewhere to write. Returns whether another process has written there meanwhile.
     pub fn prepare(&mut self) -> Result<bool, Error> {
         match &self.storage {
-            Storage::CopyOf(_) => Err(Error::Invalid("a copy of a base cannot be changed".into())),
+            Storage::CopyOf(_) => Err(Error::Invalid("a copy of a base takes only transactions".into())),
             Storage::NotYet(path) => {
                 let log = Log::open_or_create(path, self.patience)?;
                 let has_entries = !log.revisions().is_empty();

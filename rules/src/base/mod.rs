@@ -3,7 +3,7 @@
 mod archive;
 mod commit;
 mod compaction;
-mod deriver;
+pub(crate) mod deriver;
 mod difference;
 pub(crate) mod entries;
 pub(crate) mod entry;
@@ -11,7 +11,9 @@ mod feed;
 mod journal;
 mod keys;
 mod past;
+mod preview;
 mod replay;
+pub(crate) mod scratch;
 pub(crate) mod view;
 
 use std::num::NonZeroUsize;
@@ -32,8 +34,11 @@ pub use self::feed::{Change, ChangeFilter, Changes};
 use self::feed::{Feed, RevisionChanges};
 use self::journal::{Journal, Storage};
 use self::past::Past;
+pub use self::preview::Preview;
 use self::replay::Replay;
+use self::scratch::ScratchSlot;
 use self::view::View;
+use crate::algebra::planning::leases::Leases;
 use crate::catalog::{Admitted, Catalog, admit};
 use crate::error::Error;
 use crate::records::Record;
@@ -63,6 +68,8 @@ pub struct KnowledgeBase {
     /// What readers see. They wait for none of the locks below, which are taken in this order.
     published: RwLock<(Arc<View>, Source)>,
     feed: Mutex<Feed>,
+    pub(crate) leases: Leases,
+    scratch: ScratchSlot,
     past: Past,
     journal: Mutex<Journal>,
     deriver: Mutex<Deriver>,
@@ -94,7 +101,7 @@ impl KnowledgeBase {
         Ok(Claim { log: Log::open_or_create(path, options.patience)?, options: options.clone() })
     }
 
-    /// A read-only copy of the base in a folder, which it holds only while it reads. `None` if there is no base.
+    /// A copy of the base in a folder, which it holds only while it reads or commits. `None` if there is no base.
     pub fn copy_of(path: &Path, options: &Options) -> Result<Option<Self>, Error> {
         if Log::last_acknowledged(path).is_none() && Log::open(path, options.patience)?.is_none() {
             return Ok(None);
@@ -116,6 +123,8 @@ impl KnowledgeBase {
             options: options.clone(),
             published: RwLock::new((deriver.view.clone(), journal.source()?)),
             feed: Mutex::default(),
+            leases: Leases::default(),
+            scratch: Mutex::default(),
             past: Past::default(),
             journal: Mutex::new(journal),
             deriver: Mutex::new(deriver),
@@ -124,16 +133,23 @@ impl KnowledgeBase {
 
     /// Brings a copy up to date with its folder. It costs next to nothing if there is no news.
     pub fn refresh(&self) -> Result<(), Error> {
-        let journal = self.journal.lock();
+        let mut journal = self.journal.lock();
         let Storage::CopyOf(path) = &journal.storage else { return Ok(()) };
         if Log::last_acknowledged(path) == Some(self.revision()) {
             return Ok(());
         }
+        self.catch_up(&mut journal)
+    }
+
+    fn catch_up(&self, journal: &mut Journal) -> Result<(), Error> {
         let (entries, mut deriver) = (journal.source()?.open(u64::MAX)?, self.deriver.lock());
         entries.check_known(deriver.view.revision)?;
-        let changes = (deriver.view.revision..entries.last()).map(|_| deriver.follow(&entries));
-        let changes = changes.collect::<Result<_, _>>()?;
-        self.publish(&journal, &deriver, changes)
+        let follow = |revision| {
+            entries.header(revision)?.keys.iter().for_each(|used| journal.keys.remember(used));
+            deriver.follow(&entries)
+        };
+        let changes = (self.revision() + 1..=entries.last()).map(follow).collect::<Result<_, _>>()?;
+        self.publish(journal, &deriver, changes)
     }
 
     /// The number of the last transaction, or zero.

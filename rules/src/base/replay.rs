@@ -10,7 +10,7 @@ use crate::catalog::{Catalog, Edit};
 use crate::error::Error;
 
 /// The live records as of a revision, before anything is derived from them.
-pub(super) struct Replay {
+pub(crate) struct Replay {
     pub edit: Edit,
     pub revision: u64,
     pub time: Timestamp,
@@ -37,7 +37,7 @@ impl Replay {
     }
 
     /// Applies the entries up to revision `last`, and gives the idempotency keys among them.
-    pub fn advance(&mut self, entries: &Entries, last: u64) -> Result<Keys, Error> {
+    pub(super) fn advance(&mut self, entries: &Entries, last: u64) -> Result<Keys, Error> {
         let mut keys = Keys::default();
         for revision in (self.revision + 1).max(entries.horizon())..=last {
             let entry = entries.read(revision)?;

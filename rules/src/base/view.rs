@@ -37,6 +37,15 @@ impl Cells {
         self.0.binary_search_by_key(&property, |cell| cell.0).map_or(UNKNOWN, |at| self.0[at].1)
     }
 
+    /// The same cells, under the ids that another catalog gives their properties.
+    pub fn renumbered(mut self, from: &Catalog, to: &Catalog) -> Cells {
+        let renumber =
+            |id: &mut Id| from.property_name(*id).and_then(|name| to.property(name)).map(|(new, _)| *id = new);
+        self.0.retain_mut(|(id, _)| renumber(id).is_some());
+        self.0.sort_unstable();
+        self
+    }
+
     pub fn properties(&self) -> impl Iterator<Item = Id> {
         self.0.iter().map(|cell| cell.0)
     }

@@ -58,7 +58,8 @@ pub(crate) fn admit(catalog: &Catalog, transaction: &Transaction, arrival: Times
         let takes_effect = match record {
             Record::Result(result) => replaces_live_result(&edit.catalog, result, arrival, at, &mut findings),
             Record::Application(application) => {
-                keeps_its_tenant(&edit.catalog, &edit.catalog.amended(application), at, &mut findings)
+                is_as_expected(&edit.catalog, application, at, &mut findings)
+                    && keeps_its_tenant(&edit.catalog, &edit.catalog.amended(application), at, &mut findings)
             }
             Record::Property(property) if property.if_absent => {
                 is_absent(&edit.catalog, &property.name, catalog, at, &mut findings)
@@ -159,6 +160,16 @@ fn is_absent(catalog: &Catalog, name: &Name, before: &Catalog, at: usize, findin
         });
     }
     is_absent
+}
+
+fn is_as_expected(catalog: &Catalog, new: &Application, at: usize, findings: &mut Findings) -> bool {
+    let Some(expected) = &new.replaces else { return true };
+    let live = catalog.applications.get(&new.name).map(|live| &live.combination);
+    if live != Some(expected) {
+        let now = live.map_or("gone", |live| live.as_str());
+        findings.refuse(at, || format!("{} is now {now}, not {expected}", quoted(&new.name)));
+    }
+    live == Some(expected)
 }
 
 fn keeps_its_tenant(catalog: &Catalog, new: &Application, at: usize, findings: &mut Findings) -> bool {

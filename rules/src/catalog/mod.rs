@@ -118,6 +118,30 @@ impl Catalog {
         Arc::new(Application { tenant: tenant.cloned(), requires: requires.cloned(), ..Application::clone(new) })
     }
 
+    /// These properties and all that relations tie to them, in ascending order.
+    pub fn related(&self, properties: impl IntoIterator<Item = Id>) -> Vec<Id> {
+        let mut related = std::collections::BTreeSet::from_iter(properties);
+        let ids = |relation: &Arc<Relation>| {
+            Vec::from_iter(
+                relation
+                    .premises
+                    .keys()
+                    .chain(relation.conclusions.keys())
+                    .filter_map(|name| Some(self.property(name)?.0)),
+            )
+        };
+        let mut ties = Vec::from_iter(self.relations.values().map(ids));
+        while let Some(at) = ties.iter().position(|tied| tied.iter().any(|id| related.contains(id))) {
+            related.extend(ties.swap_remove(at));
+        }
+        related.into_iter().collect()
+    }
+
+    /// Each with its combination and its property.
+    pub fn results(&self) -> impl Iterator<Item = (Id, Id, &LiveResult)> {
+        self.results.iter().map(|(key, result)| (key.0, key.1, result))
+    }
+
     pub fn results_on(&self, combination: Id, property: Id) -> impl Iterator<Item = &LiveResult> {
         let from = self.results.range((combination, property, least_name())..);
         from.take_while(move |(key, _)| (key.0, key.1) == (combination, property)).map(|(_, result)| result)

@@ -59,6 +59,8 @@ fields! {
     "tenant" => tenant: Name,
     "requires" => requires: Vec<Name>,
     "amend" => amend: bool,
+    "replaces" => replaces: Combination,
+    "cost" => cost: Cost,
     "attributes" => attributes: Attributes,
     "strength" => strength: Strength,
     "contrapositive" => contrapositive: bool,
@@ -88,6 +90,7 @@ impl RecordFields {
                     attributes: self.attributes.unwrap_or_default(),
                     contrapositive: self.contrapositive.unwrap_or(default.contrapositive),
                     required: self.required.unwrap_or(default.required),
+                    cost: self.cost.map_or(default.cost, |cost| cost.0),
                     if_absent: self.if_absent.unwrap_or(default.if_absent),
                     strength: self.strength.map_or(default.strength, |strength| strength.0),
                     ..default
@@ -106,6 +109,7 @@ impl RecordFields {
                 tenant: self.tenant,
                 requires: self.requires,
                 amend: self.amend.unwrap_or(false),
+                replaces: self.replaces,
             })),
             Key::Infeasible(infeasible) => Record::Infeasible(infeasible),
             Key::Result { combination, property, source } => Record::Result(Arc::new(RunResult {
@@ -200,6 +204,22 @@ impl<'de> Visitor<'de> for RecordVisitor {
             fields.read(&key, &mut map)?;
         }
         Ok(fields)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "f64")]
+struct Cost(f64);
+
+impl TryFrom<f64> for Cost {
+    type Error = String;
+
+    fn try_from(cost: f64) -> Result<Self, String> {
+        let (least, most) = limits::COST.into_inner();
+        limits::COST
+            .contains(&cost)
+            .then_some(Cost(cost))
+            .ok_or_else(|| format!("it is a number from {least} to {most}"))
     }
 }
 

@@ -105,9 +105,16 @@ pub struct Property {
     pub contrapositive: bool,
     /// Whether the gate asks for it by default.
     pub required: bool,
+    /// What one run takes, beside the other properties. Only plans use it.
+    #[serde(skip_serializing_if = "is_one")]
+    pub cost: f64,
     /// Leave an existing property of this name as it is.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub if_absent: bool,
+}
+
+fn is_one(cost: &f64) -> bool {
+    *cost == 1.0
 }
 
 impl Property {
@@ -119,6 +126,7 @@ impl Property {
             strength: 2,
             contrapositive: true,
             required: true,
+            cost: 1.0,
             if_absent: false,
         }
     }
@@ -168,12 +176,15 @@ pub struct Application {
     /// Keep the live application's `tenant` and `requires`, where this record has none.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub amend: bool,
+    /// Refuse this record unless the live application is this combination.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<Combination>,
 }
 
 impl Application {
     /// An application of no tenant, with the default gate.
     pub fn new(name: Name, combination: Combination) -> Self {
-        Application { name, combination, tenant: None, requires: None, amend: false }
+        Application { name, combination, tenant: None, requires: None, amend: false, replaces: None }
     }
 }
 

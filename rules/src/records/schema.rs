@@ -14,11 +14,12 @@ fn field(name: &str) -> Value {
     let text = json!({"type": "string", "minLength": 1, "maxLength": limits::NAME_BYTES});
     let attributes = json!({"type": "array", "items": {"type": "string", "enum": Attribute::ALL}});
     match name {
-        "combination" => json!({"oneOf": [{"type": "string", "minLength": 1}, field("components")]}),
+        "combination" | "replaces" => json!({"oneOf": [{"type": "string", "minLength": 1}, field("components")]}),
         "components" => json!({"type": "array", "items": text, "minItems": 1}),
         "requires" => json!({"type": "array", "items": text}),
         "status" => json!({"type": "string", "enum": Outcome::ALL}),
         "time" | "expires" => json!({"type": "string", "format": "date-time"}),
+        "cost" => json!({"type": "number", "minimum": limits::COST.start(), "maximum": limits::COST.end()}),
         "strength" => json!({"type": "integer", "minimum": 1, "maximum": limits::COMPONENTS}),
         "contrapositive" | "required" | "if_absent" | "amend" | "retract" => json!({"type": "boolean"}),
         "if" | "then" => {

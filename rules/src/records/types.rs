@@ -21,10 +21,12 @@ impl RecordType {
     /// Besides `type` and `retract`.
     pub(super) fn fields(self) -> &'static [&'static str] {
         match self {
-            RecordType::Property => &["name", "attributes", "strength", "contrapositive", "required", "if_absent"],
+            RecordType::Property => {
+                &["name", "attributes", "strength", "contrapositive", "required", "cost", "if_absent"]
+            }
             RecordType::Relation => &["name", "if", "then", "contrapositive"],
             RecordType::Component => &["name", "kind"],
-            RecordType::Application => &["name", "combination", "tenant", "requires", "amend"],
+            RecordType::Application => &["name", "combination", "tenant", "requires", "amend", "replaces"],
             RecordType::Infeasible => &["components"],
             RecordType::Result => &["combination", "property", "status", "source", "url", "time"],
             RecordType::Waiver => &["application", "property", "reason", "expires", "combination"],

@@ -7,7 +7,9 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use corollary_rules::{Check, Compact, Compacted, Decision, Gate, Name, Receipt, Record, Restored};
+use corollary_rules::{
+    Assign, Assignment, Check, Compact, Compacted, Decision, Gate, Name, Preview, Receipt, Record, Restored,
+};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -140,14 +142,37 @@ impl Client {
     /// Stores the records once, however often it has to send them. Without a `key` it makes one up.
     pub fn commit(&self, records: &[Record], key: Option<&Name>) -> Result<Receipt, ClientError> {
         let key = key.map_or_else(tokens::random_text, |key| Ok(key.to_string()));
-        let key = key.map_err(|error| ClientError::Setup(error.to_string()))?;
+        self.send_records(
+            "/v1/transactions",
+            records,
+            Some(&key.map_err(|error| ClientError::Setup(error.to_string()))?),
+        )
+    }
+
+    /// What storing the records would change.
+    pub fn preview(&self, records: &[Record]) -> Result<Preview, ClientError> {
+        self.send_records("/v1/previews", records, None)
+    }
+
+    /// Takes runs that no other runner has.
+    pub fn assign(&self, request: &Assign) -> Result<Assignment, ClientError> {
+        Retry::within(PATIENCE, false).run(|| self.post("/v1/assignments", request))
+    }
+
+    fn send_records<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        records: &[Record],
+        key: Option<&str>,
+    ) -> Result<T, ClientError> {
         let mut body = Vec::new();
         for record in records {
             serde_json::to_writer(&mut body, record).expect("records have only text as keys");
             body.push(b'\n');
         }
         Retry::within(PATIENCE, false).run(|| {
-            let request = self.0.request("POST", "/v1/transactions").header("idempotency-key", &key);
+            let request =
+                key.iter().fold(self.0.request("POST", path), |request, &key| request.header("idempotency-key", key));
             let request = request.header(header::CONTENT_TYPE, "application/x-ndjson");
             let request =
                 if body.len() > EAGER_BYTES { request.header(header::EXPECT, "100-continue") } else { request };

@@ -55,8 +55,12 @@ pub(super) async fn read(
 }
 
 pub(super) async fn object<T: DeserializeOwned>(call: &mut Call) -> Result<T, ProblemDetails> {
+    object_within(call, SMALL).await
+}
+
+pub(super) async fn object_within<T: DeserializeOwned>(call: &mut Call, limit: usize) -> Result<T, ProblemDetails> {
     check_media_type(&call.request.headers, &[JSON])?;
-    let (bytes, _) = read(&call.service, std::mem::take(&mut call.body), SMALL).await?;
+    let (bytes, _) = read(&call.service, std::mem::take(&mut call.body), limit).await?;
     // Through a map, as serde would also take a list for a struct.
     let fields: serde_json::Map<_, _> = serde_json::from_slice(&bytes).map_err(ProblemDetails::bad_request)?;
     serde_path_to_error::deserialize(fields).map_err(ProblemDetails::bad_request)

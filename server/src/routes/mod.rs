@@ -1,6 +1,7 @@
 //! The table of routes. Both the router and the OpenAPI document are made from it.
 
 mod archive;
+mod assignments;
 mod body;
 mod changes;
 mod operation;
@@ -119,8 +120,15 @@ fn json(answer: &impl Serialize) -> Response {
 }
 
 fn all() -> Vec<Route> {
-    let groups =
-        [transactions::routes, questions::routes, changes::routes, archive::routes, tokens::routes, operation::routes];
+    let groups = [
+        transactions::routes,
+        questions::routes,
+        assignments::routes,
+        changes::routes,
+        archive::routes,
+        tokens::routes,
+        operation::routes,
+    ];
     groups.into_iter().flat_map(|routes| routes()).collect()
 }
 

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use corollary_rules::{Check, Decision, History, RecordType, Status, Statuses, Summarize, Waivers, Why};
+use corollary_rules::{
+    Backtest, Check, Conflicts, Decision, History, PlanRuns, RecordType, Status, Statuses, Summarize, Suspects,
+    Upgrade, Waivers, Why,
+};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use tokio::time::Instant;
@@ -14,6 +17,7 @@ use crate::openapi::Description;
 use crate::problem::ProblemDetails;
 use crate::remote::{DEFAULT_PAGE, MAX_PAGE, MAX_WAIT, Remote, Travel};
 use crate::service::Service;
+use crate::tokens::Role;
 
 trait Served: Remote<Answer: ToSchema + Send> + DeserializeOwned + IntoParams + Send + 'static {}
 
@@ -46,6 +50,11 @@ pub(super) fn routes() -> Vec<Route> {
         route::<Summarize>("The statuses, counted"),
         Route::new(("GET", Check::PATH), Access::AnyToken, check, gate).untimed(),
         route::<Why>("The proof of a status, or what an unknown one lacks"),
+        route::<PlanRuns>("The runs to do next"),
+        route::<Suspects>("The sets of components that best explain the failures"),
+        route::<Conflicts>("The conflicts, by cause"),
+        route::<Backtest>("How each assumption does against the results"),
+        Route { access: Access::Role(Role::Reader), ..route::<Upgrade>("What replacing a component would do") },
         route::<History>("Who stored what, and when"),
         route::<Waivers>("The live waivers"),
     ]

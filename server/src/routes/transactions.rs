@@ -1,7 +1,8 @@
-//! `POST /v1/transactions`.
+//! `POST /v1/transactions`, and its dry run.
 
 use corollary_formats::{Intent, Located, Text, read_records};
-use corollary_rules::{Name, Receipt, Record, Transaction};
+use corollary_rules::{Name, Preview, Receipt, Record, Transaction};
+use serde::Serialize;
 use serde_json::json;
 
 use super::body::{self, JSON, JSON_LINES};
@@ -16,11 +17,15 @@ const KEY_BYTES: usize = 255;
 /// A larger body is parsed on a thread of its own, so that it holds up no other request.
 const INLINE_BYTES: usize = 32 << 10;
 
-pub(super) fn routes() -> Vec<Route> {
-    let mut description = Description::new("commit", "Store records, all or none");
+fn taking_records(mut description: Description) -> Description {
     let records = json!({"type": "array", "items": description.schema::<Record>()});
+    let lines = json!({"type": "string", "description": "A `Record` on each line."});
+    description.takes(JSON, records).takes(JSON_LINES, lines).errors(&[422])
+}
+
+pub(super) fn routes() -> Vec<Route> {
     let key = json!({"type": "string", "minLength": 1, "maxLength": KEY_BYTES});
-    let description = description
+    let storing = taking_records(Description::new("commit", "Store records, all or none"))
         .details("It answers once the records are on disk, and everything that follows from them is derived.")
         .parameter(
             "header",
@@ -28,11 +33,15 @@ pub(super) fn routes() -> Vec<Route> {
             key,
             "A repeat with the same records gets the first receipt, and stores nothing.",
         )
-        .takes(JSON, records)
-        .takes(JSON_LINES, json!({"type": "string", "description": "A `Record` on each line."}))
         .gives_json::<Receipt>()
-        .errors(&[422, 507]);
-    vec![Route::new(("POST", "/v1/transactions"), Access::Role(Role::Reporter), commit, description)]
+        .errors(&[507]);
+    let trying =
+        taking_records(Description::new("preview", "What storing records would change")).gives_json::<Preview>();
+    let reporter = Access::Role(Role::Reporter);
+    vec![
+        Route::new(("POST", "/v1/transactions"), reporter, commit, storing),
+        Route::new(("POST", "/v1/previews"), reporter, preview, trying),
+    ]
 }
 
 fn idempotency_key(call: &Call) -> Result<Option<Name>, ProblemDetails> {
@@ -47,12 +56,29 @@ fn parse(bytes: &[u8]) -> Result<Located, ProblemDetails> {
 }
 
 async fn commit(call: Call) -> Reply {
+    let (key, service) = (idempotency_key(&call)?, call.service.clone());
+    with_records(call, async |mut transaction| {
+        transaction.key = key;
+        writer::submit(&service, transaction).await
+    })
+    .await
+}
+
+async fn preview(call: Call) -> Reply {
+    let (service, base) = (call.service.clone(), call.service.base()?);
+    with_records(call, async |transaction| service.slowly(move || Ok(base.preview(transaction)?)).await).await
+}
+
+async fn with_records<T: Serialize>(
+    call: Call,
+    work: impl AsyncFnOnce(Transaction) -> Result<T, ProblemDetails>,
+) -> Reply {
     // An option that this release does not know, such as a dry run, must not be taken for a write.
     if call.request.uri.query().is_some_and(|query| !query.is_empty()) {
         return Err(ProblemDetails::bad_request("this route takes no query"));
     }
     body::check_media_type(&call.request.headers, &[JSON_LINES, JSON])?;
-    let (key, service) = (idempotency_key(&call)?, call.service);
+    let service = call.service;
     service.base()?;
     let (bytes, _memory) = body::read(&service, call.body, service.settings.max_body).await?;
     let located =
@@ -60,12 +86,12 @@ async fn commit(call: Call) -> Reply {
 
     call.caller.check_still_admitted(&service.tokens)?;
     let mut transaction = Transaction::from(located.records);
-    (transaction.author, transaction.key) = (call.caller.author(), key);
-    let receipt = writer::submit(&service, transaction).await.map_err(|mut refusal| {
+    transaction.author = call.caller.author();
+    let answer = work(transaction).await.map_err(|mut refusal| {
         for problem in &mut refusal.problems {
             problem.line = problem.record.and_then(|record| located.places.get(record)?.line);
         }
         refusal
     })?;
-    Ok(super::json(&receipt))
+    Ok(super::json(&answer))
 }

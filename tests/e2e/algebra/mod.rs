@@ -3,6 +3,7 @@
 pub mod histories;
 mod naive;
 mod notation;
+mod plans;
 mod proofs;
 mod random;
 
@@ -33,4 +34,8 @@ fn all_cells(base: &KnowledgeBase) -> Cells {
     let mut question = Statuses::default();
     question.all = true;
     cells_of(&serde_json::to_value(question.ask(base).unwrap().items).unwrap())
+}
+
+fn seeds(usual: u64) -> std::ops::Range<u64> {
+    0..std::env::var("COROLLARY_TEST_SEEDS").map_or(usual, |count| count.parse().unwrap())
 }

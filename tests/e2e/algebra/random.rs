@@ -10,14 +10,14 @@ use serde_json::{Map, Value, json};
 use super::naive::{Model, Tree, word};
 use super::{all_cells, options, proofs, transaction};
 
-const PROPERTIES: [&str; 3] = ["p", "q", "r"];
+pub const PROPERTIES: [&str; 3] = ["p", "q", "r"];
 const COMPONENTS: [&str; 5] = ["a", "b", "c", "d", "e (2)"];
 
 fn pick<T: Clone>(rng: &mut Rng, from: &[T]) -> T {
     from[rng.usize(..from.len())].clone()
 }
 
-fn combination(rng: &mut Rng, depth: usize) -> Tree {
+pub fn combination(rng: &mut Rng, depth: usize) -> Tree {
     let count = pick(rng, &[1, 2, 2, 2, 3, 3, 4]);
     let mut parts = rng.choose_multiple(COMPONENTS, count).into_iter().map(Tree::component).collect_vec();
     if rng.u8(..5) == 0 {
@@ -32,7 +32,7 @@ fn combination(rng: &mut Rng, depth: usize) -> Tree {
     }
 }
 
-fn property(rng: &mut Rng, name: &str) -> Value {
+pub fn property(rng: &mut Rng, name: &str) -> Value {
     let mut list = || {
         let count = pick(rng, &[0, 1, 1, 1, 2]);
         rng.choose_multiple(["any-pass", "any-fail", "all-agree", "cover"], count)
@@ -43,7 +43,7 @@ fn property(rng: &mut Rng, name: &str) -> Value {
 }
 
 /// With few failures, passes get far before a conflict stops them.
-fn record(rng: &mut Rng, model: &Model, failures: u8) -> Value {
+pub fn record(rng: &mut Rng, model: &Model, failures: u8) -> Value {
     let verdict = |rng: &mut Rng| if rng.u8(..10) < failures { "failed" } else { "passed" };
     let verdicts = |rng: &mut Rng| -> Map<String, Value> {
         let count = rng.usize(1..3);
@@ -126,8 +126,7 @@ fn check(seed: u64) -> BTreeSet<String> {
 
 #[test]
 fn random_histories_agree_with_the_naive_model() {
-    let seeds = std::env::var("COROLLARY_TEST_SEEDS").map_or(48, |count| count.parse().unwrap());
-    let rules: BTreeSet<String> = (0..seeds).flat_map(check).collect();
+    let rules: BTreeSet<String> = super::seeds(48).flat_map(check).collect();
     let every_rule = [
         "all-agree",
         "any-fail",

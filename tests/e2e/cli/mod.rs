@@ -1,5 +1,6 @@
 //! The binary, as a user runs it.
 
+mod benchmark;
 mod datasets;
 mod files;
 mod gate;

@@ -45,6 +45,13 @@ fn every_route_admits_just_the_callers_that_it_should() {
         ("GET /v1/summary", "", "tenant", 200),
         ("GET /v1/check?target=globex/shop", "", "tenant", 200),
         ("GET /v1/why?target=globex/shop&property=builds", "", "tenant", 200),
+        ("GET /v1/plan", "", "tenant", 200),
+        ("GET /v1/suspects?property=builds", "", "tenant", 200),
+        ("GET /v1/conflicts", "", "tenant", 200),
+        ("GET /v1/backtest?property=builds", "", "tenant", 200),
+        ("GET /v1/upgrade?old=pay&new=pay@2", "", "reader", 200),
+        ("POST /v1/previews", "[]", "reporter", 200),
+        ("POST /v1/assignments", r#"{"runner":"one"}"#, "reporter", 200),
         ("GET /v1/history", "", "tenant", 200),
         ("GET /v1/waivers", "", "tenant", 200),
         ("GET /v1/changes?since=0&follow=false", "", "tenant", 200),
@@ -123,6 +130,7 @@ fn every_type_of_record_admits_just_the_authors_that_it_should() {
             let statuses =
                 callers.each_ref().map(|http| http.commit(json!([{"type": "component", "name": "a"}, record])).status);
             assert_eq!(statuses, [401, 401, 401, 403, 403, if is_reportable { 200 } else { 403 }, 200], "{record}");
+            assert_eq!(reporter.post("/v1/previews", json!([record])).status, statuses[5], "{record}");
             assert_eq!(revision(), before + 1 + u64::from(is_reportable));
         }
     }

@@ -5,7 +5,7 @@ mod archive;
 mod audit;
 mod changes;
 mod durability;
-mod harness;
+pub mod harness;
 mod operation;
 mod parity;
 mod tenants;

@@ -19,6 +19,16 @@ const SCRIPT: &[&str] = &[
     "why globex/shop builds",
     "why initech/shop builds --format json",
     "why globex/shop deadlock-free",
+    "plan",
+    "plan globex/shop --shrink --sub-combinations 2 --format json",
+    "plan --matrix",
+    "suspects builds",
+    "conflicts",
+    "backtest builds --format json",
+    "upgrade db@1 db@2 --dry-run",
+    "upgrade db@9 db@2",
+    "load stray.yaml --dry-run",
+    "load bad.yaml --dry-run",
     "load bad.yaml",
     "load stray.yaml --idempotency-key once",
     "load stray.yaml --idempotency-key once --format json",
@@ -43,6 +53,9 @@ const SCRIPT: &[&str] = &[
     "history --property builds --format csv",
     "restore stray.yaml",
     "token list",
+    "upgrade search search@2",
+    "load report.xml --target globex/catalog --property builds",
+    "verify globex/catalog --with 'exit 1'",
     "load fleet.json",
     "status --format csv",
     "history --type application --format jsonl",
@@ -71,6 +84,7 @@ fn every_command_prints_the_same_through_a_server() {
             "- {type: component, name: a}\n- {type: result, combination: a, property: bulids, status: passed}",
         );
         sandbox.write("stray.yaml", "- {type: result, combination: [x, y], property: builds, status: failed}");
+        sandbox.write("report.xml", "<testsuite><testcase name='a'/></testsuite>");
         // More rows than a page has.
         sandbox.write("matrix.csv", "Db,Test\nh2,OK\npg,KO\n").write("fleet.json", fleet(3500).to_string());
         sandbox

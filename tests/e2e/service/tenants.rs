@@ -23,6 +23,8 @@ const RECORDS: [&str; 2] = [
 - {type: result, combination: 'sequence(pay, cart)', property: safe, status: failed, source: rival-ci}
 - {type: result, combination: vat, property: builds, status: failed, source: rival-ci, url: 'https://ci.example/rival'}
 - {type: result, combination: vat, property: builds, status: failed, source: acme/ci, url: 'https://ci.example/acme'}
+- {type: result, combination: [cart, rival-db], property: builds, status: failed, source: rival-ci}
+- {type: result, combination: [cart, rival-db], property: builds, status: passed, source: rival-qa}
 - {type: waiver, application: shop-rival, property: safe, reason: rival, expires: '2999-01-01T00:00:00Z'}
 - {type: waiver, application: acme/eu/shop, property: builds, reason: ours, expires: '2999-01-01T00:00:00Z'}
 ",
@@ -47,6 +49,11 @@ fn shared_base() -> (Sandbox, Server, String) {
 fn no_answer_names_anything_of_another_tenant() {
     let (_sandbox, server, secret) = shared_base();
     let mut paths = vec!["/v1/changes?since=0&follow=false".to_string()];
+    let questions = ["plan", "plan?shrink=true&sub_combinations=3", "conflicts", "plan?target=acme/shop-riva"];
+    paths.extend(questions.map(|question| format!("/v1/{question}")));
+    for (question, property) in itertools::iproduct!(["suspects", "backtest"], ["builds", "safe"]) {
+        paths.push(format!("/v1/{question}?property={property}"));
+    }
     for at in ["", "&at=1"] {
         paths.extend(
             ["status?", "status?all=true", "summary?", "history?", "waivers?"].map(|route| format!("/v1/{route}{at}")),
@@ -85,7 +92,7 @@ fn no_answer_names_anything_of_another_tenant() {
 #[test]
 fn anothers_name_or_combination_is_refused_just_as_one_that_does_not_exist() {
     let (_sandbox, server, secret) = shared_base();
-    for route in ["status?", "summary?", "check?", "why?property=builds", "history?", "waivers?"] {
+    for route in ["status?", "summary?", "check?", "why?property=builds", "history?", "waivers?", "plan?"] {
         for target in
             ["shop-rival", "old-rival", "rival-db", "cart-rival", "set(cart, rival-db)", "set(cart, pay, rival-theme)"]
         {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::status::StatusRow;
-use super::target::{Properties, Target, properties};
+use super::target::{Properties, Target, gated};
 use crate::algebra::combination::Combination;
 use crate::algebra::status::{Attribute, Basis, Status};
 use crate::algebra::theory::Id;
@@ -133,12 +133,7 @@ impl Question for Check {
 
 impl Check {
     fn gated<'a>(&self, view: &'a View, target: &Target) -> Result<Properties<'a>, Error> {
-        let gated = match target.application.as_ref().and_then(|application| application.requires.as_ref()) {
-            _ if !self.property.is_empty() => properties(view, &self.property)?,
-            Some(requires) if requires.is_empty() => Vec::new(),
-            Some(requires) => properties(view, requires)?,
-            None => view.catalog.properties().filter(|(_, property)| property.required).collect(),
-        };
+        let gated = gated(view, target, &self.property)?;
         if gated.is_empty() {
             return Err(Error::Mismatch(format!(
                 "no property is required of {}, so there is nothing to check",

@@ -5,11 +5,14 @@ mod lacks;
 mod status;
 mod summary;
 mod target;
+mod upgrade;
 mod why;
 
 pub use self::check::{Check, Decision, Gate, Warning};
 pub use self::lacks::{Lack, LackKind};
 pub use self::status::{StatusPage, StatusRow, Statuses};
 pub use self::summary::{Summarize, Summary, SummaryRow};
-pub(crate) use self::target::Target;
+pub(crate) use self::target::{Target, gated, properties};
+pub use self::upgrade::{Upgrade, UpgradeReport, UpgradedApplication, UpgradedCell};
+pub(crate) use self::why::Prover;
 pub use self::why::{Evidence, Explanation, Step, Why};

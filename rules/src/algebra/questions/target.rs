@@ -24,11 +24,17 @@ impl AsRef<Combination> for Target {
     }
 }
 
+impl From<&Arc<Application>> for Target {
+    fn from(application: &Arc<Application>) -> Target {
+        Target { application: Some(application.clone()), combination: application.combination.clone() }
+    }
+}
+
 impl Target {
     pub fn resolve(view: &View, text: &str, scope: &Scope) -> Result<Target, Error> {
         let (catalog, sight) = (&view.catalog, scope.sight(&view.catalog));
         if let Some(application) = catalog.applications.get(text).filter(|application| scope.sees(application)) {
-            return Ok(Target { application: Some(application.clone()), combination: application.combination.clone() });
+            return Ok(application.into());
         }
         let hint = || {
             let applications = catalog.applications.values().filter(|application| scope.sees(application));
@@ -74,10 +80,10 @@ impl Target {
     }
 }
 
-pub(super) type Properties<'a> = Vec<(Id, &'a Arc<Property>)>;
+pub(crate) type Properties<'a> = Vec<(Id, &'a Arc<Property>)>;
 
 /// The named properties, or all if none is named, in order of their names.
-pub(super) fn properties<'a>(
+pub(crate) fn properties<'a>(
     view: &'a View,
     names: &[impl std::ops::Deref<Target = str>],
 ) -> Result<Properties<'a>, Error> {
@@ -85,4 +91,14 @@ pub(super) fn properties<'a>(
         return Ok(view.catalog.properties().collect());
     }
     names.iter().map(|name| &**name).sorted().dedup().map(|name| view.property(name)).collect()
+}
+
+/// The properties of the target's gate, unless some are named.
+pub(crate) fn gated<'a>(view: &'a View, target: &Target, named: &[String]) -> Result<Properties<'a>, Error> {
+    match target.application.as_ref().and_then(|application| application.requires.as_ref()) {
+        _ if !named.is_empty() => properties(view, named),
+        Some(requires) if requires.is_empty() => Ok(Vec::new()),
+        Some(requires) => properties(view, requires),
+        None => Ok(view.catalog.properties().filter(|(_, property)| property.required).collect()),
+    }
 }

@@ -100,7 +100,7 @@ impl Question for Why {
             let cell = StatusRow { application, combination, property: property.name.clone(), status, basis };
 
             let sight = scope.sight(&view.catalog);
-            let mut prover = Prover { view, engine, sight, steps: Vec::new(), places: FxHashMap::default() };
+            let mut prover = Prover::new(view, engine, &sight);
             let proofs = prover.prove(combination_id, property_id, status)?;
             let lacks = match status {
                 Status::Unknown => {
@@ -117,16 +117,20 @@ fn lost() -> Error {
     EngineError::Stopped("the derived statuses and the records disagree".into()).into()
 }
 
-struct Prover<'a> {
+pub(crate) struct Prover<'a> {
     view: &'a View,
     engine: &'a Engine,
-    sight: Sight<'a>,
-    steps: Vec<Step>,
+    sight: &'a Sight<'a>,
+    pub steps: Vec<Step>,
     places: FxHashMap<Vec<Value>, usize>,
 }
 
-impl Prover<'_> {
-    fn prove(&mut self, combination: Id, property: Id, status: Status) -> Result<Vec<usize>, Error> {
+impl<'a> Prover<'a> {
+    pub fn new(view: &'a View, engine: &'a Engine, sight: &'a Sight) -> Self {
+        Prover { view, engine, sight, steps: Vec::new(), places: FxHashMap::default() }
+    }
+
+    pub fn prove(&mut self, combination: Id, property: Id, status: Status) -> Result<Vec<usize>, Error> {
         let cell = [number(combination), number(property)];
         let with = |status: Status| [&cell[..], &[THEORY.status(status)]].concat();
         let mut proofs = Vec::new();

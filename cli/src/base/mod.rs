@@ -1,16 +1,21 @@
 //! Reaches the base that the global options name: through a server, in its folder, or made from files.
 
-use std::path::Path;
+mod send;
+mod visits;
+
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
-use corollary_formats::{Intent, Located};
-use corollary_rules::{Error, KnowledgeBase, LogError, Name, Notice, Options, Receipt, Transaction};
+use corollary_formats::Intent;
+use corollary_rules::{Error, KnowledgeBase, LogError, Options};
 use corollary_server::{Client, ClientError, Remote, server_holding};
 
+pub use self::send::{commit_to, preview, tell};
+pub use self::visits::Visits;
 use crate::arguments::{Globals, Location};
 use crate::input;
-use crate::output::{self, Progress};
+use crate::output::Progress;
 
 /// How long to wait for another command that has the base. Between turns, we look whether a server has taken it.
 const TURN: Duration = Duration::from_millis(500);
@@ -75,24 +80,41 @@ fn last_use<T>(base: KnowledgeBase, work: impl FnOnce(&KnowledgeBase) -> Result<
     work(&base).inspect(|_| std::mem::forget(base))
 }
 
-pub fn reading<T>(globals: &Globals, mut work: impl FnMut(Base) -> Result<T>) -> Result<T> {
+fn from_files(paths: &[PathBuf], options: &Options) -> Result<KnowledgeBase> {
+    let progress = Progress::spinner("deriving");
+    let mut located = input::read(&input::record_files(paths)?, None, Intent::Load, &progress)?;
+    progress.step("deriving");
+    let derived = KnowledgeBase::of_records(std::mem::take(&mut located.records), options);
+    let (base, notices) = derived.map_err(|error| send::placed(error, &located))?;
+    progress.suspend(|| tell(&notices, &located));
+    Ok(base)
+}
+
+fn copy_of(path: &Path, options: &Options) -> Result<Option<KnowledgeBase>> {
+    let _progress = Progress::spinner("deriving");
+    Ok(KnowledgeBase::copy_of(path, options)?)
+}
+
+pub fn reading<T>(globals: &Globals, work: impl FnMut(Base) -> Result<T>) -> Result<T> {
+    reading_or(globals, |path| Err(no_base(path)), work)
+}
+
+pub fn reading_or_empty<T>(globals: &Globals, work: impl FnMut(Base) -> Result<T>) -> Result<T> {
+    reading_or(globals, |_| Ok(KnowledgeBase::in_memory(&globals.options)?), work)
+}
+
+fn reading_or<T>(
+    globals: &Globals,
+    missing: impl Fn(&Path) -> Result<KnowledgeBase>,
+    mut work: impl FnMut(Base) -> Result<T>,
+) -> Result<T> {
     if let Location::Files(paths) = &globals.location {
-        let progress = Progress::spinner("deriving");
-        let mut located = input::read(&input::record_files(paths)?, None, Intent::Load, &progress)?;
-        progress.step("deriving");
-        let derived = KnowledgeBase::of_records(std::mem::take(&mut located.records), &globals.options);
-        let (base, notices) = derived.map_err(|error| placed(error, &located))?;
-        drop(progress);
-        tell(&notices, &located);
-        return last_use(base, |base| work(Base::Embedded(base)));
+        return last_use(from_files(paths, &globals.options)?, |base| work(Base::Embedded(base)));
     }
     reach(globals, |place| match place {
         Place::Server(client) => work(Base::Served(client)),
         Place::Folder(path, options) => {
-            let progress = Progress::spinner("deriving");
-            let base = KnowledgeBase::copy_of(path, options)?.ok_or_else(|| no_base(path))?;
-            drop(progress);
-            last_use(base, |base| work(Base::Embedded(base)))
+            last_use(copy_of(path, options)?.map_or_else(|| missing(path), Ok)?, |base| work(Base::Embedded(base)))
         }
     })
 }
@@ -113,47 +135,4 @@ pub fn ask<Q: Remote>(globals: &Globals, question: &Q) -> Result<Q::Answer> {
         Base::Embedded(base) => Ok(question.ask(base)?),
         Base::Served(client) => Ok(client.ask(question)?),
     })
-}
-
-pub fn commit_to(base: Base, located: &Located, key: Option<&Name>, progress: &Progress) -> Result<Receipt> {
-    progress.step("deriving");
-    let receipt = match base {
-        Base::Embedded(base) => {
-            let mut transaction = Transaction::from(located.records.clone());
-            transaction.key = key.cloned();
-            base.commit(transaction).map_err(|error| placed(error, located))
-        }
-        Base::Served(client) => client.commit(&located.records, key).map_err(|error| match &error {
-            ClientError::Refused(details) if !details.problems.is_empty() => {
-                refusal(details.problems.iter().map(|each| (each.record, &*each.message)), located)
-            }
-            _ => error.into(),
-        }),
-    }?;
-    progress.suspend(|| tell(&receipt.notices, located));
-    Ok(receipt)
-}
-
-fn tell(notices: &[Notice], located: &Located) {
-    for notice in notices {
-        let place = located.places.get(notice.record).map(|place| format!("{place}: ")).unwrap_or_default();
-        let more = if notice.count > 1 { format!(" (and {} more like it)", notice.count - 1) } else { String::new() };
-        output::notice(&format!("{place}{}{more}", notice.message));
-    }
-}
-
-fn placed(error: Error, located: &Located) -> anyhow::Error {
-    match &error {
-        Error::Refused(all) => refusal(all.iter().map(|each| (Some(each.record), &*each.message)), located),
-        _ => error.into(),
-    }
-}
-
-/// Each problem on a line of its own, after its record's place if that came from a file.
-fn refusal<'a>(problems: impl Iterator<Item = (Option<usize>, &'a str)>, located: &Located) -> anyhow::Error {
-    let line = |(record, message): (Option<usize>, &str)| match record.and_then(|at| located.places.get(at)) {
-        Some(place) => format!("{place}: {message}"),
-        None => message.into(),
-    };
-    anyhow!(problems.map(line).collect::<Vec<_>>().join("\n"))
 }

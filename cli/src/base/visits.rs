@@ -1,0 +1,62 @@
+//! For a command that runs for long: it holds the base only while it reads or writes, so others get their turn.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use corollary_rules::{Error, KnowledgeBase};
+use corollary_server::ClientError;
+
+use super::{Base, POLL, Place, copy_of, from_files, no_base, reach};
+use crate::arguments::{Globals, Location};
+
+/// How long a server that has answered before may be away.
+const ABSENCE: Duration = Duration::from_secs(300);
+
+pub struct Visits<'a> {
+    globals: &'a Globals,
+    base: Option<KnowledgeBase>,
+    has_been_there: bool,
+}
+
+impl<'a> Visits<'a> {
+    pub fn new(globals: &'a Globals) -> Result<Self> {
+        let base = if let Location::Files(paths) = &globals.location {
+            Some(from_files(paths, &globals.options)?)
+        } else {
+            None
+        };
+        Ok(Visits { globals, base, has_been_there: false })
+    }
+
+    pub fn visit<T>(&mut self, work: impl Fn(Base) -> Result<T>) -> Result<T> {
+        if let (Location::Files(_), Some(base)) = (&self.globals.location, &self.base) {
+            return work(Base::Embedded(base));
+        }
+        let started = Instant::now();
+        loop {
+            let outcome = reach(self.globals, |place| match (place, &mut self.base) {
+                (Place::Server(client), _) => work(Base::Served(client)),
+                (_, Some(copy)) => copy.refresh().map_err(Into::into).and_then(|()| work(Base::Embedded(copy))),
+                (Place::Folder(path, options), none) => {
+                    work(Base::Embedded(none.insert(copy_of(path, options)?.ok_or_else(|| no_base(path))?)))
+                }
+            });
+            match &outcome {
+                // A compaction has overtaken the copy.
+                Err(error)
+                    if matches!(error.downcast_ref(), Some(Error::Gone { .. })) && self.base.take().is_some() => {}
+                Err(error)
+                    if matches!(error.downcast_ref(), Some(ClientError::Unreachable { .. }))
+                        && self.has_been_there
+                        && started.elapsed() < ABSENCE =>
+                {
+                    std::thread::sleep(10 * POLL)
+                }
+                _ => {
+                    self.has_been_there = true;
+                    return outcome;
+                }
+            }
+        }
+    }
+}

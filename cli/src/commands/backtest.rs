@@ -1,0 +1,99 @@
+//! `backtest`.
+
+use anyhow::Result;
+use clap::builder::NonEmptyStringValueParser as NonEmpty;
+use corollary_rules::{BacktestRow, Finding, Mistake};
+
+use crate::arguments::Globals;
+use crate::output::{self, Table, counted};
+use crate::{Exit, base};
+
+#[derive(clap::Args)]
+pub struct Backtest {
+    /// The property's name
+    #[arg(value_parser = NonEmpty::new())]
+    property: String,
+
+    /// Hide the results in this many turns [default: 5]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(2..=20))]
+    folds: Option<u8>,
+
+    /// List each wrong verdict, in place of the counts
+    #[arg(long)]
+    mistakes: bool,
+}
+
+impl Backtest {
+    pub fn run(self, globals: &Globals) -> Result<Exit> {
+        let mut question = corollary_rules::Backtest::default();
+        (question.property, question.folds, question.mistakes) =
+            (self.property, self.folds, self.mistakes.then_some(u32::MAX));
+        let report = base::ask(globals, &question)?;
+        for row in report.items.iter().filter(|row| row.finding == Finding::Unsafe) {
+            let (advice, failures) = (
+                if row.declared { "is unsafe" } else { "would be unsafe" },
+                counted(row.wrong_passes, "failure", "failures"),
+            );
+            output::warning(&format!("`{}` {advice}: it passes {failures}", row.assumption));
+        }
+        let closing = format!(
+            "{} of {} at revision {}, each hidden once",
+            counted(report.results, "result", "results"),
+            report.property,
+            report.revision
+        );
+        if self.mistakes {
+            let rows =
+                Vec::from_iter(report.items.iter().flat_map(|row| {
+                    row.mistakes.iter().map(|mistake| Listed { assumption: &row.assumption, mistake })
+                }));
+            globals.format.print_list(&report, &rows, mistakes(&rows), &[0, 1, 2, 3, 4], &closing)?;
+        } else {
+            globals.format.print_list(
+                &report,
+                &report.items,
+                counts(&report.items),
+                &[0, 1, 2, 3, 4, 5, 6],
+                &closing,
+            )?;
+        }
+        Ok(Exit::Done)
+    }
+}
+
+#[derive(serde::Serialize)]
+struct Listed<'a> {
+    assumption: &'a str,
+    #[serde(flatten)]
+    mistake: &'a Mistake,
+}
+
+fn mistakes<'a>(rows: &'a [Listed]) -> Table<'a> {
+    Table::of(
+        &["assumption", "derived", "observed", "application", "combination"],
+        rows,
+        |Listed { assumption, mistake }| {
+            let application = mistake.application.as_deref().unwrap_or_default();
+            [assumption, mistake.derived.word(), mistake.observed.word(), application, mistake.combination.as_str()]
+                .map(Into::into)
+                .into()
+        },
+    )
+}
+
+fn counts(rows: &[BacktestRow]) -> Table<'_> {
+    Table::of(
+        &["assumption", "declared", "finding", "wrong_passes", "wrong_failures", "conflicts", "saved"],
+        rows,
+        |row| {
+            let words = [(*row.assumption).into(), row.declared.to_string().into(), row.finding.word().into()];
+            words
+                .into_iter()
+                .chain(
+                    [row.wrong_passes, row.wrong_failures, row.conflicts, row.saved]
+                        .map(|count| count.to_string().into()),
+                )
+                .collect()
+        },
+    )
+}

@@ -1,0 +1,146 @@
+//! `plan`.
+
+use anyhow::Result;
+use clap::builder::NonEmptyStringValueParser as NonEmpty;
+use corollary_rules::{PlanRuns, PlannedRun};
+use serde_json::json;
+
+use crate::arguments::Globals;
+use crate::output::{self, Format, Table, counted};
+use crate::{Exit, base};
+
+/// GitHub Actions takes no larger matrix.
+const MATRIX_JOBS: u32 = 256;
+
+/// What `plan` and `verify` are to decide.
+#[derive(clap::Args)]
+pub struct Goal {
+    /// An application's name, or else a combination [default: all applications]
+    #[arg(value_parser = NonEmpty::new())]
+    target: Option<String>,
+
+    /// Decide and run this property instead of the required ones; repeatable
+    #[arg(long, value_name = "PROPERTY", value_parser = NonEmpty::new())]
+    property: Vec<String>,
+
+    /// Also decide every sub of 2 to N parts
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..))]
+    sub_combinations: Option<u32>,
+
+    /// Run only whole applications, never a fragment
+    #[arg(long)]
+    whole: bool,
+
+    /// Narrow each failure under `any-fail` down to a smallest failing sub
+    #[arg(long, conflicts_with = "whole")]
+    shrink: bool,
+}
+
+impl From<Goal> for PlanRuns {
+    fn from(Goal { target, property, sub_combinations, whole, shrink }: Goal) -> PlanRuns {
+        let mut question = PlanRuns::default();
+        (question.target, question.property, question.sub_combinations) = (target, property, sub_combinations);
+        (question.whole, question.shrink) = (whole, shrink);
+        question
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Plan {
+    #[command(flatten)]
+    goal: Goal,
+
+    /// The most runs to list [default: 100; for a matrix, 256]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    limit: Option<u32>,
+
+    /// Only the runs that need not wait for others
+    #[arg(long)]
+    ready: bool,
+
+    /// Print the ready runs as a job matrix for CI: `{"include": [...]}`
+    #[arg(long)]
+    matrix: bool,
+}
+
+impl Plan {
+    pub fn run(self, globals: &Globals) -> Result<Exit> {
+        let mut question = PlanRuns::from(self.goal);
+        (question.ready, question.limit) =
+            (self.ready || self.matrix, self.limit.or(self.matrix.then_some(MATRIX_JOBS)));
+        let (plan, format) = (base::ask(globals, &question)?, globals.format);
+        tell_of_conflicts(&plan);
+        output::print(|out| {
+            if self.matrix {
+                return output::json_line(out, &json!({"include": Vec::from_iter(plan.items.iter().map(job))}));
+            } else if format != Format::Table || !plan.items.is_empty() {
+                format.write(out, &plan, &plan.items, || table(&plan.items, format))?;
+            }
+            if format != Format::Table {
+                return Ok(());
+            }
+            let others = if plan.in_hand > 0 {
+                format!("; {} in hand", counted(plan.in_hand, "run is", "runs are"))
+            } else {
+                String::new()
+            };
+            let start = if plan.items.is_empty() { "nothing to run: " } else { "\n" };
+            writeln!(
+                out,
+                "{start}{} of {} unknown at revision {}{others}",
+                plan.unknown,
+                counted(plan.goal, "cell", "cells"),
+                plan.revision
+            )?;
+            write_culprits(out, &plan)
+        })?;
+        Ok(Exit::Done)
+    }
+}
+
+pub(super) fn tell_of_conflicts(plan: &corollary_rules::Plan) {
+    if plan.conflict > 0 {
+        output::notice(&format!(
+            "{} in conflict, and not planned; see `corollary conflicts`",
+            counted(plan.conflict, "cell is", "cells are")
+        ));
+    }
+}
+
+pub(super) fn write_culprits(out: &mut dyn std::io::Write, plan: &corollary_rules::Plan) -> std::io::Result<()> {
+    plan.culprits
+        .iter()
+        .try_for_each(|culprit| writeln!(out, "smallest failure of {}: {}", culprit.property, culprit.combination))
+}
+
+fn job(PlannedRun { combination, property, application, .. }: &PlannedRun) -> serde_json::Value {
+    let (components, application) = (combination.components().join("\n"), application.as_deref().unwrap_or_default());
+    json!({"combination": combination, "property": property, "components": components, "application": application})
+}
+
+fn table(runs: &[PlannedRun], format: Format) -> Table<'_> {
+    let header = ["combination", "property", "application", "decides", "advances", "cost", "ready", "shrinks"];
+    let table = Table::of(&header, runs, |run| {
+        let names =
+            [run.combination.as_str(), &run.property, run.application.as_deref().unwrap_or_default()].map(Into::into);
+        let figures = [run.decides.to_string(), run.advances.to_string(), run.cost.to_string(), run.ready.to_string()];
+        names
+            .into_iter()
+            .chain(figures.map(Into::into))
+            .chain([run.shrinks.as_ref().map_or("", |whole| whole.as_str()).into()])
+            .collect()
+    });
+    if format != Format::Table {
+        return table;
+    }
+    let any = |has: fn(&PlannedRun) -> bool| runs.iter().any(has);
+    let optional = [
+        (4, any(|run| run.advances > 0)),
+        (5, any(|run| run.cost != 1.0)),
+        (6, true),
+        (2, any(|run| run.application.is_some())),
+    ];
+    let last = [(0, true), (7, any(|run| run.shrinks.is_some()))];
+    let columns = [(1, true), (3, true)].into_iter().chain(optional).chain(last);
+    table.select(&Vec::from_iter(columns.filter_map(|(column, is_shown)| is_shown.then_some(column))))
+}

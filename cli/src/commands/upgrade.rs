@@ -1,0 +1,96 @@
+//! `upgrade`.
+
+use anyhow::Result;
+use clap::builder::NonEmptyStringValueParser as NonEmpty;
+use corollary_formats::Located;
+use corollary_rules::{Question, Status, UpgradeReport, UpgradedApplication};
+
+use crate::Exit;
+use crate::arguments::Globals;
+use crate::base::{self, Base};
+use crate::output::{Progress, Table, counted};
+
+#[derive(clap::Args)]
+pub struct Upgrade {
+    /// The component that goes
+    #[arg(value_parser = NonEmpty::new())]
+    old: String,
+
+    /// The one that takes its place
+    #[arg(value_parser = NonEmpty::new())]
+    new: String,
+
+    /// Only in this application; repeatable
+    #[arg(long, value_name = "NAME", value_parser = NonEmpty::new())]
+    application: Vec<String>,
+
+    /// Only in the applications of this tenant and its sub-tenants
+    #[arg(long, value_parser = NonEmpty::new())]
+    tenant: Option<String>,
+
+    /// Show what it would do, and store nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Upgrade {
+    pub fn run(self, globals: &Globals) -> Result<Exit> {
+        let mut question = corollary_rules::Upgrade::default();
+        (question.old, question.new, question.application, question.tenant) =
+            (self.old, self.new, self.application, self.tenant);
+        let report = if self.dry_run {
+            base::ask(globals, &question).inspect(|report| base::tell(&report.notices, &Located::default()))?
+        } else {
+            base::writing(globals, false, |base| carry_out(base, &question))?
+        };
+
+        let becoming = |is: fn(Status) -> bool| {
+            report.items.iter().flat_map(|item| &item.cells).filter(|cell| is(cell.to)).count()
+        };
+        let (unknown, closed) = (
+            becoming(|to| to == Status::Unknown),
+            becoming(|to| matches!(to, Status::Failed | Status::Infeasible | Status::Conflict)),
+        );
+        let applications = counted(report.items.len(), "application", "applications");
+        let done = match self.dry_run {
+            true => format!("dry run at revision {}: {applications} would be upgraded", report.revision),
+            false => format!("revision {}: {applications} upgraded", report.revision),
+        };
+        let closed =
+            if closed > 0 { format!(", and {closed} that cannot pass as things stand") } else { String::new() };
+        let closing = format!("{done}; {} to verify{closed}", counted(unknown, "cell", "cells"));
+        globals.format.print_list(&report, &report.items, table(&report.items), &[0, 2, 3, 4, 5], &closing)?;
+        Ok(Exit::Done)
+    }
+}
+
+fn carry_out(base: Base, question: &corollary_rules::Upgrade) -> Result<UpgradeReport> {
+    let (progress, mut located) = (Progress::spinner("deriving"), Located::default());
+    let mut report = match base {
+        Base::Embedded(base) => question.ask(base)?,
+        Base::Served(client) => client.ask(question)?,
+    };
+    located.records = report.records();
+    report.revision = base::commit_to(base, &located, None, &progress)?.revision;
+    Ok(report)
+}
+
+/// An application whose gate asks for nothing still gets a row.
+fn table(items: &[UpgradedApplication]) -> Table<'_> {
+    let rows = items.iter().flat_map(|item| {
+        let cells = item.cells.iter().map(|cell| [&*cell.property, cell.from.word(), cell.to.word()]);
+        cells.chain(item.cells.is_empty().then_some([""; 3])).map(|[property, from, to]| {
+            [
+                &*item.application,
+                item.tenant.as_deref().unwrap_or_default(),
+                property,
+                from,
+                to,
+                item.combination.as_str(),
+            ]
+            .map(Into::into)
+            .into()
+        })
+    });
+    Table::new(&["application", "tenant", "property", "from", "to", "combination"], rows)
+}

@@ -1,0 +1,159 @@
+//! `verify`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use clap::builder::NonEmptyStringValueParser as NonEmpty;
+use corollary_formats::Located;
+use corollary_rules::{Assign, Author, Name, Outcome, Plan, Record, RunResult, quoted};
+use corollary_verifiers::{Board, Campaign, Ending, Finished, Shell, Tally};
+use serde_json::json;
+
+use super::plan::{Goal, tell_of_conflicts, write_culprits};
+use crate::arguments::{Globals, Location};
+use crate::base::{self, Base, Visits};
+use crate::output::{self, Format, Progress, counted};
+use crate::{Exit, values};
+
+const TAIL_LINES: usize = 10;
+
+static CANCEL: AtomicBool = AtomicBool::new(false);
+
+#[derive(clap::Args)]
+pub struct Verify {
+    #[command(flatten)]
+    goal: Goal,
+
+    /// The shell command for one run: exit 0 is passed, 1 failed, anything else inconclusive. It gets
+    /// COROLLARY_COMBINATION, COROLLARY_PROPERTY and COROLLARY_COMPONENTS (one a line)
+    #[arg(long, value_name = "CMD", value_parser = NonEmpty::new())]
+    with: String,
+
+    /// How many runs at a time
+    #[arg(long, short, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: u16,
+
+    /// End a run after this long, with all its processes; it is then inconclusive
+    #[arg(long, value_name = "DURATION", value_parser = values::duration)]
+    timeout: Option<Duration>,
+
+    /// Start no more than this many runs
+    #[arg(long, value_name = "RUNS")]
+    budget: Option<usize>,
+
+    /// The source of the results [default: a reporter's own, else `verify`]
+    #[arg(long)]
+    source: Option<Name>,
+
+    /// Keep each run's output in this folder
+    #[arg(long, value_name = "DIR")]
+    logs: Option<PathBuf>,
+}
+
+impl Verify {
+    pub fn run(self, globals: &Globals) -> Result<Exit> {
+        // A blank command exits 0, and would pass everything.
+        ensure!(!self.with.trim().is_empty(), "the command of `--with` is blank");
+        if let Some(folder) = &self.logs {
+            std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+        }
+        if matches!(globals.location, Location::Files(_)) {
+            output::notice("`--from` makes a throwaway base, so the results are not kept");
+        }
+        let mut shell = Shell::default();
+        (shell.command, shell.timeout, shell.logs) = (self.with, self.timeout, self.logs);
+        let mut campaign = Campaign::new(self.goal.into(), shell);
+        (campaign.jobs, campaign.budget) =
+            (NonZeroUsize::new(self.jobs.into()).unwrap_or(NonZeroUsize::MIN), self.budget);
+
+        // The runs are in process groups of their own, which no signal to ours reaches.
+        ctrlc::set_handler(|| CANCEL.store(true, Ordering::Relaxed)).context("cannot handle signals")?;
+        let mut desk = Desk { visits: Visits::new(globals)?, source: self.source, progress: Progress::bar(0) };
+        let tally = campaign.run(&mut desk, &CANCEL)?;
+        drop(desk.progress);
+        conclude(&tally, globals.format)?;
+        Ok(if tally.plan.unknown + tally.plan.conflict == 0 { Exit::Done } else { Exit::Unknown })
+    }
+}
+
+struct Desk<'a> {
+    visits: Visits<'a>,
+    source: Option<Name>,
+    progress: Progress,
+}
+
+impl Board for Desk<'_> {
+    type Error = anyhow::Error;
+
+    fn assign(&mut self, request: &Assign) -> Result<Option<Plan>> {
+        let assignment = self.visits.visit(|base| match base {
+            Base::Embedded(base) => Ok(base.assign(request, &Author::default())?),
+            Base::Served(client) => Ok(client.assign(request)?),
+        })?;
+        if let Some(own) = assignment.source {
+            let source = self.source.get_or_insert_with(|| own.clone());
+            ensure!(*source == own, "this token reports as the source {}, not as {}", quoted(&own), quoted(source));
+        }
+        Ok(assignment.plan)
+    }
+
+    fn record(&mut self, finished: &[Finished]) -> Result<()> {
+        let (source, mut located) =
+            (self.source.clone().map_or_else(|| "verify".parse(), Ok).map_err(anyhow::Error::msg)?, Located::default());
+        for Finished { run, outcome, .. } in finished {
+            let mut result = RunResult::new(run.combination.clone(), run.property.clone(), *outcome);
+            result.source = source.clone();
+            located.records.push(Record::Result(Arc::new(result)));
+        }
+        self.progress.suspend(|| finished.iter().for_each(tell));
+        self.visits.visit(|base| base::commit_to(base, &located, None, &self.progress)).map(drop)
+    }
+
+    fn show(&mut self, tally: &Tally) {
+        let decided = tally.unknown_at_first.saturating_sub(tally.plan.unknown);
+        let message =
+            format!("{decided} of {} cells decided, {}", tally.unknown_at_first, counted(tally.runs(), "run", "runs"));
+        self.progress.set(decided, tally.unknown_at_first, &message);
+    }
+}
+
+fn tell(Finished { run, outcome, end, tail, log, .. }: &Finished) {
+    let word = if *outcome == Outcome::Unknown { format!("inconclusive ({end})") } else { outcome.to_string() };
+    let log = log.as_ref().map(|log| format!(", see {}", log.display())).unwrap_or_default();
+    output::event(&word, &format!("{} on {}{log}", run.property, run.combination));
+    let lines = Vec::from_iter(tail.lines().filter(|_| *outcome != Outcome::Passed));
+    lines[lines.len().saturating_sub(TAIL_LINES)..].iter().for_each(|line| output::aside(line));
+}
+
+fn conclude(tally: &Tally, format: Format) -> Result<()> {
+    let (Tally { passed, failed, inconclusive, plan, .. }, runs, saved) = (tally, tally.runs(), tally.saved());
+    tell_of_conflicts(plan);
+    match tally.ending {
+        Ending::Budget if plan.unknown > 0 => output::notice("the budget is spent; run this again to go on"),
+        Ending::Cancelled => output::notice("interrupted; run this again to go on"),
+        Ending::Hopeless => {
+            output::warning("every run so far was inconclusive, so no more were started; check the command")
+        }
+        _ => {}
+    }
+    let state = match plan.unknown + plan.conflict {
+        0 => "the goal is decided".into(),
+        cells => format!("{} still undecided", counted(cells, "cell is", "cells are")),
+    };
+    let sentence = format!(
+        "{} made ({passed} passed, {failed} failed, {inconclusive} inconclusive), {saved} saved; {state}",
+        counted(runs, "run", "runs")
+    );
+    let answer = json!({
+        "revision": plan.revision, "runs": runs, "passed": passed, "failed": failed, "inconclusive": inconclusive, "saved": saved,
+        "goal": plan.goal, "unknown": plan.unknown, "conflict": plan.conflict, "culprits": plan.culprits,
+    });
+    if format == Format::Table {
+        output::print(|out| write_culprits(out, plan))?;
+    }
+    format.print_one(&answer, &sentence)
+}

@@ -1,0 +1,92 @@
+//! A gate's answer for CI: as JUnit XML, and as Markdown.
+
+use std::io;
+
+use corollary_rules::{Basis, Gate, Status, StatusRow, WaiverRow};
+use itertools::Itertools;
+
+/// A gate, with what was asked of it.
+pub struct GateReport<'a> {
+    pub target: &'a str,
+    pub only_observed: bool,
+    pub gate: &'a Gate,
+}
+
+/// With a backslash, Markdown takes any punctuation for itself.
+fn as_text(text: &str) -> String {
+    text.chars().flat_map(|c| c.is_ascii_punctuation().then_some('\\').into_iter().chain([c])).collect()
+}
+
+/// A name may have these two, and XML may not.
+fn for_xml(text: &str) -> String {
+    super::printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}
+
+impl GateReport<'_> {
+    fn waiver(&self, row: &StatusRow) -> Option<&WaiverRow> {
+        self.gate.waivers.iter().find(|waiver| waiver.in_force && waiver.property == row.property)
+    }
+
+    /// Unknown is an error, because a viewer shows a skipped test as green.
+    fn mark(&self, row: &StatusRow) -> Option<&'static str> {
+        match row.status {
+            _ if self.waiver(row).is_some() => Some("skipped"),
+            Status::Passed if !self.only_observed || row.basis == Some(Basis::Observed) => None,
+            Status::Failed | Status::Infeasible => Some("failure"),
+            _ => Some("error"),
+        }
+    }
+
+    fn remark(&self, row: &StatusRow) -> Option<String> {
+        let waived = self.waiver(row).map(|waiver| format!("waived until {:.0}: {}", waiver.expires, waiver.reason));
+        waived.or_else(|| {
+            (row.status == Status::Passed && self.mark(row).is_some()).then(|| "only an observed pass counts".into())
+        })
+    }
+
+    pub fn junit(&self) -> io::Result<Vec<u8>> {
+        let (items, target) = (&self.gate.items, for_xml(self.target));
+        let count = |mark| items.iter().filter(|row| self.mark(row) == Some(mark)).count().to_string();
+        let counts = [
+            ("tests", items.len().to_string()),
+            ("failures", count("failure")),
+            ("errors", count("error")),
+            ("skipped", count("skipped")),
+        ];
+        let mut xml =
+            quick_xml::Writer::new_with_indent(b"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n".to_vec(), ' ', 2);
+        let suite = xml.create_element("testsuite").with_attribute(("name", &*target));
+        suite.with_attributes(counts.iter().map(|(name, count)| (*name, &**count))).write_inner_content(|xml| {
+            for row in items {
+                let case = xml
+                    .create_element("testcase")
+                    .with_attributes([("classname", &*target), ("name", &for_xml(&row.property))]);
+                let message =
+                    for_xml(&[Some(row.status.to_string()), self.remark(row)].into_iter().flatten().join("; "));
+                match self.mark(row) {
+                    None => case.write_empty()?,
+                    Some(mark) => case.write_inner_content(|xml| {
+                        xml.create_element(mark).with_attribute(("message", &*message)).write_empty().map(drop)
+                    })?,
+                };
+            }
+            Ok(())
+        })?;
+        Ok([xml.into_inner(), b"\n".into()].concat())
+    }
+
+    pub fn markdown(&self) -> String {
+        let Gate { revision, decision, items, warnings, .. } = self.gate;
+        let mut text =
+            format!("### {}: {decision} at revision {revision}\n\n", as_text(&super::printable(self.target)));
+        text.extend(items.first().map(|row| format!("{}\n\n", as_text(row.combination.as_str()))));
+        text += "| Property | Status | Basis | Note |\n|---|---|---|---|\n";
+        for row in items {
+            let status = if self.mark(row).is_some() { format!("**{}**", row.status) } else { row.status.to_string() };
+            let (basis, remark) = (row.basis.map_or("", Basis::word), as_text(&self.remark(row).unwrap_or_default()));
+            text += &format!("| {} | {status} | {basis} | {remark} |\n", as_text(&row.property));
+        }
+        text.extend(warnings.iter().map(|warning| format!("\n> Warning: {}\n", as_text(&warning.message))));
+        text + "\n"
+    }
+}

@@ -1,0 +1,78 @@
+//! Plans and previews on random bases, against the naive model.
+
+use corollary_rules::{KnowledgeBase, PlanRuns, Question};
+use fastrand::Rng;
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::naive::Model;
+use super::random::{PROPERTIES, combination, property, record};
+use super::{all_cells, options, transaction};
+
+/// The status that the model gives a cell once its combination is known.
+fn status(model: &Model, combination: &str, property: &str) -> String {
+    let mut supposed = Model { records: model.records.clone() };
+    supposed.apply(&[json!({"type": "application", "name": "supposed", "combination": combination})]);
+    supposed.cells().into_iter().find(|cell| cell.0 == combination && cell.1 == property).unwrap().2
+}
+
+/// Whatever the outcomes are, each planned run is open, and the loop ends with no application unknown.
+fn check(seed: u64) -> [usize; 2] {
+    let rng = &mut Rng::with_seed(seed);
+    let (base, mut model) = (KnowledgeBase::in_memory(&options(1 + seed as usize % 2)).unwrap(), Model::default());
+    let commit = |model: &mut Model, records: &[Value]| {
+        let (before, preview) = (all_cells(&base), base.preview(transaction(records)).unwrap());
+        assert_eq!(all_cells(&base), before, "seed {seed}: a preview leaves no trace");
+        assert_eq!(
+            (base.commit(transaction(records)).unwrap().changed, preview.items.len()),
+            (preview.changed, preview.changed)
+        );
+        model.apply(records);
+        assert_eq!(all_cells(&base), model.cells(), "seed {seed}");
+    };
+    let application = |rng: &mut Rng, n| json!({"type": "application", "name": format!("a{n}"), "combination": combination(rng, 0).text()});
+    commit(&mut model, &PROPERTIES.map(|name| property(rng, name)));
+    commit(&mut model, &(0..8).map(|n| application(rng, n)).collect_vec());
+
+    let mut question = PlanRuns::default();
+    (question.whole, question.shrink) = (seed % 4 == 1, seed % 4 == 2);
+    question.sub_combinations = (seed % 4 == 3).then_some(3);
+    let mut runs = [0; 2];
+    for round in 0..200 {
+        let plan = question.ask(&base).unwrap();
+        let has_conflict = model.cells().iter().any(|cell| cell.2 == "conflict");
+        let Some(first) = plan.items.first() else {
+            let applications = model.of_type("application").map(|record| &record["combination"]).collect_vec();
+            assert!(
+                model.cells().iter().all(|cell| cell.2 != "unknown" || !applications.contains(&&json!(cell.0))),
+                "seed {seed}"
+            );
+            assert_eq!(plan.unknown, 0, "seed {seed}");
+            return runs;
+        };
+        assert!(first.ready && plan.items.iter().map(|item| item.run()).all_unique(), "seed {seed}");
+        for item in plan.items.iter().take(4) {
+            // A conflict among supposed subs can take back what would follow for one of them alone.
+            let status = status(&model, item.combination.as_str(), &item.property);
+            assert!(
+                status == "unknown" || (status != "infeasible" && has_conflict),
+                "seed {seed}: {item:?} is {status}"
+            );
+            assert!(!question.whole || item.application.is_some());
+        }
+        runs[usize::from(first.application.is_none())] += 1;
+        let outcome = if rng.u8(..5) == 0 { "failed" } else { "passed" };
+        let mut records = vec![
+            json!({"type": "result", "combination": first.combination, "property": first.property, "status": outcome}),
+        ];
+        records.extend((round < 6).then(|| record(rng, &model, 2)));
+        commit(&mut model, &records);
+    }
+    panic!("seed {seed}: the loop does not end");
+}
+
+#[test]
+fn a_plan_proposes_only_what_is_open_until_nothing_is() {
+    let runs = super::seeds(32).map(check).collect_vec();
+    assert!((0..2).all(|kind| runs.iter().map(|runs| runs[kind]).sum::<usize>() > 20), "{runs:?}");
+}

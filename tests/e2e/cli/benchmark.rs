@@ -1,0 +1,18 @@
+//! The benchmark still runs. Its figures mean nothing at this size.
+
+use std::process::Command;
+
+use crate::support::{Run, binary};
+
+#[test]
+fn every_part_of_the_benchmark_runs() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_benchmark"));
+    command
+        .args("--applications 100 --runs 1 --samples 2 --shape nested --shape conflict --binary".split(' '))
+        .arg(binary());
+    Run::of(&mut command, b"")
+        .exits(0)
+        .prints("`check` without a server")
+        .prints("| After 400 |")
+        .prints("| nested | 100 |");
+}

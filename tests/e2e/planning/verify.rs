@@ -1,0 +1,153 @@
+//! `verify`, with real commands.
+
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use itertools::Itertools;
+use serde_json::json;
+
+use super::{base_of, rows, sets};
+use crate::service::harness::{Server, token};
+use crate::support::Sandbox;
+
+/// Notes each run, and fails whatever has both `b` and `d`.
+const BUILD: &str = r#"printf '%s\n' "$COROLLARY_COMBINATION" >> runs
+[ "$(printf '%s\n' "$COROLLARY_COMPONENTS" | grep -cx '[bd]')" -lt 2 ]"#;
+
+fn runs(sandbox: &Sandbox) -> Vec<String> {
+    std::fs::read_to_string(sandbox.path("runs")).unwrap_or_default().lines().map(Into::into).collect()
+}
+
+#[track_caller]
+fn until(holds: impl Fn() -> bool) {
+    assert!((0..6000).any(|_| holds() || (std::thread::sleep(Duration::from_millis(10)), false).1));
+}
+
+fn is_alive(pid: &str) -> bool {
+    std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+}
+
+#[track_caller]
+fn assert_all_true(sandbox: &Sandbox, flags: &str) {
+    for row in rows(sandbox, &format!("status {flags}"), &["combination", "status"]).as_array().unwrap() {
+        let fails = ["b", "d"].iter().all(|name| row[0].as_str().unwrap().contains(name));
+        assert_eq!(row[1], if fails { "failed" } else { "passed" }, "{row}");
+    }
+}
+
+#[test]
+fn it_decides_everything_rightly_with_fewer_runs_and_then_has_nothing_to_do() {
+    let base = base_of(&["any-fail"], (2..=5).flat_map(|size| sets(5, size)));
+    let tally = base.write("build", BUILD).run("verify --with 'sh build' --format json").exits(0).json();
+    assert_all_true(&base, "");
+    assert!(runs(&base).iter().all_unique() && runs(&base).len() <= 10, "{:?}", runs(&base));
+    assert_eq!([&tally["runs"], &tally["saved"]], [runs(&base).len(), 26 - runs(&base).len()]);
+    base.run("history --type result --source verify").exits(0).prints("from verify");
+    base.run("verify --with 'exit 1'").exits(0).prints("0 runs made");
+}
+
+#[test]
+fn shrinking_finds_the_smallest_failure_and_so_condemns_the_rest() {
+    let holders = sets(12, 8).filter(|set| set.contains('b') && set.contains('d'));
+    let base = base_of(&["any-fail"], holders);
+    let run = base.write("build", BUILD).run("verify --with 'sh build' --shrink --jobs 1").exits(0);
+    run.prints("smallest failure of builds: set(b, d)\n").prints("the goal is decided");
+    assert!(runs(&base).len() < 30, "{:?} for 210 applications", runs(&base));
+    assert_all_true(&base, "");
+}
+
+#[test]
+fn a_budget_stops_it_and_the_next_call_goes_on() {
+    let base = base_of(&[], sets(5, 2));
+    base.write("build", BUILD)
+        .run("verify --with 'sh build' --budget 4 --jobs 3")
+        .exits(3)
+        .says("the budget is spent")
+        .prints("6 cells are still undecided");
+    base.run("verify --with 'sh build' --jobs 3").exits(0).prints("6 runs made");
+    assert!(runs(&base).len() == 10 && runs(&base).iter().all_unique());
+    assert_all_true(&base, "");
+}
+
+#[test]
+fn an_inconclusive_run_is_tried_once_a_call_and_a_broken_command_is_given_up() {
+    let base = base_of(&["any-fail"], ["set(a, b)", "set(c, d)"]);
+    for call in 1..=2 {
+        let run = base.run("verify --with 'echo $COROLLARY_PROPERTY >> runs; echo no licence; exit 7'").exits(3);
+        run.says("inconclusive (exit status: 7): builds on set(a, b)\n  | no licence").prints("2 inconclusive");
+        assert_eq!(runs(&base), vec!["builds"; 2 * call]);
+    }
+    base.run("verify --with 'kill -9 $$'").exits(3);
+    base.run("verify --with ' '").exits(2).says("blank");
+    base.run("check app-0").exits(3);
+    base_of(&[], sets(9, 2)).run("verify --with ./missing").exits(3).says("check the command").prints("25 runs made");
+}
+
+#[test]
+fn jobs_run_at_the_same_time_and_others_can_use_the_base_meanwhile() {
+    let base = base_of(&[], ["a", "b", "c"]);
+    let wait_for_all = "echo >> runs; until [ $(wc -l < runs) = 3 ]; do sleep 0.02; done";
+    base.write("build", format!("{wait_for_all}; '{}' status", crate::support::binary().display()));
+    base.run("verify --with 'sh build' --jobs 3 --timeout 1m --logs logs").exits(0).prints("3 passed");
+    let logs = std::fs::read_dir(base.path("logs"))
+        .unwrap()
+        .map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap());
+    assert_eq!(logs.filter(|log| log.contains("app-2")).count(), 3);
+}
+
+#[test]
+fn a_time_out_ends_the_whole_process_group_and_is_no_verdict() {
+    let base = base_of(&[], ["a"]);
+    base.write("build", "trap 'exit 0' TERM; (trap '' TERM; exec sleep 300) & echo $! >> runs; wait");
+    base.run("verify --with '. ./build' --timeout 1s").exits(3).says("inconclusive (it timed out)");
+    until(|| !is_alive(&runs(&base)[0]));
+    assert_eq!(base.cell("app-0", "builds"), "unknown");
+}
+
+#[test]
+fn an_interruption_keeps_what_has_ended_and_ends_the_rest() {
+    let base = base_of(&[], ["a", "b"]);
+    base.write(
+        "build",
+        "[ $COROLLARY_COMBINATION = a ] && exit; trap 'exit 1' TERM; sleep 300 & echo $! >> runs; wait",
+    );
+    let mut verify =
+        base.command("verify --with '. ./build'").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    until(|| !runs(&base).is_empty());
+    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", verify.id())]).status().unwrap().success());
+    assert_eq!(verify.wait().unwrap().code(), Some(3));
+    until(|| !is_alive(&runs(&base)[0]));
+    assert_eq!(rows(&base, "status", &["status"]), json!([["passed"], ["unknown"]]));
+}
+
+#[test]
+fn a_name_never_becomes_part_of_the_command() {
+    let names = ["$(touch pwned)", "; touch pwned", "`touch pwned`, \"x\""];
+    let base = base_of(&[], [format!("set({})", names.iter().map(|name| json!(name)).format(", "))]);
+    base.run(r#"verify --with 'printf "%s\n" "$COROLLARY_COMPONENTS" >> runs'"#).exits(0);
+    assert_eq!(runs(&base).into_iter().sorted().collect_vec(), names);
+    assert!(!base.path("pwned").exists());
+}
+
+#[test]
+fn several_machines_share_the_work_of_one_server() {
+    let base = base_of(&[], sets(8, 2));
+    let secrets = ["one", "two", "three"].map(|name| token(&base, &format!("{name} --role reporter")));
+    let _server = Server::start(&base);
+    // No run ends before three have begun, so that all machines take part.
+    base.write("build", format!("echo >> begun; until [ $(wc -l < begun) -ge 3 ]; do sleep 0.02; done\n{BUILD}"));
+    base.run(&format!("verify --with 'sh build' --source other --token {}", secrets[0]))
+        .exits(2)
+        .says("reports as the source `one`");
+    let made = std::thread::scope(|scope| {
+        let machines = secrets.each_ref().map(|secret| {
+            scope.spawn(|| base.run(&format!("verify --with 'sh build' --format json --token {}", *secret)))
+        });
+        machines.map(|machine| machine.join().unwrap().exits(0).json()["runs"].as_u64().unwrap())
+    });
+    assert!(
+        made.iter().all(|&runs| runs > 0) && runs(&base).len() == 28 && runs(&base).iter().all_unique(),
+        "{made:?}"
+    );
+    assert_all_true(&base, &format!("--token {}", secrets[0]));
+}

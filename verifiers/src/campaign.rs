@@ -1,0 +1,252 @@
+//! The loop: plan, run, record, and plan again.
+
+use std::collections::{HashSet, VecDeque};
+use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
+
+use corollary_rules::{Assign, Outcome, Plan, PlanRuns, PlannedRun, Run};
+use jiff::Timestamp;
+
+use crate::shell::{Finished, Shell};
+
+/// Well within the term of a lease.
+const HEARTBEAT: Duration = Duration::from_secs(5);
+/// How often to ask for work while others have it all.
+const POLL: Duration = Duration::from_millis(250);
+/// A plan that takes less than this is made anew for each run. A slower one is used for a few times as long as it took.
+const QUICK_PLAN: Duration = Duration::from_millis(100);
+const PLAN_LIFE: u32 = 4;
+/// If so many runs from the start are all inconclusive, the command is broken.
+const HOPELESS: usize = 25;
+
+/// The base, wherever it is, and whoever watches the loop.
+pub trait Board {
+    /// Why the base could not be reached, or refused.
+    type Error;
+
+    /// Renews this runner's leases. It gives a plan exactly if the request has one.
+    fn assign(&mut self, request: &Assign) -> Result<Option<Plan>, Self::Error>;
+
+    /// Stores these results.
+    fn record(&mut self, finished: &[Finished]) -> Result<(), Self::Error>;
+
+    /// Tells of progress.
+    fn show(&mut self, tally: &Tally);
+}
+
+/// What to verify, and how.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Campaign {
+    /// What to decide.
+    pub goal: PlanRuns,
+    /// What decides one cell.
+    pub shell: Shell,
+    /// How many runs at a time.
+    pub jobs: NonZeroUsize,
+    /// The most runs to start.
+    pub budget: Option<usize>,
+}
+
+/// Why the loop ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Ending {
+    /// There is nothing left to run.
+    #[default]
+    Exhausted,
+    /// The budget is spent.
+    Budget,
+    /// It was told to stop.
+    Cancelled,
+    /// The first runs were all inconclusive.
+    Hopeless,
+}
+
+/// How far the loop has come.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Tally {
+    /// Its own runs that passed.
+    pub passed: usize,
+    /// That failed.
+    pub failed: usize,
+    /// That decided nothing.
+    pub inconclusive: usize,
+    /// The goal's unknown cells at the start.
+    pub unknown_at_first: usize,
+    /// The latest plan.
+    pub plan: Plan,
+    /// Once it has ended.
+    pub ending: Ending,
+}
+
+impl Tally {
+    /// Its own runs.
+    pub fn runs(&self) -> usize {
+        self.passed + self.failed + self.inconclusive
+    }
+
+    /// The cells that have been decided since the start, beyond one for each of its own conclusive runs.
+    pub fn saved(&self) -> usize {
+        self.unknown_at_first.saturating_sub(self.plan.unknown + self.passed + self.failed)
+    }
+}
+
+struct Loop<'a, B> {
+    campaign: &'a Campaign,
+    board: &'a mut B,
+    request: Assign,
+    goal: PlanRuns,
+    tally: Tally,
+    queue: VecDeque<Run>,
+    running: HashSet<Run>,
+    /// None is started twice, whatever the plans say.
+    started: HashSet<Run>,
+    /// When the plan came, how long it took, and how many runs had ended by then.
+    planned: (Instant, Duration, usize),
+    told: Instant,
+    /// How many runs to take with one plan, besides those that can start at once.
+    spare: usize,
+}
+
+impl Campaign {
+    /// One run at a time, without a budget.
+    pub fn new(goal: PlanRuns, shell: Shell) -> Self {
+        Campaign { goal, shell, jobs: NonZeroUsize::MIN, budget: None }
+    }
+
+    /// Setting `cancel` ends the runs in hand, whose results are then not stored. An error sets it too.
+    pub fn run<B: Board>(&self, board: &mut B, cancel: &AtomicBool) -> Result<Tally, B::Error> {
+        let (runner, mut goal) =
+            (format!("{:032x}", fastrand::u128(..)).parse().expect("digits are a name"), self.goal.clone());
+        goal.tried_since = goal.tried_since.or(Some(Timestamp::now()));
+        let (queue, running, started, tally) = Default::default();
+        let (request, planned) = (Assign::new(runner), (Instant::now(), Duration::ZERO, 0));
+        let mut state = Loop {
+            campaign: self,
+            board,
+            request,
+            goal,
+            tally,
+            queue,
+            running,
+            started,
+            planned,
+            told: planned.0,
+            spare: 0,
+        };
+        let (done, finished) = mpsc::channel();
+        std::thread::scope(|scope| {
+            let start = |run: Run| {
+                let done = done.clone();
+                scope.spawn(move || done.send((run.clone(), self.shell.verify(run, cancel))).is_ok());
+            };
+            state.turn_until_the_end(&start, &finished, cancel).inspect_err(|_| cancel.store(true, Ordering::Relaxed))
+        })?;
+        state.queue.clear();
+        state.ask(Some(0))?;
+        Ok(state.tally)
+    }
+}
+
+type Ended = (Run, Option<Finished>);
+
+impl<B: Board> Loop<'_, B> {
+    fn turn_until_the_end(
+        &mut self,
+        start: &dyn Fn(Run),
+        finished: &Receiver<Ended>,
+        cancel: &AtomicBool,
+    ) -> Result<(), B::Error> {
+        self.ask(Some(self.room()))?;
+        self.tally.unknown_at_first = self.tally.plan.unknown;
+        loop {
+            let stop = self.reason_to_stop(cancel);
+            if stop.is_none() && self.room() > 0 && self.needs_a_plan() {
+                self.replan()?;
+            } else if self.told.elapsed() >= HEARTBEAT {
+                self.ask(None)?;
+            }
+            while stop.is_none()
+                && self.room() > 0
+                && let Some(run) = self.queue.pop_front()
+            {
+                self.started.insert(run.clone());
+                self.running.insert(run.clone());
+                start(run);
+            }
+            self.board.show(&self.tally);
+            let is_exhausted = self.planned.2 == self.tally.runs() && self.tally.plan.in_hand == 0;
+            if self.running.is_empty() && (stop.is_some() || is_exhausted) {
+                self.tally.ending = stop.unwrap_or_default();
+                return Ok(());
+            }
+            self.record(finished.recv_timeout(POLL).into_iter().chain(finished.try_iter()).collect())?;
+        }
+    }
+
+    fn reason_to_stop(&self, cancel: &AtomicBool) -> Option<Ending> {
+        let reasons = [
+            (cancel.load(Ordering::Relaxed), Ending::Cancelled),
+            (self.tally.inconclusive >= HOPELESS && self.tally.inconclusive == self.tally.runs(), Ending::Hopeless),
+            (self.left() == 0, Ending::Budget),
+        ];
+        reasons.into_iter().find_map(|(holds, ending)| holds.then_some(ending))
+    }
+
+    fn left(&self) -> usize {
+        self.campaign.budget.map_or(usize::MAX, |budget| budget - self.started.len())
+    }
+
+    /// How many runs can start now.
+    fn room(&self) -> usize {
+        self.left().min(self.campaign.jobs.get() - self.running.len())
+    }
+
+    fn needs_a_plan(&self) -> bool {
+        let (age, (_, took, runs)) = (self.planned.0.elapsed(), self.planned);
+        let (has_news, is_old) = (runs != self.tally.runs(), took < QUICK_PLAN || age > PLAN_LIFE * took);
+        let waits_for_others = self.tally.plan.in_hand > self.running.len() && age >= POLL.max(PLAN_LIFE * took);
+        if self.queue.is_empty() { has_news || waits_for_others } else { has_news && is_old }
+    }
+
+    /// Where runs are much quicker than plans, each plan gives more of them.
+    fn replan(&mut self) -> Result<(), B::Error> {
+        let (age, took) = (self.planned.0.elapsed(), self.planned.1);
+        let is_outrun = took >= QUICK_PLAN && age < PLAN_LIFE * took;
+        self.spare = if is_outrun { (2 * self.spare + 1).min(self.tally.runs() / 2) } else { self.spare / 2 };
+        self.queue.clear();
+        self.ask(Some(self.left().min(self.room() + self.spare)))
+    }
+
+    fn ask(&mut self, runs: Option<usize>) -> Result<(), B::Error> {
+        self.request.holding = self.running.iter().chain(&self.queue).cloned().collect();
+        self.goal.limit = runs.map(|runs| runs.try_into().unwrap_or(u32::MAX));
+        self.request.plan = runs.map(|_| self.goal.clone());
+        self.told = Instant::now();
+        if let Some(plan) = self.board.assign(&self.request)? {
+            self.queue.extend(plan.items.iter().map(PlannedRun::run).filter(|run| !self.started.contains(run)));
+            (self.planned, self.tally.plan) = ((Instant::now(), self.told.elapsed(), self.tally.runs()), plan);
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, ended: Vec<Ended>) -> Result<(), B::Error> {
+        ended.iter().for_each(|(run, _)| _ = self.running.remove(run));
+        let finished @ [_, ..] = &Vec::from_iter(ended.into_iter().filter_map(|(_, finished)| finished))[..] else {
+            return Ok(());
+        };
+        self.board.record(finished)?;
+        for Finished { outcome, .. } in finished {
+            *match outcome {
+                Outcome::Passed => &mut self.tally.passed,
+                Outcome::Failed => &mut self.tally.failed,
+                Outcome::Unknown | Outcome::Irrelevant => &mut self.tally.inconclusive,
+            } += 1;
+        }
+        Ok(())
+    }
+}

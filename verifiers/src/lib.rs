@@ -1,0 +1,10 @@
+//! Runs other programs to get results. No other part of Corollary starts a user's command.
+
+#![warn(missing_docs)]
+
+mod campaign;
+mod process;
+mod shell;
+
+pub use self::campaign::{Board, Campaign, Ending, Tally};
+pub use self::shell::{Finished, Shell};

@@ -1,0 +1,97 @@
+//! A verifier that is a line for the shell, and answers with its exit code.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use corollary_rules::{Outcome, Run};
+use itertools::Itertools;
+
+use crate::process::{self, End};
+
+const TAIL_BYTES: u64 = 2000;
+
+/// Names reach the command only through its environment, so none can become a part of it.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Shell {
+    /// What `sh -c` runs.
+    pub command: String,
+    /// A run that takes longer is ended, and is inconclusive.
+    pub timeout: Option<Duration>,
+    /// A folder in which to keep each run's output.
+    pub logs: Option<PathBuf>,
+}
+
+/// A run that has come to its end.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Finished {
+    /// What was run.
+    pub run: Run,
+    /// Exit 0 is passed, 1 is failed, and all else is unknown.
+    pub outcome: Outcome,
+    /// How it ended, such as `exit status: 7`.
+    pub end: String,
+    /// The last of what it printed.
+    pub tail: String,
+    /// The file with all that it printed, if that is kept.
+    pub log: Option<PathBuf>,
+}
+
+impl Shell {
+    /// `None` if it was cancelled.
+    pub fn verify(&self, run: Run, cancel: &AtomicBool) -> Option<Finished> {
+        let digest = xxhash_rust::xxh3::xxh3_64(format!("{}\n{}", run.property, run.combination).as_bytes());
+        let log = self.logs.as_ref().map(|folder| folder.join(format!("{digest:016x}.log")));
+        let (end, tail) = match self.start(&run, log.as_ref(), cancel) {
+            Ok(ended) => ended,
+            Err(error) => {
+                return Some(Finished {
+                    run,
+                    outcome: Outcome::Unknown,
+                    end: format!("it could not start: {error}"),
+                    tail: String::new(),
+                    log: None,
+                });
+            }
+        };
+        let (outcome, end) = match end {
+            End::Cancelled => return None,
+            End::TimedOut => (Outcome::Unknown, "it timed out".into()),
+            End::Exited(status) if status.success() => (Outcome::Passed, status.to_string()),
+            End::Exited(status) => {
+                (if status.code() == Some(1) { Outcome::Failed } else { Outcome::Unknown }, status.to_string())
+            }
+        };
+        Some(Finished { run, outcome, end, tail, log })
+    }
+
+    fn start(
+        &self,
+        Run { combination, property }: &Run,
+        log: Option<&PathBuf>,
+        cancel: &AtomicBool,
+    ) -> io::Result<(End, String)> {
+        // A file, because a process that outlives the command would keep a pipe open.
+        let mut output = log.map_or_else(tempfile::tempfile, |path| {
+            File::options().read(true).write(true).create(true).truncate(true).open(path)
+        })?;
+        let mut command = Command::new("/bin/sh");
+        command
+            .arg("-c")
+            .arg(&self.command)
+            .stdin(Stdio::null())
+            .stdout(output.try_clone()?)
+            .stderr(output.try_clone()?);
+        command.env("COROLLARY_COMBINATION", combination.as_str()).env("COROLLARY_PROPERTY", &**property);
+        command.env("COROLLARY_COMPONENTS", combination.components().iter().join("\n"));
+        let (end, mut tail) = (process::run(&mut command, self.timeout, cancel)?, Vec::new());
+        output.seek(SeekFrom::Start(output.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
+        output.take(TAIL_BYTES).read_to_end(&mut tail)?;
+        Ok((end, String::from_utf8_lossy(&tail).into()))
+    }
+}
