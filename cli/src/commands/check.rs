@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use corollary_rules::{Basis, Decision, Gate, Question, Status, WaiverRow};
 
 use crate::arguments::{Globals, Location};
@@ -16,10 +17,11 @@ use crate::{Exit, values};
 #[derive(clap::Args)]
 pub struct Check {
     /// An application's name, or else a combination
+    #[arg(value_parser = NonEmpty::new())]
     target: String,
 
     /// Check this property instead of the required ones; repeatable
-    #[arg(long, value_name = "PROPERTY")]
+    #[arg(long, value_name = "PROPERTY", value_parser = NonEmpty::new())]
     property: Vec<String>,
 
     /// Count a pass only if a result on the target itself says so
@@ -27,7 +29,7 @@ pub struct Check {
     observed: bool,
 
     /// Exit 2 unless the target is this combination
-    #[arg(long, value_name = "COMBINATION")]
+    #[arg(long, value_name = "COMBINATION", value_parser = NonEmpty::new())]
     expect: Option<String>,
 
     /// While the gate is unknown, wait up to this long for results, such as `10m`

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use corollary_formats::{Fault, Report};
 use corollary_rules::{Check, Combination, Name, Outcome, Question, Record, RunResult};
 
 use crate::base::Base;
 use crate::input;
-use crate::output::{self, Progress, counted};
+use crate::output::{self, Progress};
 
 const REPORTS: &str = "JUnit XML and SARIF reports";
 /// Of each kind.
@@ -19,6 +20,7 @@ const REMARKS: usize = 5;
 pub struct ReportOptions {
     /// What the reports are about: an application's name, or else a combination
     #[arg(long, requires = "property", conflicts_with = "outcome", group = "sourced", help_heading = REPORTS)]
+    #[arg(value_parser = NonEmpty::new())]
     pub target: Option<String>,
 
     /// The property that they verify
@@ -27,6 +29,7 @@ pub struct ReportOptions {
 
     /// Exit 2 unless the target is still this combination
     #[arg(long, value_name = "COMBINATION", requires = "target", help_heading = REPORTS)]
+    #[arg(value_parser = NonEmpty::new())]
     expect: Option<String>,
 
     /// Where to read more
@@ -51,7 +54,7 @@ pub fn read(paths: &[PathBuf], progress: &Progress) -> Result<Report> {
 fn tell(remarks: &[Fault]) {
     remarks.iter().take(REMARKS).for_each(|remark| output::notice(&remark.to_string()));
     if remarks.len() > REMARKS {
-        output::notice(&format!("and {} like those", counted(remarks.len() - REMARKS, "more", "more")));
+        output::notice(&format!("and {} more like those", remarks.len() - REMARKS));
     }
 }
 

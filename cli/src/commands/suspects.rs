@@ -15,6 +15,10 @@ pub struct Suspects {
     #[arg(value_parser = NonEmpty::new())]
     property: String,
 
+    /// Only results that have this component, which is then in each suspect; repeatable
+    #[arg(long, value_name = "COMPONENT", value_parser = NonEmpty::new())]
+    holding: Vec<String>,
+
     /// The most components in a suspect [default: 4]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=8))]
     size: Option<u8>,
@@ -28,6 +32,7 @@ impl Suspects {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
         let mut question = corollary_rules::Suspects::default();
         (question.property, question.size, question.limit) = (self.property, self.size, self.limit);
+        question.holding = self.holding;
         let list = base::ask(globals, &question)?;
         let table =
             Table::of(&["combination", "failed", "passed", "explains", "always_with"], &list.items, |suspect| {

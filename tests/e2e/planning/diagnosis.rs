@@ -32,6 +32,8 @@ fn suspects_are_the_planted_faults_and_are_not_stored() {
     );
     base.run("suspects builds --size 2").prints("explain 35 of 49");
     assert_eq!((base.revision(), &*base.cell("set(a, b)", "builds")), (2, "unknown"));
+    assert_eq!(rows(&base, "suspects builds --holding a", &SUSPECT)[0], json!(["set(a, b)", 35, 0, 35]));
+    base.run("suspects builds --holding z").exits(2).says("has `z`");
     base.run("suspects bulids").exits(2).says("did you mean");
 }
 
@@ -119,10 +121,22 @@ fn outside_data_of_jhipster_gives_the_studys_faults_and_warns_against_all_agree(
     for fault in [
         json!(["set(Application=Monolithic, DataBaseProd=MariaDB, Docker=TRUE, ElasticSearch=FALSE)", 1440, 0]),
         json!(["set(DataBaseType=MongoDB, SocialLogin=TRUE)", 128, 0]),
-        json!(["set(Authentication=Uaa, Docker=TRUE)", 2083, 161]),
     ] {
         assert!(found.as_array().unwrap().contains(&fault), "{fault} in {found}");
     }
+    // Uaa fails without Docker too, so other pairs with it explain those failures better.
+    assert!(
+        found
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|row| row[0].as_str().unwrap().contains("Uaa") && row[1].as_u64() > Some(3000))
+    );
+    let with_docker = rows(&base, "suspects builds --holding Docker=TRUE --size 2", &SUSPECT[..3]);
+    assert!(
+        with_docker.as_array().unwrap().contains(&json!(["set(Authentication=Uaa, Docker=TRUE)", 2083, 161])),
+        "{with_docker}"
+    );
     let trial = trial(&rows(&base, "backtest builds", &TRIAL), "all-agree + any-fail");
     assert!(trial[0] == "unsafe" && trial[1].as_u64() > Some(4000), "{trial}");
 }

@@ -87,7 +87,7 @@ fn a_premise_comes_before_its_conclusion_unless_that_is_much_cheaper_and_a_cycle
 fn sub_combinations_join_the_goal_without_being_stored() {
     let base = base_of(&[], ["sequence(c, b, parallel(x, y, z))"]);
     let plan = base.run("plan --sub-combinations 2 --format json").json();
-    assert_eq!((&plan["goal"], plan["items"].as_array().unwrap().len()), (&json!(3 + 1 + 3 + 1), 8));
+    assert_eq!((&plan["goal"], plan["items"].as_array().unwrap().len()), (&json!(1 + 3 + 3), 7));
     base.run("status --all").exits(0).prints("parallel(x, y, z)");
     assert_eq!(base.run("status --all --format jsonl").out.lines().count(), 7);
     let wide = base_of(&[], sets(26, 26));

@@ -54,6 +54,9 @@ fn shrinking_finds_the_smallest_failure_and_so_condemns_the_rest() {
     run.prints("smallest failure of builds: set(b, d)\n").prints("the goal is decided");
     assert!(runs(&base).len() < 30, "{:?} for 210 applications", runs(&base));
     assert_all_true(&base, "");
+
+    let lone = base_of(&["any-fail"], ["sequence(x, y, z, loop(set(a, b, c, d, e, f, g, h)), w)"]);
+    lone.write("build", BUILD).run("verify --with 'sh build' --shrink").exits(0).prints("builds: set(b, d)\n");
 }
 
 #[test]

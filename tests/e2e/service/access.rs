@@ -126,11 +126,11 @@ fn every_type_of_record_admits_just_the_authors_that_it_should() {
         let mut retraction = record.clone();
         retraction["retract"] = true.into();
         for record in [record, retraction] {
-            let before = revision();
+            let (before, previewed) = (revision(), reporter.post("/v1/previews", json!([record])).status);
             let statuses =
                 callers.each_ref().map(|http| http.commit(json!([{"type": "component", "name": "a"}, record])).status);
             assert_eq!(statuses, [401, 401, 401, 403, 403, if is_reportable { 200 } else { 403 }, 200], "{record}");
-            assert_eq!(reporter.post("/v1/previews", json!([record])).status, statuses[5], "{record}");
+            assert_eq!(previewed, statuses[5], "{record}");
             assert_eq!(revision(), before + 1 + u64::from(is_reportable));
         }
     }

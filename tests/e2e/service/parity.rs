@@ -15,7 +15,6 @@ const SCRIPT: &[&str] = &[
     "check globex/shop",
     "check initech/shop --property builds",
     "check acme/shop --expect login",
-    "check acme/shop --expect ''",
     "why globex/shop builds",
     "why initech/shop builds --format json",
     "why globex/shop deadlock-free",

@@ -13,8 +13,9 @@ use crate::algebra::combination::{Combination, leaves_of};
 use crate::algebra::status::{Outcome, Pattern};
 use crate::base::KnowledgeBase;
 use crate::error::Error;
-use crate::name::Name;
+use crate::name::{Name, quoted};
 use crate::question::Question;
+use crate::records::RunResult;
 use crate::scope::Scope;
 
 const DEFAULT_SIZE: u8 = 4;
@@ -32,6 +33,10 @@ const PENALTY: u64 = 2;
 pub struct Suspects {
     /// The property's name.
     pub property: String,
+    /// Only results that have these components, which are then in each suspect.
+    #[serde(default)]
+    #[param(required = false)]
+    pub holding: Vec<String>,
     /// The most components in a suspect: 4 by default.
     #[param(minimum = 1, maximum = 8)]
     pub size: Option<u8>,
@@ -51,7 +56,7 @@ pub struct Suspect {
     pub passed: u64,
     /// How many of those failures no suspect above explains.
     pub explains: u64,
-    /// The other components that all these results have, and that the data therefore cannot clear.
+    /// The other components that all these results have and some others lack. The data cannot clear them.
     pub always_with: Vec<Combination>,
 }
 
@@ -80,27 +85,24 @@ impl Question for Suspects {
             return Err(Error::Invalid(format!("a suspect has 1 to {MOST_SIZE} components")));
         }
         let ((id, property), sight) = (view.property(&self.property)?, scope.sight(&view.catalog));
+        let held: Vec<_> =
+            self.holding.iter().map(|name| Combination::set([name])).try_collect().map_err(Error::Invalid)?;
         let results = view.catalog.results().filter(|&(_, of, _)| of == id).map(|(.., live)| &*live.record);
-        let results = results.filter(|result| {
-            matches!(result.status, Outcome::Passed | Outcome::Failed) && sight.may_name(&result.combination)
-        });
-        let mut holders = BTreeMap::<&str, Holders>::new();
-        for (place, result) in (0..).zip(results) {
-            for component in leaves_of(result.combination.as_str()) {
-                let Holders { failed, passed } = holders.entry(component).or_default();
-                if result.status == Outcome::Failed { failed } else { passed }.insert(place);
-            }
+        let evidence = Evidence::new(results.filter(|result| sight.may_name(&result.combination)), &held);
+        if !held.is_empty() && evidence.results == 0 {
+            let names = self.holding.iter().map(|name| quoted(name)).join(" and ");
+            return Err(Error::NotFound(format!(
+                "no passed or failed result of {} has {names}",
+                quoted(&property.name)
+            )));
         }
-        let (names, components): (Vec<_>, Vec<_>) =
-            holders.into_iter().filter(|(_, holders)| !holders.failed.is_empty()).unzip();
-        let evidence =
-            Evidence { failures: components.iter().map(|holders| &holders.failed).union(), names, components };
+        let size = usize::from(size).saturating_sub(held.len()).max(1);
 
         // Where some failures come and go, lucky slices of their cause never pass either, and would crowd it out.
         let limit = self.limit.unwrap_or(DEFAULT_ROWS).min(MOST_ROWS) as usize;
-        let (mut sets, mut unexplained) = evidence.explain(size.into(), limit.max(DEFAULT_ROWS as usize), u64::MAX);
+        let (mut sets, mut unexplained) = evidence.explain(size, limit.max(DEFAULT_ROWS as usize), u64::MAX);
         if !unexplained.is_empty() {
-            sets = evidence.explain(size.into(), limit, PENALTY).0;
+            sets = evidence.explain(size, limit, PENALTY).0;
         }
         let mut items = Vec::new();
         unexplained = evidence.failures.clone();
@@ -124,9 +126,29 @@ struct Evidence<'a> {
     names: Vec<&'a str>,
     components: Vec<Holders>,
     failures: RoaringBitmap,
+    results: u64,
+    held: &'a [Combination],
 }
 
-impl Evidence<'_> {
+impl<'a> Evidence<'a> {
+    fn new(results: impl Iterator<Item = &'a RunResult>, held: &'a [Combination]) -> Self {
+        let results = results.filter(|result| matches!(result.status, Outcome::Passed | Outcome::Failed));
+        let (mut holders, mut place) = (BTreeMap::<&str, Holders>::new(), 0);
+        for (status, components) in results.map(|result| (result.status, leaves_of(result.combination.as_str()))) {
+            if held.iter().all(|each| components.contains(&each.as_str())) {
+                for component in components {
+                    let Holders { failed, passed } = holders.entry(component).or_default();
+                    if status == Outcome::Failed { failed } else { passed }.insert(place);
+                }
+                place += 1;
+            }
+        }
+        let (names, components): (Vec<_>, Vec<_>) =
+            holders.into_iter().filter(|(_, holders)| !holders.failed.is_empty()).unzip();
+        let failures = components.iter().map(|holders| &holders.failed).union();
+        Evidence { names, components, failures, results: place.into(), held }
+    }
+
     /// Takes the best set again and again. Also gives the failures that are left.
     fn explain(&self, size: usize, limit: usize, penalty: u64) -> (Vec<(Vec<usize>, Holders)>, RoaringBitmap) {
         let (mut sets, mut unexplained) = (Vec::new(), self.failures.clone());
@@ -145,23 +167,18 @@ impl Evidence<'_> {
     }
 
     fn suspect(&self, set: &[usize], Holders { failed, passed }: &Holders, explains: u64) -> Suspect {
-        let is_always_there = |&other: &usize| {
-            !set.contains(&other)
-                && failed.is_subset(&self.components[other].failed)
-                && passed.is_subset(&self.components[other].passed)
+        let is_always_there = |&(at, other): &(usize, &Holders)| {
+            let is_everywhere = other.failed.len() + other.passed.len() == self.results;
+            !set.contains(&at) && !is_everywhere && failed.is_subset(&other.failed) && passed.is_subset(&other.passed)
         };
+        let others = self.components.iter().enumerate().filter(is_always_there);
+        let members = set.iter().map(|&member| self.names[member]).chain(self.held.iter().map(Combination::as_str));
         Suspect {
-            combination: Combination::of_parts(
-                Pattern::Set,
-                &set.iter().sorted().map(|&member| self.names[member]).collect_vec(),
-            ),
+            combination: Combination::of_parts(Pattern::Set, &members.sorted().dedup().collect_vec()),
             failed: failed.len(),
             passed: passed.len(),
             explains,
-            always_with: (0..self.names.len())
-                .filter(is_always_there)
-                .map(|other| Combination::from_canonical(self.names[other]))
-                .collect(),
+            always_with: others.map(|(at, _)| Combination::from_canonical(self.names[at])).collect(),
         }
     }
 }

@@ -13,6 +13,8 @@ use crate::error::Error;
 
 /// The last step makes a combination for each part, with all the others.
 const MOST_PARTS: usize = 2000;
+/// A full plan still looks at this many failures, for its culprits.
+const BEYOND_THE_LIMIT: usize = 100;
 
 enum Step {
     Run(Cell),
@@ -21,9 +23,10 @@ enum Step {
 }
 
 pub(super) fn extend(plan: &mut Plan, ground: &mut Ground, goal: &Goal, limit: usize) -> Result<(), Error> {
-    let mut busy = FxHashSet::default();
+    let (mut busy, mut unlisted) = (FxHashSet::default(), 0);
     for failure in smallest_failures(ground, goal)? {
-        if plan.items.len() == limit {
+        unlisted += usize::from(plan.items.len() == limit);
+        if unlisted > BEYOND_THE_LIMIT {
             break;
         }
         // Two failures that share a component may share their fault, and then one is enough to narrow down.
@@ -39,6 +42,7 @@ pub(super) fn extend(plan: &mut Plan, ground: &mut Ground, goal: &Goal, limit: u
                 continue;
             }
             Step::InHand => plan.in_hand += 1,
+            Step::Run(_) if unlisted > 0 => {}
             Step::Run((combination, property)) => {
                 plan.items.push(PlannedRun {
                     ready,

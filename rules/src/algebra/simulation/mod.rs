@@ -24,8 +24,8 @@ use crate::scope::Scope;
 const KINDS: [(&str, usize, usize); 4] = [("gui", 30, 4), ("workflow", 30, 3), ("service", 20, 2), ("data", 20, 1)];
 const LARGEST_SUB: usize = 6;
 const FAULT_RATE: f64 = 0.001;
-/// Each plan adds a quarter to the runs so far, or this many. A real loop plans more often, and so needs fewer.
-const LEAST_BATCH: usize = 32;
+/// Each plan adds half again to the runs so far, or this many. A real loop plans more often.
+const LEAST_BATCH: usize = 128;
 
 /// The names of each kind, and how many of them an application takes.
 fn components() -> [(Vec<String>, usize); 4] {
@@ -88,7 +88,7 @@ impl Simulation {
         let sub_combinations = self.attribute.map(|_| LARGEST_SUB as u32);
         let (mut question, mut runs) = (PlanRuns { sub_combinations, ready: true, ..PlanRuns::default() }, 0);
         loop {
-            question.limit = Some(LEAST_BATCH.max(runs / 4) as u32);
+            question.limit = Some(LEAST_BATCH.max(runs / 2) as u32);
             let results = question.ask(&base)?.items.into_iter().map(|run| {
                 let outcome = truth(&run.combination, &run.property);
                 Record::Result(Arc::new(RunResult::new(run.combination, run.property, outcome)))
