@@ -20,7 +20,13 @@ pub fn record_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 }
 
 pub fn report_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    files(paths, ".xml or .sarif", |path| Report::is_named(&path.to_string_lossy()))
+    files(paths, ".xml or .sarif", |path| {
+        let name = path.to_string_lossy();
+        if !Report::is_named(&name) && Syntax::of(&name) == Some(Syntax::Json) {
+            output::notice(&format!("{name} is left out; if it is SARIF, name it on the command line"));
+        }
+        Report::is_named(&name)
+    })
 }
 
 /// A folder stands for the wanted files in it and below it, in order of their names.

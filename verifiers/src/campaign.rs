@@ -229,6 +229,7 @@ impl<B: Board> Loop<'_, B> {
         self.told = Instant::now();
         if let Some(plan) = self.board.assign(&self.request)? {
             self.queue.extend(plan.items.iter().map(PlannedRun::run).filter(|run| !self.started.contains(run)));
+            self.request.goes_on = true;
             (self.planned, self.tally.plan) = ((Instant::now(), self.told.elapsed(), self.tally.runs()), plan);
         }
         Ok(())

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, test_kill_process_group, waitid};
 
 /// How long a command that is told to end may take to clean up.
 const GRACE: Duration = Duration::from_secs(2);
@@ -35,7 +35,11 @@ pub(crate) fn run(command: &mut Command, limit: Option<Duration>, cancel: &Atomi
             }
         };
         if cut_short.is_some() && kill_process_group(leader, Signal::TERM).is_ok() {
-            let _ = exit.recv_timeout(GRACE);
+            // The shell dies at once. What it started may still be cleaning up, and keeps the group's number taken.
+            let told = Instant::now();
+            while told.elapsed() < GRACE && child.try_wait().is_ok() && test_kill_process_group(leader).is_ok() {
+                std::thread::sleep(GLANCE);
+            }
         }
         let _ = kill_process_group(leader, Signal::KILL);
         cut_short

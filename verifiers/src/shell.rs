@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use corollary_rules::{Outcome, Run};
 use itertools::Itertools;
+use jiff::Timestamp;
 
 use crate::process::{self, End};
 
@@ -34,6 +35,8 @@ pub struct Finished {
     pub run: Run,
     /// Exit 0 is passed, 1 is failed, and all else is unknown.
     pub outcome: Outcome,
+    /// When it began.
+    pub started: Timestamp,
     /// How it ended, such as `exit status: 7`.
     pub end: String,
     /// The last of what it printed.
@@ -47,27 +50,18 @@ impl Shell {
     pub fn verify(&self, run: Run, cancel: &AtomicBool) -> Option<Finished> {
         let digest = xxhash_rust::xxh3::xxh3_64(format!("{}\n{}", run.property, run.combination).as_bytes());
         let log = self.logs.as_ref().map(|folder| folder.join(format!("{digest:016x}.log")));
-        let (end, tail) = match self.start(&run, log.as_ref(), cancel) {
-            Ok(ended) => ended,
-            Err(error) => {
-                return Some(Finished {
-                    run,
-                    outcome: Outcome::Unknown,
-                    end: format!("it could not start: {error}"),
-                    tail: String::new(),
-                    log: None,
-                });
-            }
+        let started = Timestamp::now();
+        let (outcome, end, tail) = match self.start(&run, log.as_ref(), cancel) {
+            Err(error) => (Outcome::Unknown, format!("it could not start: {error}"), String::new()),
+            Ok((End::Cancelled, _)) => return None,
+            Ok((End::TimedOut, tail)) => (Outcome::Unknown, "it timed out".into(), tail),
+            Ok((End::Exited(status), tail)) => match status.code() {
+                Some(0) => (Outcome::Passed, status.to_string(), tail),
+                Some(1) => (Outcome::Failed, status.to_string(), tail),
+                _ => (Outcome::Unknown, status.to_string(), tail),
+            },
         };
-        let (outcome, end) = match end {
-            End::Cancelled => return None,
-            End::TimedOut => (Outcome::Unknown, "it timed out".into()),
-            End::Exited(status) if status.success() => (Outcome::Passed, status.to_string()),
-            End::Exited(status) => {
-                (if status.code() == Some(1) { Outcome::Failed } else { Outcome::Unknown }, status.to_string())
-            }
-        };
-        Some(Finished { run, outcome, end, tail, log })
+        Some(Finished { run, outcome, started, end, tail, log })
     }
 
     fn start(

@@ -32,7 +32,7 @@ impl<'a> Visits<'a> {
         if let (Location::Files(_), Some(base)) = (&self.globals.location, &self.base) {
             return work(Base::Embedded(base));
         }
-        let started = Instant::now();
+        let (started, mut has_told) = (Instant::now(), false);
         loop {
             let outcome = reach(self.globals, |place| match (place, &mut self.base) {
                 (Place::Server(client), _) => work(Base::Served(client)),
@@ -50,6 +50,9 @@ impl<'a> Visits<'a> {
                         && self.has_been_there
                         && started.elapsed() < ABSENCE =>
                 {
+                    if !std::mem::replace(&mut has_told, true) {
+                        crate::output::notice(&format!("{error:#}; trying again for five minutes"));
+                    }
                     std::thread::sleep(10 * POLL)
                 }
                 _ => {

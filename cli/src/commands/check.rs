@@ -51,6 +51,12 @@ pub struct Check {
 
 impl Check {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
+        // If this check cannot be done, an earlier one's report must not stand for it.
+        if let Some(stale) =
+            self.junit.as_ref().filter(|path| path.symlink_metadata().is_ok_and(|found| found.is_file()))
+        {
+            std::fs::remove_file(stale).with_context(|| format!("cannot replace {}", stale.display()))?;
+        }
         let mut question = corollary_rules::Check::default();
         (question.target, question.property, question.observed, question.expect) =
             (self.target, self.property, self.observed, self.expect);

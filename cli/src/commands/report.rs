@@ -39,7 +39,7 @@ pub struct ReportOptions {
 
 pub fn read(paths: &[PathBuf], progress: &Progress) -> Result<Report> {
     let mut report = Report::default();
-    for path in input::report_files(paths)? {
+    for path in progress.suspend(|| input::report_files(paths))? {
         input::with_text(&path, progress, |text| Ok(report.read(text)?))?;
     }
     progress.suspend(|| {

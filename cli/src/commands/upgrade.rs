@@ -16,7 +16,7 @@ pub struct Upgrade {
     #[arg(value_parser = NonEmpty::new())]
     old: String,
 
-    /// The one that takes its place
+    /// The component, or the combination, that takes its place
     #[arg(value_parser = NonEmpty::new())]
     new: String,
 

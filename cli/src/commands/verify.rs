@@ -1,5 +1,6 @@
 //! `verify`.
 
+use std::io::IsTerminal;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -12,6 +13,8 @@ use corollary_formats::Located;
 use corollary_rules::{Assign, Author, Name, Outcome, Plan, Record, RunResult, quoted};
 use corollary_verifiers::{Board, Campaign, Ending, Finished, Shell, Tally};
 use serde_json::json;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
 
 use super::plan::{Goal, tell_of_conflicts, write_culprits};
 use crate::arguments::{Globals, Location};
@@ -20,6 +23,8 @@ use crate::output::{self, Format, Progress, counted};
 use crate::{Exit, values};
 
 const TAIL_LINES: usize = 10;
+/// Longer than the runs have to end.
+const WINDING_DOWN: Duration = Duration::from_secs(8);
 
 static CANCEL: AtomicBool = AtomicBool::new(false);
 
@@ -70,14 +75,28 @@ impl Verify {
         (campaign.jobs, campaign.budget) =
             (NonZeroUsize::new(self.jobs.into()).unwrap_or(NonZeroUsize::MIN), self.budget);
 
-        // The runs are in process groups of their own, which no signal to ours reaches.
-        ctrlc::set_handler(|| CANCEL.store(true, Ordering::Relaxed)).context("cannot handle signals")?;
+        cancel_on_signals().context("cannot handle signals")?;
         let mut desk = Desk { visits: Visits::new(globals)?, source: self.source, progress: Progress::bar(0) };
         let tally = campaign.run(&mut desk, &CANCEL)?;
         drop(desk.progress);
         conclude(&tally, globals.format)?;
-        Ok(if tally.plan.unknown + tally.plan.conflict == 0 { Exit::Done } else { Exit::Unknown })
+        Ok(if tally.plan.unknown + tally.plan.conflict + tally.plan.unshrunk == 0 { Exit::Done } else { Exit::Unknown })
     }
+}
+
+/// The runs are in process groups of their own, which no signal to ours reaches.
+fn cancel_on_signals() -> std::io::Result<()> {
+    // Under `nohup` there is no terminal, and a hang-up stays ignored.
+    let hang_up = std::io::stderr().is_terminal().then_some(SIGHUP);
+    let mut signals = Signals::new([SIGINT, SIGTERM].into_iter().chain(hang_up))?;
+    std::thread::spawn(move || {
+        signals.forever().next();
+        CANCEL.store(true, Ordering::Relaxed);
+        std::thread::sleep(WINDING_DOWN);
+        output::error("interrupted, and the base does not answer; the last results may not be stored");
+        std::process::exit(Exit::Error as i32);
+    });
+    Ok(())
 }
 
 struct Desk<'a> {
@@ -104,9 +123,11 @@ impl Board for Desk<'_> {
     fn record(&mut self, finished: &[Finished]) -> Result<()> {
         let (source, mut located) =
             (self.source.clone().map_or_else(|| "verify".parse(), Ok).map_err(anyhow::Error::msg)?, Located::default());
-        for Finished { run, outcome, .. } in finished {
+        for Finished { run, outcome, started, .. } in finished {
             let mut result = RunResult::new(run.combination.clone(), run.property.clone(), *outcome);
             result.source = source.clone();
+            // So that it cannot replace a failure that came while it ran.
+            result.time = (*outcome == Outcome::Passed).then_some(*started);
             located.records.push(Record::Result(Arc::new(result)));
         }
         self.progress.suspend(|| finished.iter().for_each(tell));
@@ -133,7 +154,9 @@ fn conclude(tally: &Tally, format: Format) -> Result<()> {
     let (Tally { passed, failed, inconclusive, plan, .. }, runs, saved) = (tally, tally.runs(), tally.saved());
     tell_of_conflicts(plan);
     match tally.ending {
-        Ending::Budget if plan.unknown > 0 => output::notice("the budget is spent; run this again to go on"),
+        Ending::Budget if plan.unknown + plan.unshrunk > 0 => {
+            output::notice("the budget is spent; run this again to go on")
+        }
         Ending::Cancelled => output::notice("interrupted; run this again to go on"),
         Ending::Hopeless => {
             output::warning("every run so far was inconclusive, so no more were started; check the command")
@@ -141,6 +164,9 @@ fn conclude(tally: &Tally, format: Format) -> Result<()> {
         _ => {}
     }
     let state = match plan.unknown + plan.conflict {
+        0 if plan.unshrunk > 0 => {
+            format!("{} not narrowed down yet", counted(plan.unshrunk, "failure is", "failures are"))
+        }
         0 => "the goal is decided".into(),
         cells => format!("{} still undecided", counted(cells, "cell is", "cells are")),
     };
@@ -150,7 +176,7 @@ fn conclude(tally: &Tally, format: Format) -> Result<()> {
     );
     let answer = json!({
         "revision": plan.revision, "runs": runs, "passed": passed, "failed": failed, "inconclusive": inconclusive, "saved": saved,
-        "goal": plan.goal, "unknown": plan.unknown, "conflict": plan.conflict, "culprits": plan.culprits,
+        "goal": plan.goal, "unknown": plan.unknown, "conflict": plan.conflict, "culprits": plan.culprits, "unshrunk": plan.unshrunk,
     });
     if format == Format::Table {
         output::print(|out| write_culprits(out, plan))?;

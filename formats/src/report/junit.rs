@@ -1,4 +1,4 @@
-//! JUnit XML, as Ant, Surefire, Gradle, pytest and their many imitators write it. The headers' figures count for nothing.
+//! JUnit XML, as Ant, Surefire, Gradle, pytest and their many imitators write it. No header's figure makes a verdict.
 
 use corollary_rules::quoted;
 use quick_xml::Reader;
@@ -15,6 +15,7 @@ enum Fate {
     Passed,
     Flaky,
     Skipped,
+    Unclear,
     Failed,
 }
 
@@ -34,14 +35,22 @@ struct Reading<'a> {
     failed: FxHashSet<String>,
     /// The line of a header that counts failures.
     announced_failure: Option<usize>,
+    /// The depth and the line of such a header, until a test case follows it.
+    without_cases: Option<(usize, usize)>,
 }
 
 pub(super) fn read(text: &Text, report: &mut Report) -> Result<(), InputError> {
     let (mut xml, mut lines, mut depth, mut has_root) = (Reader::from_str(text.as_str()), text.lines(), 0, false);
     xml.config_mut().expand_empty_elements = true;
     xml.config_mut().allow_dangling_amp = true;
-    let mut reading =
-        Reading { text, report, cases: Vec::new(), failed: FxHashSet::default(), announced_failure: None };
+    let mut reading = Reading {
+        text,
+        report,
+        cases: Vec::new(),
+        failed: FxHashSet::default(),
+        announced_failure: None,
+        without_cases: None,
+    };
     loop {
         let line = lines.at(xml.buffer_position() as usize);
         let refuse = |cause: String| text.fault(Some(line), cause);
@@ -85,6 +94,7 @@ impl Reading<'_> {
             "testcase" => {
                 let name = [attribute("classname")?, attribute("name")?].join(" ").trim().into();
                 let fate = stated(&attribute("status")?).max(stated(&attribute("result")?));
+                self.without_cases = None;
                 self.cases.push(Case { name, line, depth, fate });
                 return Ok(());
             }
@@ -93,6 +103,7 @@ impl Reading<'_> {
                     .iter()
                     .any(|count| count.parse::<u64>().is_ok_and(|n| n > 0));
                 self.announced_failure = self.announced_failure.or(is_announced.then_some(line));
+                self.without_cases = is_announced.then_some((depth, line)).or(self.without_cases);
                 return Ok(());
             }
             "failure" | "error" | "rerunfailure" | "rerunerror" => Fate::Failed,
@@ -111,6 +122,11 @@ impl Reading<'_> {
     }
 
     fn close(&mut self, depth: usize) {
+        if let Some((_, line)) = self.without_cases.take_if(|suite| suite.0 == depth) {
+            self.report
+                .breakdowns
+                .push(self.text.remark(Some(line), "this suite counts failures, and has no test case"));
+        }
         let Some(Case { name, line, fate, .. }) = self.cases.pop_if(|case| case.depth == depth) else { return };
         let remark = |what: &str| self.text.remark(Some(line), format!("the test {} {what}", quoted(&name)));
         self.report.ran += usize::from(fate != Fate::Skipped);
@@ -118,6 +134,9 @@ impl Reading<'_> {
             Fate::Failed => {
                 self.report.failures.push(remark("failed"));
                 self.failed.insert(name);
+            }
+            Fate::Unclear => {
+                self.report.breakdowns.push(remark("has a status that is neither a pass, a failure nor a skip"))
             }
             Fate::Flaky => self.report.notices.push(remark("is flaky: it failed, and then passed on a retry")),
             // Two tests can share a name, so only a mark makes it a retry.
@@ -136,6 +155,7 @@ fn stated(word: &str) -> Fate {
     match &*word.to_lowercase() {
         "fail" | "failed" | "failure" | "error" | "errored" => Fate::Failed,
         "notrun" | "disabled" | "skip" | "skipped" | "suppressed" | "ignored" | "pending" | "untested" => Fate::Skipped,
-        _ => Fate::Passed,
+        "" | "run" | "completed" | "pass" | "passed" | "ok" | "success" | "successful" | "fixed" => Fate::Passed,
+        _ => Fate::Unclear,
     }
 }

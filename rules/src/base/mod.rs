@@ -123,7 +123,7 @@ impl KnowledgeBase {
             options: options.clone(),
             published: RwLock::new((deriver.view.clone(), journal.source()?)),
             feed: Mutex::default(),
-            leases: Leases::default(),
+            leases: Leases::new(),
             scratch: Mutex::default(),
             past: Past::default(),
             journal: Mutex::new(journal),

@@ -33,6 +33,8 @@ fn an_upgrade_reopens_what_had_the_old_component_and_keeps_tenants_and_gates() {
     );
     shop.run("upgrade db@1 db@2 --dry-run").prints("2 that cannot pass");
 
+    shop.run("upgrade ship 'sequence(pack, post)' --dry-run").prints("pay), pack, post)");
+
     let upgraded = rows(&shop, "upgrade db@1 'db (3)' --application acme/shop", &["tenant", "combination"]);
     assert_eq!(upgraded, json!([["acme", "sequence(login, cart, parallel(\"db (3)\", pay), ship)"]]));
     shop.run("check acme/shop").exits(3).prints("pci-compliant");

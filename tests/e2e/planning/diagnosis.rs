@@ -93,6 +93,16 @@ fn a_backtest_clears_the_true_attribute_and_puts_wrong_passes_first() {
 }
 
 #[test]
+fn a_lone_counterexample_is_found_whichever_folds_it_falls_in() {
+    for n in 0..8 {
+        let base = with_results(&["any-fail"], vec![format!("set(a, b{n})"), format!("set(a, b{n}, c)")], |text| {
+            !has(text, "c")
+        });
+        assert_eq!(trial(&rows(&base, "backtest builds --folds 2", &TRIAL), "any-fail"), json!(["unsafe", 1, 1, 0]));
+    }
+}
+
+#[test]
 fn a_backtest_never_derives_a_hidden_result_from_itself() {
     let base = with_results(&[], sets(6, 2).collect(), |text| has(text, "a"));
     base.load(

@@ -37,6 +37,8 @@ fn junit_counts_test_cases_and_never_the_header() {
         ("<testcase name='a' status='failed'/>", "failed"),
         ("<testcase name='a'><failure/></testcase><testcase name='a'/>", "failed"),
         ("", "unknown"),
+        ("<testcase name='a'/><testcase name='b' status='timeout'/>", "unknown"),
+        ("<testcase name='a'/><testsuite tests='0' errors='1'/>", "unknown"),
         ("<testcase name='a'><skipped/></testcase><testcase name='b' status='notrun'/>", "unknown"),
         ("<testcase name='a'/><error message='no database'/>", "unknown"),
         ("<testcase name='a'>", "refused at 1"),
@@ -108,11 +110,14 @@ fn sarif_fails_on_an_unsuppressed_error_with_the_standards_defaults() {
 fn all_files_make_one_result_for_the_combination_that_was_tested() {
     let files = |base: &Sandbox| {
         std::fs::create_dir(base.path("out")).unwrap();
-        base.write("out/a.xml", "<testsuite><testcase name='a'/></testsuite>").write("out/empty.XML", "<testsuite/>");
+        base.write("out/a.xml", "<testsuite><testcase name='a'/></testsuite>")
+            .write("out/empty.XML", "<testsuite/>")
+            .write("out/scan.json", "{}");
         base.write("crash.sarif", r#"{"version": "2.1.0", "runs": null}"#);
         base.write("b.xml", "<testsuite>\n<testcase classname='T' name='b'><failure/></testcase></testsuite>");
     };
     assert_eq!(load("out --expect 'set(b, a)'", files).0, "passed");
+    load("out", files).1.says("scan.json is left out");
     assert_eq!(load("out crash.sarif", files).0, "unknown");
     assert_eq!(load("out --dry-run", files).0, "unknown");
     let (status, run) = load("out crash.sarif b.xml", files);
@@ -139,6 +144,8 @@ fn the_gates_own_junit_passes_only_when_the_gate_does_and_names_stay_text() {
         shop.run(&format!("check {arguments} --junit gate.xml --markdown summary.md")).exits(code);
         assert_eq!(outcome(std::fs::read(shop.path("gate.xml")).unwrap()), expected, "{arguments}");
     }
+    shop.run("check acme/shop --expect login --junit gate.xml").exits(2);
+    assert!(!shop.path("gate.xml").exists());
     let summary = std::fs::read_to_string(shop.path("summary.md")).unwrap();
     assert!(
         summary.starts_with("### acme\\/shop: passed at revision 2") && summary.matches("### ").count() == 5,

@@ -56,7 +56,10 @@ fn shrinking_finds_the_smallest_failure_and_so_condemns_the_rest() {
     assert_all_true(&base, "");
 
     let lone = base_of(&["any-fail"], ["sequence(x, y, z, loop(set(a, b, c, d, e, f, g, h)), w)"]);
-    lone.write("build", BUILD).run("verify --with 'sh build' --shrink").exits(0).prints("builds: set(b, d)\n");
+    lone.write("build", BUILD).run("verify --with 'sh build' --shrink --budget 1").exits(3).says("the budget is spent");
+    let stuck = lone.run("verify --with 'exit 7' --shrink").exits(3).prints("1 failure is not narrowed down");
+    assert!(!stuck.out.contains("smallest"));
+    lone.run("verify --with 'sh build' --shrink").exits(0).prints("builds: set(b, d)\n");
 }
 
 #[test]
@@ -105,6 +108,35 @@ fn a_time_out_ends_the_whole_process_group_and_is_no_verdict() {
     base.run("verify --with '. ./build' --timeout 1s").exits(3).says("inconclusive (it timed out)");
     until(|| !is_alive(&runs(&base)[0]));
     assert_eq!(base.cell("app-0", "builds"), "unknown");
+}
+
+#[test]
+fn a_script_that_times_out_may_clean_up() {
+    let base = base_of(&[], ["a"]);
+    base.write("build", "trap 'sleep 0.1; echo cleaned > runs; exit' TERM; sleep 300 & wait");
+    base.run("verify --with 'sh build; exit' --timeout 1s").exits(3);
+    assert_eq!(runs(&base), ["cleaned"]);
+}
+
+#[test]
+fn a_pass_does_not_replace_a_failure_that_came_while_it_ran() {
+    let base = base_of(&[], ["a"]);
+    base.write("build", format!("'{}' verify --with 'exit 1'", crate::support::binary().display()));
+    base.run("verify --with 'sh build'").exits(0).says("goes to history only");
+    base.run("check app-0").exits(1);
+}
+
+#[test]
+fn a_restarted_server_gives_out_nothing_until_the_runners_have_told_what_they_hold() {
+    let base = base_of(&[], ["a", "b"]);
+    let server = Server::start(&base);
+    let take = |server: &Server, runner, goes_on| {
+        let answer =
+            server.post("/v1/assignments", json!({"runner": runner, "goes_on": goes_on, "plan": {"limit": 1}})).ok();
+        (answer["plan"]["items"][0]["combination"].clone(), answer["plan"]["in_hand"].as_u64().unwrap())
+    };
+    assert_eq!([take(&server, "one", false), take(&server, "two", false)], [(json!("a"), 0), (json!("b"), 1)]);
+    assert_eq!(take(&server.restart(&base), "two", true), (json!(null), 2));
 }
 
 #[test]

@@ -188,8 +188,14 @@ impl Backtest {
         (view, scope): (&View, &Scope),
         (assumption, declared): (String, bool),
         observed: &BTreeMap<&Combination, Status>,
-        derived: Vec<Status>,
+        derived: Vec<[Status; 2]>,
     ) -> BacktestRow {
+        // A result that the others contradict would have been derived the other way, had it been hidden alone.
+        let derived = Vec::from_iter(derived.into_iter().zip(observed.values()).map(|statuses| match statuses {
+            ([Status::Unknown, Status::Conflict], Status::Failed) => Status::Passed,
+            ([Status::Unknown, Status::Conflict], _) => Status::Failed,
+            ([while_hidden, _], _) => while_hidden,
+        }));
         let pairs = || observed.iter().zip(&derived);
         let wrong =
             |verdict| pairs().filter(move |&((_, &observed), &derived)| derived == verdict && observed != verdict);

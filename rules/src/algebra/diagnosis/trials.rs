@@ -1,4 +1,5 @@
 //! A throwaway base for a backtest. Each fold has its own copy of the properties, in which its results are hidden.
+//! In one more copy nothing is: two results that refute an assumption can be hidden together.
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -61,7 +62,7 @@ impl<'a> Trials<'a> {
             };
             let results = results
                 .iter()
-                .cartesian_product(0..folds)
+                .cartesian_product(0..=folds)
                 .filter(is_shown)
                 .map(|shown| Record::Result(copy(shown).into()));
             apply(edit, results.chain(infeasible.map(|components| Record::Infeasible(Infeasible { components }))))
@@ -69,10 +70,10 @@ impl<'a> Trials<'a> {
         Ok(Trials { deriver, property, hidden, folds })
     }
 
-    /// The status that each hidden combination gets.
-    pub fn derive(&mut self, assumed: &Assumptions) -> Result<Vec<Status>, Error> {
+    /// The status that each combination gets while it is hidden, and while nothing is.
+    pub fn derive(&mut self, assumed: &Assumptions) -> Result<Vec<[Status; 2]>, Error> {
         let mut edit = Edit::new(self.deriver.view.catalog.clone());
-        for fold in 0..self.folds {
+        for fold in 0..=self.folds {
             let claims = |claims: &std::collections::BTreeMap<Name, _>| {
                 claims.iter().map(|(name, &verdict)| (in_fold(name, fold), verdict)).collect()
             };
@@ -91,11 +92,14 @@ impl<'a> Trials<'a> {
             self.subs_of(size).try_for_each(|sub| edit.suppose(&sub, true).map(drop))?;
         }
         let (names, hidden, folds) =
-            (Vec::from_iter((0..self.folds).map(|fold| in_fold(self.property, fold))), self.hidden, self.folds);
+            (Vec::from_iter((0..=self.folds).map(|fold| in_fold(self.property, fold))), self.hidden, self.folds);
         self.deriver.trying(edit, |view, _| {
             let status = |combination: &&Combination| {
-                let property = view.catalog.property(&names[fold_of(combination, folds)]);
-                property.map_or(Status::Unknown, |(id, _)| view.cells_of(combination.as_str()).get(id).0)
+                let cells = view.cells_of(combination.as_str());
+                let status = |fold: usize| {
+                    view.catalog.property(&names[fold]).map_or(Status::Unknown, |(id, _)| cells.get(id).0)
+                };
+                [fold_of(combination, folds), folds].map(status)
             };
             Ok(hidden.iter().map(status).collect())
         })

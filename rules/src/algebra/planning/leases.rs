@@ -1,5 +1,6 @@
 //! Keeps runners from doing the same work. Leases live in memory: each runner keeps telling what it holds.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -16,6 +17,8 @@ use crate::transaction::Author;
 
 /// How long a runner may be silent before its runs go to others.
 const TERM: Duration = Duration::from_secs(30);
+/// After a restart, how long the runners of before have to tell what they hold.
+const ROLL_CALL: Duration = Duration::from_secs(7);
 
 /// Tells which runs a runner has in hand, and asks for more. Send it at least every 30 seconds.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -24,6 +27,9 @@ const TERM: Duration = Duration::from_secs(30);
 pub struct Assign {
     /// A name that no other runner has.
     pub runner: Name,
+    /// Whether it has asked before. A server that has restarted since then waits a little for the other runners.
+    #[serde(default)]
+    pub goes_on: bool,
     /// All that it has yet to report. Any other run of its own is free again.
     #[serde(default)]
     pub holding: Vec<Run>,
@@ -35,7 +41,7 @@ pub struct Assign {
 impl Assign {
     /// Holds nothing, and asks for nothing.
     pub fn new(runner: Name) -> Self {
-        Assign { runner, holding: Vec::new(), plan: None }
+        Assign { runner, goes_on: false, holding: Vec::new(), plan: None }
     }
 }
 
@@ -52,18 +58,32 @@ pub struct Assignment {
 /// By the author and the runner.
 type Held = FxHashMap<(Option<Name>, Name), (Vec<Run>, Instant)>;
 
-#[derive(Default)]
-pub(crate) struct Leases(Mutex<Held>);
+pub(crate) struct Leases {
+    held: Mutex<Held>,
+    since: Instant,
+    has_restarted: AtomicBool,
+}
 
 impl Leases {
-    pub fn all(&self) -> FxHashSet<Run> {
-        self.0.lock().values().filter(|(_, told)| told.elapsed() < TERM).flat_map(|(runs, _)| runs).cloned().collect()
+    pub fn new() -> Self {
+        Leases { held: Mutex::default(), since: Instant::now(), has_restarted: AtomicBool::new(false) }
     }
 
-    fn set(&self, holder: (Option<Name>, Name), runs: Vec<Run>) {
-        let mut held = self.0.lock();
-        held.insert(holder, (runs, Instant::now()));
-        held.retain(|_, (runs, told)| !runs.is_empty() && told.elapsed() < TERM);
+    pub fn all(&self) -> FxHashSet<Run> {
+        self.held
+            .lock()
+            .values()
+            .filter(|(_, told)| told.elapsed() < TERM)
+            .flat_map(|(runs, _)| runs)
+            .cloned()
+            .collect()
+    }
+
+    /// Returns whether the holder is new.
+    fn set(&self, holder: (Option<Name>, Name), runs: Vec<Run>) -> bool {
+        let mut held = self.held.lock();
+        held.retain(|_, (_, told)| told.elapsed() < TERM);
+        held.insert(holder, (runs, Instant::now())).is_none()
     }
 }
 
@@ -71,14 +91,23 @@ impl KnowledgeBase {
     /// Plans around the runs that are in hand, and gives the plan's own to this runner.
     pub fn assign(&self, request: &Assign, author: &Author) -> Result<Assignment, Error> {
         let holder = (author.name.clone(), request.runner.clone());
-        self.leases.set(holder.clone(), request.holding.clone());
+        let is_forgotten = self.leases.set(holder.clone(), request.holding.clone()) && request.goes_on;
+        let has_restarted = self.leases.has_restarted.fetch_or(is_forgotten, Ordering::Relaxed) || is_forgotten;
+        let is_calling_the_roll = has_restarted && self.leases.since.elapsed() < ROLL_CALL;
         let plan = request.plan.as_ref().map(|question| {
-            // The leases are read first. A run is released after its result is stored, so it is seen one way or the other.
+            let limit = if is_calling_the_roll { Some(0) } else { question.limit };
+            // The leases are read first. A run is released only after its result is stored, so one of the two shows.
             self.with_scratch(
                 || self.leases.all(),
                 |view, scratch, in_hand| {
-                    let plan =
-                        PlanRuns { ready: true, ..question.clone() }.plan(view, scratch, &Scope::ALL, &in_hand)?;
+                    let mut plan = PlanRuns { ready: true, limit, ..question.clone() }.plan(
+                        view,
+                        scratch,
+                        &Scope::ALL,
+                        &in_hand,
+                    )?;
+                    // For all that is known, the rest is in others' hands.
+                    plan.in_hand += if is_calling_the_roll { plan.unknown + plan.unshrunk } else { 0 };
                     let new = plan.items.iter().map(PlannedRun::run);
                     self.leases.set(holder, request.holding.iter().cloned().chain(new).collect());
                     Ok(plan)

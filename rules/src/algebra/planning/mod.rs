@@ -114,6 +114,8 @@ pub struct Plan {
     pub items: Vec<PlannedRun>,
     /// With `shrink`: the failures that have been narrowed down as far as they go.
     pub culprits: Vec<Run>,
+    /// With `shrink`: how many have not.
+    pub unshrunk: usize,
 }
 
 impl Question for PlanRuns {

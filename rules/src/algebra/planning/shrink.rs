@@ -13,19 +13,21 @@ use crate::error::Error;
 
 /// The last step makes a combination for each part, with all the others.
 const MOST_PARTS: usize = 2000;
-/// A full plan still looks at this many failures, for its culprits.
+/// A full plan still looks for culprits, until it has met this many other failures.
 const BEYOND_THE_LIMIT: usize = 100;
 
 enum Step {
     Run(Cell),
     InHand,
+    /// What is left to try has been inconclusive, or is too large.
+    Stuck,
     Smallest,
 }
 
 pub(super) fn extend(plan: &mut Plan, ground: &mut Ground, goal: &Goal, limit: usize) -> Result<(), Error> {
     let (mut busy, mut unlisted) = (FxHashSet::default(), 0);
-    for failure in smallest_failures(ground, goal)? {
-        unlisted += usize::from(plan.items.len() == limit);
+    let failures = smallest_failures(ground, goal)?;
+    for &failure in &failures {
         if unlisted > BEYOND_THE_LIMIT {
             break;
         }
@@ -42,7 +44,8 @@ pub(super) fn extend(plan: &mut Plan, ground: &mut Ground, goal: &Goal, limit: u
                 continue;
             }
             Step::InHand => plan.in_hand += 1,
-            Step::Run(_) if unlisted > 0 => {}
+            Step::Stuck => continue,
+            Step::Run(_) if plan.items.len() == limit => unlisted += 1,
             Step::Run((combination, property)) => {
                 plan.items.push(PlannedRun {
                     ready,
@@ -53,6 +56,7 @@ pub(super) fn extend(plan: &mut Plan, ground: &mut Ground, goal: &Goal, limit: u
         }
         busy.extend(components);
     }
+    plan.unshrunk = failures.len() - plan.culprits.len();
     Ok(())
 }
 
@@ -93,6 +97,7 @@ fn next_step(ground: &mut Ground, failure @ (_, property): Cell) -> Result<Step,
     let parts = parts_of(whole.as_str()).count();
     let shares =
         std::iter::successors(Some(2), |&shares| (shares < parts.min(MOST_PARTS)).then(|| parts.min(2 * shares)));
+    let mut end = Step::Smallest;
     for shares in if is_any_fail(ground, failure) { shares.collect() } else { Vec::new() } {
         let smaller = ground.scratch.suppose(whole.without_each_share(shares))?;
         let mut unknown =
@@ -100,10 +105,11 @@ fn next_step(ground: &mut Ground, failure @ (_, property): Cell) -> Result<Step,
         if unknown.iter().any(|&id| ground.in_hand.contains(&ground.run(id, property))) {
             return Ok(Step::InHand);
         }
+        end = if unknown.is_empty() && shares >= parts { Step::Smallest } else { Step::Stuck };
         unknown.retain(|&id| ground.was_tried(id, property) != Some(true));
         if let Some(&first) = unknown.first() {
             return Ok(Step::Run((first, property)));
         }
     }
-    Ok(Step::Smallest)
+    Ok(end)
 }

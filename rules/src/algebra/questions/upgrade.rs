@@ -26,7 +26,7 @@ use crate::transaction::Notice;
 pub struct Upgrade {
     /// The name of the component that goes.
     pub old: String,
-    /// The name of the one that takes its place.
+    /// The component, or the combination, that takes its place.
     pub new: String,
     /// Only these applications.
     #[serde(default)]
@@ -114,7 +114,8 @@ impl Question for Upgrade {
 
 impl Upgrade {
     fn records(&self, view: &View) -> Result<Vec<Record>, Error> {
-        let [old, new] = [&self.old, &self.new].map(|name| Combination::set([name]).map_err(Error::Invalid));
+        let read = |text: &String| text.parse().or_else(|_| Combination::set([text])).map_err(Error::Invalid);
+        let [old, new] = [&self.old, &self.new].map(read);
         let (old, new) = (old?, new?);
         if old == new {
             return Err(Error::Invalid("the old and the new component are the same".into()));
