@@ -57,7 +57,7 @@ impl Sight<'_> {
     /// The known combinations, or for a tenant its applications' and their parts. In no order.
     pub fn known(&self) -> impl Iterator<Item = &Combination> {
         match self.scope.is_all() {
-            true => Either::Left(self.catalog.known.all().map(|(known, _)| known)),
+            true => Either::Left(self.catalog.known.all()),
             false => Either::Right(self.own().nodes()),
         }
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use corollary_formats::{Intent, Located, Matrix, OutcomeColumn};
-use corollary_rules::{Change, Name, Preview, Receipt};
+use corollary_rules::{Name, Preview, Receipt};
 
 use super::report::{self, ReportOptions};
 use crate::arguments::Globals;
@@ -99,19 +99,11 @@ pub(super) fn print_receipt(globals: &Globals, receipt: &Receipt, what: &str) ->
 }
 
 fn print_preview(globals: &Globals, preview: &Preview, what: &str) -> Result<Exit> {
-    let table =
-        Table::of(&["application", "combination", "property", "from", "to", "basis"], &preview.items, |change| {
-            let Change { application, combination, property, from, to, basis, .. } = change;
-            let words: [&str; 6] = [
-                application,
-                combination.as_str(),
-                property,
-                from.word(),
-                to.word(),
-                basis.map_or("", |basis| basis.word()),
-            ];
-            words.map(Into::into).into()
-        });
+    let table = Table::of(
+        &["application", "combination", "property", "from", "to", "basis"],
+        &preview.items,
+        super::watch::cells,
+    );
     if preview.items.len() < preview.changed {
         output::notice(&format!("only the first {} changes are listed", preview.items.len()));
     }

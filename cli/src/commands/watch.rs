@@ -1,5 +1,6 @@
 //! `watch`.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 
@@ -76,20 +77,21 @@ impl Watch {
     }
 }
 
+/// Its application, combination, property, both statuses and basis.
+pub(super) fn cells(Change { application, combination, property, from, to, basis, .. }: &Change) -> Vec<Cow<'_, str>> {
+    let words: [&str; 6] =
+        [application, combination.as_str(), property, from.word(), to.word(), basis.map_or("", |basis| basis.word())];
+    words.map(Into::into).into()
+}
+
 /// A stream has no end to close an object at, or to measure columns by, so each change is a line.
 fn write(out: &mut dyn Write, changes: &[Change], format: Format, is_first: bool) -> io::Result<()> {
     if format == Format::Csv {
         let rows = changes.iter().map(|change| {
-            let Change { revision, time, application, combination, property, from, to, basis, .. } = change;
-            let words: [&str; 6] = [
-                application,
-                combination.as_str(),
-                property,
-                from.word(),
-                to.word(),
-                basis.map_or("", |basis| basis.word()),
-            ];
-            [revision.to_string().into(), time.to_string().into()].into_iter().chain(words.map(Into::into)).collect()
+            [change.revision.to_string().into(), change.time.to_string().into()]
+                .into_iter()
+                .chain(cells(change))
+                .collect()
         });
         let header = ["revision", "time", "application", "combination", "property", "from", "to", "basis"];
         return Table::new(&header, rows).write_csv(out, is_first);

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use differential_dataflow::batcher::{Batcher, Extract};
 use differential_dataflow::operators::arrange::TraceAgent;
-use differential_dataflow::trace::ExertionLogic;
 use differential_dataflow::trace::implementations::spine_fueled::{Merger, Spine, SpineBatch};
 use differential_dataflow::trace::wrappers::enter::BatchEnter;
 use timely::progress::Antichain;
@@ -57,18 +56,6 @@ impl<T: Clock> SpineBatch for Batch<T> {
     fn len(&self) -> usize {
         self.0.len()
     }
-}
-
-/// Left alone, a trace merges its largest run only once the others are as large, so that half of it can be rows that
-/// cancel. This has it merge, a little at each turn, once they are an eighth.
-pub(crate) fn eager_merging() -> ExertionLogic {
-    const EFFORT: usize = 1 << 10;
-    Arc::new(|layers| {
-        let lengths = || layers.iter().map(|&(_, _, length)| length);
-        let (largest, all) = (lengths().max()?, lengths().sum::<usize>());
-        let is_merging = layers.iter().any(|&(_, runs, length)| runs > 1 && length == largest);
-        (largest > 16 * EFFORT && (is_merging || all - largest > largest / 8)).then_some(EFFORT)
-    })
 }
 
 pub(crate) struct Merge {

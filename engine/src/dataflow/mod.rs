@@ -9,6 +9,7 @@ pub(crate) mod broadcast;
 pub(crate) mod exchange;
 mod join;
 pub(crate) mod mapper;
+pub(crate) mod merging;
 mod reduce;
 pub(crate) mod render;
 pub(crate) mod time;

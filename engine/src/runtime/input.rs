@@ -6,7 +6,8 @@ use differential_dataflow::trace::{Description, Span, Trace as _, TraceReader};
 use timely::dataflow::operators::generic::OperatorInfo;
 use timely::progress::{Antichain, Stamp};
 
-use crate::dataflow::batch::{Batch, HasRun, Trace, eager_merging};
+use crate::dataflow::batch::{Batch, HasRun, Trace};
+use crate::dataflow::merging;
 use crate::dataflow::updates::{Updates, compare};
 
 pub(super) struct Input {
@@ -18,14 +19,15 @@ impl Input {
     pub fn new() -> (Input, Trace<u64>) {
         let operator = OperatorInfo::new(0, 0, [].into());
         let mut spine = Spine::new(operator.clone(), None, None);
-        spine.set_exert_logic(eager_merging());
+        spine.set_exert_logic(merging::eager());
         let (trace, writer) = TraceAgent::new(spine, operator, None);
         (Input { writer, closed_until: 0 }, trace)
     }
 
     /// Writes the epochs `first..end`. Of the `requested` changes, only those that change something count.
     pub fn write(&mut self, trace: &Trace<u64>, mut requested: Updates, first: u64, end: u64) {
-        self.writer.exert();
+        // No operator does this for an input, and an operator gets many turns in a commit.
+        (0..16).for_each(|_| self.writer.exert());
         let start = std::mem::replace(&mut self.closed_until, end);
         if requested.is_empty() {
             return self.writer.seal(Antichain::from_elem(end));

@@ -13,6 +13,7 @@ use super::input::Input;
 use crate::containment::Edge;
 use crate::dataflow::batch::{HasRun, Run, Trace};
 use crate::dataflow::exchange::owner;
+use crate::dataflow::merging;
 use crate::dataflow::render::{Dataflow, Exports};
 use crate::dataflow::time::{Clock, Time};
 use crate::dataflow::updates::{Updates, overflowed};
@@ -116,6 +117,7 @@ impl<'a> Worker<'a> {
     }
 
     fn feed(&mut self, feed: Arc<Feed>) {
+        merging::begin_commit();
         self.open = feed.epochs.clone();
         let (index, workers) = (self.timely.index(), self.timely.peers());
         for (relation, input) in &mut self.inputs {

@@ -10,7 +10,7 @@ use timely::communication::WorkerGuards;
 
 use super::EngineError;
 use super::worker::{Command, Reply, Worker};
-use crate::dataflow::batch::eager_merging;
+use crate::dataflow::merging;
 use crate::program::Relation;
 
 /// A small change is many short exchanges between workers, and waking a parked thread takes longer than one of them.
@@ -36,7 +36,7 @@ impl Workers {
         // A worker that spins on a shared core only delays the one that it waits for.
         let has_own_core = std::thread::available_parallelism().is_ok_and(|cores| count <= cores.get());
         config.worker = config.worker.idle_spin(if has_own_core { SPIN } else { Duration::ZERO });
-        config.worker.set("differential/default_exert_logic".into(), eager_merging());
+        config.worker.set("differential/default_exert_logic".into(), merging::eager());
         let threads = timely::execute(config, move |timely| {
             let index = timely.index();
             let served = catch_unwind(AssertUnwindSafe(|| {

@@ -21,37 +21,36 @@ pub(super) enum Holder {
     Mention,
 }
 
-#[derive(Clone)]
-struct Entry {
-    id: Id,
-    /// By [`Holder`]: the records of that kind, and the wholes that such records hold.
-    holders: [u32; 3],
-}
+/// By [`Holder`]: the records of that kind, and the wholes that such records hold.
+#[derive(Clone, Copy, Default)]
+struct Holders([u32; 3]);
 
-impl Entry {
-    fn is_known(&self) -> bool {
-        self.holders[Holder::Application as usize] + self.holders[Holder::Evidence as usize] > 0
+impl Holders {
+    fn make_known(self) -> bool {
+        self.0[Holder::Application as usize] + self.0[Holder::Evidence as usize] > 0
     }
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct Known {
-    entries: HashMap<Combination, Entry>,
+    by_text: HashMap<Combination, Id>,
     by_id: imbl::Vector<Option<Combination>>,
+    /// By id. They change most often, and a piece of this list is much cheaper to copy than one of the map.
+    holders: imbl::Vector<Holders>,
     ids: Ids,
-    /// By [`Holder`]: holds on popular parts that `entries` does not count yet. A plain map is several times as fast.
+    /// By [`Holder`]: holds on popular parts that `holders` does not count yet. A plain map is several times as fast.
     uncounted: [FxHashMap<Combination, (Id, u32)>; 3],
 }
 
 impl Known {
     /// The id of a combination that anything mentions.
     pub fn id(&self, text: &str) -> Option<Id> {
-        self.entries.get(text).map(|entry| entry.id)
+        self.by_text.get(text).copied()
     }
 
     /// The id of a combination that the rules range over.
     pub fn known_id(&self, text: &str) -> Option<Id> {
-        self.entries.get(text).filter(|entry| entry.is_known()).map(|entry| entry.id)
+        self.id(text).filter(|&id| self.holders[id as usize].make_known())
     }
 
     pub fn combination(&self, id: Id) -> Option<&Combination> {
@@ -59,20 +58,18 @@ impl Known {
     }
 
     pub fn is_in_application(&self, text: &str) -> bool {
-        self.entries.get(text).is_some_and(|entry| entry.holders[Holder::Application as usize] > 0)
+        self.id(text).is_some_and(|id| self.holders[id as usize].0[Holder::Application as usize] > 0)
     }
 
     /// In no order.
-    pub fn all(&self) -> impl Iterator<Item = (&Combination, Id)> {
-        self.entries.iter().filter(|(_, entry)| entry.is_known()).map(|(combination, entry)| (combination, entry.id))
+    pub fn all(&self) -> impl Iterator<Item = &Combination> {
+        self.by_id.iter().zip(&self.holders).filter(|(_, holders)| holders.make_known()).flat_map(|(known, _)| known)
     }
 
     pub(super) fn end_transaction(&mut self) {
         self.ids.end_transaction();
         for (by, uncounted) in std::mem::take(&mut self.uncounted).into_iter().enumerate() {
-            for (part, (_, holds)) in uncounted.into_iter().filter(|(_, (_, holds))| *holds > 0) {
-                self.entries[&part].holders[by] += holds;
-            }
+            uncounted.into_values().for_each(|(id, holds)| self.holders[id as usize].0[by] += holds);
         }
     }
 
@@ -96,29 +93,18 @@ impl Known {
             *holds += 1;
             return Ok(*id);
         }
-        let (id, was_known) = match self.entries.get_mut(text) {
-            Some(entry) => {
-                let was_known = entry.is_known();
-                entry.holders[by as usize] += 1;
-                if entry.holders[by as usize] >= POPULAR {
-                    self.uncounted[by as usize].insert(Combination::from_canonical(text), (entry.id, 0));
-                }
-                if entry.holders[by as usize] > 1 {
-                    return Ok(entry.id);
-                }
-                (entry.id, was_known)
-            }
-            None => {
-                let combination = shared.cloned().unwrap_or_else(|| Combination::from_canonical(text));
-                let (id, holders) = (self.ids.take(), std::array::from_fn(|kind| u32::from(kind == by as usize)));
-                match self.by_id.get_mut(id as usize) {
-                    Some(freed) => *freed = Some(combination.clone()),
-                    None => self.by_id.push_back(Some(combination.clone())),
-                }
-                self.entries.insert(combination, Entry { id, holders });
-                (id, false)
-            }
-        };
+        let id = self
+            .id(text)
+            .unwrap_or_else(|| self.add(shared.cloned().unwrap_or_else(|| Combination::from_canonical(text))));
+        let holders = &mut self.holders[id as usize];
+        let was_known = holders.make_known();
+        holders.0[by as usize] += 1;
+        if holders.0[by as usize] >= POPULAR {
+            self.uncounted[by as usize].insert(Combination::from_canonical(text), (id, 0));
+        }
+        if holders.0[by as usize] > 1 {
+            return Ok(id);
+        }
         let pattern = pattern_of(text).filter(|_| !was_known && !matches!(by, Holder::Mention));
         for (place, part) in (0..).zip(parts_of(text)) {
             let part = self.hold_text(part, None, by, facts)?;
@@ -127,17 +113,30 @@ impl Known {
         Ok(id)
     }
 
+    fn add(&mut self, combination: Combination) -> Id {
+        let id = self.ids.take();
+        if id as usize == self.by_id.len() {
+            self.by_id.push_back(Some(combination.clone()));
+            self.holders.push_back(Holders::default());
+        } else {
+            self.by_id[id as usize] = Some(combination.clone());
+        }
+        self.by_text.insert(combination, id);
+        id
+    }
+
     pub(super) fn release(&mut self, text: &str, by: Holder, facts: &mut Changes) -> Result<Id, EngineError> {
-        let entry = self.entries.get_mut(text).expect("only what is held is released");
-        let (id, was_known) = (entry.id, entry.is_known());
-        entry.holders[by as usize] += self.uncounted[by as usize].remove(text).map_or(0, |(_, holds)| holds);
-        entry.holders[by as usize] -= 1;
-        if entry.holders[by as usize] > 0 {
+        let id = self.id(text).expect("only what is held is released");
+        let holders = &mut self.holders[id as usize];
+        let was_known = holders.make_known();
+        holders.0[by as usize] += self.uncounted[by as usize].remove(text).map_or(0, |(_, holds)| holds);
+        holders.0[by as usize] -= 1;
+        if holders.0[by as usize] > 0 {
             return Ok(id);
         }
-        let pattern = pattern_of(text).filter(|_| was_known && !entry.is_known());
-        if entry.holders == [0; 3] {
-            self.entries.remove(text);
+        let pattern = pattern_of(text).filter(|_| was_known && !holders.make_known());
+        if holders.0 == [0; 3] {
+            self.by_text.remove(text);
             self.by_id[id as usize] = None;
             self.ids.release(id);
         }

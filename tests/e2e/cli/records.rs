@@ -106,6 +106,18 @@ fn a_changed_application_loses_the_old_combinations_pass() {
 }
 
 #[test]
+fn a_popular_component_is_known_for_just_as_long_as_something_holds_it() {
+    let (base, applications) =
+        (base(), (0..200).map(|n| format!("- {{type: application, name: n{n}, combination: [core, c{n}]}}\n")));
+    let applications = Vec::from_iter(applications);
+    base.load(&(applications.concat() + &applications[..100].concat())).exits(0);
+    base.pipe("retract -", &applications[1..].concat()).exits(0);
+    base.run("status core").exits(0);
+    base.pipe("retract -", &applications[0]).exits(0);
+    base.run("status core").exits(2);
+}
+
+#[test]
 fn a_property_may_be_declared_anywhere_in_the_transaction() {
     base()
         .load("- {type: result, combination: a, property: safe, status: passed}\n- {type: property, name: safe}")

@@ -133,12 +133,7 @@ impl Upgrade {
             chosen.retain(|application| application.tenant.as_ref().is_some_and(|tenant| is_under(tenant, wanted)));
         }
         if chosen.is_empty() {
-            let components = view
-                .catalog
-                .known
-                .all()
-                .map(|(known, _)| known)
-                .filter(|known| known.pattern().is_none() && **known != old);
+            let components = view.catalog.known.all().filter(|known| known.pattern().is_none() && **known != old);
             let hint = if self.tenant.is_some() {
                 " in that tenant".into()
             } else {
