@@ -10,7 +10,7 @@ use corollary_formats::{Intent, Located, MAX_BYTES, Matrix, Report, Syntax, Text
 use crate::output::{self, Progress};
 
 pub fn record_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    files(paths, ".jsonl, .json or .yaml", |path| match Syntax::of(&path.to_string_lossy()) {
+    files(paths, ".jsonl, .json, .yaml or .dl", |path| match Syntax::of(&path.to_string_lossy()) {
         Some(Syntax::Table) => {
             output::notice(&format!("{} is a table, so it is left out", path.display()));
             false
@@ -54,7 +54,7 @@ fn files(paths: &[PathBuf], kinds: &str, is_wanted: fn(&Path) -> bool) -> Result
     Ok(files)
 }
 
-fn bytes(path: &Path) -> Result<Vec<u8>> {
+pub fn bytes(path: &Path) -> Result<Vec<u8>> {
     let (source, size): (Box<dyn Read>, u64) = if path == "-" {
         (Box::new(std::io::stdin()), 0)
     } else {

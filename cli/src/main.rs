@@ -48,7 +48,7 @@ fn main() -> ExitCode {
     // It fails only if the threads cannot be started, and then the dataflow's own say so.
     let _ = rayon::ThreadPoolBuilder::new().num_threads(globals.options.workers.get()).build_global();
     let exit = command.run(&globals).unwrap_or_else(|error| {
-        format!("{error:#}").lines().for_each(output::error);
+        output::failure(&error);
         Exit::Error
     });
     ExitCode::from(exit as u8)

@@ -30,19 +30,27 @@
 
 #![warn(missing_docs)]
 
+mod batch;
+mod budget;
 mod containment;
 mod dataflow;
 mod diagnostic;
+mod error;
 mod expr;
 mod log;
 mod plan;
+mod profile;
 mod program;
 mod runtime;
 mod syntax;
 mod value;
 
+pub use batch::{Batch, Outcome, Query};
+pub use budget::Budget;
 pub use diagnostic::{CompileError, Source, nearest};
+pub use error::EngineError;
 pub use log::{Log, LogError, LogReader};
-pub use program::{Program, Relation};
-pub use runtime::{Changes, Engine, EngineError, Proof, ProofStep, Snapshot};
-pub use value::{Value, Variant};
+pub use profile::RuleProfile;
+pub use program::{Action, Column, Directive, Include, Kind, Mode, Program, Relation, Settings};
+pub use runtime::{Changes, Engine, Obstacle, Proof, ProofStep, Snapshot};
+pub use value::{Float, Spelling, Value, Variant};

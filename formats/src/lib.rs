@@ -2,6 +2,8 @@
 
 #![warn(missing_docs)]
 
+mod fact_file;
+mod facts;
 mod json;
 mod located;
 mod matrix;
@@ -11,8 +13,10 @@ mod table;
 mod text;
 mod yaml;
 
-use corollary_rules::{Record, RecordFields};
+use corollary_rules::{Name, Record, RecordFields, RuleSet};
 
+pub use self::fact_file::FactFile;
+pub use self::facts::FactTable;
 pub use self::located::{Fault, InputError, Located, Place};
 pub use self::matrix::{Matrix, OutcomeColumn};
 pub use self::report::Report;
@@ -29,6 +33,10 @@ pub enum Intent {
 }
 
 impl Intent {
+    fn applied(self, record: Record) -> Record {
+        if self == Intent::Load { record } else { Record::Retraction(record.key()) }
+    }
+
     fn record(self, fields: RecordFields) -> Result<Record, String> {
         match self {
             Intent::Load => fields.into_record(),
@@ -47,6 +55,8 @@ pub enum Syntax {
     Yaml,
     /// CSV or the like.
     Table,
+    /// One rule set.
+    Datalog,
 }
 
 impl Syntax {
@@ -56,12 +66,13 @@ impl Syntax {
             "jsonl" | "ndjson" | "json" => Some(Syntax::Json),
             "yaml" | "yml" => Some(Syntax::Yaml),
             "csv" | "tsv" => Some(Syntax::Table),
+            "dl" => Some(Syntax::Datalog),
             _ => None,
         }
     }
 }
 
-/// Reads JSON Lines, a JSON array or a YAML list. Where the name does not say which, the first character does.
+/// Reads JSON Lines, a JSON array, a YAML list or a rule set. Where the name does not say which, the first character does.
 pub fn read_records(text: &Text, intent: Intent) -> Result<Located, InputError> {
     let looks_like_json = text.as_str().trim_start().starts_with(['{', '[']);
     if Report::is_named(text.name()) || text.as_str().trim_start().starts_with('<') {
@@ -70,8 +81,20 @@ pub fn read_records(text: &Text, intent: Intent) -> Result<Located, InputError> 
     match Syntax::of(text.name()).unwrap_or(if looks_like_json { Syntax::Json } else { Syntax::Yaml }) {
         Syntax::Json => json::read(text, intent),
         Syntax::Yaml => yaml::read(text, intent),
-        Syntax::Table => {
-            Err(text.fault(None, "a table needs `--outcome COLUMN=PROPERTY`, to say which column has the results"))
-        }
+        Syntax::Datalog => read_rule_set(text, None, intent),
+        Syntax::Table => Err(text.fault(
+            None,
+            "a table needs `--outcome COLUMN=PROPERTY` to say which column has the results, or `--relation` if it has facts",
+        )),
     }
+}
+
+/// Reads a file of Datalog as one record. Without a `name`, the rule set has the file's, less its extension.
+pub fn read_rule_set(text: &Text, name: Option<Name>, intent: Intent) -> Result<Located, InputError> {
+    let stem = || std::path::Path::new(text.name()).file_stem().unwrap_or_default().to_string_lossy().parse();
+    // However the file was saved, it is one version.
+    let rules =
+        |name| Record::Rules(RuleSet::new(name, text.as_str().replace("\r\n", "\n").replace('\r', "\n").into()).into());
+    let record = name.map_or_else(stem, Ok).map(rules).map(|record| intent.applied(record));
+    Located::gather([(Place { file: text.name().into(), line: None }, record)])
 }

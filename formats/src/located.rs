@@ -70,6 +70,12 @@ impl Located {
         if faults.is_empty() { Ok(located) } else { Err(InputError(faults)) }
     }
 
+    /// Puts a record first that is from no file. `origin` is what messages say instead.
+    pub fn prepend(&mut self, record: Record, origin: &str) {
+        self.records.insert(0, record);
+        self.places.insert(0, Place { file: origin.into(), line: None });
+    }
+
     /// Adds the records of a later file.
     pub fn append(&mut self, mut later: Located) {
         if self.records.is_empty() {

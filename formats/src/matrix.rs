@@ -48,7 +48,7 @@ impl Matrix {
     /// The applications and results, after the declaration of each property that the base does not have yet.
     pub fn read(&self, text: &Text, intent: Intent) -> Result<Located, InputError> {
         let first = self.outcomes.first().ok_or_else(|| text.fault(None, "a table needs an outcome column"))?;
-        let table = Table::find(text, &first.column)?;
+        let table = Table::find(text, &first.column, false)?;
         let mut reader = Reader::new(self, &table, text)?;
 
         let properties = self.outcomes.iter().filter(|_| intent == Intent::Load).map(|outcome| {

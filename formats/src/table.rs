@@ -50,18 +50,21 @@ fn unpadded(cell: &str) -> &str {
 }
 
 impl<'a> Table<'a> {
-    /// The header is the first row that has this column and another, under whichever separator gives it the most.
-    pub fn find(text: &'a Text, column: &str) -> Result<Table<'a>, InputError> {
+    /// The header is the first row that has this column and, unless it `may_be_alone`, another. The separator is
+    /// whichever gives it the most.
+    pub fn find(text: &'a Text, column: &str, may_be_alone: bool) -> Result<Table<'a>, InputError> {
         let filled = |row: &Row| row.cells.iter().filter(|cell| !cell.is_empty()).count();
         let candidates = SEPARATORS.into_iter().filter_map(|separator| {
-            let is_header = |row: &Row| filled(row) > 1 && row.cells.iter().any(|cell| same_name(cell, column));
+            let is_header =
+                |row: &Row| (may_be_alone || filled(row) > 1) && row.cells.iter().any(|cell| same_name(cell, column));
             Some(Table { text, separator, header: rows(text, separator).take(TITLE_ROWS).find(is_header)? })
         });
         candidates.max_by_key(|table| filled(&table.header)).ok_or_else(|| {
             let top: Vec<Row> = SEPARATORS.into_iter().flat_map(|separator| rows(text, separator).take(5)).collect();
             let hint =
                 suggestion(column, top.iter().flat_map(|row| &row.cells).filter(|cell| !same_name(cell, column)));
-            text.fault(None, format!("no header has a column {} beside others{hint}", quoted(column)))
+            let beside = if may_be_alone { "" } else { " beside others" };
+            text.fault(None, format!("no header has a column {}{beside}{hint}", quoted(column)))
         })
     }
 

@@ -31,7 +31,8 @@ impl<'a> Text<'a> {
         &self.name
     }
 
-    pub(crate) fn as_str(&self) -> &str {
+    /// The text.
+    pub fn as_str(&self) -> &str {
         &self.text
     }
 

@@ -60,6 +60,9 @@ pub enum Error {
     /// A question cannot be answered in the base's present state.
     #[error("{0}")]
     Mismatch(String),
+    /// A rule set or a query overran its budget, or an expression in it has no value.
+    #[error("{0}")]
+    Stopped(String),
     /// The log cannot be read or written.
     #[error(transparent)]
     Log(#[from] LogError),

@@ -26,3 +26,15 @@ pub const TRACED: usize = 100_000;
 pub const KEYS: usize = 250_000;
 /// How long an idempotency key is remembered, unless that many newer ones come first.
 pub const KEY_LIFETIME: jiff::SignedDuration = jiff::SignedDuration::from_hours(7 * 24);
+/// Rule sets in a base. Each has threads of its own.
+pub const RULE_SETS: usize = 100;
+/// Bytes in a rule set's text, and in one value of a fact.
+pub const RULES_BYTES: usize = 1 << 20;
+/// The most that a rule set's `max_seconds` can be.
+pub const RULES_SECONDS: f64 = 3600.0;
+/// Bytes in a query.
+pub const QUERY_BYTES: usize = 16 << 10;
+/// Rows in the answer to a query.
+pub const QUERY_ROWS: usize = 1_000_000;
+/// Bytes of text in the rows that answer a query, before its limit.
+pub const ANSWER_BYTES: u64 = 512 << 20;

@@ -11,6 +11,7 @@ mod problem;
 mod query;
 mod remote;
 mod routes;
+mod rule_sets;
 mod serve;
 mod service;
 mod tls;

@@ -27,6 +27,7 @@ pub(crate) struct Metrics {
     pub ready: Gauge,
     pub revision: Gauge,
     pub applications: Gauge,
+    pub stopped_rule_sets: Gauge,
 }
 
 impl Metrics {
@@ -50,6 +51,7 @@ impl Metrics {
             ready: metric!("ready", "Whether the base is open", Gauge::default()),
             revision: metric!("revision", "The latest revision", Gauge::default()),
             applications: metric!("applications", "Applications in the base", Gauge::default()),
+            stopped_rule_sets: metric!("stopped_rule_sets", "Rule sets that are stopped", Gauge::default()),
             registry,
         }
     }

@@ -93,7 +93,7 @@ impl From<&Error> for ProblemDetails {
             Error::Invalid(_) => StatusCode::BAD_REQUEST,
             Error::Forbidden(_) => StatusCode::FORBIDDEN,
             Error::NotFound(_) => StatusCode::NOT_FOUND,
-            Error::Mismatch(_) => StatusCode::CONFLICT,
+            Error::Mismatch(_) | Error::Stopped(_) => StatusCode::CONFLICT,
             Error::Gone { .. } => StatusCode::GONE,
             Error::Refused(_) | Error::KeyReused { .. } => StatusCode::UNPROCESSABLE_ENTITY,
             Error::Busy => StatusCode::SERVICE_UNAVAILABLE,

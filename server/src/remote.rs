@@ -4,7 +4,8 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use corollary_rules::{
-    Backtest, Check, Conflicts, History, PlanRuns, Question, Statuses, Summarize, Suspects, Upgrade, Waivers, Why,
+    Backtest, Check, Conflicts, Decision, Explain, History, KnowledgeBase, PlanRuns, Query, Question, RuleSets,
+    Statuses, Summarize, Suspects, Upgrade, Waivers, WatchRelation, Why, WhyFact,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -23,8 +24,13 @@ pub trait Travel: Question {
     const PATH: &'static str;
 
     /// The target, if the answer is a glance at the latest revision when that is an application.
-    fn glance(&self) -> Option<&str> {
+    fn glance(&self, _base: &KnowledgeBase) -> Option<&str> {
         None
+    }
+
+    /// Whether a request with `wait` is held, until a later revision gives another answer.
+    fn is_pending(&self, _answer: &Self::Answer) -> bool {
+        false
     }
 
     fn page_size(&mut self) -> Option<&mut Option<NonZeroUsize>> {
@@ -61,7 +67,7 @@ impl Travel for Statuses {
     const PATH: &'static str = "/v1/status";
     paged!();
 
-    fn glance(&self) -> Option<&str> {
+    fn glance(&self, _: &KnowledgeBase) -> Option<&str> {
         self.target.as_deref().filter(|_| self.at.is_none() && !self.all)
     }
 }
@@ -73,8 +79,12 @@ impl Travel for Summarize {
 impl Travel for Check {
     const PATH: &'static str = "/v1/check";
 
-    fn glance(&self) -> Option<&str> {
-        self.at.is_none().then_some(&self.target)
+    fn glance(&self, base: &KnowledgeBase) -> Option<&str> {
+        (self.at.is_none() && !base.has_rule_sets()).then_some(&self.target)
+    }
+
+    fn is_pending(&self, gate: &Self::Answer) -> bool {
+        gate.decision == Decision::Unknown && self.at.is_none()
     }
 }
 
@@ -109,4 +119,28 @@ impl Travel for Backtest {
 
 impl Travel for Upgrade {
     const PATH: &'static str = "/v1/upgrade";
+}
+
+impl Travel for RuleSets {
+    const PATH: &'static str = "/v1/rules";
+}
+
+impl Travel for Query {
+    const PATH: &'static str = "/v1/query";
+}
+
+impl Travel for WhyFact {
+    const PATH: &'static str = "/v1/proof";
+}
+
+impl Travel for Explain {
+    const PATH: &'static str = "/v1/explain";
+}
+
+impl Travel for WatchRelation {
+    const PATH: &'static str = "/v1/rows";
+
+    fn is_pending(&self, changes: &Self::Answer) -> bool {
+        changes.items.is_empty() && self.since.is_some()
+    }
 }

@@ -12,6 +12,7 @@ use corollary_rules::{KnowledgeBase, Options};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::beacon::{Beacon, server_holding};
+use crate::rule_sets;
 use crate::service::{QUEUED_TRANSACTIONS, Service};
 use crate::tokens::{TokenError, TokenStore};
 use crate::{routes, writer};
@@ -107,13 +108,14 @@ pub fn serve(
     runtime.block_on(async { stop_on_signals(&service) }).map_err(cannot("handle signals"))?;
     tracing::info!(url = service.url, tokens = service.tokens.are_required(), "listening");
 
-    let shared = service.clone();
+    let (shared, handle) = (service.clone(), runtime.handle().clone());
     let writer = std::thread::spawn(move || {
         let _stop_with_this_thread = shared.stopping.clone().drop_guard();
         let base = Arc::new(claim.open()?);
         tracing::info!(revision = base.revision(), applications = base.application_count(), "ready");
         let base = shared.base.get_or_init(|| base);
         on_ready(&shared.url);
+        handle.spawn(rule_sets::keep_up(shared.clone()));
         writer::run(&shared, base, &jobs)
     });
     let served = runtime.block_on(answer_requests(service.clone(), listener, tls));

@@ -131,8 +131,14 @@ pub fn writing<T>(globals: &Globals, create: bool, mut work: impl FnMut(Base) ->
 }
 
 pub fn ask<Q: Remote>(globals: &Globals, question: &Q) -> Result<Q::Answer> {
-    reading(globals, |base| match base {
-        Base::Embedded(base) => Ok(question.ask(base)?),
-        Base::Served(client) => Ok(client.ask(question)?),
-    })
+    reading(globals, |base| base.ask(question))
+}
+
+impl Base<'_> {
+    pub fn ask<Q: Remote>(self, question: &Q) -> Result<Q::Answer> {
+        match self {
+            Base::Embedded(base) => Ok(question.ask(base)?),
+            Base::Served(client) => Ok(client.ask(question)?),
+        }
+    }
 }

@@ -78,9 +78,16 @@ impl Check {
         gate.waivers.iter().for_each(|waiver| output::warning(&describe(waiver)));
         gate.warnings.iter().for_each(|warning| output::warning(&warning.message));
         let format = globals.format;
+        if matches!(format, Format::Csv | Format::Jsonl) {
+            gate.objections.iter().for_each(|each| output::event(each.decision.word(), &each.message));
+        }
         output::print(|out| {
             format.write(out, &gate, &gate.items, || super::status::table(&gate.items, format))?;
-            if format == Format::Table { writeln!(out, "\n{}", conclusion(&question, &gate)) } else { Ok(()) }
+            if format != Format::Table {
+                return Ok(());
+            }
+            let objections = gate.objections.iter().map(|each| output::printable(&each.message) + "\n");
+            writeln!(out, "\n{}{}", String::from_iter(objections), conclusion(&question, &gate))
         })?;
         Ok(gate.decision.into())
     }

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use corollary_formats::{Intent, Located, Matrix, OutcomeColumn};
 use corollary_rules::{Name, Preview, Receipt};
 
+use super::facts::FactOptions;
 use super::report::{self, ReportOptions};
 use crate::arguments::Globals;
 use crate::base::Base;
@@ -17,7 +18,7 @@ const TABLES: &str = "Configuration matrices";
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("sourced").multiple(true))]
 pub struct Load {
-    /// Records as JSON Lines, JSON or YAML, a CSV matrix, or reports; a folder of records or reports; `-` is standard input
+    /// Records as JSON Lines, JSON or YAML, rule sets, a CSV matrix, facts, or reports; a folder of records or reports; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 
@@ -47,6 +48,9 @@ pub struct Load {
 
     #[command(flatten)]
     report: ReportOptions,
+
+    #[command(flatten)]
+    facts: FactOptions,
 }
 
 impl Load {
@@ -55,6 +59,8 @@ impl Load {
         if self.report.target.is_some() {
             ensure!(intent == Intent::Load, "a report cannot be retracted; retract its result as a record");
             report = Some(report::read(&self.files, &progress)?);
+        } else if let Some(facts) = self.facts.read(globals, &self.files, intent, &progress)? {
+            located = facts;
         } else {
             located = self.read_records(intent, &progress)?;
         }

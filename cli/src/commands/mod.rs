@@ -4,10 +4,17 @@ mod archive;
 mod backtest;
 mod check;
 mod conflicts;
+mod explain;
+mod facts;
+mod follow;
 mod history;
 mod load;
 mod plan;
+mod prompt;
+mod query;
 mod report;
+mod rules;
+mod run;
 mod serve;
 mod simulate;
 mod status;
@@ -30,7 +37,7 @@ use crate::arguments::Globals;
 pub enum Command {
     /// Store the records of some files, as one transaction
     #[command(
-        after_help = "Examples:\n  corollary load applications.yaml results.jsonl\n  corollary load matrix.csv --outcome Test=builds\n  corollary load test-results/ --target acme/shop --property builds --source ci"
+        after_help = "Examples:\n  corollary load applications.yaml results.jsonl\n  corollary load matrix.csv --outcome Test=builds\n  corollary load test-results/ --target acme/shop --property builds --source ci\n  corollary load findings.csv --relation finding --replace"
     )]
     Load(load::Load),
     /// Remove the records that some files name, as one transaction
@@ -44,8 +51,8 @@ pub enum Command {
     /// The deploy gate: exit 0 only if every required property passed
     #[command(after_help = "Example:\n  corollary check acme/shop && ./deploy acme/shop")]
     Check(check::Check),
-    /// Show the proof of a status, or what an unknown one lacks
-    #[command(after_help = "Example:\n  corollary why acme/shop builds")]
+    /// Show the proof of a status or of a rule set's fact, or what is lacking
+    #[command(after_help = "Examples:\n  corollary why acme/shop builds\n  corollary why 'deny(\"acme/shop\", _)'")]
     Why(why::Why),
     /// List the runs to do next, best first
     #[command(after_help = "Example:\n  corollary plan acme/shop")]
@@ -68,9 +75,9 @@ pub enum Command {
     /// Run the paper's experiments on the planner, against a hidden truth
     #[command(after_help = "Example:\n  corollary simulate --experiment 1 --applications 200")]
     Simulate(simulate::Simulate),
-    /// Print each status that changes, as it does
+    /// Print each status that changes, or each row of a relation, as it does
     #[command(
-        after_help = "Examples:\n  corollary watch --status failed\n  corollary watch acme/shop --since 40 --no-follow"
+        after_help = "Examples:\n  corollary watch --status failed\n  corollary watch acme/shop --since 40 --no-follow\n  corollary watch --relation deny"
     )]
     Watch(watch::Watch),
     /// Show who stored what, and when
@@ -82,6 +89,18 @@ pub enum Command {
     /// List the waivers
     #[command(after_help = "Example:\n  corollary waivers acme/shop")]
     Waivers(waivers::Waivers),
+    /// Add, list, show and remove rule sets: Datalog that runs on every revision
+    #[command(subcommand, after_help = "Example:\n  corollary rules add security.dl")]
+    Rules(rules::Rules),
+    /// Ask a question in Datalog, or without one, open a prompt
+    #[command(after_help = "Example:\n  corollary query 'uses(app, \"db@2\"), status(app, property, $Failed, _)'")]
+    Query(query::Query),
+    /// Show the plan of a rule set or a query, with each rule's rows and time
+    #[command(after_help = "Example:\n  corollary explain security")]
+    Explain(explain::Explain),
+    /// Run a Datalog program in batch, with Soufflé's flags and files
+    #[command(after_help = "Example:\n  corollary run points-to.dl -F facts -D out -j 2")]
+    Run(run::Run),
     /// Serve the base over HTTP, and keep its statuses up to date
     #[command(after_help = "Example:\n  corollary serve --listen 127.0.0.1:7878")]
     Serve(serve::Serve),
@@ -118,6 +137,10 @@ impl Command {
             Command::History(history) => history.run(globals),
             Command::Waive(waive) => waive.run(globals),
             Command::Waivers(waivers) => waivers.run(globals),
+            Command::Rules(rules) => rules.run(globals),
+            Command::Query(query) => query.run(globals),
+            Command::Explain(explain) => explain.run(globals),
+            Command::Run(run) => run.run(globals),
             Command::Serve(serve) => serve.run(globals),
             Command::Token(token) => token.run(globals),
             Command::Export(export) => export.run(globals),

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_rules::{Change, ChangeFilter, Scope, Status};
+use corollary_rules::{Change, ChangeFilter, Scope, Status, WatchRelation};
 
 use crate::Exit;
 use crate::arguments::{Globals, Location};
@@ -31,6 +31,14 @@ pub struct Watch {
     #[arg(long, value_parser = NonEmpty::new())]
     tenant: Option<String>,
 
+    /// Follow the rows of this relation instead, or those that match an atom such as 'deny("shop", _)'
+    #[arg(long, conflicts_with_all = ["applications", "property", "status", "tenant"])]
+    relation: Option<String>,
+
+    /// The relation's rule set, where several have it
+    #[arg(long, value_name = "NAME", requires = "relation")]
+    rules: Option<String>,
+
     /// Start after this revision [default: now]
     #[arg(long, value_name = "REVISION")]
     since: Option<u64>,
@@ -42,10 +50,15 @@ pub struct Watch {
 
 impl Watch {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
+        let (mut since, follow) = (self.since, !self.no_follow && !matches!(globals.location, Location::Files(_)));
+        if let Some(relation) = self.relation {
+            let mut question = WatchRelation::default();
+            (question.relation, question.rules, question.since) = (relation, self.rules, since);
+            return super::follow::relation(globals, question, follow);
+        }
         let mut filter = ChangeFilter::default();
         (filter.target, filter.property, filter.status, filter.tenant) =
             (self.applications, self.property, self.status, self.tenant);
-        let (mut since, follow) = (self.since, !self.no_follow && !matches!(globals.location, Location::Files(_)));
 
         let (mut printed, mut is_first) = (Ok(true), true);
         let mut show = |changes: &[Change]| {

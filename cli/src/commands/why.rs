@@ -1,8 +1,8 @@
 //! `why`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_rules::{Combination, Explanation};
+use corollary_rules::{Combination, Explanation, FactExplanation, WhyFact};
 use itertools::Itertools;
 
 use crate::arguments::Globals;
@@ -11,13 +11,17 @@ use crate::{Exit, base};
 
 #[derive(clap::Args)]
 pub struct Why {
-    /// An application's name, or else a combination
+    /// An application's name, or else a combination; without a property, a fact of a rule set
     #[arg(value_parser = NonEmpty::new())]
     target: String,
 
     /// The property's name
     #[arg(value_parser = NonEmpty::new())]
-    property: String,
+    property: Option<String>,
+
+    /// The fact's rule set, where several have its relation
+    #[arg(long, value_name = "NAME", conflicts_with = "property")]
+    rules: Option<String>,
 
     /// Answer as of this revision
     #[arg(long, value_name = "REVISION")]
@@ -26,8 +30,14 @@ pub struct Why {
 
 impl Why {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
+        let Some(property) = self.property else {
+            ensure!(self.target.contains('('), "give a target and a property, or a fact such as 'deny(\"shop\", _)'");
+            let mut question = WhyFact::default();
+            (question.fact, question.rules, question.at) = (self.target, self.rules, self.at);
+            return print_fact(globals.format, &base::ask(globals, &question)?).map(|()| Exit::Done);
+        };
         let mut question = corollary_rules::Why::default();
-        (question.target, question.property, question.at) = (self.target, self.property, self.at);
+        (question.target, question.property, question.at) = (self.target, property, self.at);
         let explanation = base::ask(globals, &question)?;
         output::print(|out| match globals.format {
             Format::Table => output::write_proof(out, &explanation),
@@ -35,6 +45,22 @@ impl Why {
         })?;
         Ok(Exit::Done)
     }
+}
+
+pub(super) fn print_fact(format: Format, explanation: &FactExplanation) -> Result<()> {
+    let steps = explanation.steps.iter().enumerate().map(|(place, step)| {
+        let (rule, premises) = (step.rule.clone().unwrap_or_default(), step.premises.iter().join(" "));
+        [place.to_string(), step.fact.clone(), rule, premises, String::new()].map(Into::into).into()
+    });
+    let obstacles = explanation
+        .obstacles
+        .iter()
+        .map(|own| ["", &explanation.fact, &own.rule, "", &own.reason].map(Into::into).into());
+    let table = || Table::new(&["step", "fact", "rule", "premises", "obstacle"], steps.chain(obstacles));
+    output::print(|out| match format {
+        Format::Table => output::write_fact_proof(out, explanation),
+        _ => format.write(out, explanation, std::slice::from_ref(explanation), table),
+    })
 }
 
 /// A row for each step, and then one for each lack.

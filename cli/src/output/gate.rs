@@ -2,7 +2,7 @@
 
 use std::io;
 
-use corollary_rules::{Basis, Gate, Status, StatusRow, WaiverRow};
+use corollary_rules::{Basis, Decision, Gate, Status, StatusRow, WaiverRow};
 use itertools::Itertools;
 
 /// A gate, with what was asked of it.
@@ -44,11 +44,24 @@ impl GateReport<'_> {
         })
     }
 
+    /// Each with its name, its mark and its message.
+    fn cases(&self) -> Vec<(String, Option<&'static str>, String)> {
+        let properties = self.gate.items.iter().map(|row| {
+            let message = [Some(row.status.to_string()), self.remark(row)].into_iter().flatten().join("; ");
+            (row.property.to_string(), self.mark(row), message)
+        });
+        let policies = self.gate.objections.iter().map(|each| {
+            let name = each.rules.as_ref().map_or("policy".into(), |rules| format!("policy {rules}"));
+            (name, Some(if each.decision == Decision::Failed { "failure" } else { "error" }), each.message.clone())
+        });
+        properties.chain(policies).collect()
+    }
+
     pub fn junit(&self) -> io::Result<Vec<u8>> {
-        let (items, target) = (&self.gate.items, for_xml(self.target));
-        let count = |mark| items.iter().filter(|row| self.mark(row) == Some(mark)).count().to_string();
+        let (cases, target) = (self.cases(), for_xml(self.target));
+        let count = |mark| cases.iter().filter(|(_, own, _)| *own == Some(mark)).count().to_string();
         let counts = [
-            ("tests", items.len().to_string()),
+            ("tests", cases.len().to_string()),
             ("failures", count("failure")),
             ("errors", count("error")),
             ("skipped", count("skipped")),
@@ -57,16 +70,13 @@ impl GateReport<'_> {
             quick_xml::Writer::new_with_indent(b"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n".to_vec(), ' ', 2);
         let suite = xml.create_element("testsuite").with_attribute(("name", &*target));
         suite.with_attributes(counts.iter().map(|(name, count)| (*name, &**count))).write_inner_content(|xml| {
-            for row in items {
-                let case = xml
-                    .create_element("testcase")
-                    .with_attributes([("classname", &*target), ("name", &for_xml(&row.property))]);
-                let message =
-                    for_xml(&[Some(row.status.to_string()), self.remark(row)].into_iter().flatten().join("; "));
-                match self.mark(row) {
+            for (name, mark, message) in &cases {
+                let case =
+                    xml.create_element("testcase").with_attributes([("classname", &*target), ("name", &for_xml(name))]);
+                match *mark {
                     None => case.write_empty()?,
                     Some(mark) => case.write_inner_content(|xml| {
-                        xml.create_element(mark).with_attribute(("message", &*message)).write_empty().map(drop)
+                        xml.create_element(mark).with_attribute(("message", &*for_xml(message))).write_empty().map(drop)
                     })?,
                 };
             }
@@ -76,7 +86,7 @@ impl GateReport<'_> {
     }
 
     pub fn markdown(&self) -> String {
-        let Gate { revision, decision, items, warnings, .. } = self.gate;
+        let Gate { revision, decision, items, warnings, objections, .. } = self.gate;
         let mut text =
             format!("### {}: {decision} at revision {revision}\n\n", as_text(&super::printable(self.target)));
         text.extend(items.first().map(|row| format!("{}\n\n", as_text(row.combination.as_str()))));
@@ -86,6 +96,11 @@ impl GateReport<'_> {
             let (basis, remark) = (row.basis.map_or("", Basis::word), as_text(&self.remark(row).unwrap_or_default()));
             text += &format!("| {} | {status} | {basis} | {remark} |\n", as_text(&row.property));
         }
+        text.extend(
+            objections
+                .iter()
+                .map(|each| format!("\n**{}**: {}\n", each.decision, as_text(&super::printable(&each.message)))),
+        );
         text.extend(warnings.iter().map(|warning| format!("\n> Warning: {}\n", as_text(&warning.message))));
         text + "\n"
     }

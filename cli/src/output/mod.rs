@@ -1,5 +1,6 @@
 //! Printing. Results go to standard output; progress, notices and errors to standard error.
 
+mod datalog;
 mod gate;
 mod plot;
 mod progress;
@@ -15,6 +16,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
 
+pub use self::datalog::{cells, write_fact_proof, write_plans};
 pub use self::gate::GateReport;
 pub use self::plot::{Chart, plot};
 pub use self::progress::Progress;
@@ -147,6 +149,18 @@ fn say(label: &str, style: Style, message: &str) {
 
 pub fn error(message: &str) {
     say("error", Style::new().red(), message);
+}
+
+/// Each line is an error of its own, up to a compiler's diagnostics, which are laid out already.
+pub fn failure(cause: &anyhow::Error) {
+    let mut is_laid_out = false;
+    for line in format!("{cause:#}").lines() {
+        is_laid_out |= line.starts_with("error: ");
+        match line.strip_prefix("error: ") {
+            None if is_laid_out => _ = writeln!(io::stderr(), "{}", printable(line)),
+            message => error(message.unwrap_or(line)),
+        }
+    }
 }
 
 pub fn warning(message: &str) {

@@ -10,6 +10,7 @@ use differential_dataflow::trace::wrappers::enter::BatchEnter;
 use timely::progress::Antichain;
 use timely::progress::frontier::AntichainRef;
 
+use super::accounts;
 use super::time::{Clock, Frontier, Time};
 use super::updates::{Updates, add, compare};
 
@@ -24,7 +25,11 @@ pub(crate) struct Batch<T>(Run, PhantomData<T>);
 impl<T> Batch<T> {
     pub fn new(mut consolidated: Updates) -> Option<Self> {
         consolidated.shrink_to_fit();
-        (!consolidated.is_empty()).then(|| Batch(Arc::new(consolidated), PhantomData))
+        consolidated.charge();
+        (!consolidated.is_empty())
+            .then(|| Arc::new(consolidated))
+            .inspect(accounts::list)
+            .map(|run| Batch(run, PhantomData))
     }
 }
 
@@ -132,6 +137,7 @@ impl<T: Clock> Batcher<Updates> for Stage<T> {
         // Many derivations of few rows must not pile up.
         if self.updates.len() > (2 * self.consolidated).max(1 << 19) {
             self.updates.consolidate();
+            self.updates.charge();
             self.consolidated = self.updates.len();
         }
     }
@@ -161,6 +167,7 @@ impl<T> Stage<T> {
             Some(update.time)
         });
         complete.consolidate();
+        self.updates.charge();
         self.consolidated = self.updates.len();
         (complete, retained)
     }

@@ -41,6 +41,7 @@ impl Distributor<Updates> for Route {
     ) {
         for (mut share, pusher) in self.split(std::mem::take(updates), to.len()).into_iter().zip(to) {
             if !share.is_empty() {
+                share.charge();
                 Message::push_at(&mut share, stamp.clone(), pusher);
             }
         }

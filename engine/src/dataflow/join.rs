@@ -14,7 +14,9 @@ pub(super) struct MergeJoin {
 impl<T, Left: HasRun, Right: HasRun> JoinTactic<T, Left, Right, Updates> for MergeJoin {
     fn prep(&mut self, left: Vec<Left>, right: Vec<Right>, _: Fresh, _: T) -> Box<dyn Iterator<Item = Updates>> {
         let pairs = itertools::iproduct!(runs(&left), runs(&right)).collect();
-        Box::new(Matches { pairs, positions: (0, 0), key_words: self.key_words, sink: self.sink.clone() })
+        let (mut matches, mut sink) =
+            (Matches { pairs, positions: (0, 0), key_words: self.key_words }, self.sink.clone());
+        Box::new(std::iter::from_fn(move || sink.timed(|sink| matches.next_piece(sink))))
     }
 }
 
@@ -24,18 +26,15 @@ struct Matches {
     /// In the last pair: the next left update, and the start of its group on the right.
     positions: (usize, usize),
     key_words: usize,
-    sink: Sink,
 }
 
-impl Iterator for Matches {
-    type Item = Updates;
-
-    fn next(&mut self) -> Option<Updates> {
+impl Matches {
+    fn next_piece(&mut self, sink: &mut Sink) -> Option<Updates> {
         while let Some((left, right)) = self.pairs.last() {
             let (at_left, at_right) = &mut self.positions;
             while *at_left < left.len() && *at_right < right.len() {
-                if self.sink.output.len() >= PIECE {
-                    return self.sink.take();
+                if sink.output.len() >= PIECE {
+                    return sink.take();
                 }
                 let first = left.get(*at_left);
                 let (key, other_key) = (&first.row[..self.key_words], &right.get(*at_right).row[..self.key_words]);
@@ -44,8 +43,9 @@ impl Iterator for Matches {
                     std::cmp::Ordering::Greater => *at_right = right.seek(*at_right + 1, key),
                     std::cmp::Ordering::Equal => {
                         for second in right.group(*at_right, key) {
+                            sink.context.spend(1).then_some(())?;
                             let diff = checked(first.diff.checked_mul(second.diff));
-                            self.sink.give(first.row, second.row, first.time.join(second.time), diff);
+                            sink.give(first.row, second.row, first.time.join(second.time), diff);
                         }
                         *at_left += 1;
                     }
@@ -54,6 +54,6 @@ impl Iterator for Matches {
             self.pairs.pop();
             self.positions = (0, 0);
         }
-        self.sink.take()
+        sink.take()
     }
 }

@@ -3,23 +3,27 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::time::Instant;
 
+use super::accounts::Gauge;
 use super::time::Time;
 use super::updates::Updates;
-use crate::expr::Step;
+use crate::expr::{Context, Fault, Step};
 use crate::plan::{Mapper, Slot};
 use crate::value;
 
 /// Operators hand on their output in pieces of about this many updates.
 pub(crate) const PIECE: usize = 1 << 14;
 
-/// The changes to the number of divisions by zero, by rule and epoch. A retraction takes its fault back.
-pub(crate) type Faults = Rc<RefCell<BTreeMap<(usize, u64), i64>>>;
+/// The changes to the number of faults, by rule, kind and epoch. A retraction takes its fault back.
+pub(crate) type Faults = Rc<RefCell<BTreeMap<(usize, Fault, u64), i64>>>;
 
 #[derive(Clone)]
 pub(crate) struct Sink {
     mapper: Rc<Mapper>,
     faults: Faults,
+    pub context: Rc<Context>,
+    pub gauge: Rc<Gauge>,
     /// A dataflow that starts late reads history that is compacted unevenly. It is right only from this time on.
     floor: Time,
     row: Vec<u32>,
@@ -27,14 +31,9 @@ pub(crate) struct Sink {
 }
 
 impl Sink {
-    pub fn new(mapper: &Mapper, faults: &Faults, floor: Time) -> Self {
-        Sink {
-            mapper: Rc::new(mapper.clone()),
-            faults: faults.clone(),
-            floor,
-            row: Vec::new(),
-            output: Updates::default(),
-        }
+    pub fn new(mapper: &Mapper, faults: &Faults, context: &Rc<Context>, floor: Time) -> Self {
+        let (mapper, faults, context) = (Rc::new(mapper.clone()), faults.clone(), context.clone());
+        Sink { mapper, faults, context, gauge: Rc::default(), floor, row: Vec::new(), output: Updates::default() }
     }
 
     /// Takes the row `left` followed by `right`.
@@ -48,34 +47,66 @@ impl Sink {
         }
         self.row.clear();
         self.row.extend(left.iter().chain(right));
-        match run(&self.mapper.steps, &mut self.row) {
-            Some(true) => self.output.push_words(self.mapper.output.iter().map(|&at| self.row[at]), time, diff),
-            Some(false) => {}
-            None => {
+        self.map(0, time, diff);
+    }
+
+    #[inline]
+    fn map(&mut self, first: usize, time: Time, diff: i32) {
+        match self.steps(first, time, diff) {
+            Ok(()) => self.output.push_words(self.mapper.output.iter().map(|&at| self.row[at]), time, diff),
+            Err(Fault::NoMatch) => {}
+            Err(fault) => {
                 let rule = self.mapper.rule.expect("a mapper that can fail names its rule");
-                *self.faults.borrow_mut().entry((rule, time.epoch())).or_default() += i64::from(diff);
+                *self.faults.borrow_mut().entry((rule, fault, time.epoch())).or_default() += i64::from(diff);
             }
+        }
+    }
+
+    /// Whether the row is to be put out.
+    #[inline]
+    fn steps(&mut self, first: usize, time: Time, diff: i32) -> Result<(), Fault> {
+        for (at, step) in self.mapper.steps.iter().enumerate().skip(first) {
+            let (read, context) = (|slot| value::read(&self.row[Slot(slot).range()]), &*self.context);
+            match step {
+                Step::Test(comparison, left, right) => {
+                    if !comparison.holds(left.eval(&read, context)?, right.eval(&read, context)?) {
+                        return Err(Fault::NoMatch);
+                    }
+                }
+                Step::Bind(slot, expr) => value::write(expr.eval(&read, context)?, Slot(*slot).words(), &mut self.row),
+                Step::Each(slot, range) => {
+                    self.each(range.range(&read, context)?, Slot(*slot), at + 1, time, diff);
+                    return Err(Fault::NoMatch);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn each(&mut self, values: crate::expr::Range, slot: Slot, next: usize, time: Time, diff: i32) {
+        for code in values {
+            self.output.charge();
+            if !self.context.spend(1) {
+                return;
+            }
+            self.row.truncate(slot.range().start);
+            value::write(code, slot.words(), &mut self.row);
+            self.map(next, time, diff);
         }
     }
 
     pub fn take(&mut self) -> Option<Updates> {
-        Some(std::mem::take(&mut self.output)).filter(|output| !output.is_empty())
+        let mut output = Some(std::mem::take(&mut self.output)).filter(|output| !output.is_empty())?;
+        output.charge();
+        self.gauge.rows.update(|rows| rows + output.iter().map(|update| i64::from(update.diff)).sum::<i64>());
+        Some(output)
     }
-}
 
-/// Whether the row passes, or `None` on a division by zero.
-#[inline]
-fn run(steps: &[Step], row: &mut Vec<u32>) -> Option<bool> {
-    for step in steps {
-        let read = |slot| value::read(&row[Slot(slot).range()]);
-        match step {
-            Step::Test(comparison, left, right) => {
-                if !comparison.holds(left.eval(&read)?, right.eval(&read)?) {
-                    return Some(false);
-                }
-            }
-            Step::Bind(slot, expr) => value::write(expr.eval(&read)?, Slot(*slot).range().len(), row),
-        }
+    pub fn timed<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let start = Instant::now();
+        let result = work(self);
+        self.gauge.time.update(|time| time + start.elapsed());
+        result
     }
-    Some(true)
 }

@@ -4,6 +4,7 @@
 //! and every operator is compiled once for each of the two kinds of scope. Differential supplies the arrangements,
 //! their merging and sharing, iteration, and the drivers of `join` and `reduce`; this module supplies their kernels.
 
+pub(crate) mod accounts;
 pub(crate) mod batch;
 pub(crate) mod broadcast;
 pub(crate) mod exchange;

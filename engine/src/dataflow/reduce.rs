@@ -38,7 +38,9 @@ impl<T: Clock> ReduceTactic<T, Batch<T>, Batch<T>> for Reduce {
             // Rows that are derived once each come out as they went in, and need no second copy.
             output = new_input
                 .iter()
-                .find(|batch| **batch.run() == corrections)
+                .find(|batch| {
+                    batch.run().width() == corrections.width() && batch.run().as_words() == corrections.as_words()
+                })
                 .cloned()
                 .or_else(|| Batch::new(corrections));
         }
@@ -187,8 +189,6 @@ fn reduce(reducer: Reducer, mut values: impl Iterator<Item = (i64, i64)>) -> Opt
         Reducer::Distinct => values.next().map(|_| 0),
         Reducer::Count => values.next().map(|(_, count)| count - 1),
         Reducer::CountValues => Some(values.count() as i64).filter(|&count| count > 0),
-        Reducer::Sum => values.map(|(value, count)| value.wrapping_mul(count)).reduce(i64::wrapping_add),
-        Reducer::Min => values.next().map(|(value, _)| value),
-        Reducer::Max => values.last().map(|(value, _)| value),
+        Reducer::Fold(aggregator) => values.next().and_then(|first| aggregator.fold([first].into_iter().chain(values))),
     }
 }

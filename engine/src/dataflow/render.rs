@@ -1,6 +1,8 @@
 //! Builds one stratum's dataflow on one worker.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use differential_dataflow::Collection;
 use differential_dataflow::operators::arrange::arrangement::arrange_core;
@@ -17,6 +19,7 @@ use timely::dataflow::operators::{CapabilitySet, Concatenate, Operator, Probe};
 use timely::dataflow::{ProbeHandle, Scope, Stream};
 use timely::order::Product;
 
+use super::accounts::Gauge;
 use super::batch::{HasRun, Stage, Trace};
 use super::exchange::Route;
 use super::join::MergeJoin;
@@ -25,6 +28,7 @@ use super::reduce::Reduce;
 use super::time::{Clock, Iteration, Time};
 use super::updates::Updates;
 use crate::containment::{self, SharedGraph};
+use crate::expr::Context;
 use crate::plan::{Index, IndexId, Mapper, Plan, Reducer, Rows, RowsId, RulesPlan, Source};
 use crate::program::{Containment, Relation};
 
@@ -39,10 +43,11 @@ pub(crate) struct Exports {
 }
 
 /// A running dataflow. It shuts down when this is dropped.
-#[derive(Default)]
 pub(crate) struct Dataflow {
     pub probe: ProbeHandle<u64>,
     pub faults: Faults,
+    pub gauges: RefCell<Vec<(RowsId, Rc<Gauge>)>>,
+    context: Rc<Context>,
     floor: Time,
     imports: Vec<ShutdownButton<CapabilitySet<u64>>>,
 }
@@ -57,9 +62,9 @@ type Local<'s, T> = Arranged<'s, Trace<T>>;
 
 impl Dataflow {
     /// Its results are right from the epoch `since` on.
-    pub fn render(scope: Scope<u64>, plan: &Plan, since: u64, exports: &mut Exports) -> Dataflow {
-        let mut dataflow = Dataflow::default();
-        dataflow.floor = Time::new(since, 0);
+    pub fn render(scope: Scope<u64>, plan: &Plan, since: u64, exports: &mut Exports, context: Rc<Context>) -> Dataflow {
+        let (probe, faults, gauges, imports) = Default::default();
+        let mut dataflow = Dataflow { probe, faults, gauges, context, floor: Time::new(since, 0), imports };
         let mut imports = BTreeMap::new();
         for (&relation, trace) in exports.rows.iter_mut().filter(|(relation, _)| plan.reads(**relation)) {
             let (arranged, button) = trace.import_core(scope, "Import");
@@ -85,7 +90,7 @@ impl Dataflow {
     }
 
     fn sink(&self, mapper: &Mapper) -> Sink {
-        Sink::new(mapper, &self.faults, self.floor)
+        Sink::new(mapper, &self.faults, &self.context, self.floor)
     }
 
     fn copy<'s, T: Clock>(&self, arranged: &Local<'s, T>, width: usize) -> Stream<'s, T, Updates> {
@@ -203,7 +208,11 @@ impl<'s, 'a, T: Clock> Renderer<'s, 'a, T> {
                 let parts: Vec<_> = parts.iter().map(|&part| self.rows(part)).collect();
                 self.scope.concatenate(parts)
             }
-            Rows::Mapped { source, mapper } => self.source(source, self.dataflow.sink(mapper)),
+            Rows::Mapped { source, mapper } => {
+                let sink = self.dataflow.sink(mapper);
+                self.dataflow.gauges.borrow_mut().push((id, sink.gauge.clone()));
+                self.source(source, sink)
+            }
         };
         self.streams[id.0].insert(rendered).clone()
     }
@@ -239,16 +248,21 @@ fn scan<'s, R: TraceReader<Batch: HasRun>>(arranged: &Arranged<'s, R>, mut sink:
     arranged.stream.clone().unary::<NoopBuilder<Updates>, _, _, _>(Pipeline, "Scan", |_, _| {
         move |input, output| {
             input.for_each(|capability, spans| {
-                let mut session = output.session_with_builder(&capability);
-                for batch in spans.drain(..).filter_map(|span| span.inner) {
-                    for update in batch.run().iter() {
-                        sink.give(update.row, &[], update.time, update.diff);
-                        if sink.output.len() >= PIECE {
-                            session.give_container(&mut std::mem::take(&mut sink.output));
+                sink.timed(|sink| {
+                    let mut session = output.session_with_builder(&capability);
+                    for batch in spans.drain(..).filter_map(|span| span.inner) {
+                        for update in batch.run().iter() {
+                            if !sink.context.spend(1) {
+                                return;
+                            }
+                            sink.give(update.row, &[], update.time, update.diff);
+                            if sink.output.len() >= PIECE {
+                                sink.take().iter_mut().for_each(|piece| session.give_container(piece));
+                            }
                         }
                     }
-                }
-                sink.take().iter_mut().for_each(|rest| session.give_container(rest));
+                    sink.take().iter_mut().for_each(|rest| session.give_container(rest));
+                })
             });
         }
     })

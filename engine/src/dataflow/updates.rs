@@ -3,7 +3,9 @@
 use std::cell::Cell;
 use std::cmp::Ordering;
 
+use super::accounts;
 use super::time::Time;
+use crate::budget::Charge;
 
 /// The words after the row: two of time, one of diff.
 const TRAILER: usize = 3;
@@ -51,16 +53,22 @@ impl<'a> Update<'a> {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Updates {
     width: usize,
     len: usize,
     words: Vec<u32>,
+    charge: Charge,
 }
 
 impl Updates {
     pub fn with_capacity(width: usize, updates: usize) -> Self {
-        Updates { width, len: 0, words: Vec::with_capacity(updates * (width + TRAILER)) }
+        Updates::from_words(width, Vec::with_capacity(updates * (width + TRAILER)))
+    }
+
+    /// Counts what it holds now against this thread's budget, until it is dropped.
+    pub fn charge(&mut self) {
+        accounts::charge(&mut self.charge, self.len, size_of_val(&*self.words));
     }
 
     #[inline]
@@ -109,7 +117,9 @@ impl Updates {
         } else {
             self.len += std::mem::take(&mut other.len);
             self.words.append(&mut other.words);
+            other.charge = Charge::default();
         }
+        self.charge();
     }
 
     #[inline]
@@ -218,6 +228,6 @@ impl Updates {
     }
 
     pub fn from_words(width: usize, words: Vec<u32>) -> Self {
-        Updates { width, len: words.len() / (width + TRAILER), words }
+        Updates { width, len: words.len() / (width + TRAILER), words, charge: Charge::default() }
     }
 }

@@ -1,8 +1,9 @@
 //! Orders a rule's literals: as written, but tests as early as possible and cross products last.
 
 use super::flow::{Flow, Planner};
-use super::{Direction, Expand, Extra, Index, Reducer, Rows, RowsId, Source};
+use super::{Account, Direction, Expand, Extra, Index, Reducer, Rows, RowsId, Source};
 use crate::expr::{Expr, Step, Var};
+use crate::profile::Noted;
 use crate::program::{Aggregate, Aggregator, Atom, Containment, Literal, Origin, Relation, Tally, Term};
 
 /// A body that is partly planned.
@@ -60,11 +61,12 @@ impl Body<'_> {
             Literal::Aggregate(aggregate) => {
                 aggregate.keys.iter().all(|&key| self.binds(key)).then_some(Urgency::Aggregate)
             }
-            Literal::Compare(comparison, left, right) => {
+            Literal::Compare(comparison, left, right, _) => {
                 let step = Step::ready(*comparison, left, right, &|var| self.binds(var))?;
                 let is_key =
                     |var| self.remaining.iter().any(|l| matches!(l, Literal::Positive(a) if a.vars().contains(&var)));
                 Some(match step {
+                    Step::Each(..) => Urgency::CrossProduct,
                     _ if !step.can_fail() => Urgency::Test,
                     Step::Bind(var, _) if is_key(var) => Urgency::DivisionForJoin,
                     _ => Urgency::Division,
@@ -88,6 +90,7 @@ enum Urgency {
 
 impl Planner<'_, '_> {
     pub fn rule(mut self) -> RowsId {
+        let first_stream = self.builder.plan.streams.len();
         let rule = &self.builder.program.rules[self.rule];
         let mut flow = self.body(&rule.body, None, rule.head.vars(), false);
         let columns = &self.builder.program.declared(rule.head.relation).columns;
@@ -99,7 +102,11 @@ impl Planner<'_, '_> {
                 Term::Any => unreachable!("a head with a wildcard is refused"),
             });
         }
-        self.emit(&flow, &output)
+        let derivations = self.emit(&flow, &output);
+        let own_streams = first_stream..self.builder.plan.streams.len();
+        let account = Account { rule: self.rule, steps: self.steps, own_streams, derivations: Some(derivations) };
+        self.builder.plan.accounts.push(account);
+        derivations
     }
 
     fn bind(&mut self, flow: &mut Flow, value: Expr, words: usize) -> Var {
@@ -153,6 +160,7 @@ impl Planner<'_, '_> {
     }
 
     fn literal(&mut self, body: &mut Body, literal: &Literal) {
+        self.steps.push(Noted::new(literal, body.flow.is_none(), |var| body.binds(var)));
         let needed = body.needed();
         let flow = match literal {
             Literal::Positive(atom) => {
@@ -183,7 +191,7 @@ impl Planner<'_, '_> {
                 let left = self.take_flow(body);
                 self.antijoin(&left, &right, &needed)
             }
-            Literal::Compare(comparison, left, right) => {
+            Literal::Compare(comparison, left, right, _) => {
                 let mut flow = self.take_flow(body);
                 if let Some(step) = Step::ready(*comparison, left, right, &|var| flow.binds(var)) {
                     flow.apply(step);
@@ -210,7 +218,7 @@ impl Planner<'_, '_> {
 
     /// Starts from the keys that the rule asks about, so that a group without rows still counts and sums to zero.
     fn aggregate(&mut self, aggregate: &Aggregate, outer: &Flow) -> Flow {
-        let Aggregate { aggregator, target, body, keys, result } = aggregate;
+        let Aggregate { aggregator, target, body, keys, result, .. } = aggregate;
         let mut groups = self.distinct(outer, keys);
         let mut rows = Vec::new();
         if self.homes.can_hold(self.builder.program, body) {
@@ -218,18 +226,13 @@ impl Planner<'_, '_> {
             let matches = self.body(body, Some(groups.clone()), columns.clone(), true);
             rows.push(self.emit(&matches, &columns));
         }
-        if matches!(aggregator, Aggregator::Count | Aggregator::Sum) {
+        if aggregator.starts_at_zero() {
             let zero = target.map(|target| self.bind(&mut groups, Expr::Constant(0), self.words(&[target])));
             rows.push(self.emit(&groups, &[keys, zero.as_slice()].concat()));
         }
         let rows = self.builder.rows(Rows::Concat(rows));
         let input = self.builder.index(Index::Arrange { rows, partitioned: !keys.is_empty() });
-        let reducer = match aggregator {
-            Aggregator::Count => Reducer::Count,
-            Aggregator::Sum => Reducer::Sum,
-            Aggregator::Min => Reducer::Min,
-            Aggregator::Max => Reducer::Max,
-        };
+        let reducer = if *aggregator == Aggregator::Count { Reducer::Count } else { Reducer::Fold(*aggregator) };
         self.reduce(input, keys, reducer, Some(*result))
     }
 

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::builder::Builder;
 use super::{Homes, Index, IndexId, Mapper, Reducer, Rows, RowsId, Slot, Source};
 use crate::expr::{Comparison, Expr, Step, Var};
+use crate::profile::Noted;
 use crate::program::{Relation, Term};
 
 /// A multiset of bindings: the sum of its branches.
@@ -38,9 +39,7 @@ impl Flow {
     }
 
     pub fn apply(&mut self, step: Step) {
-        if let Step::Bind(var, _) = step {
-            self.bound.push(var);
-        }
+        self.bound.extend(step.binds());
         self.branches.iter_mut().for_each(|branch| branch.steps.push(step.clone()));
     }
 
@@ -59,6 +58,7 @@ pub(super) struct Planner<'a, 'b> {
     pub builder: &'a mut Builder<'b>,
     pub homes: &'a Homes,
     pub rule: usize,
+    pub steps: Vec<Noted>,
     /// The words of each variable, the planner's own included.
     words: Vec<usize>,
 }
@@ -66,7 +66,7 @@ pub(super) struct Planner<'a, 'b> {
 impl<'a, 'b> Planner<'a, 'b> {
     pub fn new(builder: &'a mut Builder<'b>, homes: &'a Homes, rule: usize) -> Self {
         let words = builder.program.rules[rule].var_types.iter().map(|of| of.words()).collect();
-        Planner { builder, homes, rule, words }
+        Planner { builder, homes, rule, steps: Vec::new(), words }
     }
 
     pub fn fresh(&mut self, words: usize) -> Var {
@@ -118,19 +118,13 @@ impl<'a, 'b> Planner<'a, 'b> {
     }
 
     fn mapper(&self, branch: &Branch, output: &[Var]) -> Mapper {
-        let binds = branch.steps.iter().filter_map(|step| if let Step::Bind(var, _) = step { Some(var) } else { None });
         let (mut slots, mut offset) = (FxHashMap::default(), 0);
-        for &var in branch.columns.iter().chain(binds) {
+        for var in branch.columns.iter().copied().chain(branch.steps.iter().filter_map(Step::binds)) {
             slots.entry(var).or_insert(Slot::new(offset, self.words[var]));
             offset += self.words[var];
         }
-        let slot = |var: Var| slots[&var].0;
-        let steps = branch.steps.iter().map(|step| match step {
-            Step::Test(comparison, left, right) => Step::Test(*comparison, left.rename(&slot), right.rename(&slot)),
-            Step::Bind(var, value) => Step::Bind(slot(*var), value.rename(&slot)),
-        });
         Mapper {
-            steps: steps.collect(),
+            steps: branch.steps.iter().map(|step| step.rename(&|var| slots[&var].0)).collect(),
             output: output.iter().flat_map(|var| slots[var].range()).collect(),
             negated: branch.negated,
             rule: branch.steps.iter().any(Step::can_fail).then_some(self.rule),
@@ -159,7 +153,9 @@ impl<'a, 'b> Planner<'a, 'b> {
             return None;
         };
         let fits = columns.get(..shared.len())?.iter().all(|column| shared.contains(column))
-            && self.builder.is_partitioned(*index) != shared.is_empty();
+            && self.builder.is_partitioned(*index) != shared.is_empty()
+            // A step that is put off runs for each match, and only for rows that have one.
+            && !steps.iter().any(|step| matches!(step, Step::Each(..)));
         fits.then(|| Keyed { index: *index, columns: columns.clone(), steps: steps.clone() })
     }
 

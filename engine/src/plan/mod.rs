@@ -7,7 +7,8 @@ mod stratum;
 
 pub(crate) use self::stratum::{Homes, plan};
 use crate::expr::Step;
-use crate::program::{Containment, Relation};
+use crate::profile::Noted;
+use crate::program::{Aggregator, Containment, Relation};
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Plan {
@@ -23,6 +24,17 @@ pub(crate) struct RulesPlan {
     pub definitions: Vec<(Relation, usize, RowsId)>,
     /// Relations that are a plain copy of another, and so are not stored.
     pub aliases: Vec<(Relation, Relation)>,
+    pub accounts: Vec<Account>,
+}
+
+/// What a plan does for one rule.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Account {
+    pub rule: usize,
+    pub steps: Vec<Noted>,
+    /// The streams that no earlier rule needed.
+    pub own_streams: std::ops::Range<usize>,
+    pub derivations: Option<RowsId>,
 }
 
 impl Plan {
@@ -67,9 +79,7 @@ pub(crate) enum Reducer {
     /// The multiplicity of the key, less the one that marks its group.
     Count,
     CountValues,
-    Sum,
-    Min,
-    Max,
+    Fold(Aggregator),
 }
 
 /// A stream of updates.
@@ -141,7 +151,11 @@ impl Slot {
         Slot(offset * 2 + words - 1)
     }
 
+    pub fn words(self) -> usize {
+        self.0 % 2 + 1
+    }
+
     pub fn range(self) -> std::ops::Range<usize> {
-        self.0 / 2..self.0 / 2 + self.0 % 2 + 1
+        self.0 / 2..self.0 / 2 + self.words()
     }
 }

@@ -1,84 +1,72 @@
-//! Collects a program's types and relations.
+//! Collects a program's relations, and its directives about them.
 
-use super::{Containment, Declared, Origin, Program, Relation};
+use itertools::Itertools;
+
+use super::{Action, Checked, Column, Containment, Declared, Directive, Mode, Origin, Program, twice};
 use crate::diagnostic::Diagnostic;
-use crate::syntax::ast::{Declaration, Item, Name};
+use crate::syntax::ast::{self, Declaration, Item, Name};
 use crate::value::Type;
 
-type Checked<T = ()> = Result<T, Diagnostic>;
-
-pub(super) fn declare(items: &[Item]) -> Result<Program, Vec<Diagnostic>> {
-    let mut program = Program::default();
-    program.add_relation("(unit)".into(), Vec::new(), Origin::Input);
-    let primitives = [("number", Type::Number), ("long", Type::Long), ("symbol", Type::Symbol)];
-    program.types.extend(primitives.map(|(name, primitive)| (name.into(), primitive)));
-
-    let mut errors = program.define_types(items);
-    let passes: [fn(&mut Program, &Item) -> Checked; 3] =
-        [Program::declare_relation, Program::declare_containment, Program::declare_io];
-    for pass in passes {
-        // A later pass would only echo what an earlier one refused.
-        if errors.is_empty() {
-            errors.extend(items.iter().filter_map(|item| pass(&mut program, item).err()));
-        }
-    }
-    if errors.is_empty() { Ok(program) } else { Err(errors) }
-}
-
-fn twice(what: &str, name: &Name) -> Diagnostic {
-    Diagnostic::new(name.span, format!("{what} `{}` is declared twice", name.text))
-}
+const OPTIONS: [&str; 6] = ["IO", "filename", "delimiter", "headers", "columns", "rfc4180"];
 
 impl Program {
-    fn add_relation(&mut self, name: String, columns: Vec<Type>, origin: Origin) -> Relation {
-        self.relations.push(Declared { name, columns, origin });
-        Relation(self.relations.len() - 1)
-    }
-
-    fn add_type(&mut self, name: &Name, definition: Type) -> Checked {
-        self.types.insert(name.text.clone(), definition).map_or(Ok(()), |_| Err(twice("type", name)))
-    }
-
-    fn define_types(&mut self, items: &[Item]) -> Vec<Diagnostic> {
-        let mut errors = Vec::new();
-        let mut subtypes = Vec::new();
+    pub(super) fn declare(&mut self, items: &[Item], has_prelude: bool, errors: &mut Vec<Diagnostic>) {
+        self.types.define(items, errors);
         for item in items {
-            match item {
-                Item::Enumeration { name, variants } => errors.extend(self.define_enumeration(name, variants).err()),
-                Item::Subtype { name, of } => subtypes.push((name, of)),
-                _ => {}
+            let Item::Declaration(declaration @ Declaration { name, .. }) = item else { continue };
+            match self.by_name.get(&name.text) {
+                Some(Some(known)) if self.declared(*known).is_fixed => {
+                    let error = Diagnostic::new(name.span, format!("`{}` is declared already", name.text));
+                    errors.push(error.help("use it without a declaration, or choose another name"));
+                }
+                Some(_) => errors.push(twice("relation", name)),
+                None => {
+                    let declared = self.declaration(declaration).map_err(|error| errors.push(error));
+                    let is_fixed = has_prelude && name.span.file == 0;
+                    let relation = declared.map(|declared| self.add_relation(Declared { is_fixed, ..declared }));
+                    self.by_name.insert(name.text.clone(), relation.ok());
+                }
             }
         }
-        while let Some(ready) = subtypes.iter().position(|(_, of)| self.types.contains_key(&of.text)) {
-            let (name, of) = subtypes.remove(ready);
-            errors.extend(self.add_type(name, self.types[&of.text]).err());
+        errors.extend(items.iter().filter_map(|item| self.declare_containment(item).err()));
+        for item in items {
+            let Item::Directive(directive) = item else { continue };
+            errors.extend(self.direct(directive).err());
         }
-        errors.extend(subtypes.iter().filter_map(|(_, of)| self.resolve_type(of).err()));
-        errors
     }
 
-    fn define_enumeration(&mut self, name: &Name, variants: &[Name]) -> Checked {
-        let number = self.enumerations.len();
-        self.enumerations.push(name.text.clone());
-        for variant in variants {
-            if self.variant(&variant.text).is_some() {
-                return Err(twice("variant", variant));
-            }
-            self.variants.push((variant.text.clone(), number));
+    fn declaration(&self, declaration: &Declaration) -> Checked<Declared> {
+        let Declaration { name, columns: fields, is_equivalence, .. } = declaration;
+        let columns = fields.iter().map(|field| self.types.resolve(&field.of_type)).collect::<Checked<Vec<_>>>()?;
+        if let Some(field) = fields.iter().duplicates_by(|field| &field.name.text).next() {
+            return Err(twice("column", &field.name));
+        } else if *is_equivalence && !matches!(columns[..], [left, right] if left == right) {
+            return Err(Diagnostic::new(name.span, "an `eqrel` has two columns of one type"));
         }
-        self.add_type(name, Type::Enumeration(number))
-    }
-
-    fn declare_relation(&mut self, item: &Item) -> Checked {
-        let Item::Declaration(Declaration { name, column_types, containment_of }) = item else { return Ok(()) };
-        let columns = column_types.iter().map(|column| self.resolve_type(column)).collect::<Checked<_>>()?;
-        let origin = if containment_of.is_some() { Origin::Containment(0) } else { Origin::Rules };
-        let relation = self.add_relation(name.text.clone(), columns, origin);
-        self.by_name.insert(name.text.clone(), relation).map_or(Ok(()), |_| Err(twice("relation", name)))
+        let names = || fields.iter().map(|field| &*field.name.text);
+        let place = |column: &Name| {
+            self.require_batch(column.span, "a choice")?;
+            let unknown = || Diagnostic::unknown(column.span, "column", &column.text, names());
+            names().position(|name| name == column.text).ok_or_else(unknown)
+        };
+        let spell = |(field, &of): (&ast::Field, _)| Column::new(&field.name.text, &field.of_type.text, of);
+        Ok(Declared {
+            name: name.text.clone(),
+            spelled: fields.iter().zip(&columns).map(spell).collect(),
+            columns,
+            origin: if declaration.containment_of.is_some() { Origin::Containment(0) } else { Origin::Rules },
+            is_equivalence: *is_equivalence,
+            choices: declaration.choices.iter().map(|key| key.iter().map(place).collect()).collect::<Checked<_>>()?,
+            span: name.span,
+            ..Declared::default()
+        })
     }
 
     fn declare_containment(&mut self, item: &Item) -> Checked {
         let Item::Declaration(Declaration { name, containment_of: Some(of), .. }) = item else { return Ok(()) };
+        if self.mode != Mode::Live {
+            return Err(Diagnostic::unsupported(of.span, "outside of the built-in theories, a containment is"));
+        }
         let (relation, members) = (self.resolve_relation(name)?, self.resolve_relation(of)?);
         let kind = match (self.declared(members).origin, self.declared(members).columns.as_slice()) {
             (Origin::Rules, &[Type::Number, kind, Type::Number, Type::Number]) if kind.words() == 1 => kind,
@@ -97,8 +85,10 @@ impl Program {
         let number = self.containments.iter().position(|known| known.members == members).unwrap_or_else(|| {
             let origin = Origin::Routes(self.containments.len());
             let columns = vec![Type::Number, kind, Type::Number, Type::Number, Type::Number];
-            let sub_routes = self.add_relation(format!("(subs in {})", of.text), columns.clone(), origin);
-            let whole_routes = self.add_relation(format!("(wholes in {})", of.text), columns, origin);
+            let [sub_routes, whole_routes] = ["subs", "wholes"].map(|end| {
+                let name = format!("({end} in {})", of.text);
+                self.add_relation(Declared { name, columns: columns.clone(), origin, ..Declared::default() })
+            });
             self.containments.push(Containment { members, sub_routes, whole_routes });
             self.containments.len() - 1
         });
@@ -106,22 +96,45 @@ impl Program {
         Ok(())
     }
 
-    fn declare_io(&mut self, item: &Item) -> Checked {
-        let (Item::Input(names) | Item::Output(names)) = item else { return Ok(()) };
-        for name in names {
-            let relation = self.resolve_relation(name)?;
-            let origin = &mut self.relations[relation.0].origin;
-            if let Origin::Containment(_) = origin {
-                return Err(Diagnostic::new(
-                    name.span,
-                    "a containment is never stored, so it is neither input nor output",
-                )
+    fn direct(&mut self, ast::Directive { action, relation: name, options }: &ast::Directive) -> Checked {
+        let relation = self.resolve_relation(name)?;
+        if let Origin::Containment(_) = self.declared(relation).origin {
+            return Err(Diagnostic::new(name.span, "a containment is never stored, so it is neither input nor output")
                 .help("copy it into another relation with a rule"));
-            }
-            if let Item::Input(_) = item {
-                *origin = Origin::Input;
-            }
         }
+        match action {
+            Action::Input => self.relations[relation.0].feed = Some(relation),
+            Action::LimitSize => {
+                self.require_batch(name.span, "`.limitsize`")?;
+                let limit = options.iter().find(|(key, _)| key.text == "n").and_then(|(_, value)| value.parse().ok());
+                let missing = || Diagnostic::new(name.span, "expected a number of rows, as in `(n = 100)`");
+                self.relations[relation.0].limit = Some(limit.ok_or_else(missing)?);
+                return Ok(());
+            }
+            _ => {}
+        }
+        options.iter().try_for_each(|(key, value)| self.check_option(key, value))?;
+        let options = options.iter().map(|(key, value)| (key.text.clone(), value.clone())).collect();
+        self.directives.push(Directive { action: *action, relation, options, place: self.files.place(name.span) });
         Ok(())
+    }
+
+    fn check_option(&self, key: &Name, value: &str) -> Checked {
+        let refuse = |message: &str| Err(Diagnostic::new(key.span, message));
+        match (&*key.text, value) {
+            _ if self.mode == Mode::Confined => refuse("only a batch has files, and options for them"),
+            ("IO", "file" | "stdin" | "stdout" | "stdoutprintsize") | ("headers" | "rfc4180", "true" | "false") => {
+                Ok(())
+            }
+            ("IO", _) => Err(Diagnostic::unsupported(key.span, &format!("`IO={value}` is"))),
+            ("headers" | "rfc4180", _) => refuse("expected `true` or `false`"),
+            ("delimiter", "") => refuse("a delimiter cannot be empty"),
+            ("columns", _) if !value.split(':').all(|place| place.parse::<u16>().is_ok()) => {
+                refuse("expected the places of columns, as in \"0:2\"")
+            }
+            (known, _) if OPTIONS.contains(&known) => Ok(()),
+            (other, _) => Err(Diagnostic::unsupported(key.span, &format!("the option `{other}` is"))
+                .help(format!("the options are {}", OPTIONS.join(", ")))),
+        }
     }
 }

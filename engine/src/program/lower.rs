@@ -1,72 +1,95 @@
 //! Turns a rule's syntax into a checked [`Rule`].
 //!
-//! It walks the rule twice: the first walk only infers types, which the second needs for the width of arithmetic.
+//! It walks the rule twice: the first walk only infers types, which the second needs to choose its operations.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::typing::{Typing, Unknown};
-use super::{Aggregate, Atom, Literal, Origin, Program, Rule, Tally, Term};
-use crate::diagnostic::{Diagnostic, Source, Span};
-use crate::expr::{Comparison, Expr, Step, Var};
+use super::typing::{ANY, PRIMITIVE, Typing, Unknown};
+use super::{Atom, Checked, Literal, Origin, Program, Role, Rule, Tally, Term};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::expr::{Comparison, Expr, Functor, Var};
 use crate::syntax::ast::{self, ExprKind};
-use crate::value::{Type, symbol_code};
+use crate::value::Type;
 
-type Checked<T = ()> = Result<T, Diagnostic>;
+/// Of the variables, the literals and the records that a rule is taken apart into.
+const MAX_PARTS: usize = 1000;
 
-pub(super) fn rule(program: &mut Program, rule: &ast::Rule, sources: &[Source]) -> Checked<Rule> {
-    let mut first = Lowering::new(program, None);
-    first.rule(rule)?;
-    let mut second = Lowering::new(program, Some(first.typing));
-    let (head, body) = second.rule(rule)?;
-    second.require_bound(&body, &[], &head.vars())?;
-
-    let span = rule.head.span;
-    let name = rule.name.clone().unwrap_or_else(|| format!("{}:{}", sources[span.file].name, span.line(sources)));
-    let var_types = second.vars.iter().map(|var| second.typing.resolve(var.of_type)).collect();
-    let symbols = second.symbols;
-    program.symbols.extend(symbols.into_iter().map(Into::into));
-    Ok(Rule { name, head, body, var_types })
+pub(super) fn rule(program: &Program, rule: &ast::Rule) -> Checked<Rule> {
+    let (mut lowering, (head, mut body)) = Lowering::twice(program, |lowering| lowering.rule(rule))?;
+    lowering.ground(&mut body, &[], &head.vars())?;
+    let role = if rule.subsumes { Role::Subsumes } else { Role::Derives };
+    lowering.finish(rule.name.clone(), head, body, role, rule.span)
 }
 
-struct Variable {
-    name: Option<String>,
-    span: Span,
-    of_type: Unknown,
+#[derive(Clone)]
+pub(super) struct Variable<'a> {
+    pub name: Option<String>,
+    pub span: Span,
+    pub of_type: Unknown,
+    /// The declared types of the columns that it stands in.
+    columns: Vec<&'a str>,
 }
 
-struct Lowering<'a> {
-    program: &'a Program,
-    inferred: Option<Typing>,
-    typing: Typing,
-    vars: Vec<Variable>,
+pub(super) struct Lowering<'a> {
+    pub program: &'a Program,
+    pub inferred: Option<Typing>,
+    pub typing: Typing,
+    pub vars: Vec<Variable<'a>>,
+    /// By an aggregate's result, the variables in its target.
+    pub targets: FxHashMap<Var, Vec<Var>>,
     /// One for the rule, and one for each aggregate that the walk is in.
     scopes: Vec<FxHashMap<String, Var>>,
-    symbols: Vec<String>,
 }
 
 impl<'a> Lowering<'a> {
-    fn new(program: &'a Program, inferred: Option<Typing>) -> Self {
-        Lowering { program, inferred, typing: Typing::default(), vars: vec![], scopes: vec![], symbols: vec![] }
+    pub fn twice<T>(program: &'a Program, walk: impl Fn(&mut Self) -> Checked<T>) -> Checked<(Self, T)> {
+        let new = |inferred| {
+            let (typing, vars, targets, scopes) = Default::default();
+            Lowering { program, inferred, typing, vars, targets, scopes }
+        };
+        let mut first = new(None);
+        walk(&mut first)?;
+        first.typing.finish(&program.types)?;
+        let mut second = new(Some(first.typing));
+        walk(&mut second).map(|walked| (second, walked))
+    }
+
+    pub fn finish(self, name: Option<String>, head: Atom, body: Vec<Literal>, role: Role, span: Span) -> Checked<Rule> {
+        Self::require_few(body.iter().map(Literal::size).sum(), span)?;
+        let var_types = self.vars.iter().map(|var| self.resolved(var.of_type)).collect();
+        let named = self.vars.into_iter().enumerate().filter_map(|(var, variable)| Some((var, variable.name?)));
+        Ok(Rule { name, head, body, var_types, var_names: named.collect(), role, span })
+    }
+
+    pub fn require_few(parts: usize, span: Span) -> Checked {
+        let refusal =
+            || Diagnostic::new(span, format!("a rule has at most {MAX_PARTS} variables, literals and records"));
+        (parts <= MAX_PARTS).then_some(()).ok_or_else(refusal)
+    }
+
+    /// Of use only in the second walk.
+    pub fn resolved(&self, of_type: Unknown) -> Type {
+        self.inferred.as_ref().map_or(Type::Long, |typing| typing.resolve(of_type))
     }
 
     fn rule(&mut self, rule: &ast::Rule) -> Checked<(Atom, Vec<Literal>)> {
-        self.open_scope(&rule.body, &rule.head.arguments);
+        self.open_scope(&rule.body, &rule.head.arguments)?;
         let mut body = self.body(&rule.body)?;
         if let Some(wildcard) = rule.head.arguments.iter().find(|e| matches!(e.kind, ExprKind::Wildcard)) {
             return Err(Diagnostic::new(wildcard.span, "a rule's head cannot have a `_`"));
         }
         let head = self.atom(&rule.head, false, &mut body)?;
-        let reason = match self.program.declared(head.relation).origin {
+        let (declared, name) = (self.program.declared(head.relation), &rule.head.relation);
+        let reason = match declared.origin {
+            _ if declared.is_fixed => "given",
             Origin::Rules => return Ok((head, body)),
-            Origin::Input => "an input",
             _ => "a containment",
         };
-        let name = &rule.head.relation;
         Err(Diagnostic::new(name.span, format!("`{}` is {reason}, so no rule can derive it", name.text)))
     }
 
     /// A name belongs to the outermost scope that uses it outside of any aggregate, wherever in that scope.
-    fn open_scope(&mut self, body: &[ast::Literal], others: &[ast::Expr]) {
+    pub fn open_scope(&mut self, body: &[ast::Literal], others: &[ast::Expr]) -> Checked {
         let mut pending: Vec<&ast::Expr> = others.iter().collect();
         for literal in body {
             match literal {
@@ -78,61 +101,42 @@ impl<'a> Lowering<'a> {
         pending.reverse();
         self.scopes.push(FxHashMap::default());
         while let Some(expr) = pending.pop() {
-            match &expr.kind {
-                ExprKind::Variable(name) => drop(self.variable(name, expr.span)),
-                ExprKind::Call(_, arguments) => pending.extend(arguments.iter().rev()),
-                ExprKind::Cast(value, _) => pending.push(value),
-                _ => {}
+            pending.extend(expr.operands().iter().rev());
+            if let ExprKind::Variable(name) = &expr.kind {
+                self.variable(name, expr.span)?;
             }
         }
+        Ok(())
     }
 
-    fn variable(&mut self, name: &str, span: Span) -> Var {
+    pub fn variable(&mut self, name: &str, span: Span) -> Checked<Var> {
         if let Some(&var) = self.scopes.iter().find_map(|scope| scope.get(name)) {
-            return var;
+            return Ok(var);
         }
-        let of_type = self.typing.any();
-        self.vars.push(Variable { name: Some(name.into()), span, of_type });
-        let var = self.vars.len() - 1;
+        let of_type = self.typing.one_of(ANY);
+        let var = self.unnamed(span, of_type)?;
+        // The parser's own have a space.
+        self.vars[var].name = Some(name.into()).filter(|_| !name.contains(' '));
         self.scopes.last_mut().map(|scope| scope.insert(name.into(), var));
-        var
+        Ok(var)
     }
 
-    fn unnamed(&mut self, span: Span, of_type: Unknown) -> Var {
-        self.vars.push(Variable { name: None, span, of_type });
-        self.vars.len() - 1
+    pub fn unnamed(&mut self, span: Span, of_type: Unknown) -> Checked<Var> {
+        self.vars.push(Variable { name: None, span, of_type, columns: Vec::new() });
+        Self::require_few(self.vars.len(), span).map(|()| self.vars.len() - 1)
     }
 
-    fn body(&mut self, literals: &[ast::Literal]) -> Checked<Vec<Literal>> {
+    pub fn body(&mut self, literals: &[ast::Literal]) -> Checked<Vec<Literal>> {
         let mut body = Vec::new();
         for literal in literals {
             let lowered = match literal {
-                ast::Literal::Positive(atom) => Literal::Positive(self.atom(atom, false, &mut body)?),
-                ast::Literal::Negative(atom) => Literal::Negative(self.atom(atom, true, &mut body)?),
+                ast::Literal::Positive(atom) => Literal::Positive(self.atom(atom, true, &mut body)?),
+                ast::Literal::Negative(atom) => Literal::Negative(self.negated(atom, &mut body)?),
                 ast::Literal::Compare(comparison, left, right) => {
-                    let ordered = !matches!(comparison, Comparison::Equal | Comparison::NotEqual);
-                    let of_type = if ordered { self.typing.numeric() } else { self.typing.any() };
-                    let left = self.expr(left, of_type, &mut body)?;
-                    Literal::Compare(*comparison, left, self.expr(right, of_type, &mut body)?)
+                    self.compare(*comparison, [left, right], &mut body)?
                 }
                 ast::Literal::Threshold { counted, body: inner, bound } => {
-                    let number = self.typing.exactly(Type::Number);
-                    let result = self.unnamed(counted.span, number);
-                    let target = ast::Expr { kind: ExprKind::Variable(counted.text.clone()), span: counted.span };
-                    let any = self.typing.any();
-                    let (inner, target, group) = self.nested(inner, Some((&target, any)))?;
-                    let Some(var) = target.filter(|var| !group.contains(var)) else {
-                        return Err(Diagnostic::new(
-                            counted.span,
-                            "the counted variable is also used outside the count",
-                        ));
-                    };
-                    body.push(Literal::Tally(Tally { counted: var, body: inner, group, result }));
-                    Literal::Compare(
-                        Comparison::GreaterOrEqual,
-                        Expr::Var(result),
-                        self.expr(bound, number, &mut body)?,
-                    )
+                    self.threshold(counted, inner, bound, &mut body)?
                 }
             };
             body.push(lowered);
@@ -140,16 +144,50 @@ impl<'a> Lowering<'a> {
         Ok(body)
     }
 
+    fn compare(&mut self, comparison: Comparison, sides: [&ast::Expr; 2], body: &mut Vec<Literal>) -> Checked<Literal> {
+        let is_ordered = !matches!(comparison, Comparison::Equal | Comparison::NotEqual);
+        let of_type = self.typing.one_of(if is_ordered { PRIMITIVE } else { ANY });
+        let left = self.expr(sides[0], of_type, comparison == Comparison::Equal, body)?;
+        let right = self.expr(sides[1], of_type, comparison == Comparison::Equal, body)?;
+        let [left, right] = match self.resolved(of_type) {
+            Type::Symbol if is_ordered => [Expr::call(Functor::Order, [left, right]), Expr::Constant(0)],
+            of @ (Type::Unsigned | Type::Float) if is_ordered => {
+                [left, right].map(|side| Expr::call(Functor::Rank(of), [side]))
+            }
+            _ => [left, right],
+        };
+        Ok(Literal::Compare(comparison, left, right, sides[0].span.to(sides[1].span)))
+    }
+
+    fn threshold(
+        &mut self,
+        counted: &ast::Name,
+        inner: &[ast::Literal],
+        bound: &ast::Expr,
+        body: &mut Vec<Literal>,
+    ) -> Checked<Literal> {
+        let (number, any) = (self.typing.exactly(Type::Number), self.typing.one_of(ANY));
+        let (result, span) = (self.unnamed(counted.span, number)?, counted.span.to(bound.span));
+        let target = ast::Expr { kind: ExprKind::Variable(counted.text.clone()), span: counted.span };
+        let (inner, target, group) = self.nested(inner, Some((&target, any)))?;
+        let Some(var) = target.filter(|var| !group.contains(var)) else {
+            return Err(Diagnostic::new(counted.span, "the counted variable is also used outside the count"));
+        };
+        body.push(Literal::Tally(Tally { counted: var, body: inner, group, result, span }));
+        let bound = self.expr(bound, number, false, body)?;
+        Ok(Literal::Compare(Comparison::GreaterOrEqual, Expr::Var(result), bound, span))
+    }
+
     /// An aggregate's body, the variable with its target's value, and the outer variables that it uses.
-    fn nested(
+    pub fn nested(
         &mut self,
         literals: &[ast::Literal],
         target: Option<(&ast::Expr, Unknown)>,
     ) -> Checked<(Vec<Literal>, Option<Var>, Vec<Var>)> {
         let first_local = self.vars.len();
-        self.open_scope(literals, target.map_or(&[], |(expr, _)| std::slice::from_ref(expr)));
+        self.open_scope(literals, target.map_or(&[], |(expr, _)| std::slice::from_ref(expr)))?;
         let mut body = self.body(literals)?;
-        let target = target.map(|(expr, of_type)| self.named(expr, of_type, &mut body)).transpose()?;
+        let target = target.map(|(expr, of_type)| self.named(expr, of_type, false, &mut body)).transpose()?;
         self.scopes.pop();
         let mut outer: Vec<Var> = body.iter().flat_map(Literal::vars).chain(target).collect();
         outer.retain(|&var| var < first_local);
@@ -158,139 +196,51 @@ impl<'a> Lowering<'a> {
         Ok((body, target, outer))
     }
 
-    /// A variable that has the expression's value.
-    fn named(&mut self, expr: &ast::Expr, of_type: Unknown, body: &mut Vec<Literal>) -> Checked<Var> {
-        Ok(match self.expr(expr, of_type, body)? {
-            Expr::Var(var) if !matches!(expr.kind, ExprKind::Cast(..)) => var,
-            value => {
-                let var = self.unnamed(expr.span, of_type);
-                body.push(Literal::Compare(Comparison::Equal, Expr::Var(var), value));
-                var
-            }
-        })
+    fn negated(&mut self, atom: &ast::Atom, body: &mut Vec<Literal>) -> Checked<Atom> {
+        let lowered = self.atom(atom, false, body)?;
+        if matches!(self.program.declared(lowered.relation).origin, Origin::Containment(_)) {
+            return Err(Diagnostic::new(atom.span, "a containment cannot be negated")
+                .help("copy it into another relation with a rule"));
+        }
+        Ok(lowered)
     }
 
-    fn atom(&mut self, atom: &ast::Atom, negated: bool, body: &mut Vec<Literal>) -> Checked<Atom> {
+    fn atom(&mut self, atom: &ast::Atom, is_positive: bool, body: &mut Vec<Literal>) -> Checked<Atom> {
         let relation = self.program.resolve_relation(&atom.relation)?;
         let declared = self.program.declared(relation);
         if declared.columns.len() != atom.arguments.len() {
             let (name, expected, found) = (&declared.name, declared.columns.len(), atom.arguments.len());
-            return Err(Diagnostic::new(
-                atom.span,
-                format!("`{name}` has {expected} column(s), but this gives {found}"),
-            ));
-        }
-        if negated && matches!(declared.origin, Origin::Containment(_)) {
-            return Err(Diagnostic::new(atom.span, "a containment cannot be negated")
-                .help("copy it into another relation with a rule"));
+            let message = format!("`{name}` has {expected} column(s), but this gives {found}");
+            let columns = Vec::from_iter(declared.spelled.iter().map(|column| &*column.name));
+            return Err(Diagnostic::new(atom.span, message).help(format!("it is {name}({})", columns.join(", "))));
         }
         let mut terms = Vec::new();
-        for (argument, &column) in atom.arguments.iter().zip(&declared.columns) {
-            let of_type = self.typing.exactly(column);
+        for ((argument, &of), column) in atom.arguments.iter().zip(&declared.columns).zip(&declared.spelled) {
+            let of_type = self.typing.exactly(of);
             terms.push(match argument.kind {
-                ExprKind::Wildcard if negated => Term::Any,
-                ExprKind::Wildcard => Term::Var(self.unnamed(argument.span, of_type)),
-                ExprKind::Integer(_) | ExprKind::Symbol(_) | ExprKind::Variant(_) => {
-                    Term::Constant(self.expr(argument, of_type, body)?.eval(&|_| 0).unwrap_or_default())
-                }
-                _ => Term::Var(self.named(argument, of_type, body)?),
+                ExprKind::Wildcard if !is_positive => Term::Any,
+                _ => match self.expr(argument, of_type, is_positive, body)? {
+                    Expr::Constant(code) => Term::Constant(code),
+                    value => Term::Var(self.hold(value, argument.span, of_type, body)?),
+                },
             });
+            if let (ExprKind::Variable(_), Some(&Term::Var(var))) = (&argument.kind, terms.last()) {
+                self.stands_in(var, &column.type_name, argument.span)?;
+            }
         }
         Ok(Atom { relation, terms, span: atom.span })
     }
 
-    fn is_narrow(&self, of_type: Unknown) -> bool {
-        self.inferred.as_ref().is_some_and(|typing| typing.resolve(of_type) == Type::Number)
-    }
-
-    fn wrap(&self, value: Expr, of_type: Unknown) -> Expr {
-        if self.is_narrow(of_type) { Expr::Narrow(Box::new(value)) } else { value }
-    }
-
-    /// Aggregates within the expression become literals of `body`.
-    fn expr(&mut self, expr: &ast::Expr, expected: Unknown, body: &mut Vec<Literal>) -> Checked<Expr> {
-        let span = expr.span;
-        let (lowered, found) = match &expr.kind {
-            ExprKind::Wildcard => return Err(Diagnostic::new(span, "`_` can only be an argument of an atom")),
-            ExprKind::Variable(name) => {
-                let var = self.variable(name, span);
-                (Expr::Var(var), self.vars[var].of_type)
-            }
-            ExprKind::Integer(value) => {
-                if self.is_narrow(expected) && i32::try_from(*value).is_err() {
-                    return Err(
-                        Diagnostic::new(span, "this does not fit the 32 bits of a `number`").help("a `long` has 64")
-                    );
-                }
-                (Expr::Constant(*value), self.typing.numeric())
-            }
-            ExprKind::Symbol(text) => {
-                self.symbols.push(text.clone());
-                (Expr::Constant(symbol_code(text)), self.typing.exactly(Type::Symbol))
-            }
-            ExprKind::Variant(name) => {
-                let variants = &self.program.variants;
-                let known = variants.iter().map(|(name, _)| name.as_str());
-                let code =
-                    self.program.variant(name).ok_or_else(|| Diagnostic::unknown(span, "variant", name, known))?.0;
-                (Expr::Constant(code.into()), self.typing.exactly(Type::Enumeration(variants[code as usize].1)))
-            }
-            ExprKind::Call(functor, arguments) => {
-                let of_type = self.typing.numeric();
-                let arguments = [self.expr(&arguments[0], of_type, body)?, self.expr(&arguments[1], of_type, body)?];
-                (self.wrap(Expr::Call(*functor, Box::new(arguments)), of_type), of_type)
-            }
-            ExprKind::Cast(value, to) => {
-                let to = self.program.resolve_type(to)?;
-                let from = if to.is_numeric() { self.typing.numeric() } else { self.typing.exactly(to) };
-                let (value, to) = (self.expr(value, from, body)?, self.typing.exactly(to));
-                (self.wrap(value, to), to)
-            }
-            ExprKind::Aggregate { aggregator, target, body: inner } => {
-                let of_type = if target.is_some() { self.typing.numeric() } else { self.typing.exactly(Type::Number) };
-                let (inner, target, keys) = self.nested(inner, target.as_deref().map(|target| (target, of_type)))?;
-                let result = self.unnamed(span, of_type);
-                body.push(Literal::Aggregate(Aggregate { aggregator: *aggregator, target, body: inner, keys, result }));
-                (Expr::Var(result), of_type)
-            }
-        };
-        self.typing.unify(expected, found, span, self.program)?;
-        Ok(lowered)
-    }
-
-    /// Refuses a body that, starting from the `given` variables, leaves one of its own or a `wanted` one without a value.
-    fn require_bound(&self, body: &[Literal], given: &[Var], wanted: &[Var]) -> Checked {
-        let mut bound: FxHashSet<Var> = given.iter().copied().collect();
-        let mut before = None;
-        while before.replace(bound.len()) != Some(bound.len()) {
-            for literal in body {
-                match literal {
-                    Literal::Positive(_) | Literal::Tally(_) => bound.extend(literal.vars()),
-                    Literal::Aggregate(aggregate) if aggregate.keys.iter().all(|key| bound.contains(key)) => {
-                        bound.insert(aggregate.result);
-                    }
-                    Literal::Compare(comparison, left, right) => {
-                        if let Some(Step::Bind(var, _)) = Step::ready(*comparison, left, right, &|v| bound.contains(&v))
-                        {
-                            bound.insert(var);
-                        }
-                    }
-                    _ => {}
-                }
-            }
+    /// Subtypes that share no value are the same at run time, but a join of them is a slip.
+    fn stands_in(&mut self, var: Var, type_name: &'a str, span: Span) -> Checked {
+        let known = &mut self.vars[var].columns;
+        if known.contains(&type_name) {
+            return Ok(());
+        } else if let Some(other) = known.iter().find(|other| !self.program.types.overlap(other, type_name)) {
+            let error = Diagnostic::new(span, format!("expected `{type_name}`, found `{other}`"));
+            return Err(error.help(format!("if that is meant, write `as(…, {type_name})`")));
         }
-        let unbound = body.iter().flat_map(Literal::vars).chain(wanted.iter().copied()).filter(|v| !bound.contains(v));
-        if let Some(var) = unbound.map(|var| &self.vars[var]).min_by_key(|var| (var.name.is_none(), var.span)) {
-            return Err(Diagnostic::new(
-                var.span,
-                format!("nothing gives `{}` a value", var.name.as_deref().unwrap_or("_")),
-            )
-            .help("use it in a positive atom, or set it with `=`"));
-        }
-        body.iter().try_for_each(|literal| match literal {
-            Literal::Aggregate(inner) => self.require_bound(&inner.body, &inner.keys, inner.target.as_slice()),
-            Literal::Tally(inner) => self.require_bound(&inner.body, &[], &[inner.counted]),
-            _ => Ok(()),
-        })
+        known.push(type_name);
+        Ok(())
     }
 }

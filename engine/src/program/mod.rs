@@ -1,20 +1,37 @@
 //! A checked program: names resolved, types known, every variable bound, relations in strata.
 
+mod calls;
+mod column;
+mod companions;
 mod declarations;
+mod expressions;
+mod goal;
+mod grounding;
 mod lower;
+mod rows;
 mod rule;
+mod settings;
 mod strata;
+mod types;
 mod typing;
 
-use std::sync::Arc;
-
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::rule::{Aggregate, Aggregator, Atom, Literal, Rule, Tally, Term};
+pub use self::column::{Column, Kind};
+pub(crate) use self::rule::{Aggregate, Aggregator, Atom, Literal, Role, Rule, Tally, Term};
+pub use self::settings::{Action, Directive, Include, Mode, Settings};
 pub(crate) use self::strata::Stratum;
-use crate::diagnostic::{CompileError, Diagnostic, Source};
+pub(crate) use self::types::Types;
+use crate::diagnostic::{CompileError, Diagnostic, Files, Source, Span};
+use crate::expr::Fault;
 use crate::syntax::{self, ast};
-use crate::value::{Type, Variant};
+use crate::value::{Dictionary, Type, Variant};
+
+type Checked<T = ()> = Result<T, Diagnostic>;
+
+/// Each rule is a dataflow of its own, whose making no budget interrupts.
+const MAX_CONFINED_LITERALS: usize = 5000;
 
 /// A relation of a [`Program`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -25,9 +42,10 @@ impl Relation {
     pub(crate) const UNIT: Relation = Relation(0);
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Origin {
     Input,
+    #[default]
     Rules,
     /// Never stored: answered by the graph of a containment, given by its number.
     Containment(usize),
@@ -35,11 +53,22 @@ pub(crate) enum Origin {
     Routes(usize),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Declared {
     pub name: String,
     pub columns: Vec<Type>,
+    pub spelled: Vec<Column>,
     pub origin: Origin,
+    /// Where facts about it go: to itself, or to a hidden input if rules derive it too.
+    pub feed: Option<Relation>,
+    /// Of the prelude, or of the program that a query asks.
+    pub is_fixed: bool,
+    pub is_equivalence: bool,
+    /// Each is columns that determine the others.
+    pub choices: Vec<Vec<usize>>,
+    /// Its recursion stops once it has this many rows.
+    pub limit: Option<usize>,
+    pub span: Span,
 }
 
 impl Declared {
@@ -63,49 +92,117 @@ pub struct Program {
     pub(crate) containments: Vec<Containment>,
     pub(crate) rules: Vec<Rule>,
     pub(crate) strata: Vec<Stratum>,
-    pub(crate) symbols: Vec<Arc<str>>,
-    /// Each variant's name and the number of its enumeration.
-    pub(crate) variants: Vec<(String, usize)>,
-    enumerations: Vec<String>,
-    types: FxHashMap<String, Type>,
-    by_name: FxHashMap<String, Relation>,
+    pub(crate) types: Types,
+    /// The symbols that the rules name.
+    pub(crate) constants: Dictionary,
+    pub(crate) files: Files,
+    pub(crate) mode: Mode,
+    /// A query's answer.
+    pub(crate) goal: Option<Relation>,
+    directives: Vec<Directive>,
+    /// `None` is declared with an error.
+    by_name: FxHashMap<String, Option<Relation>>,
+}
+
+fn twice(what: &str, name: &ast::Name) -> Diagnostic {
+    Diagnostic::new(name.span, format!("{what} `{}` is declared twice", name.text))
 }
 
 impl Program {
-    /// Parses and checks the files as one program.
+    /// Parses and checks the files as one program, for an [`Engine`](crate::Engine).
     pub fn compile(sources: &[Source]) -> Result<Program, CompileError> {
-        Self::check(sources).map_err(|diagnostics| CompileError::new(diagnostics, sources))
+        Self::compile_with(sources, &Settings::default())
     }
 
-    fn check(sources: &[Source]) -> Result<Program, Vec<Diagnostic>> {
-        let items = syntax::parse(sources)?;
-        let mut program = declarations::declare(&items)?;
+    /// Parses and checks the files as one program.
+    pub fn compile_with(sources: &[Source], settings: &Settings) -> Result<Program, CompileError> {
+        let mut program = Program { types: Types::primitive(), mode: settings.mode, ..Program::default() };
+        program.add_relation(Declared { name: "(unit)".into(), origin: Origin::Input, ..Declared::default() });
+        program.relations[Relation::UNIT.0].feed = Some(Relation::UNIT);
+        program.extend(sources, settings, false)
+    }
+
+    fn extend(mut self, sources: &[Source], settings: &Settings, has_goal: bool) -> Result<Program, CompileError> {
+        for source in settings.prelude.iter().chain(sources) {
+            self.files.add(source.name.into(), source.text.into());
+        }
         let mut errors = Vec::new();
-        for item in &items {
-            if let ast::Item::Rule(rule) = item {
-                match lower::rule(&mut program, rule, sources) {
-                    Ok(rule) => program.rules.push(rule),
+        let parsed = syntax::parse(&mut self.files, settings, has_goal, &mut errors);
+        if parsed.is_declared {
+            self.declare(&parsed.items, settings.prelude.is_some(), &mut errors);
+            for item in parsed.items {
+                let ast::Item::Rule(rule) = item else { continue };
+                match lower::rule(&self, &rule) {
+                    Ok(rule) => self.rules.push(rule),
                     Err(error) => errors.push(error),
                 }
             }
+            if has_goal && errors.is_empty() {
+                errors.extend(self.add_goal(parsed.goal).err());
+            }
+            errors.extend(self.require_bounded_size().err());
+            self.add_companions(&mut errors);
+            self.strata = strata::stratify(&self, &mut errors);
         }
-        program.strata = strata::stratify(&program, &mut errors);
-        if errors.is_empty() { Ok(program) } else { Err(errors) }
+        if errors.is_empty() { Ok(self) } else { Err(CompileError::new(errors, &self.files)) }
+    }
+
+    fn require_bounded_size(&self) -> Checked {
+        let mut literals = 0;
+        let is_over = |rule: &&Rule| {
+            literals += 1 + rule.body.iter().map(Literal::size).sum::<usize>();
+            self.mode == Mode::Confined && literals > MAX_CONFINED_LITERALS
+        };
+        self.rules.iter().find(is_over).map_or(Ok(()), |rule| {
+            let error = Diagnostic::new(rule.span, format!("the rules have over {MAX_CONFINED_LITERALS} literals"));
+            Err(error.help("give many facts to an `.input` instead"))
+        })
+    }
+
+    fn require_batch(&self, span: Span, what: &str) -> Checked {
+        let refusal = || Diagnostic::new(span, format!("{what} depends on the order of evaluation"));
+        (self.mode == Mode::Batch).then_some(()).ok_or_else(|| refusal().help("it is allowed only in a batch"))
     }
 
     /// The relation declared with this name.
     pub fn relation(&self, name: &str) -> Option<Relation> {
-        self.by_name.get(name).copied()
+        *self.by_name.get(name)?
     }
 
-    /// The variant that rules write as `$name`.
+    /// The declared relations, in their order.
+    pub fn relations(&self) -> impl Iterator<Item = Relation> {
+        (0..self.relations.len()).map(Relation).filter(|&relation| self.relation(self.name(relation)) == Some(relation))
+    }
+
+    /// The variant of an enumeration that rules write as `$name`.
     pub fn variant(&self, name: &str) -> Option<Variant> {
-        self.variants.iter().position(|(known, _)| known == name).map(|code| Variant(code as u32))
+        let is_plain = |&number: &usize| matches!(self.types.variants[number].of, Type::Enumeration(_));
+        self.types.variant(name).filter(is_plain).map(|number| Variant(number as u32))
     }
 
     /// The name that a relation was declared with.
     pub fn name(&self, relation: Relation) -> &str {
         &self.declared(relation).name
+    }
+
+    /// The columns that a relation was declared with.
+    pub fn columns(&self, relation: Relation) -> &[Column] {
+        &self.declared(relation).spelled
+    }
+
+    /// Whether it takes facts.
+    pub fn is_input(&self, relation: Relation) -> bool {
+        self.declared(relation).feed.is_some()
+    }
+
+    /// Whether a rule has it in its body.
+    pub fn is_read(&self, relation: Relation) -> bool {
+        self.strata.iter().any(|stratum| stratum.reads.contains(&relation))
+    }
+
+    /// The directives about relations, in their order.
+    pub fn directives(&self) -> &[Directive] {
+        &self.directives
     }
 
     pub(crate) fn inputs(&self) -> impl Iterator<Item = Relation> {
@@ -116,24 +213,33 @@ impl Program {
         &self.relations[relation.0]
     }
 
-    pub(crate) fn type_name(&self, of: Type) -> &str {
-        match of {
-            Type::Number => "number",
-            Type::Long => "long",
-            Type::Symbol => "symbol",
-            Type::Enumeration(number) => &self.enumerations[number],
-        }
+    pub(crate) fn makes_values(&self) -> bool {
+        self.rules.iter().flat_map(|rule| &rule.body).any(Literal::makes_values)
     }
 
-    fn resolve_relation(&self, name: &ast::Name) -> Result<Relation, Diagnostic> {
-        let known = self.by_name.keys().map(String::as_str);
-        self.relation(&name.text).ok_or_else(|| Diagnostic::unknown(name.span, "relation", &name.text, known))
+    pub(crate) fn describe_fault(&self, rule: usize, fault: Fault) -> String {
+        format!("the rule `{}` {}", self.rule_name(&self.rules[rule]), fault.describe())
     }
 
-    fn resolve_type(&self, name: &ast::Name) -> Result<Type, Diagnostic> {
-        self.types.get(&name.text).copied().ok_or_else(|| match name.text.as_str() {
-            "unsigned" | "float" => Diagnostic::new(name.span, format!("the type `{}` is not supported", name.text)),
-            _ => Diagnostic::unknown(name.span, "type", &name.text, self.types.keys().map(String::as_str)),
-        })
+    /// Ends a sentence about an overrun.
+    pub(crate) fn while_deriving(&self, relations: &[Relation]) -> String {
+        let names = relations.iter().map(|&relation| format!("`{}`", self.name(relation))).unique().take(5).join(", ");
+        if names.is_empty() { names } else { format!(" while deriving {names}") }
+    }
+
+    /// From `@[name = "…"]`, or else its file and line.
+    pub(crate) fn rule_name(&self, rule: &Rule) -> String {
+        rule.name.clone().unwrap_or_else(|| self.files.place(rule.span))
+    }
+
+    fn add_relation(&mut self, declared: Declared) -> Relation {
+        self.relations.push(declared);
+        Relation(self.relations.len() - 1)
+    }
+
+    fn resolve_relation(&self, name: &ast::Name) -> Checked<Relation> {
+        let unknown =
+            || Diagnostic::unknown(name.span, "relation", &name.text, self.by_name.keys().map(String::as_str));
+        self.by_name.get(&name.text).ok_or_else(unknown)?.ok_or_else(Diagnostic::echo)
     }
 }

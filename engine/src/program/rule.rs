@@ -3,15 +3,33 @@
 use super::Relation;
 use crate::diagnostic::Span;
 use crate::expr::{Comparison, Expr, Var};
-use crate::value::Type;
+use crate::value::{Type, float_code, float_of};
 
 #[derive(Debug)]
 pub(crate) struct Rule {
-    /// From `@[name = "…"]`, or else the rule's file and line.
-    pub name: String,
+    pub name: Option<String>,
     pub head: Atom,
     pub body: Vec<Literal>,
     pub var_types: Vec<Type>,
+    /// Of those that the author named.
+    pub var_names: Vec<(Var, String)>,
+    pub role: Role,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Derives,
+    /// Its head is a row to remove.
+    Subsumes,
+    /// Hands on the rows of a hidden relation. A proof does not show it.
+    Forwards,
+}
+
+impl Rule {
+    pub fn visit_atoms<'a>(&'a self, mut visit: impl FnMut(&'a Atom, bool)) {
+        self.body.iter().for_each(|literal| literal.visit_atoms(true, &mut visit));
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,8 +57,39 @@ impl Atom {
 pub(crate) enum Aggregator {
     Count,
     Sum,
+    FloatSum,
+    Mean,
     Min,
     Max,
+}
+
+impl Aggregator {
+    /// The values come in ascending order, each with its multiplicity, so that floats round the same way each time.
+    #[inline]
+    pub fn fold(self, mut values: impl Iterator<Item = (i64, i64)>) -> Option<i64> {
+        match self {
+            Aggregator::Count => Some(values.map(|(_, count)| count).sum()),
+            Aggregator::Sum => Some(values.map(|(value, count)| value.wrapping_mul(count)).fold(0, i64::wrapping_add)),
+            Aggregator::FloatSum | Aggregator::Mean => {
+                let terms = values.map(|(value, count)| (f64::from(float_of(value)) * count as f64, count));
+                let (sum, count) = terms.fold((0.0, 0), |(sum, total), (term, count)| (sum + term, total + count));
+                float_code(if self == Aggregator::Mean { sum / count as f64 } else { sum } as f32)
+            }
+            Aggregator::Min => values.next().map(|(value, _)| value),
+            Aggregator::Max => values.last().map(|(value, _)| value),
+        }
+    }
+
+    /// Likewise, of values in any order, for a result of this type.
+    pub fn of_all(self, mut values: Vec<i64>, of: Type) -> Option<i64> {
+        values.sort_unstable();
+        let result = self.fold(values.chunk_by(i64::eq).map(|equal| (equal[0], equal.len() as i64)));
+        result.map(|result| of.wrap(result))
+    }
+
+    pub fn starts_at_zero(self) -> bool {
+        matches!(self, Aggregator::Count | Aggregator::Sum | Aggregator::FloatSum)
+    }
 }
 
 /// Soufflé's aggregate, over lower strata. The rest of the rule binds its `keys`.
@@ -51,6 +100,7 @@ pub(crate) struct Aggregate {
     pub body: Vec<Literal>,
     pub keys: Vec<Var>,
     pub result: Var,
+    pub span: Span,
 }
 
 /// Counts the distinct values of `counted` in each group that has any, and binds the `group` itself.
@@ -61,13 +111,14 @@ pub(crate) struct Tally {
     pub body: Vec<Literal>,
     pub group: Vec<Var>,
     pub result: Var,
+    pub span: Span,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) enum Literal {
     Positive(Atom),
     Negative(Atom),
-    Compare(Comparison, Expr, Expr),
+    Compare(Comparison, Expr, Expr, Span),
     Aggregate(Aggregate),
     Tally(Tally),
 }
@@ -77,10 +128,54 @@ impl Literal {
     pub fn vars(&self) -> Vec<Var> {
         match self {
             Literal::Positive(atom) | Literal::Negative(atom) => atom.vars(),
-            Literal::Compare(_, left, right) => [left.vars(), right.vars()].concat(),
+            Literal::Compare(_, left, right, _) => [left.vars(), right.vars()].concat(),
             Literal::Aggregate(Aggregate { keys: shared, result, .. })
             | Literal::Tally(Tally { group: shared, result, .. }) => [shared.as_slice(), &[*result]].concat(),
         }
+    }
+
+    pub fn span(&self) -> Span {
+        match self {
+            Literal::Positive(atom) | Literal::Negative(atom) => atom.span,
+            Literal::Compare(.., span)
+            | Literal::Aggregate(Aggregate { span, .. })
+            | Literal::Tally(Tally { span, .. }) => *span,
+        }
+    }
+
+    /// The literals within its braces.
+    pub fn inner(&self) -> &[Literal] {
+        match self {
+            Literal::Aggregate(Aggregate { body, .. }) | Literal::Tally(Tally { body, .. }) => body,
+            _ => &[],
+        }
+    }
+
+    pub fn size(&self) -> usize {
+        1 + self.inner().iter().map(Literal::size).sum::<usize>()
+    }
+
+    /// Whether it can make a symbol or a record that no fact has.
+    pub fn makes_values(&self) -> bool {
+        matches!(self, Literal::Compare(_, left, right, _) if left.makes_values() || right.makes_values())
+            || self.inner().iter().any(Literal::makes_values)
+    }
+
+    /// Changes each variable and each relation, at any depth.
+    pub fn rewrite(&mut self, var: &dyn Fn(Var) -> Var, relation: &dyn Fn(Relation) -> Relation) {
+        let (own, shared, result, body) = match self {
+            Literal::Positive(atom) | Literal::Negative(atom) => {
+                atom.relation = relation(atom.relation);
+                let terms = atom.terms.iter_mut();
+                return terms
+                    .for_each(|term| *term = if let Term::Var(old) = *term { Term::Var(var(old)) } else { *term });
+            }
+            Literal::Compare(_, left, right, _) => return (*left, *right) = (left.rename(&var), right.rename(&var)),
+            Literal::Aggregate(Aggregate { target, keys, result, body, .. }) => (target.as_mut(), keys, result, body),
+            Literal::Tally(Tally { counted, group, result, body, .. }) => (Some(counted), group, result, body),
+        };
+        own.into_iter().chain(shared).chain([result]).for_each(|old| *old = var(*old));
+        body.iter_mut().for_each(|inner| inner.rewrite(var, relation));
     }
 
     /// Visits each atom at any depth, with whether more of its facts can only make this literal hold more often.

@@ -2,7 +2,7 @@
 
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::{Origin, Program, Relation};
+use super::{Origin, Program, Relation, Role};
 use crate::diagnostic::Diagnostic;
 
 /// Relations that are computed together: those of one recursion, or the two routes of a containment.
@@ -12,6 +12,24 @@ pub(crate) struct Stratum {
     pub rules: Vec<usize>,
     /// The relations of lower strata, and the inputs, that it depends on.
     pub reads: Vec<Relation>,
+}
+
+/// For each relation, whether it is derived from itself. That its rows subsume each other does not count.
+pub(super) fn recursive_relations(program: &Program) -> Vec<bool> {
+    let mut reads = DiGraph::<(), ()>::new();
+    for rule in &program.rules {
+        rule.visit_atoms(|atom, _| {
+            if rule.role != Role::Subsumes || atom.relation != rule.head.relation {
+                reads.extend_with_edges([(rule.head.relation.0 as u32, atom.relation.0 as u32)]);
+            }
+        });
+    }
+    let mut is_recursive = vec![false; program.relations.len()];
+    for component in petgraph::algo::kosaraju_scc(&reads) {
+        let is_cycle = component.len() > 1 || reads.contains_edge(component[0], component[0]);
+        component.iter().for_each(|member| is_recursive[member.index()] = is_cycle);
+    }
+    is_recursive
 }
 
 pub(super) fn stratify(program: &Program, errors: &mut Vec<Diagnostic>) -> Vec<Stratum> {
@@ -26,18 +44,14 @@ pub(super) fn stratify(program: &Program, errors: &mut Vec<Diagnostic>) -> Vec<S
     }
     let mut must_be_lower = Vec::new();
     for rule in &program.rules {
-        for literal in &rule.body {
-            literal.visit_atoms(true, &mut |atom, monotone| {
-                let (read, reason) = match program.declared(atom.relation).origin {
-                    Origin::Containment(number) => {
-                        (program.containments[number].whole_routes, Some("its own containment"))
-                    }
-                    _ => (atom.relation, (!monotone).then_some("its own negation or aggregate")),
-                };
-                reads.add_edge(node(rule.head.relation), node(read), ());
-                must_be_lower.extend(reason.map(|reason| (rule.head.relation, read, atom.span, reason)));
-            });
-        }
+        rule.visit_atoms(|atom, monotone| {
+            let (read, reason) = match program.declared(atom.relation).origin {
+                Origin::Containment(number) => (program.containments[number].whole_routes, Some("its own containment")),
+                _ => (atom.relation, (!monotone).then_some("its own negation or aggregate")),
+            };
+            reads.add_edge(node(rule.head.relation), node(read), ());
+            must_be_lower.extend(reason.map(|reason| (rule.head.relation, read, atom.span, reason)));
+        });
     }
 
     let components = petgraph::algo::kosaraju_scc(&reads);

@@ -6,41 +6,16 @@ use std::sync::Arc;
 use super::changes::{Changes, Facts};
 use super::epochs::{Epochs, Feed};
 use super::snapshot::{Snapshot, State};
-use super::symbols::Symbols;
 use super::worker::{Command, Reply, Report};
 use super::workers::Workers;
+use crate::budget::Meter;
 use crate::plan::{self, Homes, Plan};
-use crate::program::{Program, Relation};
-use crate::value::{self, Type, Value, symbol_code};
+use crate::program::{Mode, Program, Relation};
+use crate::value::Dictionary;
+use crate::{Budget, EngineError};
 
-/// Why the engine refused a request.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum EngineError {
-    /// Only an `.input` takes facts.
-    #[error("`{0}` is not an input")]
-    NotAnInput(String),
-    /// A row has the wrong length or types.
-    #[error("{row:?} is not a row of `{relation}`")]
-    BadRow {
-        /// The relation's name.
-        relation: String,
-        /// The row as given.
-        row: Vec<Value>,
-    },
-    /// [`Changes`] were made for another program.
-    #[error("these changes belong to another program")]
-    OtherProgram,
-    /// Two symbols have the same 64-bit hash. Nothing was committed.
-    #[error("the symbols {0:?} and {1:?} have the same hash")]
-    SymbolCollision(String, String),
-    /// The engine can do no more work. Its snapshots stay valid.
-    #[error("the engine has stopped: {0}")]
-    Stopped(String),
-}
-
-struct Rendered {
-    plan: Arc<Plan>,
+pub(super) struct Rendered {
+    pub plan: Arc<Plan>,
     /// The homes of what the stratum reads. Its plan depends on nothing else.
     planned_for: Vec<Option<Relation>>,
 }
@@ -50,8 +25,11 @@ pub struct Engine {
     program: Arc<Program>,
     pub(super) workers: Workers,
     homes: Homes,
-    strata: Vec<Option<Rendered>>,
-    symbols: Symbols,
+    pub(super) strata: Vec<Option<Rendered>>,
+    pub(super) dictionary: Dictionary,
+    /// How many values the last sweep left.
+    pub(super) swept: usize,
+    meter: Arc<Meter>,
     epochs: Epochs,
     latest: Snapshot,
 }
@@ -59,20 +37,36 @@ pub struct Engine {
 impl Engine {
     /// Starts the worker threads, with all inputs empty.
     pub fn start(program: Arc<Program>, workers: NonZeroUsize) -> Result<Engine, EngineError> {
-        let mut symbols = Symbols::default();
-        program.symbols.iter().try_for_each(|text| symbols.add(text))?;
-        let homes = Homes::new(&program);
-        let nothing =
-            State { program: program.clone(), homes: homes.clone(), symbols: symbols.clone(), workers: vec![] };
+        Engine::start_within(program, workers, Budget::default())
+    }
+
+    /// Likewise, for an engine that stops for good once it overruns the budget.
+    pub fn start_within(program: Arc<Program>, workers: NonZeroUsize, budget: Budget) -> Result<Engine, EngineError> {
+        if program.mode == Mode::Batch {
+            return Err(EngineError::OtherMode);
+        }
+        let (dictionary, meter) = (Dictionary::over(vec![program.constants.clone()]), Meter::new(budget));
+        let (homes, orders) = (Homes::new(&program), Arc::default());
+        let nothing = State {
+            program: program.clone(),
+            homes: homes.clone(),
+            dictionary: dictionary.clone(),
+            orders,
+            workers: vec![],
+            end: 0,
+        };
         let mut engine = Engine {
-            workers: Workers::start(workers.get(), program.inputs().collect())?,
+            workers: Workers::start(workers.get(), program.clone(), meter.clone())?,
             strata: program.strata.iter().map(|_| None).collect(),
             latest: Snapshot { state: Arc::new(nothing), epoch: 0 },
             epochs: Epochs::new(program.inputs()),
             homes,
-            symbols,
+            dictionary,
+            swept: 0,
+            meter,
             program,
         };
+        engine.workers.tell(Command::Adopt(engine.dictionary.clone()));
         let mut unit = Changes::new(&engine.program);
         unit.insert(Relation::UNIT, &[])?;
         engine.commit(unit)?;
@@ -89,6 +83,12 @@ impl Engine {
         &self.latest
     }
 
+    /// The rows and the bytes that it holds, as its budget counts them. Without a budget, nothing is counted.
+    pub fn held(&self) -> (u64, u64) {
+        let [rows, bytes] = self.meter.held();
+        (rows, bytes + self.dictionary.bytes() as u64)
+    }
+
     /// Applies the changes, and returns once everything that follows from them is derived.
     pub fn commit(&mut self, changes: Changes) -> Result<Snapshot, EngineError> {
         self.commit_all(vec![changes])?;
@@ -103,16 +103,22 @@ impl Engine {
         if !commits.iter().all(|changes| changes.is_for(&self.program)) {
             return Err(EngineError::OtherProgram);
         }
-        commits.iter().flat_map(|changes| &changes.symbols).try_for_each(|text| self.symbols.add(text))?;
+        commits.iter().try_for_each(|changes| self.dictionary.absorb(&changes.dictionary))?;
+        self.meter.restart_clock();
         let feed = self.epochs.open(commits.into_iter().map(|changes| changes.facts).collect());
         let (epochs, workers) = (feed.epochs.clone(), self.derive(feed)?);
         self.workers.tell(Command::Compact);
-        let (program, homes, symbols) = (self.program.clone(), self.homes.clone(), self.symbols.clone());
-        let state = Arc::new(State { program, homes, symbols, workers });
+        let (program, homes, dictionary) = (self.program.clone(), self.homes.clone(), self.dictionary.clone());
+        let state = Arc::new(State {
+            program,
+            homes,
+            dictionary,
+            orders: self.latest.state.orders.clone(),
+            workers,
+            end: epochs.end,
+        });
         self.latest = Snapshot { state: state.clone(), epoch: epochs.end - 1 };
-        if self.symbols.wants_sweep() {
-            self.sweep_symbols();
-        }
+        self.sweep()?;
         Ok(epochs.map(|epoch| Snapshot { state: state.clone(), epoch }).collect())
     }
 
@@ -180,18 +186,5 @@ impl Engine {
                 self.workers.tell(Command::Drop(later));
             }
         }
-    }
-
-    /// Rules make no symbols, so those in use are the inputs' and the program's own.
-    fn sweep_symbols(&mut self) {
-        let mut used: Vec<i64> = self.program.symbols.iter().map(|text| symbol_code(text)).collect();
-        for input in self.program.inputs() {
-            let columns = &self.program.declared(input).columns;
-            if columns.contains(&Type::Symbol) {
-                let values = self.latest.words(input, &[]).flat_map(|row| value::codes(columns, row).zip(columns));
-                used.extend(values.filter(|(_, column)| **column == Type::Symbol).map(|(code, _)| code));
-            }
-        }
-        self.symbols.keep_only(used.into_iter());
     }
 }

@@ -8,14 +8,12 @@ use crate::value::{self, Value};
 
 impl Engine {
     /// The rows, as of the last commit, that have the given values in the given columns.
-    ///
-    /// The first columns are indexed, and so are a containment's sub and whole. Anything else is a scan.
     pub fn matching(&self, relation: Relation, pattern: &[Option<Value>]) -> Result<Vec<Vec<Value>>, EngineError> {
-        let codes: Vec<_> = pattern.iter().map(|value| value.as_ref().map(Value::code)).collect();
-        let rows = self.candidates(relation, &codes)?.into_iter().map(|row| self.snapshot().values(relation, &row));
-        Ok(rows
-            .filter(|row| pattern.iter().zip(row).all(|(wanted, value)| wanted.as_ref().is_none_or(|w| w == value)))
-            .collect())
+        let (program, dictionary) = (self.program(), self.snapshot().dictionary());
+        let Some(codes) = program.encode_pattern(relation, pattern, None) else { return Ok(Vec::new()) };
+        let fits = |row: &Vec<i64>| codes.iter().zip(row).all(|(wanted, code)| wanted.is_none_or(|w| w == *code));
+        let rows = self.candidates(relation, &codes)?.into_iter().filter(fits);
+        Ok(rows.map(|row| program.values(relation, row, dictionary)).collect())
     }
 
     /// The subs of each whole in a containment, as of the last commit, in no order. Any other relation has none.
@@ -34,8 +32,7 @@ impl Engine {
     pub(super) fn candidates(&self, relation: Relation, pattern: &[Option<i64>]) -> Result<Vec<Vec<i64>>, EngineError> {
         let columns = &self.program().declared(relation).columns;
         let Origin::Containment(number) = self.program().declared(relation).origin else {
-            let key = value::words(columns, pattern.iter().map_while(|&code| code));
-            return Ok(self.snapshot().words(relation, &key).map(|row| value::codes(columns, row).collect()).collect());
+            return Ok(self.snapshot().candidates(relation, pattern));
         };
         let end = |at: usize, direction| Some(((*pattern.get(at)?)? as u32, direction));
         let from = end(1, Direction::ToSubs).or(end(0, Direction::ToWholes));

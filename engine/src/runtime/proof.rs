@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::changes::encode;
-use super::search::{Fact, Search};
-use super::{Engine, EngineError};
-use crate::program::{Origin, Relation};
+use super::search::Reader;
+use super::{Engine, EngineError, Snapshot};
+use crate::Budget;
+use crate::program::{Origin, Relation, Role};
 use crate::value::Value;
 
 /// A derivation of a fact from the inputs. No step rests on itself.
@@ -26,6 +26,8 @@ pub struct ProofStep {
     pub row: Vec<Value>,
     /// The name of the rule that derives it. An input or a row of a containment has none.
     pub rule: Option<String>,
+    /// That rule as written, on one line.
+    pub rule_text: Option<String>,
     /// The places in [`Proof::steps`] of the facts that matched the rule's positive atoms, in its counts too.
     pub premises: Vec<usize>,
 }
@@ -33,25 +35,34 @@ pub struct ProofStep {
 impl Engine {
     /// A proof of the fact as of the last commit, or `None` if it does not hold.
     pub fn explain(&self, relation: Relation, row: &[Value]) -> Result<Option<Proof>, EngineError> {
-        let (snapshot, program) = (self.snapshot(), self.program());
-        let mut words = Vec::new();
-        if row.len() != program.declared(relation).columns.len() || !encode(program, relation, row, &mut words) {
-            return Err(EngineError::BadRow { relation: program.name(relation).into(), row: row.to_vec() });
-        }
-        if snapshot.words(relation, &words).next().is_none() {
+        Reader::new(self.snapshot(), Some(self), Budget::default()).prove(relation, row)
+    }
+}
+
+impl Snapshot {
+    /// A proof of the fact, or `None` if it does not hold. Only [`Engine::explain`] can look into a containment.
+    pub fn explain(&self, relation: Relation, row: &[Value], budget: Budget) -> Result<Option<Proof>, EngineError> {
+        Reader::new(self, None, budget).prove(relation, row)
+    }
+}
+
+impl Reader<'_> {
+    fn prove(&self, relation: Relation, row: &[Value]) -> Result<Option<Proof>, EngineError> {
+        let (program, mut facts) = (self.snapshot.program(), vec![self.fact(relation, row)?]);
+        if self.snapshot.lookup(relation, &Vec::from_iter(facts[0].1.iter().copied().map(Some))).is_empty() {
             return Ok(None);
         }
-
-        let mut facts: Vec<Fact> = vec![(relation, row.iter().map(Value::code).collect())];
-        let mut places = FxHashMap::default();
-        let mut steps = Vec::new();
-        while let Some(fact) = facts.get(steps.len()) {
-            let (relation, declared) = (fact.0, program.declared(fact.0));
-            let row = snapshot.values(relation, &fact.1);
-            let mut step = ProofStep { relation, row, rule: None, premises: Vec::new() };
-            if declared.origin == Origin::Rules {
-                let (rule, premises) = Search::derivation(self, fact)?;
-                step.rule = Some(rule.name.clone());
+        let (mut places, mut steps) = (FxHashMap::default(), Vec::new());
+        while let Some(mut fact) = facts.get(steps.len()).cloned() {
+            let row = program.values(fact.0, fact.1.iter().copied(), &self.context.dictionary.borrow());
+            let mut step = ProofStep { relation: fact.0, row, rule: None, rule_text: None, premises: Vec::new() };
+            while step.rule.is_none() && program.declared(fact.0).origin == Origin::Rules {
+                let (rule, mut premises) = self.derivation(&fact)?;
+                if rule.role == Role::Forwards {
+                    fact = premises.remove(0);
+                    continue;
+                }
+                (step.rule, step.rule_text) = (Some(program.rule_name(rule)), Some(program.files.text(rule.span)));
                 for premise in premises {
                     step.premises.push(*places.entry(premise).or_insert_with_key(|premise| {
                         facts.push(premise.clone());

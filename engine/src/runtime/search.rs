@@ -3,14 +3,17 @@
 //! Within a recursion it takes only premises from earlier rounds. One always exists, so the search never has to
 //! take a step back, and the proof is well-founded and of least height.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
 use super::{Engine, EngineError, Snapshot};
-use crate::expr::{Step, Var};
-use crate::program::{Aggregate, Aggregator, Atom, Literal, Origin, Program, Relation, Rule, Tally, Term};
-use crate::value::{Type, words};
+use crate::Budget;
+use crate::budget::Meter;
+use crate::expr::{Context, Fault, Step, Var};
+use crate::program::{Aggregate, Atom, Literal, Origin, Program, Relation, Rule, Tally, Term};
+use crate::value::{self, Dictionary, Value, words};
 
 pub(super) type Fact = (Relation, Vec<i64>);
 
@@ -21,13 +24,23 @@ type Found<'f> = &'f mut dyn FnMut(&Bindings, &[Fact]) -> bool;
 
 type Stopped = Result<bool, EngineError>;
 
-pub(super) struct Search<'a> {
-    engine: &'a Engine,
+/// What the searches for one answer share.
+pub(super) struct Reader<'a> {
+    pub snapshot: &'a Snapshot,
+    /// For containments.
+    engine: Option<&'a Engine>,
+    pub context: Context,
+}
+
+struct Search<'a> {
+    reader: &'a Reader<'a>,
     program: &'a Program,
     snapshot: &'a Snapshot,
     rule: &'a Rule,
     /// The relations of the fact's own recursion, and the round that their rows must precede.
     recursion: (&'a [Relation], i64),
+    /// The literal of the rule's own body that was reached with the fewest left to go.
+    furthest: RefCell<Option<(usize, &'a Literal, Bindings)>>,
 }
 
 fn unify(bindings: &Bindings, terms: impl IntoIterator<Item = Term>, row: &[i64]) -> Option<Bindings> {
@@ -48,9 +61,47 @@ fn known(bindings: &Bindings, term: Term) -> Option<i64> {
     }
 }
 
-impl<'a> Search<'a> {
-    pub fn derivation(engine: &'a Engine, (relation, row): &Fact) -> Result<(&'a Rule, Vec<Fact>), EngineError> {
-        let (program, snapshot) = (&**engine.program(), engine.snapshot());
+impl<'a> Reader<'a> {
+    pub fn new(snapshot: &'a Snapshot, engine: Option<&'a Engine>, budget: Budget) -> Self {
+        let context = Context::new(Dictionary::over(vec![snapshot.dictionary().clone()]), Meter::new(budget));
+        Reader { snapshot, engine, context }
+    }
+
+    pub fn fact(&self, relation: Relation, row: &[Value]) -> Result<Fact, EngineError> {
+        let (program, mut words) = (self.snapshot.program(), Vec::new());
+        program.encode_whole(relation, row, &self.context.dictionary.borrow(), &mut words)?;
+        Ok((relation, value::codes(&program.declared(relation).columns, &words).collect()))
+    }
+
+    fn search(&'a self, rule: &'a Rule, recursion: (&'a [Relation], i64)) -> Search<'a> {
+        let (program, snapshot) = (self.snapshot.program(), self.snapshot);
+        Search { reader: self, program, snapshot, rule, recursion, furthest: None.into() }
+    }
+
+    /// Why the rule does not derive the row, and with what values.
+    pub fn furthest(&self, rule: &Rule, pattern: &[Option<i64>]) -> Result<(String, Bindings), EngineError> {
+        let given = rule.head.terms.iter().zip(pattern).filter_map(|(&term, &code)| Some((term, code?)));
+        let (terms, row): (Vec<_>, Vec<_>) = given.unzip();
+        let Some(bindings) = unify(&vec![None; rule.var_types.len()], terms, &row) else {
+            return Ok(("its head does not match".into(), Vec::new()));
+        };
+        let search = self.search(rule, (&[], 0));
+        let holds = search.body(&rule.body.iter().collect_vec(), &bindings, &mut Vec::new(), &mut |_, _| true)?;
+        let Some((_, literal, bindings)) = search.furthest.take().filter(|_| !holds) else {
+            return Ok(("it derives the row, but another row subsumes it".into(), bindings));
+        };
+        let text = search.program.files.text(literal.span());
+        let reason = match literal {
+            Literal::Positive(_) => format!("no row matches `{text}`"),
+            Literal::Negative(_) => format!("a row matches `{text}`"),
+            Literal::Compare(..) | Literal::Tally(_) => format!("`{text}` does not hold"),
+            Literal::Aggregate(_) => format!("`{text}` has no such value"),
+        };
+        Ok((reason, bindings))
+    }
+
+    pub fn derivation(&self, (relation, row): &Fact) -> Result<(&'a Rule, Vec<Fact>), EngineError> {
+        let (program, snapshot) = (&**self.snapshot.program(), self.snapshot);
         let lost = || EngineError::Stopped(format!("a fact of `{}` has no derivation", program.name(*relation)));
         let stratum = program.strata.iter().find(|stratum| stratum.relations.contains(relation)).ok_or_else(lost)?;
         let round = snapshot.round(*relation, &words(&program.declared(*relation).columns, row.iter().copied()));
@@ -65,24 +116,31 @@ impl<'a> Search<'a> {
                 continue;
             };
             let mut premises = None;
-            let search = Search { engine, program, snapshot, rule, recursion };
-            search.body(&rule.body.iter().collect_vec(), &bindings, &mut Vec::new(), &mut |_, matched| {
-                premises = Some(matched.iter().unique().cloned().collect());
-                true
-            })?;
+            self.search(rule, recursion).body(
+                &rule.body.iter().collect_vec(),
+                &bindings,
+                &mut Vec::new(),
+                &mut |_, matched| {
+                    premises = Some(matched.iter().unique().cloned().collect());
+                    true
+                },
+            )?;
             if let Some(premises) = premises {
                 return Ok((rule, premises));
             }
         }
         Err(lost())
     }
+}
 
+impl<'a> Search<'a> {
     /// Lower is cheaper. `None` cannot run yet.
     fn cost(&self, literal: &Literal, bindings: &Bindings) -> Option<u32> {
         let all_bound = |vars: &[Var]| vars.iter().all(|&var| bindings[var].is_some());
         match literal {
-            Literal::Compare(comparison, left, right) => {
-                Step::ready(*comparison, left, right, &|var| bindings[var].is_some()).map(|_| 0)
+            Literal::Compare(comparison, left, right, _) => {
+                let step = Step::ready(*comparison, left, right, &|var| bindings[var].is_some())?;
+                Some(if let Step::Each(..) = step { 9 } else { 0 })
             }
             Literal::Negative(atom) => all_bound(&atom.vars()).then_some(1),
             Literal::Positive(atom) => {
@@ -107,13 +165,20 @@ impl<'a> Search<'a> {
         is_stored && self.snapshot.state.homes.get(atom.relation).is_none()
     }
 
-    fn body(&self, literals: &[&Literal], bindings: &Bindings, premises: &mut Vec<Fact>, found: Found) -> Stopped {
+    fn body(&self, literals: &[&'a Literal], bindings: &Bindings, premises: &mut Vec<Fact>, found: Found) -> Stopped {
         let Some((_, at)) = (0..literals.len()).filter_map(|at| Some((self.cost(literals[at], bindings)?, at))).min()
         else {
             return Ok(literals.is_empty() && found(bindings, premises));
         };
-        let rest = [&literals[..at], &literals[at + 1..]].concat();
+        let (rest, context) = ([&literals[..at], &literals[at + 1..]].concat(), &self.reader.context);
+        let is_further = self.furthest.borrow().as_ref().is_none_or(|(left, ..)| rest.len() < *left);
+        if is_further && self.rule.body.iter().any(|own| std::ptr::eq(own, literals[at])) {
+            self.furthest.replace(Some((rest.len(), literals[at], bindings.clone())));
+        }
         let mut go_on = |bindings: Option<Bindings>, matched: Vec<Fact>| {
+            if !context.spend(8) {
+                context.meter.result(|| " while searching".into())?;
+            }
             let Some(bindings) = bindings else { return Ok(false) };
             let before = premises.len();
             premises.extend(matched);
@@ -122,16 +187,23 @@ impl<'a> Search<'a> {
             stopped
         };
         match literals[at] {
-            Literal::Compare(comparison, left, right) => {
+            Literal::Compare(comparison, left, right, _) => {
                 let value_of = |var: Var| bindings[var].unwrap_or_default();
-                let next = match Step::ready(*comparison, left, right, &|var| bindings[var].is_some()) {
-                    Some(Step::Bind(var, value)) => {
-                        value.eval(&value_of).and_then(|v| unify(bindings, [Term::Var(var)], &[v]))
+                let set = |var, value: Result<i64, Fault>| unify(bindings, [Term::Var(var)], &[value.ok()?]);
+                match Step::ready(*comparison, left, right, &|var| bindings[var].is_some()) {
+                    Some(Step::Bind(var, value)) => go_on(set(var, value.eval(&value_of, context)), Vec::new()),
+                    Some(Step::Each(var, range)) => {
+                        let values = range.range(&value_of, context).into_iter().flatten();
+                        let mut outcomes = values.map(|value| go_on(set(var, Ok(value)), Vec::new()));
+                        outcomes.find(|stopped| !matches!(stopped, Ok(false))).unwrap_or(Ok(false))
                     }
-                    _ => (left.eval(&value_of).zip(right.eval(&value_of)))
-                        .and_then(|(left, right)| comparison.holds(left, right).then(|| bindings.clone())),
-                };
-                go_on(next, Vec::new())
+                    Some(Step::Test(comparison, left, right)) => {
+                        let sides = left.eval(&value_of, context).ok().zip(right.eval(&value_of, context).ok());
+                        let holds = sides.is_some_and(|(left, right)| comparison.holds(left, right));
+                        go_on(holds.then(|| bindings.clone()), Vec::new())
+                    }
+                    None => Ok(false),
+                }
             }
             Literal::Negative(atom) => {
                 let rows = self.candidates(atom, bindings)?;
@@ -174,26 +246,27 @@ impl<'a> Search<'a> {
     }
 
     fn candidates(&self, atom: &Atom, bindings: &Bindings) -> Result<Vec<Vec<i64>>, EngineError> {
-        self.engine.candidates(atom.relation, &atom.terms.iter().map(|&term| known(bindings, term)).collect_vec())
+        let pattern = atom.terms.iter().map(|&term| known(bindings, term)).collect_vec();
+        let rows = match (self.reader.engine, self.program.declared(atom.relation).origin) {
+            (Some(engine), _) => engine.candidates(atom.relation, &pattern)?,
+            (None, Origin::Containment(_)) => return Err(EngineError::OtherMode),
+            (None, _) => self.snapshot.candidates(atom.relation, &pattern),
+        };
+        self.reader.context.spend(rows.len());
+        Ok(rows)
     }
 
-    fn aggregate(&self, aggregate: &Aggregate, bindings: &Bindings) -> Result<Option<i64>, EngineError> {
+    fn aggregate(&self, aggregate: &'a Aggregate, bindings: &Bindings) -> Result<Option<i64>, EngineError> {
         let mut values = Vec::new();
         self.body(&aggregate.body.iter().collect_vec(), bindings, &mut Vec::new(), &mut |bindings, _| {
             values.push(aggregate.target.and_then(|target| bindings[target]).unwrap_or(1));
             false
         })?;
-        let result = match aggregate.aggregator {
-            Aggregator::Count | Aggregator::Sum => Some(values.into_iter().fold(0, i64::wrapping_add)),
-            Aggregator::Min => values.into_iter().min(),
-            Aggregator::Max => values.into_iter().max(),
-        };
-        let is_narrow = self.rule.var_types[aggregate.result] == Type::Number;
-        Ok(result.map(|result| if is_narrow { i64::from(result as i32) } else { result }))
+        Ok(aggregate.aggregator.of_all(values, self.rule.var_types[aggregate.result]))
     }
 
     /// For each group, the premises of one match for each counted value.
-    fn tally(&self, tally: &Tally, bindings: &Bindings) -> Result<Groups, EngineError> {
+    fn tally(&self, tally: &'a Tally, bindings: &Bindings) -> Result<Groups, EngineError> {
         let mut groups = Groups::new();
         self.body(&tally.body.iter().collect_vec(), bindings, &mut Vec::new(), &mut |bindings, premises| {
             let group = tally.group.iter().filter_map(|&var| bindings[var]).collect();

@@ -2,23 +2,29 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use differential_dataflow::trace::TraceReader;
 use timely::progress::frontier::AntichainRef;
 
+use super::EngineError;
 use super::epochs::Feed;
 use super::input::Input;
 use crate::containment::Edge;
+use crate::dataflow::accounts;
 use crate::dataflow::batch::{HasRun, Run, Trace};
 use crate::dataflow::exchange::owner;
 use crate::dataflow::merging;
 use crate::dataflow::render::{Dataflow, Exports};
 use crate::dataflow::time::{Clock, Time};
 use crate::dataflow::updates::{Updates, overflowed};
-use crate::plan::{Direction, Plan};
-use crate::program::Relation;
+use crate::expr::{Context, Fault};
+use crate::plan::{Direction, Plan, RowsId};
+use crate::program::{Program, Relation};
+use crate::value::Dictionary;
 
 #[derive(Clone)]
 pub(super) enum Command {
@@ -29,6 +35,10 @@ pub(super) enum Command {
     Drop(usize),
     /// Closes the open epochs, whose history can then be compacted.
     Compact,
+    Gauges,
+    /// Answers with all its runs, those of indexes too.
+    Runs,
+    Adopt(Dictionary),
     Subs {
         whole_routes: Relation,
         wholes: Arc<[i32]>,
@@ -44,7 +54,10 @@ pub(super) enum Reply {
     Edges(Vec<Edge>),
     /// For each whole that was asked about.
     Subs(Vec<Vec<i32>>),
-    Failed(String),
+    /// `(stratum, stream, rows, time)`
+    Gauges(Vec<(usize, RowsId, i64, Duration)>),
+    Runs(Vec<Run>),
+    Failed(EngineError),
 }
 
 /// One worker's share of the state, once the open epochs are complete.
@@ -52,8 +65,8 @@ pub(super) enum Reply {
 pub(super) struct Report {
     pub rows: BTreeMap<Relation, Runs>,
     pub rounds: BTreeMap<Relation, Runs>,
-    /// `((rule, epoch), change)`
-    pub faults: Vec<((usize, u64), i64)>,
+    /// `((rule, kind, epoch), change)`
+    pub faults: Vec<((usize, Fault, u64), i64)>,
 }
 
 #[derive(Default)]
@@ -66,6 +79,8 @@ pub(super) struct Runs {
 pub(super) struct Worker<'a> {
     timely: &'a mut timely::worker::Worker,
     abort: &'a AtomicBool,
+    program: &'a Program,
+    context: Rc<Context>,
     inputs: BTreeMap<Relation, Input>,
     exports: Exports,
     dataflows: BTreeMap<usize, (Arc<Plan>, Dataflow)>,
@@ -73,14 +88,29 @@ pub(super) struct Worker<'a> {
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(timely: &'a mut timely::worker::Worker, input_relations: &[Relation], abort: &'a AtomicBool) -> Self {
+    pub fn new(
+        timely: &'a mut timely::worker::Worker,
+        program: &'a Program,
+        context: Context,
+        abort: &'a AtomicBool,
+    ) -> Self {
+        accounts::open(&context.meter, program.makes_values());
         let (mut inputs, mut exports) = (BTreeMap::new(), Exports::default());
-        for &relation in input_relations {
+        for relation in program.inputs() {
             let (input, trace) = Input::new();
             inputs.insert(relation, input);
             exports.rows.insert(relation, trace);
         }
-        Worker { timely, abort, inputs, exports, dataflows: BTreeMap::new(), open: 0..0 }
+        Worker {
+            timely,
+            abort,
+            program,
+            context: context.into(),
+            inputs,
+            exports,
+            dataflows: BTreeMap::new(),
+            open: 0..0,
+        }
     }
 
     pub fn obey(&mut self, command: Command) -> Option<Reply> {
@@ -91,7 +121,9 @@ impl<'a> Worker<'a> {
             }
             Command::Render(stratum, plan) => {
                 let since = self.open.start.saturating_sub(1);
-                let dataflow = self.timely.dataflow(|scope| Dataflow::render(scope, &plan, since, &mut self.exports));
+                let dataflow = self
+                    .timely
+                    .dataflow(|scope| Dataflow::render(scope, &plan, since, &mut self.exports, self.context.clone()));
                 self.dataflows.insert(stratum, (plan, dataflow));
                 return Some(self.settle());
             }
@@ -103,6 +135,9 @@ impl<'a> Worker<'a> {
                 }
             }
             Command::Compact => self.compact(),
+            Command::Gauges => return Some(Reply::Gauges(self.gauges())),
+            Command::Runs => return Some(Reply::Runs(accounts::listed_runs())),
+            Command::Adopt(dictionary) => drop(self.context.dictionary.replace(dictionary)),
             Command::Subs { whole_routes, wholes } => {
                 let graph = self.exports.graphs.get(&whole_routes).map(|graph| graph.borrow());
                 let subs = graph.iter().flat_map(|graph| wholes.iter().map(|&whole| graph.subs_of(whole as u32)));
@@ -135,17 +170,41 @@ impl<'a> Worker<'a> {
     fn settle(&mut self) -> Reply {
         while self.dataflows.values().any(|(_, dataflow)| dataflow.probe.less_than(&self.open.end)) {
             if self.abort.load(Ordering::Relaxed) {
-                return Reply::Failed("another worker stopped".into());
+                return Reply::Failed(EngineError::Stopped("another worker stopped".into()));
             }
             self.timely.step_or_park(None);
+            if !self.context.check() {
+                break;
+            }
+        }
+        self.context.check();
+        if let Err(overrun) = self.context.meter.result(|| self.unfinished()) {
+            return Reply::Failed(overrun);
         }
         if overflowed() {
-            return Reply::Failed("a fact has over 2^31 derivations, or a recursion over 2^24 rounds".into());
+            return Reply::Failed(EngineError::Stopped(
+                "a fact has over 2^31 derivations, or a recursion over 2^24 rounds".into(),
+            ));
         }
         let mut faults = Vec::new();
         self.dataflows.values().for_each(|(_, dataflow)| faults.extend(dataflow.faults.borrow().clone()));
         let (rows, rounds) = (runs(&self.exports.rows, self.open.start), runs(&self.exports.rounds, self.open.start));
         Reply::Report(Report { rows, rounds, faults })
+    }
+
+    /// The names of the lowest stratum that is still at work.
+    fn unfinished(&self) -> String {
+        let busy = self.dataflows.values().find(|(_, dataflow)| dataflow.probe.less_than(&self.open.end));
+        self.program.while_deriving(&busy.map_or(Vec::new(), |(plan, _)| plan.stores()))
+    }
+
+    fn gauges(&self) -> Vec<(usize, RowsId, i64, Duration)> {
+        let mut all = Vec::new();
+        for (&stratum, (_, dataflow)) in &self.dataflows {
+            let gauges = dataflow.gauges.borrow();
+            all.extend(gauges.iter().map(|(stream, gauge)| (stratum, *stream, gauge.rows.get(), gauge.time.get())));
+        }
+        all
     }
 
     fn compact(&mut self) {
@@ -157,8 +216,8 @@ impl<'a> Worker<'a> {
         self.exports.graphs.values().for_each(|graph| graph.borrow_mut().sweep());
         for (_, dataflow) in self.dataflows.values() {
             let faults = &mut *dataflow.faults.borrow_mut();
-            for ((rule, _), change) in std::mem::take(faults) {
-                *faults.entry((rule, 0)).or_default() += change;
+            for ((rule, fault, _), change) in std::mem::take(faults) {
+                *faults.entry((rule, fault, 0)).or_default() += change;
             }
         }
     }

@@ -10,8 +10,11 @@ use timely::communication::WorkerGuards;
 
 use super::EngineError;
 use super::worker::{Command, Reply, Worker};
+use crate::budget::Meter;
 use crate::dataflow::merging;
-use crate::program::Relation;
+use crate::expr::Context;
+use crate::program::Program;
+use crate::value::Dictionary;
 
 /// A small change is many short exchanges between workers, and waking a parked thread takes longer than one of them.
 const SPIN: Duration = Duration::from_micros(100);
@@ -26,7 +29,7 @@ pub(super) struct Workers {
 }
 
 impl Workers {
-    pub fn start(count: usize, inputs: Vec<Relation>) -> Result<Workers, EngineError> {
+    pub fn start(count: usize, program: Arc<Program>, meter: Arc<Meter>) -> Result<Workers, EngineError> {
         let (commands, inboxes): (Vec<_>, Vec<Receiver<Command>>) = (0..count).map(|_| unbounded()).unzip();
         let (outbox, replies) = unbounded();
         let abort = Arc::new(AtomicBool::new(false));
@@ -40,12 +43,13 @@ impl Workers {
         let threads = timely::execute(config, move |timely| {
             let index = timely.index();
             let served = catch_unwind(AssertUnwindSafe(|| {
-                let mut worker = Worker::new(timely, &inputs, &aborted);
+                let mut worker =
+                    Worker::new(timely, &program, Context::new(Dictionary::default(), meter.clone()), &aborted);
                 let replies = inboxes[index].iter().filter_map(|command| worker.obey(command));
                 replies.for_each(|reply| drop(outbox.send((index, reply))));
             }));
             if served.is_err() {
-                drop(outbox.send((index, Reply::Failed("a worker crashed".into()))));
+                drop(outbox.send((index, Reply::Failed(EngineError::Stopped("a worker crashed".into())))));
             }
             timely.installed_dataflows().into_iter().for_each(|dataflow| timely.drop_dataflow(dataflow));
         });
@@ -71,10 +75,13 @@ impl Workers {
         self.tell(command);
         let mut replies = Vec::new();
         while replies.len() < self.commands.len() {
-            match inbox.recv().unwrap_or_else(|_| (0, Reply::Failed("the workers are gone".into()))) {
-                (_, Reply::Failed(reason)) => {
+            match inbox
+                .recv()
+                .unwrap_or_else(|_| (0, Reply::Failed(EngineError::Stopped("the workers are gone".into()))))
+            {
+                (_, Reply::Failed(error)) => {
                     self.stop();
-                    return Err(EngineError::Stopped(reason));
+                    return Err(error);
                 }
                 reply => replies.push(reply),
             }

@@ -1,8 +1,8 @@
 //! The syntax tree.
 
 use crate::diagnostic::Span;
-use crate::expr::{Comparison, Functor};
-use crate::program::Aggregator;
+use crate::expr::Comparison;
+use crate::program::Action;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Name {
@@ -12,22 +12,61 @@ pub(crate) struct Name {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Item {
-    Subtype { name: Name, of: Name },
-    Enumeration { name: Name, variants: Vec<Name> },
+    Type(Name, Definition),
     Declaration(Declaration),
-    Input(Vec<Name>),
-    Output(Vec<Name>),
+    Directive(Directive),
     Rule(Rule),
-    Component { name: Name, items: Vec<Item> },
-    Instance { name: Name, of: Name },
+    Component(Component),
+    Instance(Name, Applied),
+    Override(Name),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Definition {
+    Subtype(Name),
+    /// With one member, another name for it.
+    Union(Vec<Name>),
+    Record(Vec<Field>),
+    Variants(Vec<(Name, Vec<Field>)>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Field {
+    pub name: Name,
+    pub of_type: Name,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Declaration {
     pub name: Name,
-    pub column_types: Vec<Name>,
+    pub columns: Vec<Field>,
+    pub is_equivalence: bool,
+    pub is_overridable: bool,
+    /// Each is columns that determine the others.
+    pub choices: Vec<Vec<Name>>,
     /// The relation of members, if this one is their containment.
     pub containment_of: Option<Name>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Directive {
+    pub action: Action,
+    pub relation: Name,
+    pub options: Vec<(Name, String)>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Component {
+    pub head: Applied,
+    pub bases: Vec<Applied>,
+    pub items: Vec<Item>,
+}
+
+/// `Name<A, B>`
+#[derive(Clone, Debug)]
+pub(crate) struct Applied {
+    pub name: Name,
+    pub arguments: Vec<Name>,
 }
 
 #[derive(Clone, Debug)]
@@ -35,6 +74,18 @@ pub(crate) struct Rule {
     pub name: Option<String>,
     pub head: Atom,
     pub body: Vec<Literal>,
+    /// Its head is a row that another subsumes.
+    pub subsumes: bool,
+    pub span: Span,
+    /// In tokens.
+    pub length: usize,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Goal {
+    /// All its rows.
+    Relation(Name),
+    Alternatives(Vec<Vec<Literal>>, Span),
 }
 
 #[derive(Clone, Debug)]
@@ -68,9 +119,29 @@ pub(crate) enum ExprKind {
     Wildcard,
     Variable(String),
     Integer(i64),
+    Unsigned(i64),
+    Float(f32),
     Symbol(String),
-    Variant(String),
-    Call(Functor, Box<[Expr; 2]>),
+    Nil,
+    Record(Vec<Expr>),
+    Variant(Name, Vec<Expr>),
+    /// A functor or an operator, by its name.
+    Call(&'static str, Vec<Expr>),
     Cast(Box<Expr>, Name),
-    Aggregate { aggregator: Aggregator, target: Option<Box<Expr>>, body: Vec<Literal> },
+    Aggregate {
+        name: &'static str,
+        target: Option<Box<Expr>>,
+        body: Vec<Literal>,
+    },
+}
+
+impl Expr {
+    /// Those directly within it, but not an aggregate's.
+    pub fn operands(&self) -> &[Expr] {
+        match &self.kind {
+            ExprKind::Record(operands) | ExprKind::Variant(_, operands) | ExprKind::Call(_, operands) => operands,
+            ExprKind::Cast(value, _) => std::slice::from_ref(value),
+            _ => &[],
+        }
+    }
 }

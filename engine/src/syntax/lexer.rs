@@ -1,6 +1,9 @@
 //! Splits text into tokens.
 
-use crate::diagnostic::{Diagnostic, Span};
+use std::rc::Rc;
+
+use super::unquote;
+use crate::diagnostic::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -9,18 +12,25 @@ pub(super) enum Kind {
     Number,
     String,
     Punctuation,
+    /// Its text is the reason. It is an error only where the preprocessor keeps it.
+    Bad,
     End,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Token {
     pub kind: Kind,
+    pub text: Rc<str>,
     pub span: Span,
+    pub follows_space: bool,
+    pub starts_line: bool,
 }
 
 const DIRECTIVES: &[&str] = &[
     "decl",
     "type",
+    "number_type",
+    "symbol_type",
     "input",
     "output",
     "comp",
@@ -35,23 +45,11 @@ const DIRECTIVES: &[&str] = &[
     "lattice",
     "once",
 ];
-const PAIRS: &[&str] = &[":-", "<:", "<=", ">=", "!=", "@["];
+const PAIRS: &[&str] = &[":-", "<:", "<=", ">=", "!=", "==", "@[", "##", "&&", "||"];
 const SINGLES: &str = "(){}[],.:;!=<>+-*/%^$|@#";
 
 fn word_length(text: &str) -> usize {
     text.find(|c: char| !(c.is_ascii_alphanumeric() || c == '_' || c == '?')).unwrap_or(text.len())
-}
-
-fn string_length(text: &str) -> Option<usize> {
-    let mut escaped = false;
-    for (at, c) in text.char_indices().skip(1) {
-        match c {
-            '\n' => return None,
-            '"' if !escaped => return Some(at + 1),
-            _ => escaped = c == '\\' && !escaped,
-        }
-    }
-    None
 }
 
 fn number_length(text: &str) -> usize {
@@ -62,34 +60,54 @@ fn number_length(text: &str) -> usize {
     }
 }
 
-pub(super) fn tokens(file: usize, text: &str) -> Result<Vec<Token>, Diagnostic> {
-    let mut tokens = Vec::new();
-    let mut start = 0;
+/// `a.input(x)` is an atom of an instance, and `a(1).input b` is a fact and a directive.
+fn is_directive(rest: &str) -> bool {
+    let (word, after) = rest[1..].split_at(word_length(&rest[1..]));
+    DIRECTIVES.contains(&word) && !after.starts_with(['(', '.', ',', ')'])
+}
+
+/// The kind, if it is not space, and the length. An error has the length to skip.
+fn next(rest: &str, first: char) -> Result<(Option<Kind>, usize), (String, usize)> {
+    let line = || rest.find('\n').unwrap_or(rest.len());
+    Ok(match first {
+        _ if first.is_whitespace() || first == '\u{feff}' => (None, first.len_utf8()),
+        '\\' if rest.starts_with("\\\n") || rest.starts_with("\\\r\n") => (None, line() + 1),
+        '/' if rest.starts_with("//") => (None, line()),
+        '/' if rest.starts_with("/*") => {
+            (None, 4 + rest[2..].find("*/").ok_or_else(|| ("this comment is never closed".into(), rest.len()))?)
+        }
+        '"' => (Some(Kind::String), unquote(rest).map_err(|reason| (reason, line()))?.1),
+        '0'..='9' => (Some(Kind::Number), number_length(rest)),
+        'a'..='z' | 'A'..='Z' | '_' | '?' => (Some(Kind::Word), word_length(rest)),
+        '.' if is_directive(rest) => (Some(Kind::Directive), 1 + word_length(&rest[1..])),
+        _ if PAIRS.iter().any(|pair| rest.starts_with(pair)) => (Some(Kind::Punctuation), 2),
+        _ if SINGLES.contains(first) => (Some(Kind::Punctuation), 1),
+        _ => return Err((format!("unexpected character {first:?}"), first.len_utf8())),
+    })
+}
+
+pub(super) fn tokens(file: usize, text: &str) -> Vec<Token> {
+    let (mut tokens, mut start) = (Vec::new(), 0);
+    let (mut follows_space, mut starts_line) = (true, true);
     while let Some(first) = text[start..].chars().next() {
-        let rest = &text[start..];
-        let refuse = |message: String| Diagnostic::new(Span { file, start, end: start + first.len_utf8() }, message);
-        let (kind, length) = match first {
-            _ if first.is_whitespace() || first == '\u{feff}' => (None, first.len_utf8()),
-            _ if rest.starts_with("//") => (None, rest.find('\n').unwrap_or(rest.len())),
-            _ if rest.starts_with("/*") => {
-                (None, 4 + rest[2..].find("*/").ok_or_else(|| refuse("this comment is never closed".into()))?)
-            }
-            '"' => {
-                (Some(Kind::String), string_length(rest).ok_or_else(|| refuse("this string is never closed".into()))?)
-            }
-            '0'..='9' => (Some(Kind::Number), number_length(rest)),
-            'a'..='z' | 'A'..='Z' | '_' | '?' => (Some(Kind::Word), word_length(rest)),
-            '.' if DIRECTIVES.contains(&&rest[1..=word_length(&rest[1..])]) => {
-                (Some(Kind::Directive), 1 + word_length(&rest[1..]))
-            }
-            _ if PAIRS.iter().any(|pair| rest.starts_with(pair)) => (Some(Kind::Punctuation), 2),
-            _ if SINGLES.contains(first) => (Some(Kind::Punctuation), 1),
-            _ => return Err(refuse(format!("unexpected character {first:?}"))),
+        let (token, length) = match next(&text[start..], first) {
+            Ok((kind, length)) => (kind.map(|kind| (kind, text[start..start + length].into(), length)), length),
+            Err((reason, length)) => (Some((Kind::Bad, reason.into(), first.len_utf8())), length),
         };
-        tokens.extend(kind.map(|kind| Token { kind, span: Span { file, start, end: start + length } }));
+        (follows_space, starts_line) = match token {
+            None => (true, starts_line || first == '\n'),
+            Some((kind, text, marked)) => {
+                tokens.push(Token {
+                    kind,
+                    text,
+                    span: Span { file, start, end: start + marked },
+                    follows_space,
+                    starts_line,
+                });
+                (false, false)
+            }
+        };
         start += length;
     }
-    let end = tokens.last().map_or(0, |token| token.span.end);
-    tokens.push(Token { kind: Kind::End, span: Span { file, start: end, end } });
-    Ok(tokens)
+    tokens
 }

@@ -1,65 +1,128 @@
-//! Parses rules, their literals and expressions.
+//! Parses rules and their literals.
 
-use super::ast::{Atom, Expr, ExprKind, Literal, Rule};
+use super::ast::{Atom, Expr, ExprKind, Goal, Item, Literal, Rule};
+use super::expressions::is_operator;
+use super::formula::{self, Formula};
 use super::lexer::Kind;
-use super::parser::{Parsed, Parser};
+use super::parser::{MAX_COPIED, Parsed, Parser};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::expr::{Comparison, Functor};
-use crate::program::Aggregator;
+use crate::expr::Comparison;
 
-/// Planning a rule is quadratic in its literals, and searching for a proof recurses over them.
-const MAX_LITERALS: usize = 200;
-
-const OPERATORS: [&[(&str, Functor)]; 2] = [
-    &[("+", Functor::Add), ("-", Functor::Subtract)],
-    &[("*", Functor::Multiply), ("/", Functor::Divide), ("%", Functor::Remainder)],
-];
-
-fn functor(name: &str) -> Option<Functor> {
-    match name {
-        "min" => Some(Functor::Min),
-        "max" => Some(Functor::Max),
-        "binomial" => Some(Functor::Binomial),
-        _ => None,
-    }
+fn comparison(sign: &str) -> Option<Comparison> {
+    Some(match sign {
+        "=" => Comparison::Equal,
+        "!=" => Comparison::NotEqual,
+        "<" => Comparison::Less,
+        "<=" => Comparison::LessOrEqual,
+        ">" => Comparison::Greater,
+        ">=" => Comparison::GreaterOrEqual,
+        _ => return None,
+    })
 }
 
-fn call(functor: Functor, left: Expr, right: Expr, span: Span) -> Expr {
-    Expr { kind: ExprKind::Call(functor, Box::new([left, right])), span }
+fn compare(comparison: Comparison, left: Expr, right: Expr) -> Formula {
+    Formula::Literal(Literal::Compare(comparison, left, right))
+}
+
+/// `less <= greater` holds for two different rows of the relation. The atom that comes back is the first of them.
+fn subsumption(sides: [Atom; 2]) -> Parsed<(Atom, Formula)> {
+    if sides[0].relation.text != sides[1].relation.text {
+        return Err(Diagnostic::new(sides[1].span, "only a row of the same relation can subsume another"));
+    }
+    let (mut parts, mut differences, mut rows) = (Vec::new(), Vec::new(), sides.clone());
+    for (at, (less, greater)) in sides[0].arguments.iter().zip(&sides[1].arguments).enumerate() {
+        if matches!((&less.kind, &greater.kind), (ExprKind::Variable(one), ExprKind::Variable(other)) if one == other) {
+            continue;
+        }
+        for (side, row) in rows.iter_mut().enumerate() {
+            if !matches!(row.arguments[at].kind, ExprKind::Variable(_)) {
+                let own = Expr { kind: ExprKind::Variable(format!("_{side} {at}")), span: row.arguments[at].span };
+                parts.push(compare(Comparison::Equal, own.clone(), std::mem::replace(&mut row.arguments[at], own)));
+            }
+        }
+        differences.push(compare(Comparison::NotEqual, rows[0].arguments[at].clone(), rows[1].arguments[at].clone()));
+    }
+    let (head, atoms) = (rows[0].clone(), rows.map(|row| Formula::Literal(Literal::Positive(row))));
+    Ok((head, Formula::All(atoms.into_iter().chain(parts).chain([Formula::Any(differences)]).collect())))
 }
 
 impl Parser<'_> {
-    pub fn rule(&mut self) -> Parsed<Rule> {
-        let mut name = None;
-        if self.eat("@[") {
-            self.expect("name")?;
-            self.expect("=")?;
-            name = Some(self.string()?);
-            self.expect("]")?;
+    pub fn copy(&mut self, tokens: usize, span: Span) -> Parsed<()> {
+        self.copied = self.copied.saturating_add(tokens);
+        if self.copied > MAX_COPIED {
+            return Err(Diagnostic::new(span, format!("spelled out, the program has over {MAX_COPIED} more tokens")));
         }
-        let head = self.atom()?;
-        match self.peek(0) {
-            "," => return Err(self.unsupported("a rule with several heads is")),
-            "<=" => return Err(self.unsupported("subsumption is")),
-            _ => {}
-        }
-        let body = if self.eat(":-") { self.body()? } else { Vec::new() };
-        if !self.eat(".") {
-            return Err(self.expected(if body.is_empty() { "`:-` or `.`" } else { "`,` or `.`" }));
-        }
-        Ok(Rule { name, head, body })
+        Ok(())
     }
 
-    fn body(&mut self) -> Parsed<Vec<Literal>> {
-        let first = self.span();
-        let body = self.separated(",", Self::literal)?;
-        if self.peek(0) == ";" {
-            return Err(self.unsupported("disjunction is").help("write a rule for each alternative"));
+    /// A rule for each head and each alternative.
+    pub fn rules(&mut self, name: Option<String>, items: &mut Vec<Item>) -> Parsed<()> {
+        let (first, start, mut parts) = (self.span(), self.position, Vec::new());
+        let mut heads = self.separated(",", |parser| parser.annotations().and_then(|_| parser.atom()))?;
+        let subsumes = heads.len() == 1 && self.eat("<=");
+        if subsumes {
+            let (head, both_hold) = subsumption([heads.remove(0), self.atom()?])?;
+            (heads, parts) = (vec![head], vec![both_hold]);
         }
-        if body.len() > MAX_LITERALS {
-            return Err(Diagnostic::new(first, format!("a body has at most {MAX_LITERALS} literals")));
+        let has_body = self.eat(":-");
+        if has_body {
+            self.annotations()?;
+            parts.push(self.disjunction()?);
         }
-        Ok(body)
+        if (heads.len() > 1 || subsumes) && !has_body {
+            return Err(self.expected("`:-`"));
+        } else if !self.eat(".") {
+            return Err(self.expected(if has_body { "`,` or `.`" } else { "`:-` or `.`" }));
+        }
+        let (span, length) = (self.since(first), self.position - start);
+        for body in self.spell_out(&Formula::All(parts), heads.len(), length, first)? {
+            let rule = |head: &Atom| Rule {
+                name: name.clone(),
+                head: head.clone(),
+                body: body.clone(),
+                subsumes,
+                span,
+                length,
+            };
+            items.extend(heads.iter().map(rule).map(Item::Rule));
+        }
+        Ok(())
+    }
+
+    fn spell_out(&mut self, body: &Formula, heads: usize, length: usize, span: Span) -> Parsed<Vec<Vec<Literal>>> {
+        let alternatives = body.alternatives(false, span)?;
+        self.copy((alternatives.len() * heads).saturating_sub(1) * length, span)?;
+        alternatives.iter().map(|alternative| formula::literals(alternative)).collect()
+    }
+
+    /// Whether the last statement starts here, and is not a rule.
+    pub fn is_at_goal(&self) -> bool {
+        let ends = |&ahead: &usize| {
+            matches!(self.token(ahead).kind, Kind::Directive | Kind::End)
+                || self.peek(ahead) == ":-"
+                || (self.peek(ahead) == "." && !self.joins_words(ahead))
+        };
+        let end = (0..).find(ends).unwrap_or(0);
+        self.token(end + usize::from(self.peek(end) == ".")).kind == Kind::End
+    }
+
+    pub fn goal(&mut self) -> Parsed<Goal> {
+        let (first, start) = (self.span(), self.position);
+        if (self.peek(0), self.peek(1)) == ("?", "-") {
+            self.position += 2;
+        }
+        let goal = if self.kind() == Kind::Word && matches!(self.peek(self.name_length()), "" | ".") {
+            Goal::Relation(self.name("a relation")?)
+        } else {
+            let body = self.disjunction()?;
+            Goal::Alternatives(self.spell_out(&body, 1, self.position - start, first)?, self.since(first))
+        };
+        self.eat(".");
+        if self.kind() == Kind::End { Ok(goal) } else { Err(self.expected("`,` or the end")) }
+    }
+
+    fn disjunction(&mut self) -> Parsed<Formula> {
+        self.separated(";", |parser| parser.separated(",", Self::term).map(Formula::All)).map(Formula::Any)
     }
 
     fn atom(&mut self) -> Parsed<Atom> {
@@ -68,30 +131,36 @@ impl Parser<'_> {
         Ok(Atom { span: self.since(relation.span), relation, arguments })
     }
 
-    fn literal(&mut self) -> Parsed<Literal> {
+    /// Whether what the parenthesis that far ahead opens is followed by more of a value.
+    fn continues_as_value(&self, ahead: usize) -> bool {
+        let after = self.peek(self.closing(ahead) + 1);
+        comparison(after).is_some() || is_operator(after) || after == ":"
+    }
+
+    fn term(&mut self) -> Parsed<Formula> {
+        let (first, word, length) = (self.span(), self.peek(0), self.name_length());
+        let integer = |value, span| Expr { kind: ExprKind::Integer(value), span };
         if self.eat("!") {
-            return self.atom().map(Literal::Negative);
-        }
-        let word = self.peek(0);
-        if word == "count" && self.token(1).kind == Kind::Word {
-            return self.threshold();
-        }
-        let is_function = functor(word).is_some() || matches!(word, "as" | "sum");
-        if self.kind() == Kind::Word && !is_function && self.peek(self.name_length()) == "(" {
-            return self.atom().map(Literal::Positive);
+            return Ok(Formula::Not(Box::new(self.nested(Self::term)?)));
+        } else if word == "(" && !self.continues_as_value(0) {
+            self.advance();
+            let inner = self.nested(Self::disjunction)?;
+            return self.expect(")").map(|()| inner);
+        } else if self.eat("true") || self.eat("false") {
+            return Ok(compare(Comparison::Equal, integer((word == "true").into(), first), integer(1, first)));
+        } else if word == "count" && self.token(1).kind == Kind::Word {
+            return self.threshold().map(Formula::Literal);
+        } else if let Some(test) = ["match", "contains"].into_iter().find(|test| *test == word && length == 1) {
+            self.advance();
+            let kind = ExprKind::Call(test, self.parenthesized(Self::expr)?);
+            return Ok(compare(Comparison::Equal, Expr { kind, span: self.since(first) }, integer(1, first)));
+        } else if self.kind() == Kind::Word && self.peek(length) == "(" && !self.continues_as_value(length) {
+            return self.atom().map(Literal::Positive).map(Formula::Literal);
         }
         let left = self.expr()?;
-        let comparison = match self.peek(0) {
-            "=" => Comparison::Equal,
-            "!=" => Comparison::NotEqual,
-            "<" => Comparison::Less,
-            "<=" => Comparison::LessOrEqual,
-            ">" => Comparison::Greater,
-            ">=" => Comparison::GreaterOrEqual,
-            _ => return Err(self.expected("a comparison")),
-        };
+        let comparison = comparison(self.peek(0)).ok_or_else(|| self.expected("a comparison"))?;
         self.advance();
-        Ok(Literal::Compare(comparison, left, self.expr()?))
+        Ok(compare(comparison, left, self.expr()?))
     }
 
     fn threshold(&mut self) -> Parsed<Literal> {
@@ -104,143 +173,18 @@ impl Parser<'_> {
         Ok(Literal::Threshold { counted, body, bound: self.expr()? })
     }
 
-    fn aggregate_body(&mut self) -> Parsed<Vec<Literal>> {
+    pub fn aggregate_body(&mut self) -> Parsed<Vec<Literal>> {
         self.expect(":")?;
-        let depth = self.depth;
-        self.descend()?;
-        let body = if self.eat("{") {
-            let body = self.body()?;
-            self.expect("}")?;
-            body
-        } else {
-            vec![Literal::Positive(self.atom()?)]
-        };
-        self.depth = depth;
-        Ok(body)
-    }
-
-    fn expr(&mut self) -> Parsed<Expr> {
-        self.binary(0)
-    }
-
-    fn binary(&mut self, level: usize) -> Parsed<Expr> {
-        let depth = self.depth;
-        let Some(operators) = OPERATORS.get(level) else {
-            self.descend()?;
-            let operand = self.operand();
-            self.depth = depth;
-            return operand;
-        };
-        let mut left = self.binary(level + 1)?;
-        while let Some(&(_, functor)) = operators.iter().find(|(sign, _)| self.eat(sign)) {
-            self.descend()?;
-            let right = self.binary(level + 1)?;
-            let span = self.since(left.span);
-            left = call(functor, left, right, span);
-        }
-        self.depth = depth;
-        if let operator @ ("^" | "band" | "bor" | "bxor" | "bshl" | "bshr" | "land" | "lor") = self.peek(0) {
-            return Err(self.unsupported(&format!("the operator `{operator}` is")));
-        }
-        Ok(left)
-    }
-
-    fn operand(&mut self) -> Parsed<Expr> {
         let first = self.span();
-        let kind = match (self.kind(), self.peek(0)) {
-            (Kind::Number, _) => self.integer(1)?,
-            (Kind::String, _) => ExprKind::Symbol(self.string()?),
-            (Kind::Word, _) => self.word()?,
-            (_, "-") => {
-                self.advance();
-                if self.kind() == Kind::Number {
-                    self.integer(-1)?
-                } else {
-                    let zero = Expr { kind: ExprKind::Integer(0), span: first };
-                    call(Functor::Subtract, zero, self.binary(OPERATORS.len())?, first).kind
-                }
-            }
-            (_, "$") => {
-                self.advance();
-                let variant = self.name("a variant")?;
-                if self.eat("(") {
-                    self.expect(")")?;
-                }
-                ExprKind::Variant(variant.text)
-            }
-            (_, "(") => {
-                self.advance();
-                let inner = self.expr()?;
-                self.expect(")")?;
-                inner.kind
-            }
-            (_, "[") => return Err(self.unsupported("records are")),
-            _ => return Err(self.expected("a value")),
-        };
-        Ok(Expr { kind, span: self.since(first) })
-    }
-
-    fn integer(&mut self, sign: i128) -> Parsed<ExprKind> {
-        let span = self.span();
-        let text = self.advance();
-        let (digits, radix) = match text.split_at_checked(2) {
-            Some(("0x", digits)) => (digits, 16),
-            Some(("0b", digits)) => (digits, 2),
-            _ => (text, 10),
-        };
-        let value = i128::from_str_radix(digits, radix).ok().and_then(|value| i64::try_from(sign * value).ok());
-        value.map(ExprKind::Integer).ok_or_else(|| Diagnostic::new(span, format!("`{text}` is not a 64-bit integer")))
-    }
-
-    fn word(&mut self) -> Parsed<ExprKind> {
-        let first = self.span();
-        let word = self.advance();
-        let aggregator = match word {
-            "_" => return Ok(ExprKind::Wildcard),
-            "as" => {
-                self.expect("(")?;
-                let value = self.expr()?;
-                self.expect(",")?;
-                let to = self.name("a type")?;
-                self.expect(")")?;
-                return Ok(ExprKind::Cast(Box::new(value), to));
-            }
-            "count" => Aggregator::Count,
-            "sum" => Aggregator::Sum,
-            "min" if !self.at_argument_list() => Aggregator::Min,
-            "max" if !self.at_argument_list() => Aggregator::Max,
-            "mean" | "nil" => return Err(Diagnostic::new(first, format!("`{word}` is not supported"))),
-            _ if self.peek(0) == "(" => return self.functor_call(word, first),
-            _ => return Ok(ExprKind::Variable(word.into())),
-        };
-        let target = if aggregator == Aggregator::Count { None } else { Some(Box::new(self.expr()?)) };
-        Ok(ExprKind::Aggregate { aggregator, target, body: self.aggregate_body()? })
-    }
-
-    /// Tells the functor `min(a, b)` from the aggregate `min (a + b) : …`.
-    fn at_argument_list(&self) -> bool {
-        let mut open = 0;
-        for ahead in 0.. {
-            match self.peek(ahead) {
-                "(" => open += 1,
-                ")" => open -= 1,
-                "," if open == 1 => return true,
-                "" => break,
-                _ => {}
-            }
-            if open <= 0 {
-                break;
-            }
+        if !self.eat("{") {
+            return Ok(vec![Literal::Positive(self.nested(Self::atom)?)]);
         }
-        false
-    }
-
-    fn functor_call(&mut self, name: &str, first: Span) -> Parsed<ExprKind> {
-        let functor = functor(name)
-            .ok_or_else(|| Diagnostic::unknown(first, "functor", name, ["min", "max", "binomial", "as"]))?;
-        match <[Expr; 2]>::try_from(self.parenthesized(Self::expr)?) {
-            Ok(arguments) => Ok(ExprKind::Call(functor, Box::new(arguments))),
-            Err(_) => Err(Diagnostic::new(self.since(first), format!("`{name}` takes two arguments"))),
+        let body = self.nested(Self::disjunction)?;
+        self.expect("}")?;
+        match &body.alternatives(false, first)?[..] {
+            [only] => formula::literals(only),
+            _ => Err(Diagnostic::unsupported(first, "a disjunction within an aggregate is")
+                .help("give the alternatives a relation of their own")),
         }
     }
 }

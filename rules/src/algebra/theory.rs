@@ -95,7 +95,7 @@ pub(crate) static THEORY: LazyLock<Theory> = LazyLock::new(|| {
 });
 
 /// The axioms name their variants as Rust does.
-fn variants(program: &Program, all: &[impl std::fmt::Debug]) -> Vec<Value> {
+pub(crate) fn variants(program: &Program, all: &[impl std::fmt::Debug]) -> Vec<Value> {
     let variant = |name: String| program.variant(&name).unwrap_or_else(|| panic!("the axioms lack `${name}`")).into();
     all.iter().map(|each| variant(format!("{each:?}"))).collect()
 }

@@ -95,7 +95,7 @@ fn checkpoint(entries: &Entries, horizon: u64) -> Result<(Entry, usize), Error> 
             };
         }
     }
-    // A waiver can lapse without a record of its own, and an application can have fields from earlier ones.
+    // A waiver or a fact can end without a record of its own, and an application can have fields from earlier ones.
     let catalog = &replay.edit.catalog;
     let live = latest.into_values().filter_map(|(place, record, origin)| {
         let live = match record {
@@ -103,6 +103,7 @@ fn checkpoint(entries: &Entries, horizon: u64) -> Result<(Entry, usize), Error> 
             Record::Application(application) => {
                 Record::Application(catalog.applications.get(&application.name)?.clone())
             }
+            Record::Fact(fact) if !catalog.has_fact(&fact) => return None,
             record => record,
         };
         Some((place, live, origin))

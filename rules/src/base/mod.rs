@@ -40,6 +40,7 @@ use self::scratch::ScratchSlot;
 use self::view::View;
 use crate::algebra::planning::leases::Leases;
 use crate::catalog::{Admitted, Catalog, admit};
+use crate::datalog::Runners;
 use crate::error::Error;
 use crate::records::Record;
 use crate::scope::Scope;
@@ -64,11 +65,12 @@ impl Default for Options {
 
 /// Stores records, and answers questions about what follows from them.
 pub struct KnowledgeBase {
-    options: Options,
+    pub(crate) options: Options,
     /// What readers see. They wait for none of the locks below, which are taken in this order.
     published: RwLock<(Arc<View>, Source)>,
     feed: Mutex<Feed>,
     pub(crate) leases: Leases,
+    pub(crate) runners: Runners,
     scratch: ScratchSlot,
     past: Past,
     journal: Mutex<Journal>,
@@ -124,6 +126,7 @@ impl KnowledgeBase {
             published: RwLock::new((deriver.view.clone(), journal.source()?)),
             feed: Mutex::default(),
             leases: Leases::new(),
+            runners: Runners::default(),
             scratch: Mutex::default(),
             past: Past::default(),
             journal: Mutex::new(journal),

@@ -31,8 +31,9 @@ pub(super) struct Past {
 }
 
 impl KnowledgeBase {
-    /// Frees what plans and questions about earlier revisions have not used for a minute. A service calls it now and then.
+    /// Frees what plans, queries and questions about earlier revisions have not used for a minute. A service calls it now and then.
     pub fn release_idle_memory(&self) {
+        self.runners.release_idle(IDLE);
         self.past.kept.lock().retain(|(_, used)| used.elapsed() < IDLE);
         let _scratch = self.scratch.try_lock().and_then(|mut slot| slot.take_if(|(_, used)| used.elapsed() >= IDLE));
         let idle = self.past.deriver.try_lock().and_then(|mut slot| slot.take_if(|(_, used)| used.elapsed() >= IDLE));

@@ -74,7 +74,7 @@ pub(crate) fn admit(catalog: &Catalog, transaction: &Transaction, arrival: Times
         }
         if !takes_effect {
             held.push(at);
-        } else if !edit.apply(record, arrival)? && matches!(record, Record::Retraction(_)) {
+        } else if !edit.apply(record, arrival)? && names_one_record(record) {
             findings.notice(NoticeKind::NothingToRetract, at, || "there is no such record to retract".into());
         }
     }
@@ -83,6 +83,11 @@ pub(crate) fn admit(catalog: &Catalog, transaction: &Transaction, arrival: Times
     let mut strays = rustc_hash::FxHashSet::default();
     for (at, record) in records.iter().enumerate() {
         check_properties(catalog, &edit.catalog, record, at, &mut findings);
+        if findings.problems.len() < limits::PROBLEMS
+            && let Err(message) = edit.catalog.check_datalog(record)
+        {
+            findings.refuse(at, || message);
+        }
         if let Record::Infeasible(Infeasible { components }) = record {
             for leaf in
                 leaves_of(components.as_str()).into_iter().filter(|leaf| !edit.catalog.known.is_in_application(leaf))
@@ -115,6 +120,11 @@ pub(crate) fn admit(catalog: &Catalog, transaction: &Transaction, arrival: Times
         return Err(Error::Refused(findings.problems));
     }
     Ok(Admitted { edit, held, notices: findings.notices.into_values().collect() })
+}
+
+/// Emptying a relation that is empty already is no slip.
+fn names_one_record(record: &Record) -> bool {
+    matches!(record, Record::Retraction(key) if !matches!(key, Key::Fact { row: None, .. }))
 }
 
 fn replaces_live_result(

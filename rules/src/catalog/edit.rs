@@ -54,6 +54,8 @@ impl Edit {
         let may_replace = match record {
             Record::Application(new) => self.catalog.applications.contains_key(&new.name),
             Record::Result(new) => self.catalog.result(&new.combination, &new.property, &new.source).is_some(),
+            // Its facts stay.
+            Record::Rules(_) | Record::Fact(_) => false,
             _ => true,
         };
         // Held across the replacement, a combination keeps its id, and so everything that was derived for it.
@@ -76,6 +78,8 @@ impl Edit {
                 self.result(LiveResult { record: result.clone(), time }, true)?;
             }
             Record::Waiver(waiver) => self.waiver(waiver, true),
+            Record::Rules(rules) => self.catalog.set_rules(rules),
+            Record::Fact(fact) => self.catalog.add_fact(fact),
             Record::Retraction(_) => {}
         }
         kept.map(|combination| self.suppose(combination, false)).transpose()?;
@@ -102,6 +106,8 @@ impl Edit {
             Key::Waiver { application, property } => {
                 catalog.waiver(application, property).cloned().map(|old| self.waiver(&old, false)).map(Ok)
             }
+            Key::Rules { name } => return Ok(catalog.remove_rules(name)),
+            Key::Fact { rules, relation, row } => return Ok(catalog.remove_facts(rules, relation, row.as_ref())),
         };
         Ok(removal.transpose()?.is_some())
     }

@@ -7,6 +7,7 @@ mod authority;
 mod edit;
 mod ids;
 mod known;
+mod rule_sets;
 
 use std::sync::Arc;
 
@@ -17,6 +18,7 @@ pub(crate) use self::admission::{Admitted, admit};
 pub(crate) use self::edit::Edit;
 use self::ids::Ids;
 pub(crate) use self::known::Known;
+pub(crate) use self::rule_sets::{Facts, StoredRules};
 use crate::algebra::combination::{Combination, leaves_of};
 use crate::algebra::theory::Id;
 use crate::name::Name;
@@ -32,7 +34,7 @@ struct PropertyEntry {
     uses: usize,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct LiveResult {
     pub record: Arc<RunResult>,
     /// The record's own, or its arrival.
@@ -54,13 +56,16 @@ pub(crate) struct Catalog {
     pub components: OrdMap<Name, Arc<Component>>,
     pub infeasible: OrdSet<Combination>,
     pub known: Known,
+    pub rule_sets: OrdMap<Name, Arc<StoredRules>>,
+    /// By rule set.
+    facts: OrdMap<Name, Facts>,
     properties: OrdMap<Name, PropertyEntry>,
     property_names: OrdMap<Id, Name>,
     property_ids: Ids,
-    results: OrdMap<ResultKey, LiveResult>,
+    pub results: OrdMap<ResultKey, LiveResult>,
     /// By application and property.
-    waivers: OrdMap<(Name, Name), Arc<Waiver>>,
-    applications_by_combination: OrdSet<(Id, Name)>,
+    pub waivers: OrdMap<(Name, Name), Arc<Waiver>>,
+    pub applications_by_combination: OrdSet<(Id, Name)>,
     /// The failed results, by property and by one component of theirs.
     failures: OrdSet<(Id, Id, ResultKey)>,
 }

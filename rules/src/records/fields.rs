@@ -9,8 +9,8 @@ use serde::Deserialize;
 use serde::de::{Deserializer, Error, MapAccess, Visitor};
 
 use super::{
-    Application, Attributes, Component, Infeasible, Key, Property, Record, RecordType, Relation, RunResult, Waiver,
-    default_source,
+    Application, Attributes, Component, Datum, Fact, Infeasible, Key, Property, Record, RecordType, Relation, RuleSet,
+    RunResult, Waiver, default_source,
 };
 use crate::algebra::combination::Combination;
 use crate::algebra::status::{Outcome, Verdict};
@@ -73,6 +73,13 @@ fields! {
     "application" => application: Name,
     "reason" => reason: Name,
     "expires" => expires: Rfc3339,
+    "text" => text: Arc<str>,
+    "max_seconds" => max_seconds: f64,
+    "max_rows" => max_rows: u64,
+    "max_megabytes" => max_megabytes: u64,
+    "rules" => rules: Name,
+    "relation" => relation: Name,
+    "row" => row: Arc<[Datum]>,
 }
 
 impl RecordFields {
@@ -127,6 +134,16 @@ impl RecordFields {
                 expires: self.expires.ok_or_else(|| need("expires"))?.0,
                 combination: self.combination,
             })),
+            Key::Rules { name } => {
+                let mut rules = RuleSet::new(name, self.text.ok_or_else(|| need("text"))?);
+                rules.max_seconds = self.max_seconds.unwrap_or(rules.max_seconds);
+                rules.max_rows = self.max_rows.unwrap_or(rules.max_rows);
+                rules.max_megabytes = self.max_megabytes.unwrap_or(rules.max_megabytes);
+                rules.check_limits().map(|()| Record::Rules(Arc::new(rules)))?
+            }
+            Key::Fact { rules, relation, row } => {
+                Record::Fact(Arc::new(Fact { rules, relation, row: row.ok_or_else(|| need("row"))? }))
+            }
         })
     }
 
@@ -156,6 +173,12 @@ impl RecordFields {
             RecordType::Relation => Key::Relation { name: name()? },
             RecordType::Component => Key::Component { name: name()? },
             RecordType::Application => Key::Application { name: name()? },
+            RecordType::Rules => Key::Rules { name: name()? },
+            RecordType::Fact => Key::Fact {
+                rules: self.rules.clone().ok_or_else(|| missing(of_type, "rules"))?,
+                relation: self.relation.clone().ok_or_else(|| missing(of_type, "relation"))?,
+                row: self.row.clone(),
+            },
             RecordType::Infeasible => {
                 let names = self.components.as_ref().ok_or_else(|| missing(of_type, "components"))?;
                 Key::Infeasible(Infeasible { components: Combination::set(names.iter().map(|name| &**name))? })

@@ -1,6 +1,7 @@
 //! Records: everything that is stored.
 
 mod attributes;
+mod datalog;
 mod fields;
 mod schema;
 mod types;
@@ -12,6 +13,7 @@ use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
 pub use self::attributes::Attributes;
+pub use self::datalog::{Datum, Fact, RuleSet};
 pub use self::fields::RecordFields;
 pub use self::types::RecordType;
 use crate::algebra::combination::Combination;
@@ -31,6 +33,8 @@ pub enum Record {
     Infeasible(Infeasible),
     Result(Arc<RunResult>),
     Waiver(Arc<Waiver>),
+    Rules(Arc<RuleSet>),
+    Fact(Arc<Fact>),
     /// Removes the record with this key, if there is one.
     #[serde(untagged, serialize_with = "retraction")]
     Retraction(Key),
@@ -52,13 +56,38 @@ fn retraction<S: Serializer>(key: &Key, serializer: S) -> Result<S::Ok, S::Error
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub enum Key {
-    Property { name: Name },
-    Relation { name: Name },
-    Component { name: Name },
-    Application { name: Name },
+    Property {
+        name: Name,
+    },
+    Relation {
+        name: Name,
+    },
+    Component {
+        name: Name,
+    },
+    Application {
+        name: Name,
+    },
     Infeasible(Infeasible),
-    Result { combination: Combination, property: Name, source: Name },
-    Waiver { application: Name, property: Name },
+    Result {
+        combination: Combination,
+        property: Name,
+        source: Name,
+    },
+    Waiver {
+        application: Name,
+        property: Name,
+    },
+    Rules {
+        name: Name,
+    },
+    /// Without a row, it stands for all the facts of the relation.
+    Fact {
+        rules: Name,
+        relation: Name,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        row: Option<Arc<[Datum]>>,
+    },
 }
 
 impl Record {
@@ -85,6 +114,10 @@ impl Record {
             },
             Record::Waiver(waiver) => {
                 Key::Waiver { application: waiver.application.clone(), property: waiver.property.clone() }
+            }
+            Record::Rules(rules) => Key::Rules { name: rules.name.clone() },
+            Record::Fact(fact) => {
+                Key::Fact { rules: fact.rules.clone(), relation: fact.relation.clone(), row: Some(fact.row.clone()) }
             }
             Record::Retraction(key) => key.clone(),
         }

@@ -20,6 +20,10 @@ fn field(name: &str) -> Value {
         "status" => json!({"type": "string", "enum": Outcome::ALL}),
         "time" | "expires" => json!({"type": "string", "format": "date-time"}),
         "cost" => json!({"type": "number", "minimum": limits::COST.start(), "maximum": limits::COST.end()}),
+        "text" => json!({"type": "string", "maxLength": limits::RULES_BYTES}),
+        "row" => json!({"type": "array", "items": {"type": ["string", "number"]}}),
+        "max_seconds" => json!({"type": "number", "exclusiveMinimum": 0, "maximum": limits::RULES_SECONDS}),
+        "max_rows" | "max_megabytes" => json!({"type": "integer", "minimum": 1}),
         "strength" => json!({"type": "integer", "minimum": 1, "maximum": limits::COMPONENTS}),
         "contrapositive" | "required" | "if_absent" | "amend" | "retract" => json!({"type": "boolean"}),
         "if" | "then" => {

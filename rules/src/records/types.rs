@@ -14,6 +14,8 @@ words! {
         Infeasible = "infeasible",
         Result = "result",
         Waiver = "waiver",
+        Rules = "rules",
+        Fact = "fact",
     }
 }
 
@@ -30,6 +32,8 @@ impl RecordType {
             RecordType::Infeasible => &["components"],
             RecordType::Result => &["combination", "property", "status", "source", "url", "time"],
             RecordType::Waiver => &["application", "property", "reason", "expires", "combination"],
+            RecordType::Rules => &["name", "text", "max_seconds", "max_rows", "max_megabytes"],
+            RecordType::Fact => &["rules", "relation", "row"],
         }
     }
 
@@ -39,6 +43,7 @@ impl RecordType {
             RecordType::Infeasible => &["components"],
             RecordType::Result => &["combination", "property"],
             RecordType::Waiver => &["application", "property"],
+            RecordType::Fact => &["rules", "relation"],
             _ => &["name"],
         }
     }
@@ -50,6 +55,8 @@ impl RecordType {
             RecordType::Application => &["combination"],
             RecordType::Result => &["status"],
             RecordType::Waiver => &["reason", "expires"],
+            RecordType::Rules => &["text"],
+            RecordType::Fact => &["row"],
             _ => &[],
         }
     }
@@ -66,6 +73,8 @@ impl Key {
             Key::Infeasible(_) => RecordType::Infeasible,
             Key::Result { .. } => RecordType::Result,
             Key::Waiver { .. } => RecordType::Waiver,
+            Key::Rules { .. } => RecordType::Rules,
+            Key::Fact { .. } => RecordType::Fact,
         }
     }
 }

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use corollary_rules::{
     Assign, Assignment, Check, Compact, Compacted, Decision, Gate, Name, Preview, Receipt, Record, Restored,
+    RowChanges, WatchRelation,
 };
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
@@ -130,13 +131,22 @@ impl Client {
         let left = || patience.saturating_sub(started.elapsed());
         let mut gate: Gate = self.get(&path)?;
         while gate.decision == Decision::Unknown && question.at.is_none() && !left().is_zero() {
-            gate = Retry::within(left().min(MAX_WAIT), true).run(|| {
-                // Short enough for the idle limit of a usual proxy.
-                let wait = left().min(Duration::from_secs(50)).as_secs_f64();
-                self.decode(self.0.send(self.0.request("GET", &format!("{path}&wait={wait}")), (), SILENCE)?)
-            })?;
+            gate = self.get_waiting(&path, &left)?;
         }
         Ok(gate)
+    }
+
+    /// Returns as soon as the relation differs from what it was at `since`, or else within a minute.
+    pub fn next_rows(&self, question: &WatchRelation) -> Result<RowChanges, ClientError> {
+        self.get_waiting(&with_query(WatchRelation::PATH, question)?, &|| MAX_WAIT)
+    }
+
+    fn get_waiting<T: DeserializeOwned>(&self, path: &str, left: &dyn Fn() -> Duration) -> Result<T, ClientError> {
+        Retry::within(left().min(MAX_WAIT), true).run(|| {
+            // Short enough for the idle limit of a usual proxy.
+            let wait = left().min(Duration::from_secs(50)).as_secs_f64();
+            self.decode(self.0.send(self.0.request("GET", &format!("{path}&wait={wait}")), (), SILENCE)?)
+        })
     }
 
     /// Stores the records once, however often it has to send them. Without a `key` it makes one up.

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use corollary_rules::{
-    Backtest, Check, Conflicts, Decision, History, PlanRuns, RecordType, Status, Statuses, Summarize, Suspects,
-    Upgrade, Waivers, Why,
+    Backtest, Check, Conflicts, Explain, History, PlanRuns, Query, RecordType, RuleSets, Status, Statuses, Summarize,
+    Suspects, Upgrade, Waivers, WatchRelation, Why, WhyFact,
 };
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -15,13 +15,13 @@ use super::{Call, Reply, Route, in_time};
 use crate::access::{Access, Caller};
 use crate::openapi::Description;
 use crate::problem::ProblemDetails;
-use crate::remote::{DEFAULT_PAGE, MAX_PAGE, MAX_WAIT, Remote, Travel};
+use crate::remote::{DEFAULT_PAGE, MAX_PAGE, MAX_WAIT, Remote};
 use crate::service::Service;
 use crate::tokens::Role;
 
-trait Served: Remote<Answer: ToSchema + Send> + DeserializeOwned + IntoParams + Send + 'static {}
+trait Served: Remote<Answer: ToSchema + Send> + DeserializeOwned + IntoParams + Send + Sync + 'static {}
 
-impl<Q: Remote<Answer: ToSchema + Send> + DeserializeOwned + IntoParams + Send + 'static> Served for Q {}
+impl<Q: Remote<Answer: ToSchema + Send> + DeserializeOwned + IntoParams + Send + Sync + 'static> Served for Q {}
 
 fn describe<Q: Served>(summary: &str) -> Description {
     Description::new(Q::PATH.trim_start_matches("/v1/"), summary)
@@ -35,34 +35,49 @@ fn route<Q: Served>(summary: &str) -> Route {
     Route::new(("GET", Q::PATH), Access::AnyToken, list::<Q>, description)
 }
 
-pub(super) fn routes() -> Vec<Route> {
+fn waiting_route<Q: Served>(summary: &str, details: &str, until: &str) -> Route {
     let seconds = json!({"type": "number", "minimum": 0, "maximum": MAX_WAIT.as_secs()});
-    let gate = describe::<Check>("The deploy gate")
-        .details("Every decision is a 200. Deploy only if `decision` is `passed`.")
-        .parameter(
-            "query",
-            "wait",
-            seconds,
-            "Hold the answer for up to this many seconds, while the decision is `unknown`.",
-        );
+    let wait = format!("Hold the answer for up to this many seconds, while {until}.");
+    let description = describe::<Q>(summary).details(details).parameter("query", "wait", seconds, &wait);
+    Route::new(("GET", Q::PATH), Access::AnyToken, wait_for::<Q>, description).untimed()
+}
+
+fn not_for_tenants(route: Route) -> Route {
+    Route { access: Access::Role(Role::Reader), ..route }
+}
+
+pub(super) fn routes() -> Vec<Route> {
     vec![
         route::<Statuses>("The status of each application and property"),
         route::<Summarize>("The statuses, counted"),
-        Route::new(("GET", Check::PATH), Access::AnyToken, check, gate).untimed(),
+        waiting_route::<Check>(
+            "The deploy gate",
+            "Every decision is a 200. Deploy only if `decision` is `passed`.",
+            "the decision is `unknown`",
+        ),
         route::<Why>("The proof of a status, or what an unknown one lacks"),
         route::<PlanRuns>("The runs to do next"),
         route::<Suspects>("The sets of components that best explain the failures"),
         route::<Conflicts>("The conflicts, by cause"),
         route::<Backtest>("How each assumption does against the results"),
-        Route { access: Access::Role(Role::Reader), ..route::<Upgrade>("What replacing a component would do") },
+        not_for_tenants(route::<Upgrade>("What replacing a component would do")),
         route::<History>("Who stored what, and when"),
         route::<Waivers>("The live waivers"),
+        not_for_tenants(route::<RuleSets>("The rule sets, their relations and their health")),
+        not_for_tenants(route::<Query>("The answer to a question in Datalog")),
+        not_for_tenants(route::<WhyFact>("The proof of a rule set's fact, or where each rule for it stops")),
+        not_for_tenants(route::<Explain>("The plan of a rule set or a query, with each rule's rows and time")),
+        not_for_tenants(waiting_route::<WatchRelation>(
+            "The rows that a relation has gained and lost",
+            "To follow a relation, ask again with the answer's `revision` as `since`.",
+            "nothing has changed",
+        )),
     ]
 }
 
 async fn answer<Q: Served>(service: &Service, caller: &Caller, question: Q) -> Result<Q::Answer, ProblemDetails> {
     let (base, scope) = (service.base()?, caller.scope());
-    if question.glance().is_some_and(|target| base.has_application(target, &scope)) {
+    if question.glance(&base).is_some_and(|target| base.has_application(target, &scope)) {
         return Ok(question.ask_within(&base, &scope)?);
     }
     service.slowly(move || Ok(question.ask_within(&base, &scope)?)).await
@@ -78,19 +93,19 @@ async fn list<Q: Served>(call: Call) -> Reply {
     Ok(super::json(&answer(&call.service, &call.caller, question).await?))
 }
 
-async fn check(call: Call) -> Reply {
+async fn wait_for<Q: Served>(call: Call) -> Reply {
     let (mut query, Call { service, caller, .. }) = (call.query()?, call);
     let wait = Duration::try_from_secs_f64(query.take("wait", "a number of seconds")?.unwrap_or(0.0));
     let wait = wait.ok().filter(|wait| *wait <= MAX_WAIT);
     let wait =
         wait.ok_or_else(|| ProblemDetails::bad_request(format!("`wait` is 0 to {} seconds", MAX_WAIT.as_secs())))?;
-    let question: Check = query.parse()?;
+    let question: Q = query.parse()?;
 
     let (deadline, mut news, mut slot) = (Instant::now() + wait, service.news.subscribe(), None);
     loop {
-        let gate = in_time(&service, answer(&service, &caller, question.clone())).await?;
-        if gate.decision != Decision::Unknown || question.at.is_some() || Instant::now() >= deadline {
-            return Ok(super::json(&gate));
+        let answer = in_time(&service, answer(&service, &caller, question.clone())).await?;
+        if !question.is_pending(&answer) || Instant::now() >= deadline {
+            return Ok(super::json(&answer));
         }
         if slot.is_none() {
             slot = Some(service.stream_slot()?);

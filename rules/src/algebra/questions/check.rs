@@ -12,6 +12,7 @@ use crate::algebra::theory::Id;
 use crate::audit::WaiverRow;
 use crate::base::KnowledgeBase;
 use crate::base::view::View;
+use crate::datalog::questions::Objection;
 use crate::error::Error;
 use crate::name::{Name, quoted, words};
 use crate::question::Question;
@@ -79,6 +80,8 @@ pub struct Gate {
     pub warnings: Vec<Warning>,
     /// The waivers of the items that did not pass. One that is in force lets its item through.
     pub waivers: Vec<WaiverRow>,
+    /// What the policies have against the application. No waiver lifts these.
+    pub objections: Vec<Objection>,
 }
 
 impl Question for Check {
@@ -103,6 +106,7 @@ impl Question for Check {
                 items: vec![],
                 warnings: vec![],
                 waivers: vec![],
+                objections: vec![],
             };
             for (id, property) in self.gated(view, &target)? {
                 let (status, basis) = cells.get(id);
@@ -125,6 +129,10 @@ impl Question for Check {
                 }
                 let (application, combination) = (target.name(), target.combination.clone());
                 gate.items.push(StatusRow { application, combination, property: property.name.clone(), status, basis });
+            }
+            if let Some(application) = target.name() {
+                gate.objections = base.objections(view, self.at, &application, scope);
+                gate.decision = gate.objections.iter().map(|each| each.decision).fold(gate.decision, Decision::max);
             }
             Ok(gate)
         })

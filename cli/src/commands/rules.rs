@@ -1,0 +1,141 @@
+//! `rules`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use corollary_formats::{Intent, Located, read_rule_set};
+use corollary_rules::{Key, Name, Record, RelationRow, RuleSetList, RuleSetRow, RuleSets};
+use itertools::Itertools;
+
+use super::load::print_receipt;
+use crate::arguments::Globals;
+use crate::output::{self, Format, Progress, Table, counted};
+use crate::{Exit, base, input};
+
+#[derive(clap::Subcommand)]
+pub enum Rules {
+    /// Store a rule set, or replace the one of that name and keep its facts
+    Add(Add),
+    /// List the rule sets, and say which are stopped
+    List {
+        /// Answer as of this revision
+        #[arg(long, value_name = "REVISION")]
+        at: Option<u64>,
+    },
+    /// Print a rule set's text
+    Show {
+        /// The rule set
+        name: String,
+        /// Answer as of this revision
+        #[arg(long, value_name = "REVISION")]
+        at: Option<u64>,
+    },
+    /// Retract a rule set, with all its facts
+    Remove {
+        /// The rule set
+        name: Name,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Add {
+    /// Datalog; `-` is standard input
+    file: PathBuf,
+
+    /// The rule set's name [default: the file's, without its extension]
+    #[arg(long, required_if_eq("file", "-"))]
+    name: Option<Name>,
+
+    /// Stop it if it takes longer to catch up with a revision [default: 10]
+    #[arg(long, value_name = "N")]
+    max_seconds: Option<f64>,
+
+    /// Stop it if it holds more rows [default: 20000000]
+    #[arg(long, value_name = "N")]
+    max_rows: Option<u64>,
+
+    /// Stop it if they take more memory [default: 1024]
+    #[arg(long, value_name = "N")]
+    max_megabytes: Option<u64>,
+}
+
+pub(super) fn signature(relation: &RelationRow) -> String {
+    let columns = relation.columns.iter().map(|column| format!("{}: {}", column.name, column.of_type)).join(", ");
+    format!("{}({columns})", relation.name)
+}
+
+fn question(name: Option<&str>, declared: bool, at: Option<u64>) -> RuleSets {
+    let mut question = RuleSets::default();
+    (question.name, question.declared, question.at) = (name.map(Into::into), declared, at);
+    question
+}
+
+impl Rules {
+    pub fn run(self, globals: &Globals) -> Result<Exit> {
+        match self {
+            Rules::Add(add) => return add.run(globals),
+            Rules::List { at } => print_list(globals.format, &base::ask(globals, &question(None, false, at))?)?,
+            Rules::Show { name, at } => {
+                let list = base::ask(globals, &question(Some(&name), true, at))?;
+                match (globals.format, list.items.first()) {
+                    (Format::Table, Some(rules)) => output::print(|out| out.write_all(rules.text.as_bytes()))?,
+                    (format, _) => print_list(format, &list)?,
+                }
+            }
+            Rules::Remove { name } => {
+                let (mut located, progress) = (Located::default(), Progress::spinner("opening the base"));
+                located.records.push(Record::Retraction(Key::Rules { name: name.clone() }));
+                let receipt = base::writing(globals, false, |base| {
+                    base.ask(&question(Some(&name), true, None))?;
+                    base::commit_to(base, &located, None, &progress)
+                })?;
+                drop(progress);
+                return print_receipt(globals, &receipt, &format!("the rule set {name} is removed"));
+            }
+        }
+        Ok(Exit::Done)
+    }
+}
+
+impl Add {
+    fn run(self, globals: &Globals) -> Result<Exit> {
+        let progress = Progress::spinner("opening the base");
+        let mut located =
+            input::with_text(&self.file, &progress, |text| Ok(read_rule_set(text, self.name.clone(), Intent::Load)?))?;
+        let Some(Record::Rules(rules)) = located.records.first_mut() else { unreachable!("a file is one rule set") };
+        let rules = Arc::make_mut(rules);
+        rules.max_seconds = self.max_seconds.unwrap_or(rules.max_seconds);
+        rules.max_rows = self.max_rows.unwrap_or(rules.max_rows);
+        rules.max_megabytes = self.max_megabytes.unwrap_or(rules.max_megabytes);
+        ensure!(rules.max_seconds.is_finite(), "`--max-seconds` is a number");
+        let name = rules.name.clone();
+        let (receipt, list) = base::writing(globals, true, |base| {
+            let receipt = base::commit_to(base, &located, None, &progress)?;
+            progress.step("running it");
+            // It is stored by now, whatever becomes of this.
+            Ok((receipt, base.ask(&question(Some(&name), false, None)).ok()))
+        })?;
+        drop(progress);
+        let stored = list.iter().flat_map(|list| &list.items).next();
+        if let Some(problem) = stored.and_then(|rules| rules.problem.as_ref()) {
+            output::warning(&format!("{name} is stopped: {problem}"));
+        }
+        let kind = if stored.is_some_and(|rules| rules.policy) { "policy" } else { "rule set" };
+        let version = stored.map(|rules| format!(", as version {}", rules.version)).unwrap_or_default();
+        print_receipt(globals, &receipt, &format!("the {kind} {name} is stored{version}"))
+    }
+}
+
+fn print_list(format: Format, list: &RuleSetList) -> Result<()> {
+    let table =
+        Table::of(&["name", "version", "kind", "state", "rows", "problem"], &list.items, |rules: &RuleSetRow| {
+            let (kind, state) =
+                (if rules.policy { "policy" } else { "rules" }, rules.state.map_or("", |state| state.word()));
+            let rows = rules.held_rows.map(|rows| rows.to_string()).unwrap_or_default();
+            let problem = output::printable(rules.problem.as_deref().unwrap_or_default());
+            vec![(*rules.name).into(), (*rules.version).into(), kind.into(), state.into(), rows.into(), problem.into()]
+        });
+    let closing = format!("{} at revision {}", counted(list.items.len(), "rule set", "rule sets"), list.revision);
+    format.print_list(list, &list.items, table, &[0, 1, 2, 3, 4, 5], &closing)
+}

@@ -1,0 +1,125 @@
+//! Runs a program once, for its outputs. Queries run here too, over the snapshots of engines.
+
+mod evaluation;
+mod machine;
+mod outcome;
+mod plan;
+mod query;
+mod rows;
+mod table;
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use self::evaluation::Evaluation;
+use self::machine::Machine;
+pub use self::outcome::Outcome;
+pub use self::query::Query;
+use self::rows::Rows;
+use self::table::Table;
+use crate::budget::Meter;
+use crate::expr::Context;
+use crate::program::{Action, Program, Relation};
+use crate::value::{Dictionary, Value};
+use crate::{Budget, EngineError, Snapshot};
+
+/// The facts for one run of a program. It keeps no history, and so is faster and smaller than an [`Engine`](crate::Engine).
+///
+/// ```
+/// use corollary_engine::{Batch, Budget, Program, Source};
+///
+/// let text = ".decl n(x: number) .input n  .decl total(x: number) .output total  total(s) :- s = sum x : n(x).";
+/// let program = std::sync::Arc::new(Program::compile(&[Source { name: "total.dl", text }])?);
+/// let mut batch = Batch::new(&program);
+/// batch.insert(program.relation("n").unwrap(), &[40.into()])?;
+/// batch.insert_text(program.relation("n").unwrap(), ["2"])?;
+/// let outcome = batch.run(2.try_into()?, Budget::default())?;
+/// assert_eq!(outcome.rows(program.relation("total").unwrap()), [[42.into()]]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Batch {
+    program: Arc<Program>,
+    dictionary: Dictionary,
+    /// By relation.
+    facts: Vec<Vec<u32>>,
+}
+
+impl Batch {
+    /// No facts yet.
+    pub fn new(program: &Arc<Program>) -> Batch {
+        Batch::over(program, &[])
+    }
+
+    fn over(program: &Arc<Program>, snapshots: &[Option<&Snapshot>]) -> Batch {
+        let mut parents = Vec::<Dictionary>::new();
+        for dictionary in snapshots.iter().flatten().map(|snapshot| snapshot.dictionary()) {
+            parents.extend((!parents.iter().any(|known| known.is(dictionary))).then(|| dictionary.clone()));
+        }
+        let (dictionary, mut facts) = (Dictionary::over(parents), vec![Vec::new(); program.relations.len()]);
+        dictionary.absorb(&program.constants).expect("a dictionary has no collision with itself");
+        facts[Relation::UNIT.0].push(0);
+        Batch { program: program.clone(), dictionary, facts }
+    }
+
+    /// Adds a fact to an `.input`.
+    pub fn insert(&mut self, relation: Relation, row: &[Value]) -> Result<(), EngineError> {
+        self.add(relation, |program, dictionary, words| program.encode_whole(relation, row, dictionary, words))
+    }
+
+    /// Likewise, from the cells of a table.
+    pub fn insert_text<'a>(
+        &mut self,
+        relation: Relation,
+        cells: impl IntoIterator<Item = &'a str>,
+    ) -> Result<(), EngineError> {
+        self.add(relation, |program, dictionary, words| program.parse_words(relation, cells, dictionary, words))
+    }
+
+    fn add(
+        &mut self,
+        relation: Relation,
+        write: impl FnOnce(&Program, &Dictionary, &mut Vec<u32>) -> Result<(), EngineError>,
+    ) -> Result<(), EngineError> {
+        let words = &mut self.facts[self.program.feed(relation)?.0];
+        let before = words.len();
+        write(&self.program, &self.dictionary, words).inspect_err(|_| words.truncate(before))?;
+        words.extend((words.len() == before).then_some(0));
+        Ok(())
+    }
+
+    /// Derives the relations that have an `.output` or a `.printsize`.
+    pub fn run(self, threads: NonZeroUsize, budget: Budget) -> Result<Outcome, EngineError> {
+        let outputs = self.program.directives().iter().filter(|directive| directive.action != Action::Input);
+        let kept = Vec::from_iter(outputs.map(|directive| directive.relation));
+        let externals = vec![None; self.facts.len()];
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.get()).stack_size(16 << 20).build();
+        pool.map_err(|error| EngineError::Stopped(error.to_string()))?
+            .install(|| self.evaluate(&kept, externals, threads.get(), budget))
+    }
+
+    fn evaluate(
+        self,
+        kept: &[Relation],
+        externals: Vec<Option<&Snapshot>>,
+        threads: usize,
+        budget: Budget,
+    ) -> Result<Outcome, EngineError> {
+        let Batch { program, dictionary, facts } = self;
+        if !program.containments.is_empty() {
+            return Err(EngineError::OtherMode);
+        }
+        let load = |(declared, words)| {
+            let mut table = Table::new(declared);
+            table.advance(Rows::new(table.width(), words).sorted(), false);
+            table
+        };
+        let mut tables = Vec::from_iter(program.relations.iter().zip(facts).map(load));
+        program.inputs().for_each(|input| tables[input.0].complete());
+        let context = Context::new(dictionary.clone(), Meter::new(budget));
+        let machines = (0..threads).map(|_| Machine::new(context.sibling())).collect();
+        let steps = vec![Vec::new(); program.rules.len()];
+        let mut evaluation = Evaluation { program: &program, tables, externals, machines, steps };
+        evaluation.run(kept)?;
+        Ok(Outcome::new(program.clone(), dictionary, evaluation))
+    }
+}

@@ -1,0 +1,190 @@
+//! Turns a rule into nested loops.
+
+use super::table::{Age, Table};
+use crate::Snapshot;
+use crate::expr::{Step, Var};
+use crate::profile::Noted;
+use crate::program::{Aggregate, Atom, Literal, Program, Relation, Rule, Tally, Term};
+
+/// A column's term, and its number of words.
+pub(super) type Cell = (Term, usize);
+
+#[derive(Debug)]
+pub(super) struct Lookup {
+    pub relation: Relation,
+    /// `None` for a relation that a snapshot holds.
+    pub index: Option<usize>,
+    pub age: Age,
+    /// For a snapshot, every column, with `Any` for those that are not known.
+    pub key: Vec<Cell>,
+    /// `(variable, start, end)` for the words to read, and for those that must equal what was read.
+    pub reads: Vec<(Var, usize, usize)>,
+    pub repeats: Vec<(Var, usize, usize)>,
+    /// Whether one match is as good as all.
+    pub once: bool,
+}
+
+#[derive(Debug)]
+pub(super) enum Op<'a> {
+    Each(Lookup),
+    None(Lookup),
+    Step(Step),
+    Aggregate(&'a Aggregate, Vec<Op<'a>>),
+    Tally(&'a Tally, Vec<Op<'a>>),
+    /// Ends the loops of an aggregate.
+    Collect(Vec<Var>),
+    Derive(Vec<Cell>),
+}
+
+pub(super) struct Loops<'a> {
+    pub rule: usize,
+    pub ops: Vec<Op<'a>>,
+    pub steps: Vec<Noted>,
+}
+
+pub(super) struct Planner<'a, 'b> {
+    pub program: &'a Program,
+    pub tables: &'b mut [Table],
+    pub externals: &'b [Option<&'a Snapshot>],
+    pub rule: &'a Rule,
+    pub bound: Vec<bool>,
+    pub steps: Vec<Noted>,
+}
+
+/// The least goes first. What can fail runs late, so that the other literals can guard it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Urgency {
+    Test,
+    Membership,
+    First,
+    Join,
+    Selection,
+    Aggregate,
+    FailingForJoin,
+    CrossProduct,
+    Range,
+    Failing,
+}
+
+impl<'a> Planner<'a, '_> {
+    /// `ages` has one for each literal. The one at `first` is the outermost loop.
+    pub fn rule(mut self, number: usize, ages: &[Age], first: Option<usize>) -> Loops<'a> {
+        let (rule, columns) = (self.rule, &self.program.declared(self.rule.head.relation).columns);
+        let mut ops = self.body(&rule.body, ages, first, &rule.head.vars(), false);
+        let cells = rule.head.terms.iter().zip(columns).map(|(&term, column)| (term, column.words()));
+        ops.push(Op::Derive(if columns.is_empty() { vec![(Term::Constant(0), 1)] } else { cells.collect() }));
+        Loops { rule: number, ops, steps: self.steps }
+    }
+
+    fn body(
+        &mut self,
+        body: &'a [Literal],
+        ages: &[Age],
+        first: Option<usize>,
+        wanted: &[Var],
+        counts: bool,
+    ) -> Vec<Op<'a>> {
+        let (mut remaining, mut ops) = (Vec::from_iter(0..body.len()), Vec::new());
+        let vars = Vec::from_iter(body.iter().map(Literal::vars));
+        let urgency = |planner: &Self, remaining: &[usize], at: usize| {
+            let is_key =
+                |var| remaining.iter().any(|&at| matches!(body[at], Literal::Positive(_)) && vars[at].contains(&var));
+            planner
+                .urgency(&body[at], &vars[at], is_key)
+                .map(|own| if first == Some(at) { own.min(Urgency::First) } else { own })
+        };
+        while let Some((_, at)) = remaining.iter().filter_map(|&at| Some((urgency(self, &remaining, at)?, at))).min() {
+            remaining.retain(|&other| other != at);
+            let is_first = !self.steps.iter().any(|step| step.verb == "scan");
+            self.steps.push(Noted::new(&body[at], is_first, |var| self.bound[var]));
+            let is_needed =
+                |var: Var| wanted.contains(&var) || remaining.iter().any(|&other| vars[other].contains(&var));
+            ops.push(match &body[at] {
+                Literal::Positive(atom) => {
+                    let mut lookup = self.lookup(atom, *ages.get(at).unwrap_or(&Age::Any));
+                    lookup
+                        .reads
+                        .retain(|&(var, ..)| is_needed(var) || lookup.repeats.iter().any(|repeat| repeat.0 == var));
+                    Op::Each(Lookup {
+                        once: !counts && !lookup.reads.iter().any(|&(var, ..)| is_needed(var)),
+                        ..lookup
+                    })
+                }
+                Literal::Negative(atom) => Op::None(self.lookup(atom, Age::Any)),
+                Literal::Compare(comparison, left, right, _) => {
+                    Op::Step(Step::ready(*comparison, left, right, &|var| self.bound[var]).expect("it was urgent"))
+                }
+                Literal::Aggregate(own) => {
+                    Op::Aggregate(own, self.nested(&own.body, own.target.into_iter().collect(), true))
+                }
+                Literal::Tally(own) => {
+                    Op::Tally(own, self.nested(&own.body, [&own.group[..], &[own.counted]].concat(), false))
+                }
+            });
+            vars[at].iter().for_each(|&var| self.bound[var] = true);
+        }
+        assert!(remaining.is_empty(), "a checked body binds all its variables");
+        ops
+    }
+
+    fn nested(&mut self, body: &'a [Literal], wanted: Vec<Var>, counts: bool) -> Vec<Op<'a>> {
+        let outer = self.bound.clone();
+        let mut ops = self.body(body, &[], None, &wanted, counts);
+        ops.push(Op::Collect(wanted));
+        self.bound = outer;
+        ops
+    }
+
+    fn urgency(&self, literal: &Literal, vars: &[Var], is_key: impl Fn(Var) -> bool) -> Option<Urgency> {
+        let known = vars.iter().filter(|&&var| self.bound[var]).count();
+        match literal {
+            Literal::Positive(_) | Literal::Negative(_) if known == vars.len() => Some(Urgency::Membership),
+            Literal::Negative(_) => None,
+            Literal::Positive(_) if known > 0 => Some(Urgency::Join),
+            Literal::Positive(atom) if vars.len() < atom.terms.len() => Some(Urgency::Selection),
+            Literal::Tally(_) if known > 0 => Some(Urgency::Aggregate),
+            Literal::Positive(_) | Literal::Tally(_) => Some(Urgency::CrossProduct),
+            Literal::Aggregate(aggregate) => {
+                aggregate.keys.iter().all(|&key| self.bound[key]).then_some(Urgency::Aggregate)
+            }
+            Literal::Compare(comparison, left, right, _) => {
+                Some(match Step::ready(*comparison, left, right, &|var| self.bound[var])? {
+                    Step::Each(..) => Urgency::Range,
+                    step if !step.can_fail() => Urgency::Test,
+                    Step::Bind(var, _) if is_key(var) => Urgency::FailingForJoin,
+                    _ => Urgency::Failing,
+                })
+            }
+        }
+    }
+
+    fn lookup(&mut self, atom: &Atom, age: Age) -> Lookup {
+        let (relation, types) = (atom.relation, &self.program.declared(atom.relation).columns);
+        let is_known = |&column: &usize| match atom.terms[column] {
+            Term::Var(var) => self.bound[var],
+            term => term != Term::Any,
+        };
+        let mut columns = Vec::from_iter(0..types.len());
+        let index = self.externals[relation.0].is_none().then(|| {
+            let index = self.tables[relation.0].index(&Vec::from_iter(columns.iter().copied().filter(is_known)));
+            columns.clone_from(&self.tables[relation.0].indexes[index].columns);
+            index
+        });
+        let mut lookup = Lookup { relation, index, age, key: vec![], reads: vec![], repeats: vec![], once: true };
+        let mut start = 0;
+        for column in columns {
+            let (term, words) = (atom.terms[column], types[column].words());
+            match term {
+                _ if is_known(&column) => lookup.key.push((term, words)),
+                Term::Var(var) if lookup.reads.iter().any(|read| read.0 == var) => {
+                    lookup.repeats.push((var, start, start + words))
+                }
+                Term::Var(var) => lookup.reads.push((var, start, start + words)),
+                _ => {}
+            }
+            lookup.key.extend((index.is_none() && !is_known(&column)).then_some((Term::Any, words)));
+            start += words;
+        }
+        lookup
+    }
+}

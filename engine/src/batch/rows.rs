@@ -1,0 +1,228 @@
+//! Rows of one width, laid end to end, and the loops over them that must be fast.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use crate::dataflow::updates::compare;
+
+/// Makes a copy of the code for each of the usual widths, in which the width is a constant.
+macro_rules! for_width {
+    ($width:expr, $name:ident => $body:expr) => {
+        for_width!($width, $name => $body, 1 2 3 4 6)
+    };
+    ($width:expr, $name:ident => $body:expr, $($usual:literal)*) => {
+        match $width {
+            $($usual => {
+                let $name = $usual;
+                $body
+            })*
+            $name => $body,
+        }
+    };
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Rows {
+    /// At least one.
+    pub width: usize,
+    pub words: Vec<u32>,
+    directory: OnceLock<Directory>,
+}
+
+/// In sorted rows, where those start whose first word is in each of many equal ranges.
+#[derive(Clone, Debug)]
+struct Directory {
+    least: u32,
+    shift: u32,
+    starts: Vec<usize>,
+}
+
+impl Rows {
+    pub fn new(width: usize, words: Vec<u32>) -> Rows {
+        Rows { width, words, directory: OnceLock::new() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.words.len() / self.width
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.words.is_empty()
+    }
+
+    pub fn iter(&self) -> std::slice::ChunksExact<'_, u32> {
+        self.words.chunks_exact(self.width)
+    }
+
+    pub fn take(&mut self) -> Rows {
+        std::mem::replace(self, Rows::new(self.width, Vec::new()))
+    }
+
+    /// And drops repeats.
+    pub fn sorted(mut self) -> Rows {
+        fn sort_as<const WIDTH: usize>(words: &mut [u32]) {
+            words.as_chunks_mut::<WIDTH>().0.sort_unstable_by(|left, right| compare(left, right));
+        }
+        let words = &mut self.words;
+        match self.width {
+            1 => words.sort_unstable(),
+            2 => words.as_chunks_mut().0.sort_unstable_by_key(|&[high, low]| u64::from(high) << 32 | u64::from(low)),
+            3 => sort_as::<3>(words),
+            4 => sort_as::<4>(words),
+            5 => sort_as::<5>(words),
+            6 => sort_as::<6>(words),
+            width => {
+                let mut rows = Vec::from_iter(words.chunks_exact(width));
+                rows.sort_unstable();
+                *words = rows.concat();
+            }
+        }
+        for_width!(self.width, width => keep(words, width, |kept, row| !kept.ends_with(row)));
+        Rows::new(self.width, self.words)
+    }
+
+    pub fn retain(&mut self, mut is_kept: impl FnMut(&[u32]) -> bool) {
+        keep(&mut self.words, self.width, |_, row| is_kept(row));
+        self.directory.take();
+    }
+
+    /// Both are sorted.
+    pub fn subtract(&mut self, other: &Rows) {
+        let (mut at, theirs) = (0, &other.words[..]);
+        for_width!(self.width, width => keep(&mut self.words, width, |_, row| {
+            at = gallop(theirs, width, at, row);
+            theirs.get(at..at + width).is_none_or(|found| compare(found, row).is_ne())
+        }));
+        self.directory.take();
+    }
+
+    /// Both are sorted. It merges from the back, and so needs no third list.
+    pub fn merge(&mut self, other: &Rows) {
+        let (mut own, mut theirs) = (self.words.len(), other.words.len());
+        self.words.reserve_exact(theirs);
+        self.words.extend_from_slice(&other.words);
+        let words = &mut self.words[..];
+        for_width!(self.width, width => while theirs > 0 && own > 0 {
+            let (end, last) = (own + theirs, &other.words[theirs - width..theirs]);
+            if compare(&words[own - width..own], last).is_gt() {
+                words.copy_within(own - width..own, end - width);
+                own -= width;
+            } else {
+                words[end - width..end].copy_from_slice(last);
+                theirs -= width;
+            }
+        });
+        words[..theirs].copy_from_slice(&other.words[..theirs]);
+        self.directory.take();
+    }
+
+    /// Sorted, with each row's words in another order.
+    pub fn permuted(&self, order: &[usize]) -> Rows {
+        let mut words = Vec::with_capacity(self.words.len());
+        self.iter().for_each(|row| words.extend(order.iter().map(|&at| row[at])));
+        Rows::new(self.width, words).sorted()
+    }
+
+    /// In sorted rows, the words of those that begin with the key.
+    #[inline]
+    pub fn find(&self, key: &[u32]) -> &[u32] {
+        let Some(&first) = key.first() else { return &self.words };
+        let words = &self.words[self.directory.get_or_init(|| Directory::new(self)).bucket(first)];
+        for_width!(self.width, width => {
+            let (mut low, mut count) = (0, words.len() / width);
+            while count > 1 {
+                let middle = low + count / 2;
+                low = if compare(&words[(middle - 1) * width..][..width], key).is_lt() { middle } else { low };
+                count -= count / 2;
+            }
+            let rest = &words[low * width..];
+            let rest = if !rest.is_empty() && compare(&rest[..width], key).is_lt() { &rest[width..] } else { rest };
+            match rest.get(..width) {
+                Some(row) if compare(row, key).is_eq() && key.len() == width => row,
+                Some(row) if compare(row, key).is_eq() => &rest[..skip(rest, width, 0, |row| compare(row, key).is_eq())],
+                _ => &[],
+            }
+        })
+    }
+}
+
+/// `is_kept` also gets the rows that are kept so far.
+#[inline(always)]
+fn keep(words: &mut Vec<u32>, width: usize, mut is_kept: impl FnMut(&[u32], &[u32]) -> bool) {
+    let mut end = 0;
+    for start in (0..words.len()).step_by(width) {
+        if is_kept(&words[..end], &words[start..start + width]) {
+            words.copy_within(start..start + width, end);
+            end += width;
+        }
+    }
+    words.truncate(end);
+}
+
+#[inline(always)]
+fn gallop(words: &[u32], width: usize, start: usize, row: &[u32]) -> usize {
+    skip(words, width, start, |other| compare(other, row).is_lt())
+}
+
+/// Where the rows from `start` on stop being passed, in steps that grow with the distance.
+#[inline(always)]
+fn skip(words: &[u32], width: usize, mut start: usize, is_passed: impl Fn(&[u32]) -> bool) -> usize {
+    let passes = |end: usize| words.get(end - width..end).is_some_and(&is_passed);
+    let mut step = width;
+    while passes(start + step) {
+        start += step;
+        step *= 2;
+    }
+    while step > width {
+        step /= 2;
+        start += if passes(start + step) { step } else { 0 };
+    }
+    start
+}
+
+impl Directory {
+    fn new(rows: &Rows) -> Directory {
+        let [least, most] = [rows.iter().next(), rows.iter().next_back()].map(|row| row.map_or(0, |row| row[0]));
+        let shift = (0..32).find(|shift| ((most - least) >> shift) as usize <= rows.len() / 4).unwrap_or(31);
+        let mut starts = vec![0];
+        for bucket in 0..=(most - least) >> shift {
+            let is_within = |row: &[u32]| (row[0] - least) >> shift <= bucket;
+            starts.push(skip(&rows.words, rows.width, starts[bucket as usize], is_within));
+        }
+        Directory { least, shift, starts }
+    }
+
+    #[inline]
+    fn bucket(&self, first: u32) -> Range<usize> {
+        match self.starts.get((first.wrapping_sub(self.least) >> self.shift) as usize..) {
+            Some(&[start, end, ..]) => start..end,
+            _ => 0..0,
+        }
+    }
+}
+
+/// Sorted runs that share no row, each under half the size of the one before.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Layers(pub Vec<Rows>);
+
+impl Layers {
+    pub fn push(&mut self, mut rows: Rows) {
+        while let Some(mut last) = self.0.pop_if(|last| last.words.len() <= 2 * rows.words.len()) {
+            last.merge(&rows);
+            rows = last;
+        }
+        rows.words.shrink_to_fit();
+        self.0.extend(Some(rows).filter(|rows| !rows.is_empty()));
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.iter().map(Rows::len).sum()
+    }
+
+    pub fn merged(&mut self) -> Option<Rows> {
+        self.0.drain(..).rev().reduce(|smaller, mut larger| {
+            larger.merge(&smaller);
+            larger
+        })
+    }
+}

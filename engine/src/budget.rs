@@ -1,0 +1,120 @@
+//! Bounds on what a program may take.
+
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use crate::EngineError;
+
+/// Under a budget of bytes, no one symbol or record may be larger.
+const VALUE_BYTES: usize = 1 << 20;
+
+/// What a program may take. The default has no bounds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Budget {
+    /// For one commit, batch, query or proof.
+    pub time: Option<Duration>,
+    /// Held at once, in relations, in indexes and on their way there.
+    pub rows: Option<u64>,
+    /// Of those rows, and of their symbols and records.
+    pub bytes: Option<u64>,
+}
+
+/// Keeps count for all the threads of one program. Once it is overrun, it stays so.
+#[derive(Debug)]
+pub(crate) struct Meter {
+    budget: Budget,
+    started: Mutex<Instant>,
+    rows: AtomicI64,
+    bytes: AtomicI64,
+    overrun: OnceLock<String>,
+}
+
+impl Meter {
+    pub fn new(budget: Budget) -> Arc<Meter> {
+        let started = Mutex::new(Instant::now());
+        Arc::new(Meter { budget, started, rows: 0.into(), bytes: 0.into(), overrun: OnceLock::new() })
+    }
+
+    pub fn restart_clock(&self) {
+        *self.started.lock() = Instant::now();
+    }
+
+    pub fn has_bounds(&self) -> bool {
+        self.budget != Budget::default()
+    }
+
+    /// Rows and bytes.
+    pub fn held(&self) -> [u64; 2] {
+        [&self.rows, &self.bytes].map(|count| count.load(Relaxed).max(0) as u64)
+    }
+
+    pub fn stop(&self, reason: String) {
+        self.overrun.get_or_init(|| reason);
+    }
+
+    pub fn admits_value(&self, bytes: usize) -> bool {
+        let is_too_large = self.budget.bytes.is_some() && bytes > VALUE_BYTES;
+        if is_too_large {
+            self.stop(format!("it made a symbol or a record of over {} MiB", VALUE_BYTES >> 20));
+        }
+        !is_too_large
+    }
+
+    /// Whether the work may go on, with this many bytes that no [`Charge`] counts.
+    pub fn check(&self, other_bytes: usize) -> bool {
+        let [rows, bytes] = self.held();
+        if let Some(most) = self.budget.time.filter(|&most| self.started.lock().elapsed() > most) {
+            self.stop(format!("it took over {most:?}"));
+        } else if let Some(most) = self.budget.rows.filter(|&most| rows > most) {
+            self.stop(format!("it held over {most} rows"));
+        } else if let Some(most) = self.budget.bytes.filter(|&most| bytes + other_bytes as u64 > most) {
+            self.stop(format!("it held over {} MiB", most as f64 / f64::from(1 << 20)));
+        }
+        self.overrun.get().is_none()
+    }
+
+    /// The error, if it is overrun. `doing` continues the sentence.
+    pub fn result(&self, doing: impl FnOnce() -> String) -> Result<(), EngineError> {
+        self.overrun.get().map_or(Ok(()), |reason| Err(EngineError::OverBudget(format!("{reason}{}", doing()))))
+    }
+}
+
+/// Counts a container's rows and bytes against a meter, for as long as it lives.
+#[derive(Debug, Default)]
+pub(crate) struct Charge {
+    meter: Option<Arc<Meter>>,
+    amounts: [i64; 2],
+}
+
+impl Charge {
+    pub fn set(&mut self, meter: &Arc<Meter>, rows: usize, bytes: usize) {
+        self.meter.get_or_insert_with(|| meter.clone());
+        self.change_to([rows as i64, bytes as i64]);
+    }
+
+    fn change_to(&mut self, amounts: [i64; 2]) {
+        if let Some(meter) = &self.meter {
+            meter.rows.fetch_add(amounts[0] - self.amounts[0], Relaxed);
+            meter.bytes.fetch_add(amounts[1] - self.amounts[1], Relaxed);
+        }
+        self.amounts = amounts;
+    }
+}
+
+impl Clone for Charge {
+    fn clone(&self) -> Self {
+        let mut copy = Charge { meter: self.meter.clone(), amounts: [0; 2] };
+        copy.change_to(self.amounts);
+        copy
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.change_to([0; 2]);
+    }
+}

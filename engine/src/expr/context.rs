@@ -1,0 +1,146 @@
+//! What one thread needs to evaluate expressions.
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+
+use regex_lite::{Regex, RegexBuilder};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::budget::Meter;
+use crate::value::{Collision, Dictionary};
+
+/// The work between two looks at the meter, in rows.
+const STRIDE: usize = 1024;
+const PATTERNS: usize = 256;
+const PATTERN_BYTES: usize = 1 << 17;
+
+/// Why an expression has no value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Fault {
+    /// Not an error: the literal is false, or the meter has stopped the work.
+    NoMatch,
+    DivisionByZero,
+    NotANumber,
+    NotANumeral,
+    SplitCharacter,
+    BadPattern,
+    UnsupportedPattern,
+}
+
+impl Fault {
+    /// Continues a sentence about a rule.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Fault::NoMatch => "has no match",
+            Fault::DivisionByZero => "divides by zero",
+            Fault::NotANumber => "makes a float that is not a number",
+            Fault::NotANumeral => "converts a symbol that is not a number of that type",
+            Fault::SplitCharacter => "takes a `substr` that splits a character",
+            Fault::BadPattern => "matches against a pattern that is not a regular expression",
+            Fault::UnsupportedPattern => {
+                "matches against a pattern that is too large, or has a look-around or a back-reference"
+            }
+        }
+    }
+}
+
+pub(crate) struct Context {
+    pub dictionary: RefCell<Dictionary>,
+    pub meter: Arc<Meter>,
+    counter: Arc<AtomicI32>,
+    /// Zero once the meter has stopped the work.
+    allowance: Cell<usize>,
+    patterns: RefCell<FxHashMap<i64, Result<(Regex, usize), Fault>>>,
+}
+
+impl Context {
+    pub fn new(dictionary: Dictionary, meter: Arc<Meter>) -> Self {
+        let (counter, patterns) = Default::default();
+        Context { dictionary: dictionary.into(), meter, counter, allowance: STRIDE.into(), patterns }
+    }
+
+    /// For another thread of the same work.
+    pub fn sibling(&self) -> Context {
+        Context { counter: self.counter.clone(), ..Context::new(self.dictionary.borrow().clone(), self.meter.clone()) }
+    }
+
+    /// Accounts for some work, and says whether more may be done.
+    #[inline]
+    pub fn spend(&self, rows: usize) -> bool {
+        self.allowance.set(self.allowance.get().saturating_sub(rows));
+        !self.is_stopped() || self.check()
+    }
+
+    #[inline]
+    pub fn is_stopped(&self) -> bool {
+        self.allowance.get() == 0
+    }
+
+    #[cold]
+    pub fn check(&self) -> bool {
+        let may_go_on = self.meter.check(self.dictionary.borrow().bytes());
+        self.allowance.set(if may_go_on { STRIDE } else { 0 });
+        may_go_on
+    }
+
+    pub(super) fn admit(&self, bytes: usize) -> Result<(), Fault> {
+        (self.meter.admits_value(bytes) || self.check()).then_some(()).ok_or(Fault::NoMatch)
+    }
+
+    pub(super) fn text(&self, code: i64) -> Result<Arc<str>, Fault> {
+        let text = self.dictionary.borrow().text(code);
+        text.filter(|text| self.spend(text.len() / 64)).ok_or(Fault::NoMatch)
+    }
+
+    pub(super) fn symbol(&self, text: &str) -> Result<i64, Fault> {
+        self.added(self.dictionary.borrow().add_text(text))
+    }
+
+    pub(super) fn compound(&self, tag: i64, fields: &[i64]) -> Result<i64, Fault> {
+        let parts: SmallVec<[i64; 8]> = [tag].into_iter().chain(fields.iter().copied()).collect();
+        let dictionary = self.dictionary.borrow();
+        let code = self.added(dictionary.add_compound(&parts))?;
+        if self.meter.has_bounds() {
+            self.admit(dictionary.weight(code) as usize)?;
+        }
+        Ok(code)
+    }
+
+    fn added(&self, code: Result<i64, Collision>) -> Result<i64, Fault> {
+        code.map_err(|Collision(one, other)| {
+            self.meter.stop(format!("it made {one} and {other}, which have the same hash"));
+            self.check();
+            Fault::NoMatch
+        })
+    }
+
+    pub(super) fn count(&self) -> i64 {
+        self.counter.fetch_add(1, Relaxed).into()
+    }
+
+    /// Whether the pattern matches the whole text.
+    pub(super) fn matches(&self, pattern: i64, text: &str) -> Result<bool, Fault> {
+        let mut patterns = self.patterns.borrow_mut();
+        if !patterns.contains_key(&pattern) {
+            if patterns.len() == PATTERNS {
+                patterns.clear();
+            }
+            let source = self.text(pattern)?;
+            patterns.insert(pattern, Context::compile(&source).map(|regex| (regex, source.len())));
+            self.spend(STRIDE / 16);
+        }
+        let (regex, length) = patterns[&pattern].as_ref().map_err(|fault| *fault)?;
+        self.spend(text.len().saturating_mul(*length) / 16).then(|| regex.is_match(text)).ok_or(Fault::NoMatch)
+    }
+
+    pub fn compile(pattern: &str) -> Result<Regex, Fault> {
+        let build = |pattern: &str| RegexBuilder::new(pattern).size_limit(PATTERN_BYTES).build();
+        // Alone first, because `a)(b` is not a pattern, although it is one within parentheses.
+        build(pattern).and_then(|_| build(&format!("^(?:{pattern})$"))).map_err(|error| {
+            let is_ours = ["not supported", "size limit", "too"].iter().any(|words| error.to_string().contains(words));
+            if is_ours { Fault::UnsupportedPattern } else { Fault::BadPattern }
+        })
+    }
+}

@@ -1,0 +1,173 @@
+//! Expressions and comparisons, over codes.
+
+mod arithmetic;
+mod context;
+mod functors;
+mod range;
+
+use smallvec::SmallVec;
+
+pub(crate) use self::arithmetic::Operator;
+pub(crate) use self::context::{Context, Fault};
+pub(crate) use self::functors::Functor;
+pub(crate) use self::range::Range;
+use crate::value::Type;
+
+/// A variable's number within its rule.
+pub(crate) type Var = usize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Comparison {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+}
+
+impl Comparison {
+    #[inline]
+    pub fn holds(self, left: i64, right: i64) -> bool {
+        match self {
+            Comparison::Equal => left == right,
+            Comparison::NotEqual => left != right,
+            Comparison::Less => left < right,
+            Comparison::LessOrEqual => left <= right,
+            Comparison::Greater => left > right,
+            Comparison::GreaterOrEqual => left >= right,
+        }
+    }
+
+    pub fn negated(self) -> Comparison {
+        match self {
+            Comparison::Equal => Comparison::NotEqual,
+            Comparison::NotEqual => Comparison::Equal,
+            Comparison::Less => Comparison::GreaterOrEqual,
+            Comparison::LessOrEqual => Comparison::Greater,
+            Comparison::Greater => Comparison::LessOrEqual,
+            Comparison::GreaterOrEqual => Comparison::Less,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Expr {
+    Constant(i64),
+    Var(Var),
+    Call(Functor, Box<[Expr]>),
+}
+
+impl Expr {
+    pub fn call(functor: Functor, arguments: impl Into<Box<[Expr]>>) -> Expr {
+        Expr::Call(functor, arguments.into())
+    }
+
+    #[inline]
+    pub fn eval(&self, value_of: &impl Fn(Var) -> i64, context: &Context) -> Result<i64, Fault> {
+        match self {
+            Expr::Constant(value) => Ok(*value),
+            Expr::Var(var) => Ok(value_of(*var)),
+            Expr::Call(functor, arguments) => eval_call(*functor, arguments, value_of, context),
+        }
+    }
+
+    pub fn vars(&self) -> Vec<Var> {
+        match self {
+            Expr::Constant(_) => Vec::new(),
+            Expr::Var(var) => vec![*var],
+            Expr::Call(_, arguments) => arguments.iter().flat_map(Expr::vars).collect(),
+        }
+    }
+
+    pub fn can_fail(&self) -> bool {
+        matches!(self, Expr::Call(functor, arguments) if functor.can_fail() || arguments.iter().any(Expr::can_fail))
+    }
+
+    pub fn makes_values(&self) -> bool {
+        let Expr::Call(functor, arguments) = self else { return false };
+        matches!(
+            functor,
+            Functor::Concatenate
+                | Functor::Substring
+                | Functor::Pack { .. }
+                | Functor::Convert { to: Type::Symbol, .. }
+        ) || arguments.iter().any(Expr::makes_values)
+    }
+
+    pub fn rename(&self, to: &impl Fn(Var) -> Var) -> Expr {
+        match self {
+            Expr::Constant(value) => Expr::Constant(*value),
+            Expr::Var(var) => Expr::Var(to(*var)),
+            Expr::Call(functor, arguments) => Expr::Call(*functor, arguments.iter().map(|a| a.rename(to)).collect()),
+        }
+    }
+
+    /// The values of a `range`.
+    pub fn range(&self, value_of: &impl Fn(Var) -> i64, context: &Context) -> Result<Range, Fault> {
+        let Expr::Call(Functor::Range(of), arguments) = self else { return Err(Fault::NoMatch) };
+        Ok(Range::new(*of, &eval_all(arguments, value_of, context)?))
+    }
+}
+
+fn eval_call(functor: Functor, arguments: &[Expr], of: &impl Fn(Var) -> i64, context: &Context) -> Result<i64, Fault> {
+    match (functor, arguments) {
+        (Functor::Arithmetic(operator, kind), [left, right]) if kind != Type::Symbol => {
+            operator.apply(kind, left.eval(of, context)?, right.eval(of, context)?)
+        }
+        _ => functor.apply(&eval_all(arguments, of, context)?, context),
+    }
+}
+
+fn eval_all(all: &[Expr], value_of: &impl Fn(Var) -> i64, context: &Context) -> Result<SmallVec<[i64; 6]>, Fault> {
+    all.iter().map(|argument| argument.eval(value_of, context)).collect()
+}
+
+/// A comparison, or an equality that gives a variable its value.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Step {
+    Test(Comparison, Expr, Expr),
+    Bind(Var, Expr),
+    /// Each value of a `range` in turn.
+    Each(Var, Expr),
+}
+
+impl Step {
+    /// What a comparison can do once the `bound` variables have values, if anything.
+    pub fn ready(comparison: Comparison, left: &Expr, right: &Expr, bound: &impl Fn(Var) -> bool) -> Option<Step> {
+        let known = |expr: &Expr| expr.vars().into_iter().all(bound);
+        match (comparison, left, right) {
+            (_, Expr::Var(var), Expr::Call(Functor::Range(of), limits)) => known(right).then(|| match bound(*var) {
+                false => Step::Each(*var, right.clone()),
+                true => {
+                    let is_within = Expr::call(Functor::InRange(*of), [std::slice::from_ref(left), limits].concat());
+                    Step::Test(Comparison::Equal, is_within, Expr::Constant(1))
+                }
+            }),
+            _ if known(left) && known(right) => Some(Step::Test(comparison, left.clone(), right.clone())),
+            (Comparison::Equal, Expr::Var(var), value) | (Comparison::Equal, value, Expr::Var(var)) if known(value) => {
+                Some(Step::Bind(*var, value.clone()))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn binds(&self) -> Option<Var> {
+        if let Step::Bind(var, _) | Step::Each(var, _) = self { Some(*var) } else { None }
+    }
+
+    pub fn can_fail(&self) -> bool {
+        match self {
+            Step::Test(_, left, right) => left.can_fail() || right.can_fail(),
+            Step::Bind(_, value) | Step::Each(_, value) => value.can_fail(),
+        }
+    }
+
+    pub fn rename(&self, to: &impl Fn(Var) -> Var) -> Step {
+        match self {
+            Step::Test(comparison, left, right) => Step::Test(*comparison, left.rename(to), right.rename(to)),
+            Step::Bind(var, value) => Step::Bind(to(*var), value.rename(to)),
+            Step::Each(var, range) => Step::Each(to(*var), range.rename(to)),
+        }
+    }
+}

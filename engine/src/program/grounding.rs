@@ -1,0 +1,117 @@
+//! Makes sure that each variable gets a value, and settles which of an aggregate's variables come from outside.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::expressions::equality;
+use super::lower::Lowering;
+use super::{Aggregate, Aggregator, Checked, Literal};
+use crate::diagnostic::Diagnostic;
+use crate::expr::{Expr, Step, Var};
+
+/// The variables that get a value, once the `given` ones have one.
+fn bound(body: &[Literal], given: impl IntoIterator<Item = Var>) -> FxHashSet<Var> {
+    let (mut bound, mut waiting) = (FxHashSet::from_iter(given), Vec::from_iter(body));
+    let mut before = None;
+    while before.replace(waiting.len()) != Some(waiting.len()) {
+        waiting.retain(|literal| {
+            let new = match literal {
+                Literal::Positive(_) | Literal::Tally(_) => Some(literal.vars()),
+                Literal::Negative(_) => Some(Vec::new()),
+                Literal::Aggregate(own) => own.keys.iter().all(|key| bound.contains(key)).then(|| vec![own.result]),
+                Literal::Compare(comparison, left, right, _) => {
+                    let step = Step::ready(*comparison, left, right, &|var| bound.contains(&var));
+                    step.map(|step| Vec::from_iter(step.binds()))
+                }
+            };
+            new.map(|new| bound.extend(new)).is_none()
+        });
+        // A chain that is written backwards takes two passes, not one for each link.
+        waiting.reverse();
+    }
+    bound
+}
+
+fn all_vars(body: &[Literal]) -> Vec<Var> {
+    body.iter().flat_map(|literal| [literal.vars(), all_vars(literal.inner())].concat()).collect()
+}
+
+impl Lowering<'_> {
+    /// Refuses a body that, starting from the `given` variables, leaves one of its own or a `wanted` one without a value.
+    pub fn ground(&mut self, body: &mut Vec<Literal>, given: &[Var], wanted: &[Var]) -> Checked {
+        let aggregates =
+            body.iter().filter_map(|literal| if let Literal::Aggregate(own) = literal { Some(own) } else { None });
+        let outside = bound(body, given.iter().copied().chain(aggregates.map(|own| own.result)));
+        let mut witnesses = Vec::new();
+        for literal in body.iter_mut() {
+            if let Literal::Aggregate(aggregate) = literal {
+                self.shadow(aggregate, &outside)?;
+                witnesses.extend(self.witnesses(aggregate, &outside)?);
+            }
+        }
+        if !witnesses.is_empty() {
+            body.extend(witnesses);
+            Self::require_few(body.iter().map(Literal::size).sum(), body[0].span())?;
+            return self.ground(body, given, wanted);
+        }
+
+        let known = bound(body, given.iter().copied());
+        let unbound = body.iter().flat_map(Literal::vars).chain(wanted.iter().copied()).filter(|v| !known.contains(v));
+        if let Some(var) = unbound.map(|var| &self.vars[var]).min_by_key(|var| (var.name.is_none(), var.span)) {
+            let name = var.name.as_deref().map_or("this".into(), |name| format!("`{name}`"));
+            let error = Diagnostic::new(var.span, format!("nothing gives {name} a value"));
+            return Err(error.help("use it in a positive atom, or set it with `=`"));
+        }
+        body.iter_mut().try_for_each(|literal| match literal {
+            Literal::Aggregate(inner) => self.ground(&mut inner.body, &inner.keys, inner.target.as_slice()),
+            Literal::Tally(inner) => self.ground(&mut inner.body, &[], &[inner.counted]),
+            _ => Ok(()),
+        })
+    }
+
+    /// As in Soufflé, a target's variable is the aggregate's own if both it and the rest of the rule give it a value.
+    fn shadow(&mut self, aggregate: &mut Aggregate, outside: &FxHashSet<Var>) -> Checked {
+        let mut both = self.targets.get(&aggregate.result).cloned().unwrap_or_default();
+        both.retain(|var| aggregate.keys.contains(var) && outside.contains(var));
+        if both.is_empty() {
+            return Ok(());
+        }
+        let inside = bound(&aggregate.body, aggregate.keys.iter().copied().filter(|key| !both.contains(key)));
+        both.retain(|var| inside.contains(var));
+        self.make_own(aggregate, &both)
+    }
+
+    /// What only a `min` or a `max` gives a value is that of the rows where it is reached. These literals find them.
+    fn witnesses(&mut self, aggregate: &mut Aggregate, outside: &FxHashSet<Var>) -> Checked<Vec<Literal>> {
+        let witnesses = Vec::from_iter(aggregate.keys.iter().copied().filter(|key| !outside.contains(key)));
+        if witnesses.is_empty() || !matches!(aggregate.aggregator, Aggregator::Min | Aggregator::Max) {
+            return Ok(Vec::new());
+        }
+        let mut copy = aggregate.clone();
+        let locals = all_vars(&copy.body).into_iter().filter(|var| !aggregate.keys.contains(var));
+        self.make_own(&mut copy, &Vec::from_iter(locals))?;
+        self.make_own(aggregate, &witnesses)?;
+        copy.body.extend(copy.target.map(|target| equality(target, Expr::Var(copy.result), copy.span)));
+        Ok(copy.body)
+    }
+
+    /// Replaces these variables by new ones, which nothing outside knows.
+    fn make_own(&mut self, aggregate: &mut Aggregate, vars: &[Var]) -> Checked {
+        let mut new = FxHashMap::default();
+        for &var in vars {
+            if !new.contains_key(&var) {
+                new.insert(var, self.unnamed(self.vars[var].span, self.vars[var].of_type)?);
+                self.vars[new[&var]].name = self.vars[var].name.clone();
+            }
+        }
+        let renamed = |var: Var| new.get(&var).copied().unwrap_or(var);
+        // An aggregate within must still know its target's variables.
+        for (result, mut named) in self.targets.clone() {
+            named.extend(Vec::from_iter(named.iter().filter_map(|var| new.get(var))));
+            self.targets.insert(renamed(result), named);
+        }
+        aggregate.keys.retain(|key| !new.contains_key(key));
+        aggregate.target = aggregate.target.map(renamed);
+        aggregate.body.iter_mut().for_each(|literal| literal.rewrite(&renamed, &|relation| relation));
+        Ok(())
+    }
+}

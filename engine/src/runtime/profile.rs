@@ -1,0 +1,48 @@
+//! Reads the gauges of a running program's rules.
+
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+
+use super::worker::{Command, Reply};
+use super::{Engine, EngineError};
+use crate::RuleProfile;
+use crate::plan::{Plan, Rows, RowsId, RulesPlan};
+
+type Gauges = FxHashMap<(usize, RowsId), (i64, Duration)>;
+
+fn rows(plan: &RulesPlan, stream: RowsId, stratum: usize, gauges: &Gauges) -> i64 {
+    match &plan.streams[stream.0] {
+        Rows::Concat(parts) => parts.iter().map(|&part| rows(plan, part, stratum, gauges)).sum(),
+        Rows::Mapped { .. } => gauges.get(&(stratum, stream)).map_or(0, |gauge| gauge.0),
+    }
+}
+
+impl Engine {
+    /// Each rule's plan, its derivations now, and its time since it was last planned.
+    pub fn profile(&self) -> Result<Vec<RuleProfile>, EngineError> {
+        let mut gauges = Gauges::default();
+        for reply in self.workers.ask(Command::Gauges)? {
+            let Reply::Gauges(own) = reply else { continue };
+            for (stratum, stream, rows, time) in own {
+                let sums = gauges.entry((stratum, stream)).or_default();
+                *sums = (sums.0 + rows, sums.1 + time);
+            }
+        }
+        let program = self.program();
+        let mut all =
+            Vec::from_iter((0..program.rules.len()).map(|rule| program.profile(rule, &[], 0, Duration::ZERO)));
+        for (stratum, rendered) in self.strata.iter().enumerate() {
+            let Some(Plan::Rules(plan)) = rendered.as_ref().map(|rendered| &*rendered.plan) else { continue };
+            for account in &plan.accounts {
+                let own = account.own_streams.clone().filter_map(|stream| gauges.get(&(stratum, RowsId(stream))));
+                let rows = match account.derivations {
+                    Some(stream) => rows(plan, stream, stratum, &gauges) as u64,
+                    None => self.snapshot().count(program.rules[account.rule].head.relation) as u64,
+                };
+                all[account.rule] = program.profile(account.rule, &account.steps, rows, own.map(|gauge| gauge.1).sum());
+            }
+        }
+        Ok(all.into_iter().flatten().collect())
+    }
+}

@@ -1,0 +1,169 @@
+//! What the codes of symbols, records and variants stand for.
+//!
+//! A code is a hash of its content, so any thread can name a value without asking another. The dictionary checks that no
+//! two contents share one. It only grows: a sweep makes a new one, and readers keep the one that they have.
+
+use std::collections::hash_map::Entry as Slot;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use parking_lot::RwLock;
+use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+const SHARDS: usize = 16;
+/// What an entry takes besides its content.
+const OVERHEAD: usize = 80;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Content {
+    Text(Arc<str>),
+    /// A tag, then the fields.
+    Compound(Arc<[i64]>),
+}
+
+impl Content {
+    pub fn text_code(text: &str) -> i64 {
+        xxh3_64(text.as_bytes()) as i64
+    }
+
+    pub fn compound_code(parts: &[i64]) -> i64 {
+        xxh3_64_with_seed(bytemuck::cast_slice(parts), 1) as i64
+    }
+
+    fn bytes(&self) -> usize {
+        match self {
+            Content::Text(text) => text.len(),
+            Content::Compound(parts) => size_of_val(&**parts),
+        }
+    }
+}
+
+/// Two contents that have the same hash.
+#[derive(Debug)]
+pub(crate) struct Collision(pub String, pub String);
+
+#[derive(Clone, Debug)]
+struct Entry {
+    content: Content,
+    /// How many entries came before it.
+    ordinal: u32,
+    /// Its bytes with those of all that it holds. Shared parts count each time, as they do in its text.
+    weight: u32,
+}
+
+#[derive(Debug, Default)]
+struct Shared {
+    shards: [RwLock<FxHashMap<i64, Entry>>; SHARDS],
+    len: AtomicUsize,
+    bytes: AtomicUsize,
+    /// Where to look for what this one does not have.
+    parents: Vec<Dictionary>,
+}
+
+/// A clone is the same dictionary.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Dictionary(Arc<Shared>);
+
+impl Dictionary {
+    pub fn over(parents: Vec<Dictionary>) -> Self {
+        Dictionary(Arc::new(Shared { parents, ..Shared::default() }))
+    }
+
+    pub fn is(&self, other: &Dictionary) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len.load(Relaxed)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.bytes.load(Relaxed)
+    }
+
+    fn shard(&self, code: i64) -> &RwLock<FxHashMap<i64, Entry>> {
+        &self.0.shards[(code >> 24) as usize % SHARDS]
+    }
+
+    fn with<T>(&self, code: i64, read: &impl Fn(&Entry) -> T) -> Option<T> {
+        let own = self.shard(code).read().get(&code).map(read);
+        own.or_else(|| self.0.parents.iter().find_map(|parent| parent.with(code, read)))
+    }
+
+    pub fn contains(&self, code: i64) -> bool {
+        self.with(code, &|_| ()).is_some()
+    }
+
+    pub fn text(&self, code: i64) -> Option<Arc<str>> {
+        self.with(code, &|entry| if let Content::Text(text) = &entry.content { Some(text.clone()) } else { None })?
+    }
+
+    pub fn compound(&self, code: i64) -> Option<Arc<[i64]>> {
+        self.with(code, &|entry| if let Content::Compound(all) = &entry.content { Some(all.clone()) } else { None })?
+    }
+
+    pub fn ordinal(&self, code: i64) -> Option<u32> {
+        self.with(code, &|entry| entry.ordinal)
+    }
+
+    /// Zero for what is not here.
+    pub fn weight(&self, code: i64) -> u32 {
+        self.with(code, &|entry| entry.weight).unwrap_or(0)
+    }
+
+    pub fn add_text(&self, text: impl AsRef<str> + Into<Arc<str>>) -> Result<i64, Collision> {
+        let code = Content::text_code(text.as_ref());
+        if self.with(code, &|entry| matches!(&entry.content, Content::Text(t) if **t == *text.as_ref())) != Some(true) {
+            self.insert(code, Content::Text(text.into()), 0)?;
+        }
+        Ok(code)
+    }
+
+    pub fn add_compound(&self, parts: &[i64]) -> Result<i64, Collision> {
+        let code = Content::compound_code(parts);
+        if self.with(code, &|entry| matches!(&entry.content, Content::Compound(p) if **p == *parts)) != Some(true) {
+            let held = parts[1..].iter().fold(0, |sum: u32, &field| sum.saturating_add(self.weight(field)));
+            self.insert(code, Content::Compound(parts.into()), held)?;
+        }
+        Ok(code)
+    }
+
+    fn insert(&self, code: i64, content: Content, held: u32) -> Result<(), Collision> {
+        match self.shard(code).write().entry(code) {
+            Slot::Occupied(known) if known.get().content == content => Ok(()),
+            Slot::Occupied(known) => Err(Collision(format!("{:?}", known.get().content), format!("{content:?}"))),
+            Slot::Vacant(free) => {
+                self.0.bytes.fetch_add(content.bytes() + OVERHEAD, Relaxed);
+                let weight = held.saturating_add(content.bytes().try_into().unwrap_or(u32::MAX));
+                free.insert(Entry { content, ordinal: self.0.len.fetch_add(1, Relaxed) as u32, weight });
+                Ok(())
+            }
+        }
+    }
+
+    fn copy(&self, code: i64, entry: &Entry) -> Result<(), Collision> {
+        self.insert(code, entry.content.clone(), entry.weight.saturating_sub(entry.content.bytes() as u32))
+    }
+
+    /// Adds the other's own entries, in their order.
+    pub fn absorb(&self, other: &Dictionary) -> Result<(), Collision> {
+        let shards = other.0.shards.each_ref().map(RwLock::read);
+        let mut entries = Vec::from_iter(shards.iter().flat_map(|shard| shard.iter()));
+        entries.sort_unstable_by_key(|(_, entry)| entry.ordinal);
+        entries.into_iter().try_for_each(|(&code, entry)| self.copy(code, entry))
+    }
+
+    /// A new dictionary with those of the codes that are here, and all that they hold.
+    pub fn only(&self, mut used: impl Iterator<Item = i64>) -> Dictionary {
+        let (kept, mut codes) = (Dictionary::over(self.0.parents.clone()), Vec::new());
+        while let Some(code) = codes.pop().or_else(|| used.next()) {
+            let Some(entry) = self.with(code, &Entry::clone).filter(|_| !kept.contains(code)) else { continue };
+            if let Content::Compound(parts) = &entry.content {
+                codes.extend(&parts[1..]);
+            }
+            kept.copy(code, &entry).expect("each code is copied once");
+        }
+        kept
+    }
+}

@@ -1,0 +1,47 @@
+//! A table as the facts of a rule set's input.
+
+use corollary_rules::{Fact, Name, Record};
+
+use crate::located::{InputError, Located};
+use crate::table::Table;
+use crate::{FactFile, Intent, Text};
+
+/// Where a table's rows go.
+#[derive(Clone, Debug)]
+pub struct FactTable {
+    rules: Name,
+    relation: Name,
+    columns: Vec<String>,
+}
+
+impl FactTable {
+    /// The relation has these columns.
+    pub fn new(rules: Name, relation: Name, columns: Vec<String>) -> Self {
+        FactTable { rules, relation, columns }
+    }
+
+    /// The header names the relation's columns, in any order and among any others. A `.facts` file is Soufflé's, and has none.
+    pub fn read(&self, text: &Text, intent: Intent) -> Result<Located, InputError> {
+        let record = |cells: &[&str]| {
+            let row = cells.iter().map(|&cell| cell.into());
+            intent.applied(Record::Fact(Fact::new(self.rules.clone(), self.relation.clone(), row).into()))
+        };
+        let Some(first) = self.columns.first().filter(|_| !text.name().ends_with(".facts")) else {
+            let mut read = Vec::new();
+            FactFile::default().read(text, &vec![false; self.columns.len()], &mut |line, cells| {
+                read.push((text.place(line), Ok(record(cells))));
+                Ok(())
+            })?;
+            return Located::gather(read);
+        };
+        let table = Table::find(text, first, self.columns.len() == 1)?;
+        let places: Vec<usize> = self.columns.iter().map(|name| table.column(name)).collect::<Result<_, _>>()?;
+        Located::gather(table.body().map(|row| {
+            let (expected, found) = (table.header.cells.len(), row.cells.len());
+            let misfit = || format!("this row has {found} cell(s), and the header has {expected}");
+            let cells = places.iter().map(|&at| row.cells.get(at)).collect::<Option<Vec<_>>>();
+            let cells = cells.filter(|_| row.cells.iter().skip(expected).all(str::is_empty)).ok_or_else(misfit);
+            (text.place(row.line), table.check_quotes(&row).and(cells).map(|cells| record(&cells)))
+        }))
+    }
+}

@@ -1,0 +1,116 @@
+//! The live rule sets and their facts, and what a transaction must leave true of them.
+
+use std::sync::{Arc, OnceLock};
+
+use corollary_engine::{Kind, Program, Relation, Value};
+use imbl::OrdSet;
+
+use super::Catalog;
+use crate::datalog;
+use crate::limits;
+use crate::name::{Name, quoted, suggestion};
+use crate::records::{Datum, Fact, Record, RuleSet};
+
+/// Each is a relation and a row.
+pub(crate) type Facts = OrdSet<(Name, Arc<[Datum]>)>;
+
+pub(crate) struct StoredRules {
+    pub record: Arc<RuleSet>,
+    /// A replay compiles nothing, so that no rule set can keep a base from opening.
+    program: OnceLock<Result<Arc<Program>, String>>,
+}
+
+impl StoredRules {
+    pub fn program(&self) -> Result<&Arc<Program>, String> {
+        self.program.get_or_init(|| datalog::compile(&self.record)).as_ref().map_err(String::clone)
+    }
+
+    /// One that no longer compiles may have been.
+    pub fn is_policy(&self) -> bool {
+        self.program().map_or(true, |program| program.relation(datalog::DENY).is_some())
+    }
+
+    pub fn parse(&self, relation: &str, row: &[Datum]) -> Result<(Relation, Vec<Value>), String> {
+        let program = self.program()?;
+        let inputs = || program.relations().filter(|&each| program.is_input(each) && !datalog::is_built_in(each));
+        let input = program.relation(relation).filter(|&each| program.is_input(each) && !datalog::is_built_in(each));
+        let input = input.ok_or_else(|| {
+            let hint = suggestion(relation, inputs().map(|input| program.name(input)));
+            format!("{} has no `.input` {}{hint}", quoted(&self.record.name), quoted(relation))
+        })?;
+        for (datum, column) in row.iter().zip(program.columns(input)) {
+            if datum.is_number() && column.kind != Kind::Numbers {
+                return Err(format!("column `{}` takes text, so put {} in quotes", column.name, datum.as_str()));
+            } else if datum.as_str().len() > limits::RULES_BYTES {
+                return Err(format!("column `{}` has over {} MiB", column.name, limits::RULES_BYTES >> 20));
+            }
+        }
+        Ok((input, program.parse_row(input, row.iter().map(Datum::as_str)).map_err(|error| error.to_string())?))
+    }
+}
+
+impl Catalog {
+    pub fn rules(&self, name: &str) -> Result<&Arc<StoredRules>, String> {
+        let hint = || suggestion(name, self.rule_sets.keys().map(|name| &**name));
+        self.rule_sets.get(name).ok_or_else(|| format!("unknown rule set {}{}", quoted(name), hint()))
+    }
+
+    pub fn facts_of(&self, rules: &str) -> Facts {
+        self.facts.get(rules).cloned().unwrap_or_default()
+    }
+
+    pub fn has_fact(&self, fact: &Fact) -> bool {
+        self.facts.get(&fact.rules).is_some_and(|facts| facts.contains(&(fact.relation.clone(), fact.row.clone())))
+    }
+
+    pub(super) fn set_rules(&mut self, record: &Arc<RuleSet>) {
+        if self.rule_sets.get(&record.name).is_none_or(|live| live.record != *record) {
+            let stored = StoredRules { record: record.clone(), program: OnceLock::new() };
+            self.rule_sets.insert(record.name.clone(), Arc::new(stored));
+        }
+    }
+
+    pub(super) fn remove_rules(&mut self, name: &Name) -> bool {
+        self.facts.remove(name);
+        self.rule_sets.remove(name).is_some()
+    }
+
+    pub(super) fn add_fact(&mut self, fact: &Fact) {
+        self.facts.entry(fact.rules.clone()).or_default().insert((fact.relation.clone(), fact.row.clone()));
+    }
+
+    pub(super) fn remove_facts(&mut self, rules: &Name, relation: &Name, row: Option<&Arc<[Datum]>>) -> bool {
+        let Some(facts) = self.facts.get_mut(rules) else { return false };
+        if let Some(row) = row {
+            return facts.remove(&(relation.clone(), row.clone())).is_some();
+        }
+        let all = facts.range((relation.clone(), Arc::default())..).take_while(|fact| fact.0 == *relation);
+        Vec::from_iter(all.cloned()).iter().filter_map(|fact| facts.remove(fact)).count() > 0
+    }
+
+    /// Of a record of the transaction that led to this catalog. Their order does not matter.
+    pub(super) fn check_datalog(&self, record: &Record) -> Result<(), String> {
+        match record {
+            Record::Rules(new) => {
+                new.check_limits()?;
+                let Some(stored) = self.rule_sets.get(&new.name).filter(|live| live.record == *new) else {
+                    return Ok(());
+                };
+                if self.rule_sets.len() > limits::RULE_SETS {
+                    return Err(format!("a base has at most {} rule sets", limits::RULE_SETS));
+                }
+                stored.program()?;
+                self.facts_of(&new.name).iter().try_for_each(|(relation, row)| {
+                    let misfit = |why| format!("a fact of {} does not fit these rules: {why}", quoted(relation));
+                    stored.parse(relation, row).map(drop).map_err(misfit)
+                })
+            }
+            Record::Fact(fact) if self.has_fact(fact) => match self.rules(&fact.rules)? {
+                // That is reported once, for the rule set.
+                stored if stored.program().is_err() => Ok(()),
+                stored => stored.parse(&fact.relation, &fact.row).map(drop),
+            },
+            _ => Ok(()),
+        }
+    }
+}

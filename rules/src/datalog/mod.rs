@@ -1,0 +1,58 @@
+//! Users' Datalog. Each rule set has an engine of its own, which catches up when it is read, so no write waits for it.
+
+mod built_in;
+pub(crate) mod questions;
+mod runner;
+mod runners;
+
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use corollary_engine::{Budget, CompileError, Kind, Mode, Program, Relation, Settings, Source};
+
+pub(crate) use self::runners::Runners;
+use crate::name::{Name, quoted};
+use crate::records::RuleSet;
+
+/// The relation that makes a rule set a policy.
+pub(crate) const DENY: &str = "deny";
+
+/// It comes first in every program, so its relations and variants are the same in all.
+static BUILT_IN: LazyLock<Arc<Program>> = LazyLock::new(|| {
+    Arc::new(confined(&[]).unwrap_or_else(|error| panic!("the built-in relations are wrong:\n{error}")))
+});
+
+fn confined(sources: &[Source]) -> Result<Program, CompileError> {
+    let mut settings = Settings::default();
+    settings.mode = Mode::Confined;
+    settings.prelude = Some(Source { name: "built-in", text: include_str!("built_in.dl") });
+    Program::compile_with(sources, &settings)
+}
+
+pub(crate) fn is_built_in(relation: Relation) -> bool {
+    BUILT_IN.relations().any(|own| own == relation)
+}
+
+pub(crate) fn compile(RuleSet { name, text, .. }: &RuleSet) -> Result<Arc<Program>, String> {
+    let program = confined(&[Source { name, text }]);
+    let program = program.map_err(|errors| format!("the rule set {} does not check\n{errors}", quoted(name)))?;
+    if program
+        .relation(DENY)
+        .is_some_and(|deny| !program.columns(deny).iter().map(|own| own.kind).eq([Kind::Symbols; 2]))
+    {
+        return Err(format!("`{DENY}` closes gates, and is declared as `{DENY}(application: symbol, reason: symbol)`"));
+    }
+    Ok(Arc::new(program))
+}
+
+fn budget(rules: &RuleSet) -> Budget {
+    let mut budget = Budget::default();
+    budget.time = Duration::try_from_secs_f64(rules.max_seconds).ok();
+    (budget.rows, budget.bytes) = (Some(rules.max_rows), Some(rules.max_megabytes.saturating_mul(1 << 20)));
+    budget
+}
+
+/// For a query or a proof: that of a rule set by default.
+fn default_budget() -> Budget {
+    budget(&RuleSet::new(Name::hidden(), Arc::default()))
+}

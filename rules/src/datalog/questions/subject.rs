@@ -1,0 +1,121 @@
+//! A query's text, compiled against the rule set that it is about.
+
+use std::sync::Arc;
+
+use corollary_engine::{EngineError, Outcome, Program, Query, Relation, Snapshot, Source, Spelling, Value};
+use itertools::Itertools;
+
+use crate::base::KnowledgeBase;
+use crate::base::view::View;
+use crate::catalog::StoredRules;
+use crate::datalog::{BUILT_IN, default_budget, is_built_in};
+use crate::error::Error;
+use crate::limits;
+use crate::name::{Name, quoted};
+use crate::records::Datum;
+use crate::scope::Scope;
+
+pub(super) struct Subject<'a> {
+    base: &'a KnowledgeBase,
+    at: Option<u64>,
+    pub view: Arc<View>,
+    pub rules: Option<Arc<StoredRules>>,
+    pub query: Query,
+}
+
+/// Rules see all tenants.
+pub(super) fn view_for(base: &KnowledgeBase, scope: &Scope, at: Option<u64>) -> Result<Arc<View>, Error> {
+    if scope.is_all() { base.view_at(at) } else { Err(Error::Invalid("a tenant cannot run Datalog".into())) }
+}
+
+pub(super) fn halted(error: EngineError) -> Error {
+    match error {
+        EngineError::OverBudget(why) | EngineError::Faulty(why) => Error::Stopped(format!("this was stopped: {why}")),
+        other => other.into(),
+    }
+}
+
+pub(super) fn data(program: &Program, relation: Relation, row: &[Value]) -> Vec<Datum> {
+    let datum = |(column, value): (usize, &Value)| match value {
+        Value::Number(number) => Datum::number(number),
+        Value::Float(float) => Datum::number(float.get()),
+        Value::Symbol(text) | Value::Term(text) => text.clone().into(),
+        _ => program.spell(relation, column, value, Spelling::Rule).unwrap_or_default().into(),
+    };
+    row.iter().enumerate().map(datum).collect()
+}
+
+impl<'a> Subject<'a> {
+    /// Without a name, it is about the built-in relations alone, or else about the one rule set that it checks against.
+    pub fn new(
+        base: &'a KnowledgeBase,
+        (scope, at): (&Scope, Option<u64>),
+        rules: Option<&str>,
+        text: &str,
+    ) -> Result<Self, Error> {
+        let view = view_for(base, scope, at)?;
+        if text.len() > limits::QUERY_BYTES {
+            return Err(Error::Invalid(format!("a query has at most {} KiB", limits::QUERY_BYTES >> 10)));
+        }
+        let _turn = base.runners.turn()?;
+        let compile = |program: &Program| Query::compile(program, Source { name: "query", text });
+        let subject = |rules: Option<&Arc<StoredRules>>, query| Subject {
+            base,
+            at,
+            view: view.clone(),
+            rules: rules.cloned(),
+            query,
+        };
+        if let Some(name) = rules {
+            let rules = view.catalog.rules(name).map_err(Error::NotFound)?;
+            let query = compile(rules.program().map_err(Error::Stopped)?);
+            return query.map(|query| subject(Some(rules), query)).map_err(|errors| Error::Invalid(errors.to_string()));
+        }
+        let plain = match compile(&BUILT_IN) {
+            Ok(query) => return Ok(subject(None, query)),
+            Err(errors) => errors,
+        };
+        let attempts = view
+            .catalog
+            .rule_sets
+            .values()
+            .filter_map(|rules| Some(compile(rules.program().ok()?).map(|query| (rules, query))));
+        let (mut fitting, refusals): (Vec<_>, Vec<_>) = attempts.partition_result();
+        if fitting.len() > 1 {
+            let names = fitting.iter().map(|(rules, _)| quoted(&rules.record.name)).join(", ");
+            return Err(Error::Invalid(format!("this could be about any of the rule sets {names}; name one")));
+        }
+        fitting.pop().map(|(rules, query)| subject(Some(rules), query)).ok_or_else(|| {
+            // The nearest miss has the fewest errors, and the most to say about them.
+            let refusals = refusals.iter().chain([&plain]).map(|errors| (errors.count(), errors.to_string()));
+            Error::Invalid(refusals.min_by_key(|(count, text)| (*count, usize::MAX - text.len())).unwrap_or_default().1)
+        })
+    }
+
+    pub fn rules_name(&self) -> Option<Name> {
+        self.rules.as_ref().map(|rules| rules.record.name.clone())
+    }
+
+    /// The snapshot that has a relation.
+    pub fn snapshot_with(&self, relation: Relation) -> Result<Snapshot, Error> {
+        match is_built_in(relation) {
+            true => self.base.snapshot((&self.view, self.at), None, &[relation]),
+            false => self.base.snapshot((&self.view, self.at), self.rules.as_ref(), &[]),
+        }
+    }
+
+    pub fn run<T>(&self, answer: impl FnOnce(&Outcome) -> T) -> Result<T, Error> {
+        let (built_in, own): (Vec<_>, Vec<_>) = self.query.reads().partition(|&read| is_built_in(read));
+        let snapshot = |rules, wanted| self.base.snapshot((&self.view, self.at), rules, wanted);
+        let shared = snapshot(None, &built_in)?;
+        let own = if own.is_empty() { shared.clone() } else { snapshot(self.rules.as_ref(), &[])? };
+        let _turn = self.base.runners.turn()?;
+        let outcome = self.query.run(&|read| if is_built_in(read) { &shared } else { &own }, default_budget());
+        outcome.map(|outcome| answer(&outcome)).map_err(halted)
+    }
+
+    pub fn pattern(&self) -> Result<(Relation, Vec<Option<Value>>), Error> {
+        let refusal = || Error::Invalid("expected a relation, or one atom of it, such as `deny(\"shop\", _)`".into());
+        self.query.pattern().ok_or_else(refusal)
+    }
+}

@@ -1,0 +1,141 @@
+//! One rule set's engine, or the one that holds built-in relations for queries.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::Instant;
+
+use corollary_engine::{Budget, Changes, Engine, EngineError, Relation, Snapshot, Value};
+use imbl::ordset::DiffItem;
+use rustc_hash::FxHashMap;
+
+use super::{BUILT_IN, budget, built_in};
+use crate::base::view::View;
+use crate::catalog::{Facts, StoredRules};
+
+/// A rule set that has overrun is tried again after this many times as long as that took.
+const BACK_OFF: u32 = 10;
+
+pub(super) struct Runner {
+    /// `None` has only the built-in relations.
+    rules: Option<Arc<StoredRules>>,
+    workers: NonZeroUsize,
+    state: State,
+    pub used: Instant,
+}
+
+#[derive(Default)]
+enum State {
+    #[default]
+    Fresh,
+    Running(Box<Running>),
+    Stopped {
+        reason: String,
+        view: Box<View>,
+        retry: Instant,
+    },
+}
+
+struct Running {
+    engine: Engine,
+    view: Option<View>,
+    /// The built-in relations that it has.
+    fed: Vec<Relation>,
+    /// How many records state each fact: `1` and `01` are one number.
+    statements: FxHashMap<(Relation, Vec<Value>), u32>,
+}
+
+impl Runner {
+    pub fn new(rules: Option<Arc<StoredRules>>, workers: NonZeroUsize) -> Runner {
+        Runner { rules, workers, state: State::Fresh, used: Instant::now() }
+    }
+
+    /// The engine at this revision, with the built-in relations that its rules read, and those that are `wanted`.
+    pub fn at(&mut self, view: &View, wanted: &[Relation]) -> Result<&Engine, String> {
+        self.used = Instant::now();
+        let outcome = match std::mem::take(&mut self.state) {
+            State::Running(running) => self.advance(running, view, wanted),
+            State::Stopped { reason, view: then, retry } if self.used < retry && !self.may_be_mended(&then, view) => {
+                self.state = State::Stopped { reason: reason.clone(), view: Box::new(view.clone()), retry };
+                return Err(reason);
+            }
+            _ => self.start().and_then(|running| self.advance(running, view, wanted)),
+        };
+        self.state = outcome.map(State::Running).unwrap_or_else(|reason| State::Stopped {
+            reason,
+            view: Box::new(view.clone()),
+            retry: Instant::now() + BACK_OFF * self.used.elapsed(),
+        });
+        match &self.state {
+            State::Running(running) => Ok(&running.engine),
+            State::Stopped { reason, .. } => Err(reason.clone()),
+            State::Fresh => unreachable!("it has just been set"),
+        }
+    }
+
+    /// Likewise, unless derivations are missing from it.
+    pub fn sound_at(&mut self, view: &View, wanted: &[Relation]) -> Result<Snapshot, String> {
+        let snapshot = self.at(view, wanted)?.snapshot();
+        let faults = snapshot.faults();
+        if faults.is_empty() { Ok(snapshot.clone()) } else { Err(faults.join("; ")) }
+    }
+
+    fn facts(&self, view: Option<&View>) -> Facts {
+        self.rules.as_ref().zip(view).map(|(rules, view)| view.catalog.facts_of(&rules.record.name)).unwrap_or_default()
+    }
+
+    fn may_be_mended(&self, then: &View, now: &View) -> bool {
+        self.facts(Some(then)).diff(&self.facts(Some(now))).next().is_some()
+            || built_in::has_lost_records(&then.catalog, &now.catalog)
+    }
+
+    fn start(&self) -> Result<Box<Running>, String> {
+        let (program, budget) = match &self.rules {
+            Some(rules) => (rules.program()?, budget(&rules.record)),
+            None => (&*BUILT_IN, Budget::default()),
+        };
+        let engine = Engine::start_within(program.clone(), self.workers, budget).map_err(|error| error.to_string())?;
+        let fed = BUILT_IN.relations().filter(|&relation| program.is_read(relation)).collect();
+        Ok(Box::new(Running { engine, view: None, fed, statements: FxHashMap::default() }))
+    }
+
+    fn advance(&self, mut running: Box<Running>, view: &View, wanted: &[Relation]) -> Result<Box<Running>, String> {
+        let describe = |error: EngineError| error.to_string();
+        let (old, mut changes) = (running.view.replace(view.clone()), Changes::new(running.engine.program()));
+        if old.as_ref().is_none_or(|old| old.revision != view.revision) {
+            running
+                .fed
+                .iter()
+                .try_for_each(|&fed| built_in::feed(fed, old.as_ref(), view, &mut changes))
+                .map_err(describe)?;
+            self.feed_facts(&mut running, [old.as_ref(), Some(view)], &mut changes)?;
+        }
+        for &relation in wanted {
+            if !running.fed.contains(&relation) {
+                running.fed.push(relation);
+                built_in::feed(relation, None, view, &mut changes).map_err(describe)?;
+            }
+        }
+        if !changes.is_empty() {
+            running.engine.commit(changes).map_err(describe)?;
+        }
+        Ok(running)
+    }
+
+    fn feed_facts(
+        &self,
+        running: &mut Running,
+        views: [Option<&View>; 2],
+        changes: &mut Changes,
+    ) -> Result<(), String> {
+        let (Some(rules), [before, after]) = (&self.rules, views.map(|view| self.facts(view))) else { return Ok(()) };
+        for item in before.diff(&after) {
+            let (DiffItem::Add((relation, row)) | DiffItem::Remove((relation, row))) = item;
+            let fact = rules.parse(relation, row)?;
+            let before = running.statements.remove(&fact).unwrap_or(0);
+            let count = if let DiffItem::Add(_) = item { before + 1 } else { before - 1 };
+            changes.set(fact.0, &fact.1, count > 0).map_err(|error| error.to_string())?;
+            running.statements.extend((count > 0).then_some((fact, count)));
+        }
+        Ok(())
+    }
+}
