@@ -1,6 +1,6 @@
 //! Bounds on what a program may take.
 
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -23,10 +23,22 @@ pub struct Budget {
     pub bytes: Option<u64>,
 }
 
+/// Stops an engine from another thread, as an overrun would. A clone is the same switch.
+#[derive(Clone, Debug, Default)]
+pub struct Interrupt(Arc<AtomicBool>);
+
+impl Interrupt {
+    /// It cannot be taken back.
+    pub fn raise(&self) {
+        self.0.store(true, Relaxed);
+    }
+}
+
 /// Keeps count for all the threads of one program. Once it is overrun, it stays so.
 #[derive(Debug)]
 pub(crate) struct Meter {
     budget: Budget,
+    interrupt: Interrupt,
     started: Mutex<Instant>,
     rows: AtomicI64,
     bytes: AtomicI64,
@@ -35,8 +47,12 @@ pub(crate) struct Meter {
 
 impl Meter {
     pub fn new(budget: Budget) -> Arc<Meter> {
+        Meter::until(budget, Interrupt::default())
+    }
+
+    pub fn until(budget: Budget, interrupt: Interrupt) -> Arc<Meter> {
         let started = Mutex::new(Instant::now());
-        Arc::new(Meter { budget, started, rows: 0.into(), bytes: 0.into(), overrun: OnceLock::new() })
+        Arc::new(Meter { budget, interrupt, started, rows: 0.into(), bytes: 0.into(), overrun: OnceLock::new() })
     }
 
     pub fn restart_clock(&self) {
@@ -67,7 +83,9 @@ impl Meter {
     /// Whether the work may go on, with this many bytes that no [`Charge`] counts.
     pub fn check(&self, other_bytes: usize) -> bool {
         let [rows, bytes] = self.held();
-        if let Some(most) = self.budget.time.filter(|&most| self.started.lock().elapsed() > most) {
+        if self.interrupt.0.load(Relaxed) {
+            self.stop("it was interrupted".into());
+        } else if let Some(most) = self.budget.time.filter(|&most| self.started.lock().elapsed() > most) {
             self.stop(format!("it took over {most:?}"));
         } else if let Some(most) = self.budget.rows.filter(|&most| rows > most) {
             self.stop(format!("it held over {most} rows"));

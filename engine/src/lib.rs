@@ -46,7 +46,7 @@ mod syntax;
 mod value;
 
 pub use batch::{Batch, Outcome, Query};
-pub use budget::Budget;
+pub use budget::{Budget, Interrupt};
 pub use diagnostic::{CompileError, Source, nearest};
 pub use error::EngineError;
 pub use log::{Log, LogError, LogReader};

@@ -1,6 +1,10 @@
 //! The benchmark: it drives the real binary, and prints the tables of `docs/performance.md`.
 
 mod cold;
+#[cfg(feature = "ascent")]
+mod compiled;
+mod datalog;
+mod jobs;
 mod peer;
 mod process;
 mod reads;
@@ -28,6 +32,9 @@ enum Part {
     Reads,
     Churn,
     Shapes,
+    Batches,
+    Changes,
+    Rules,
 }
 
 /// Measures Corollary on two workers. Run it on an idle machine.
@@ -63,6 +70,11 @@ struct Bench {
     /// The `corollary` to measure [default: a release build of this checkout]
     #[arg(long, value_name = "FILE")]
     binary: Option<PathBuf>,
+
+    /// Be the peer, in a process of its own so that its memory can be measured
+    #[cfg(feature = "ascent")]
+    #[arg(long, hide = true)]
+    ascent: Option<jobs::Job>,
 }
 
 /// A workload, written to `records.jsonl` in a folder of its own.
@@ -78,8 +90,12 @@ impl Bench {
         // Beside the build, because the usual folder for temporary files may not be on a disk.
         let folder = tempfile::tempdir_in(own_path.with_file_name(""))?;
         workload.write(&mut BufWriter::new(File::create(folder.path().join("records.jsonl"))?))?;
-        let release = || own_path.with_file_name("../release/corollary");
-        Ok(Base { workload, folder, binary: std::path::absolute(self.binary.clone().unwrap_or_else(release))? })
+        Ok(Base { workload, folder, binary: self.binary()? })
+    }
+
+    fn binary(&self) -> Result<PathBuf> {
+        let release = std::env::current_exe()?.with_file_name("../release/corollary");
+        Ok(std::path::absolute(self.binary.clone().unwrap_or(release))?)
     }
 }
 
@@ -103,6 +119,10 @@ fn in_parallel<T: Send>(threads: usize, work: impl Fn(usize) -> Result<T> + Sync
 
 fn main() -> Result<()> {
     let mut bench = Bench::parse();
+    #[cfg(feature = "ascent")]
+    if let Some(job) = bench.ascent {
+        return compiled::run(job).map(|count| println!("{count}"));
+    }
     bench.souffle = bench.souffle.map(std::path::absolute).transpose()?;
     if bench.binary.is_none() {
         let mut build = Command::new(env!("CARGO"));
@@ -116,5 +136,8 @@ fn main() -> Result<()> {
         Part::Reads => reads::run(&bench),
         Part::Churn => writes::churn(&bench),
         Part::Shapes => shapes::run(&bench),
+        Part::Batches => datalog::batches(&bench),
+        Part::Changes => datalog::changes(&bench),
+        Part::Rules => datalog::rule_sets(&bench),
     })
 }

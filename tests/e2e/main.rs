@@ -2,6 +2,7 @@
 
 mod algebra;
 mod cli;
+mod datalog;
 mod planning;
 mod service;
 mod support;

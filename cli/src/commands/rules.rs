@@ -110,13 +110,10 @@ impl Add {
         rules.max_megabytes = self.max_megabytes.unwrap_or(rules.max_megabytes);
         ensure!(rules.max_seconds.is_finite(), "`--max-seconds` is a number");
         let name = rules.name.clone();
-        let (receipt, list) = base::writing(globals, true, |base| {
-            let receipt = base::commit_to(base, &located, None, &progress)?;
-            progress.step("running it");
-            // It is stored by now, whatever becomes of this.
-            Ok((receipt, base.ask(&question(Some(&name), false, None)).ok()))
-        })?;
+        let receipt = base::writing(globals, true, |base| base::commit_to(base, &located, None, &progress))?;
         drop(progress);
+        // It is stored by now, whatever becomes of this. Other writers do not wait for it.
+        let list = base::ask(globals, &question(Some(&name), false, None)).ok();
         let stored = list.iter().flat_map(|list| &list.items).next();
         if let Some(problem) = stored.and_then(|rules| rules.problem.as_ref()) {
             output::warning(&format!("{name} is stopped: {problem}"));

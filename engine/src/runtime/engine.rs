@@ -12,7 +12,7 @@ use crate::budget::Meter;
 use crate::plan::{self, Homes, Plan};
 use crate::program::{Mode, Program, Relation};
 use crate::value::Dictionary;
-use crate::{Budget, EngineError};
+use crate::{Budget, EngineError, Interrupt};
 
 pub(super) struct Rendered {
     pub plan: Arc<Plan>,
@@ -42,10 +42,20 @@ impl Engine {
 
     /// Likewise, for an engine that stops for good once it overruns the budget.
     pub fn start_within(program: Arc<Program>, workers: NonZeroUsize, budget: Budget) -> Result<Engine, EngineError> {
+        Engine::start_until(program, workers, budget, Interrupt::default())
+    }
+
+    /// Likewise, for one that also stops once it is interrupted.
+    pub fn start_until(
+        program: Arc<Program>,
+        workers: NonZeroUsize,
+        budget: Budget,
+        interrupt: Interrupt,
+    ) -> Result<Engine, EngineError> {
         if program.mode == Mode::Batch {
             return Err(EngineError::OtherMode);
         }
-        let (dictionary, meter) = (Dictionary::over(vec![program.constants.clone()]), Meter::new(budget));
+        let (dictionary, meter) = (Dictionary::over(vec![program.constants.clone()]), Meter::until(budget, interrupt));
         let (homes, orders) = (Homes::new(&program), Arc::default());
         let nothing = State {
             program: program.clone(),

@@ -42,6 +42,7 @@ pub fn program(rng: &mut Rng, with_containment: bool) -> Generated {
     };
     let mut text: String = inputs.iter().chain(&derived).map(declare).collect();
     text += &format!(".input {}\n", inputs.iter().map(|input| &input.0).join(", "));
+    text += &format!(".output {}\n", derived.iter().map(|own| &own.0).join(", "));
     text += if with_containment { CONTAINMENT } else { "" };
     for (number, rule) in strata.iter().flatten().enumerate() {
         let mut body = rule.body.clone();
@@ -129,7 +130,8 @@ impl Generator<'_> {
         let count = self.rng.usize(1..3);
         let mut body = self.atoms(false, count, &mut inner);
         body.extend(self.rng.bool().then(|| self.filter(&inner)));
-        let (target, result) = (self.rng.choice(inner)?, self.fresh());
+        // A target that the rest of the rule binds too would be another variable, as in Soufflé.
+        let (target, result) = (self.rng.choice(&inner[bound.len()..])?.clone(), self.fresh());
         bound.push(result.clone());
         Some(Literal::Aggregate { result, name: ["count", "sum", "min", "max"][self.rng.usize(..4)], target, body })
     }

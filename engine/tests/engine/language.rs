@@ -82,10 +82,38 @@ fn a_division_by_zero_is_reported_until_its_fact_is_retracted() {
          .decl guarded(x: number)  guarded(y) :- y = 12 / x, n(x), x != 0.
          .decl share(x: number)  @[name = \"careless\"] share(12 / x) :- n(x).",
     );
-    assert_eq!(set(&mut engine, "n", [numbers([0]), numbers([4])], true).faulty_rules(), ["careless"]);
-    assert_eq!(set(&mut engine, "n", [numbers([6])], true).faulty_rules(), ["careless"]);
+    assert_eq!(
+        set(&mut engine, "n", [numbers([0]), numbers([4])], true).faults(),
+        ["the rule `careless` divides by zero"]
+    );
+    assert_eq!(set(&mut engine, "n", [numbers([6])], true).faults(), ["the rule `careless` divides by zero"]);
     assert_eq!(rows(&engine, "share"), [numbers([2]), numbers([3])]);
-    assert!(set(&mut engine, "n", [numbers([0])], false).faulty_rules().is_empty());
+    assert!(set(&mut engine, "n", [numbers([0])], false).faults().is_empty());
+}
+
+#[test]
+fn an_input_can_have_rules_and_be_an_equivalence() {
+    let mut engine = start(".decl same(a: number, b: number) eqrel .input same  same(1, 2).");
+    assert_eq!(set(&mut engine, "same", [numbers([3, 2])], true).count(engine.program().relation("same").unwrap()), 9);
+    set(&mut engine, "same", [numbers([3, 2]), numbers([1, 2])], false);
+    assert_eq!(rows(&engine, "same"), [[1, 1], [1, 2], [2, 1], [2, 2]].map(numbers));
+}
+
+/// Enough rows for an index to be made.
+#[test]
+fn a_snapshot_finds_rows_by_any_column_after_retractions() {
+    let mut engine = start(".decl n(a: number, b: number, c: number) .input n");
+    let row = |n: i64| numbers([n % 2, n, n % 50]);
+    set(&mut engine, "n", (0..5000).map(row), true);
+    for step in 2..5 {
+        let snapshot = set(&mut engine, "n", (0..5000).step_by(step * step).map(row), false);
+        let mut expected = rows(&engine, "n");
+        expected.retain(|row| row[2] == 8.into());
+        for first in [None, Some(0.into())] {
+            let pattern = [first, None, Some(8.into())];
+            assert_eq!(snapshot.matching(engine.program().relation("n").unwrap(), &pattern), expected);
+        }
+    }
 }
 
 #[test]

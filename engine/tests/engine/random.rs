@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use corollary_engine::{Changes, Engine, Program, Proof, Snapshot, Source, Value};
+use corollary_engine::{Batch, Budget, Changes, Engine, Program, Proof, Query, Snapshot, Source, Value};
 use fastrand::Rng;
 
 use crate::generate::{self, Generated};
@@ -75,6 +75,7 @@ fn check(seed: u64, with_containment: bool) -> usize {
     let mut model = naive::evaluate(&generated.strata, &inputs);
     let mut proved = 0;
     for step in 0..6 {
+        let (earlier, earlier_model) = (engine.snapshot().clone(), model.clone());
         // Long enough for all inputs to rest.
         for _ in 0..if (seed + step).is_multiple_of(4) { 9 } else { 0 } {
             engine.commit(Changes::new(&program)).expect(&context);
@@ -89,7 +90,11 @@ fn check(seed: u64, with_containment: bool) -> usize {
             }
             model = next;
         }
-        for (name, _) in &generated.derived {
+        if !with_containment {
+            compare_batch(&program, &generated, &model, 1 + step as usize % 2, &context);
+        }
+        for (name, arity) in &generated.derived {
+            compare_reads(&earlier, engine.snapshot(), (name, *arity), [&earlier_model[name], &model[name]], &context);
             for row in model[name].iter().take(4) {
                 let proof = engine.explain(program.relation(name).unwrap(), &values(row)).expect(&context).unwrap();
                 assert_eq!((program.name(proof.steps[0].relation), &numbers(&proof.steps[0].row)), (&**name, row));
@@ -112,6 +117,42 @@ fn compare(snapshot: &Snapshot, program: &Program, name: &str, [old, new]: [&BTr
     changes.sort();
     let expected: Vec<_> = old.symmetric_difference(new).map(|row| (row.clone(), new.contains(row))).collect();
     assert_eq!(changes, expected, "changes of {name}, {context}");
+}
+
+fn compare_batch(program: &Arc<Program>, generated: &Generated, model: &Database, threads: usize, context: &str) {
+    let mut batch = Batch::new(program);
+    for (name, _) in &generated.inputs {
+        model[name].iter().for_each(|row| batch.insert(program.relation(name).unwrap(), &values(row)).unwrap());
+    }
+    let outcome = batch.run(threads.try_into().unwrap(), Budget::default()).expect(context);
+    for (name, _) in &generated.derived {
+        let rows = outcome.least(program.relation(name).unwrap(), usize::MAX, u64::MAX).unwrap();
+        assert_eq!(rows, Vec::from_iter(model[name].iter().map(|row| values(row))), "{name} in a batch, {context}");
+    }
+}
+
+/// The difference over several commits, and a query that binds the last column.
+fn compare_reads(
+    earlier: &Snapshot,
+    snapshot: &Snapshot,
+    (name, arity): (&str, usize),
+    [old, new]: [&BTreeSet<Vec<i64>>; 2],
+    context: &str,
+) {
+    let (program, mut changes) = (snapshot.program(), BTreeSet::new());
+    snapshot.visit_difference(earlier, program.relation(name).unwrap(), |row, added| {
+        _ = changes.insert((numbers(row), added))
+    });
+    let expected = old.symmetric_difference(new).map(|row| (row.clone(), new.contains(row)));
+    assert_eq!(changes, expected.collect(), "difference of {name}, {context}");
+
+    let Some(last) = arity.checked_sub(1) else { return };
+    let text = format!("{name}({}1)", String::from_iter((0..last).map(|at| format!("x{at}, "))));
+    let query = Query::compile(program, Source { name: "query", text: &text }).expect(context);
+    let found =
+        query.run(&|_| snapshot, Budget::default()).and_then(|all| all.least(query.answer(), usize::MAX, u64::MAX));
+    let expected = new.iter().filter(|row| row[last] == 1).map(|row| values(&row[..last]));
+    assert_eq!(found.unwrap(), Vec::from_iter(expected), "{text}, {context}");
 }
 
 /// Each step must follow by its rule from its premises alone, and no step may rest on itself.

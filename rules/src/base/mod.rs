@@ -175,6 +175,7 @@ impl KnowledgeBase {
         let new = (deriver.view.clone(), journal.source()?);
         // Freeing the old view can take long, so it happens outside the lock.
         let _old = std::mem::replace(&mut *self.published.write(), new);
+        self.interrupt_outdated_runners();
         Ok(())
     }
 

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Instant;
 
-use corollary_engine::{Budget, Changes, Engine, EngineError, Relation, Snapshot, Value};
+use corollary_engine::{Budget, Changes, Engine, EngineError, Interrupt, Relation, Snapshot, Value};
 use imbl::ordset::DiffItem;
 use rustc_hash::FxHashMap;
 
@@ -19,6 +19,7 @@ pub(super) struct Runner {
     /// `None` has only the built-in relations.
     rules: Option<Arc<StoredRules>>,
     workers: NonZeroUsize,
+    interrupt: Interrupt,
     state: State,
     pub used: Instant,
 }
@@ -45,8 +46,8 @@ struct Running {
 }
 
 impl Runner {
-    pub fn new(rules: Option<Arc<StoredRules>>, workers: NonZeroUsize) -> Runner {
-        Runner { rules, workers, state: State::Fresh, used: Instant::now() }
+    pub fn new(rules: Option<Arc<StoredRules>>, workers: NonZeroUsize, interrupt: Interrupt) -> Runner {
+        Runner { rules, workers, interrupt, state: State::Fresh, used: Instant::now() }
     }
 
     /// The engine at this revision, with the built-in relations that its rules read, and those that are `wanted`.
@@ -93,7 +94,8 @@ impl Runner {
             Some(rules) => (rules.program()?, budget(&rules.record)),
             None => (&*BUILT_IN, Budget::default()),
         };
-        let engine = Engine::start_within(program.clone(), self.workers, budget).map_err(|error| error.to_string())?;
+        let engine = Engine::start_until(program.clone(), self.workers, budget, self.interrupt.clone())
+            .map_err(|error| error.to_string())?;
         let fed = BUILT_IN.relations().filter(|&relation| program.is_read(relation)).collect();
         Ok(Box::new(Running { engine, view: None, fed, statements: FxHashMap::default() }))
     }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use corollary_engine::{Relation, Snapshot};
+use corollary_engine::{Interrupt, Relation, Snapshot};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::runner::Runner;
@@ -20,7 +20,11 @@ const WATCHED: usize = 32;
 /// A rule set, a relation and a revision.
 pub(super) type Watched = (Option<Name>, String, u64);
 
-type Slot = (Option<Arc<StoredRules>>, Arc<Mutex<Runner>>);
+struct Slot {
+    rules: Option<Arc<StoredRules>>,
+    runner: Arc<Mutex<Runner>>,
+    interrupt: Interrupt,
+}
 
 #[derive(Default)]
 pub(crate) struct Runners {
@@ -35,7 +39,7 @@ pub(crate) struct Runners {
 
 impl Runners {
     pub fn release_idle(&self, idle: Duration) {
-        let is_idle = |(rules, runner): &mut Slot| {
+        let is_idle = |Slot { rules, runner, .. }: &mut Slot| {
             rules.is_none() && runner.try_lock().is_some_and(|own| own.used.elapsed() >= idle)
         };
         let _idle = Vec::from_iter(self.live.lock().extract_if(.., is_idle));
@@ -87,9 +91,19 @@ impl KnowledgeBase {
         rules.is_none_or(|own| is_same(self.view().catalog.rule_sets.get(&own.record.name), rules))
     }
 
+    /// Freeing them takes longer, and is not for a writer to wait for.
+    pub(crate) fn interrupt_outdated_runners(&self) {
+        self.runners
+            .live
+            .lock()
+            .iter()
+            .filter(|slot| !self.is_live(slot.rules.as_ref()))
+            .for_each(|slot| slot.interrupt.raise());
+    }
+
     fn drop_outdated_runners(&self) {
         let _outdated =
-            Vec::from_iter(self.runners.live.lock().extract_if(.., |(rules, _)| !self.is_live(rules.as_ref())));
+            Vec::from_iter(self.runners.live.lock().extract_if(.., |slot| !self.is_live(slot.rules.as_ref())));
         let view = self.view();
         self.runners
             .watched
@@ -104,20 +118,23 @@ impl KnowledgeBase {
         at: Option<u64>,
         work: impl FnOnce(&mut Runner) -> T,
     ) -> Result<T, Error> {
-        let new = || Runner::new(rules.cloned(), self.options.workers);
+        let interrupt = Interrupt::default();
+        let new = || Runner::new(rules.cloned(), self.options.workers, interrupt.clone());
         if at.is_some_and(|at| at != self.revision()) || !self.is_live(rules) {
             let _turn = self.runners.past.try_lock_for(PATIENCE).ok_or(Error::Busy)?;
             return Ok(work(&mut new()));
         }
-        let known = |live: &[Slot]| live.iter().find(|slot| is_same(slot.0.as_ref(), rules)).map(|slot| slot.1.clone());
+        let known = |live: &[Slot]| {
+            live.iter().find(|slot| is_same(slot.rules.as_ref(), rules)).map(|slot| slot.runner.clone())
+        };
         let runner = known(&self.runners.live.lock());
         let runner = runner.unwrap_or_else(|| {
             self.drop_outdated_runners();
             let mut live = self.runners.live.lock();
-            known(&live).unwrap_or_else(|| live.push_mut((rules.cloned(), Arc::new(new().into()))).1.clone())
+            let slot = || Slot { rules: rules.cloned(), runner: Arc::new(new().into()), interrupt: interrupt.clone() };
+            known(&live).unwrap_or_else(|| live.push_mut(slot()).runner.clone())
         });
-        let outcome = work(&mut runner.lock());
-        Ok(outcome)
+        Ok(work(&mut runner.lock()))
     }
 
     /// Of a rule set, or else of the built-in relations that are `wanted`.

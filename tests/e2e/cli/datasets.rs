@@ -63,7 +63,7 @@ fn table_two_is_opt_in_and_relates_the_properties() {
 #[test]
 fn the_documents_show_what_the_binary_prints() {
     let mut commands = 0;
-    for page in ["README.md", "docs/algebra.md", "docs/commands.md", "docs/planning.md"] {
+    for page in ["README.md", "docs/algebra.md", "docs/commands.md", "docs/planning.md", "docs/rules.md"] {
         let text = std::fs::read_to_string(project(page)).unwrap();
         for block in text.split("```console\n").skip(1).map(|rest| rest.split("```").next().unwrap()) {
             for example in block.split("$ corollary ").skip(1) {

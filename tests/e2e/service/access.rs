@@ -50,6 +50,11 @@ fn every_route_admits_just_the_callers_that_it_should() {
         ("GET /v1/conflicts", "", "tenant", 200),
         ("GET /v1/backtest?property=builds", "", "tenant", 200),
         ("GET /v1/upgrade?old=pay&new=pay@2", "", "reader", 200),
+        ("GET /v1/rules", "", "reader", 200),
+        ("GET /v1/query?query=tenant", "", "reader", 200),
+        ("GET /v1/proof?fact=tenant", "", "reader", 200),
+        ("GET /v1/explain?target=tenant", "", "reader", 200),
+        ("GET /v1/rows?relation=tenant", "", "reader", 200),
         ("POST /v1/previews", "[]", "reporter", 200),
         ("POST /v1/assignments", r#"{"runner":"one"}"#, "reporter", 200),
         ("GET /v1/history", "", "tenant", 200),
@@ -95,6 +100,7 @@ fn every_route_admits_just_the_callers_that_it_should() {
 fn every_type_of_record_admits_just_the_authors_that_it_should() {
     let (_sandbox, _server, callers) = guarded_shop();
     let (reporter, admin) = (&callers[5], &callers[6]);
+    admin.commit(json!([{"type": "rules", "name": "kept", "text": ".decl n(x: number) .input n"}])).ok();
     let records = [
         (json!({"type": "component", "name": "db@3"}), true),
         (json!({"type": "application", "name": "new", "combination": "db@3"}), true),
@@ -114,6 +120,8 @@ fn every_type_of_record_admits_just_the_authors_that_it_should() {
             json!({"type": "relation", "name": "new", "if": {"builds": "passed"}, "then": {"pci-compliant": "passed"}}),
             false,
         ),
+        (json!({"type": "rules", "name": "new", "text": ""}), false),
+        (json!({"type": "fact", "rules": "kept", "relation": "n", "row": [1]}), false),
         (json!({"type": "infeasible", "components": ["pay", "ship"]}), false),
         (
             json!({"type": "waiver", "application": "globex/shop", "property": "builds", "reason": "x", "expires": "2999-01-01T00:00:00Z"}),
