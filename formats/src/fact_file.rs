@@ -17,11 +17,13 @@ pub struct FactFile {
     pub has_quotes: bool,
     /// For each column, its place in the file, where that is not its own.
     pub places: Option<Vec<usize>>,
+    /// Whether an empty line is a row.
+    pub has_empty_rows: bool,
 }
 
 impl Default for FactFile {
     fn default() -> Self {
-        FactFile { delimiter: "\t".into(), has_header: false, has_quotes: false, places: None }
+        FactFile { delimiter: "\t".into(), has_header: false, has_quotes: false, places: None, has_empty_rows: false }
     }
 }
 
@@ -47,7 +49,7 @@ impl FactFile {
         &self,
         text: &Text,
         is_compound: &[bool],
-        take: &mut dyn FnMut(usize, &[&str]) -> Result<(), String>,
+        mut take: impl FnMut(usize, &[&str]) -> Result<(), String>,
     ) -> Result<(), InputError> {
         let mut give = |line: usize, cells: &[&str]| {
             let cell =
@@ -56,21 +58,23 @@ impl FactFile {
                 (Some(places), _) => {
                     places.iter().map(cell).collect::<Result<Vec<_>, _>>().and_then(|cells| take(line, &cells))
                 }
-                (_, ["()"]) if is_compound.is_empty() => take(line, &[]),
+                (_, ["()" | ""]) if is_compound.is_empty() => take(line, &[]),
                 _ => take(line, cells),
             };
             taken.map_err(|message| text.fault(Some(line), message))
         };
         if self.has_quotes {
-            return self.read_quoted(text, &mut give);
+            return self.read_quoted(text, give);
         }
         let is_compound = |place: usize| match &self.places {
             Some(places) => places.iter().zip(is_compound).any(|(&own, &is_compound)| own == place && is_compound),
             None => is_compound.get(place) == Some(&true),
         };
         let (mut cells, delimiter) = (Vec::new(), memchr::memmem::Finder::new(&self.delimiter));
-        for (line, mut rest) in
-            (1..).zip(text.as_str().lines()).skip(self.has_header.into()).filter(|(_, row)| !row.is_empty())
+        for (line, mut rest) in (1..)
+            .zip(text.as_str().lines())
+            .skip(self.has_header.into())
+            .filter(|(_, row)| self.has_empty_rows || !row.is_empty())
         {
             cells.clear();
             while let Some(end) = if is_compound(cells.len()) {
@@ -90,7 +94,7 @@ impl FactFile {
     fn read_quoted(
         &self,
         text: &Text,
-        give: &mut dyn FnMut(usize, &[&str]) -> Result<(), InputError>,
+        mut give: impl FnMut(usize, &[&str]) -> Result<(), InputError>,
     ) -> Result<(), InputError> {
         let &[delimiter] = self.delimiter.as_bytes() else {
             return Err(text.fault(None, "with `rfc4180`, the delimiter is one ASCII character"));

@@ -28,7 +28,7 @@ impl FactTable {
         };
         let Some(first) = self.columns.first().filter(|_| !text.name().ends_with(".facts")) else {
             let mut read = Vec::new();
-            FactFile::default().read(text, &vec![false; self.columns.len()], &mut |line, cells| {
+            FactFile::default().read(text, &vec![false; self.columns.len()], |line, cells| {
                 read.push((text.place(line), Ok(record(cells))));
                 Ok(())
             })?;

@@ -101,9 +101,11 @@ pub fn rule_sets(bench: &Bench) -> Result<()> {
     let server = Server::start(&base)?;
     let (client, component) = (server.client(), base.workload.applications[0].leaves()[5]);
     let gate = format!("/v1/check?target={}", workload::name(0));
-    for (what, body) in
-        [("components", format!("uses(a, \"{component}\")")), ("statuses", "status(a, _, $Failed, _)".into())]
-    {
+    for (what, body) in [
+        ("components", format!("c = \"{component}\", uses(a, c)")),
+        ("failures", "status(a, _, $Failed, _)".into()),
+        ("statuses", "status(a, _, s, _), s = $Failed".into()),
+    ] {
         let text = format!(".decl deny(application: symbol, reason: symbol) deny(a, \"no\") :- {body}.");
         let policy = json!({"type": "rules", "name": "policy", "text": text});
         let (mut times, mut sizes) = (Vec::new(), [0.0; 3]);

@@ -52,7 +52,7 @@ impl Job {
             // Modules of a hundred variables, of which the first twenty have their address taken.
             Job::Andersen => {
                 let mut statements = |each: u32, targets: u32| {
-                    pairs(size / 40 * each, &|random, at| {
+                    pairs(size / 25 * each, &|random, at| {
                         (at / each * 100 + random.u32(..100), at / each * 100 + random.u32(..targets))
                     })
                 };

@@ -130,6 +130,14 @@ pub fn writing<T>(globals: &Globals, create: bool, mut work: impl FnMut(Base) ->
     })
 }
 
+/// For a command that goes on afterwards. It creates the base.
+pub fn writing_and_letting_go<T>(globals: &Globals, mut work: impl FnMut(Base) -> Result<T>) -> Result<T> {
+    reach(globals, |place| match place {
+        Place::Server(client) => work(Base::Served(client)),
+        Place::Folder(path, options) => work(Base::Embedded(&KnowledgeBase::open(path, options)?)),
+    })
+}
+
 pub fn ask<Q: Remote>(globals: &Globals, question: &Q) -> Result<Q::Answer> {
     reading(globals, |base| base.ask(question))
 }

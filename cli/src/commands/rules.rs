@@ -110,7 +110,7 @@ impl Add {
         rules.max_megabytes = self.max_megabytes.unwrap_or(rules.max_megabytes);
         ensure!(rules.max_seconds.is_finite(), "`--max-seconds` is a number");
         let name = rules.name.clone();
-        let receipt = base::writing(globals, true, |base| base::commit_to(base, &located, None, &progress))?;
+        let receipt = base::writing_and_letting_go(globals, |base| base::commit_to(base, &located, None, &progress))?;
         drop(progress);
         // It is stored by now, whatever becomes of this. Other writers do not wait for it.
         let list = base::ask(globals, &question(Some(&name), false, None)).ok();

@@ -6,18 +6,19 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::output::Output;
 use super::plan::{Cell, Lookup, Loops, Op};
-use super::rows::{Layers, Rows};
+use super::rows::{Rows, skip};
 use super::table::Table;
 use crate::Snapshot;
 use crate::budget::Charge;
+use crate::dataflow::updates::compare;
 use crate::expr::{Context, Fault, Step};
 use crate::program::{Aggregate, Program, Relation, Tally, Term};
 use crate::value;
 
 /// Derived rows are sorted in pieces of this many words, which fit a cache.
 const PIECE: usize = 1 << 18;
-const SEEN_ROWS: usize = 1 << 15;
 const REMEMBERED_AGGREGATES: usize = 1 << 18;
 
 /// What all threads read during a round.
@@ -28,15 +29,6 @@ pub(super) struct World<'a> {
     pub externals: &'a [Option<&'a Snapshot>],
     /// Whether the rules name rows to remove, which are known, and not rows to add.
     pub is_removing: bool,
-}
-
-/// What a thread has derived for one relation in this round.
-struct Output {
-    piece: Rows,
-    new: Layers,
-    /// The latest row for each hash. Most repeats follow soon, and need not be sorted.
-    seen: Vec<u32>,
-    charge: Charge,
 }
 
 pub(super) struct Machine {
@@ -73,12 +65,7 @@ impl Machine {
     pub fn run(&mut self, world: World, loops: &Loops, rows: Option<&[u32]>) {
         let (start, rule) = (std::time::Instant::now(), &world.program.rules[loops.rule]);
         let width = world.tables[rule.head.relation.0].width();
-        let output = self.outputs.entry(rule.head.relation).or_insert_with(|| Output {
-            piece: Rows::new(width, Vec::new()),
-            new: Layers::default(),
-            seen: Vec::new(),
-            charge: Charge::default(),
-        });
+        let output = self.outputs.entry(rule.head.relation).or_insert_with(|| Output::new(width));
         let Machine { context, faults, aggregates, .. } = self;
         let values = vec![0; rule.var_types.len()];
         let (collected, collected_charge, key, derivations) = Default::default();
@@ -120,41 +107,6 @@ impl Machine {
     }
 }
 
-impl Output {
-    fn flush(&mut self, table: &Table, is_removing: bool, context: &Context) {
-        let piece = Rows::new(self.piece.width, self.piece.words.clone());
-        self.piece.words.clear();
-        let mut rows = if is_removing { piece.sorted() } else { table.unknown(piece) };
-        self.new.0.iter().for_each(|run| rows.subtract(run));
-        self.new.push(rows);
-        self.charge.set(&context.meter, self.new.len(), 4 * self.new.len() * table.width());
-    }
-
-    /// Takes the last row back if it was seen.
-    #[inline]
-    fn filter(&mut self) {
-        let (width, words) = (self.piece.width, &mut self.piece.words);
-        let row = &words[words.len() - width..];
-        if self.seen.is_empty() {
-            if words.len() >= SEEN_ROWS {
-                self.seen = row.repeat(SEEN_ROWS);
-            }
-            return;
-        }
-        let hash = row
-            .iter()
-            .fold(0_u64, |hash, &word| (hash ^ u64::from(word)).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(26));
-        let seen = &mut self.seen[hash as usize % SEEN_ROWS * width..][..width];
-        let is_new = seen
-            .iter_mut()
-            .zip(row)
-            .fold(false, |is_new, (seen, &word)| is_new | (std::mem::replace(seen, word) != word));
-        if !is_new {
-            words.truncate(words.len() - width);
-        }
-    }
-}
-
 #[inline]
 pub(super) fn spell(cells: &[Cell], values: &[i64], words: &mut Vec<u32>) {
     for &(term, width) in cells {
@@ -176,6 +128,7 @@ impl<'a> Pass<'a> {
                     }
                 }
                 Op::Each(lookup) => return self.look_up(lookup, rest),
+                Op::Both(lookups) => return self.intersect(lookups, rest),
                 Op::None(lookup) => {
                     if self.exists(lookup) {
                         return;
@@ -186,9 +139,11 @@ impl<'a> Pass<'a> {
                     Err(Fault::NoMatch) => return,
                     Err(fault) => return self.fail(fault),
                 },
-                Op::Aggregate(aggregate, body) => match self.aggregate(aggregate, body) {
-                    Some(result) => self.values[aggregate.result] = result,
-                    None => return,
+                Op::Aggregate(aggregate, body, is_test) => match self.aggregate(aggregate, body) {
+                    Some(result) if !is_test || self.values[aggregate.result] == result => {
+                        self.values[aggregate.result] = result
+                    }
+                    _ => return,
                 },
                 Op::Tally(tally, body) => return self.tally(tally, body, rest),
                 Op::Collect(vars) => return self.collect(vars),
@@ -254,6 +209,29 @@ impl<'a> Pass<'a> {
             spell(&lookup.key, &self.values, &mut self.key);
             if !self.each(lookup, run.find(&self.key), run.width, rest) {
                 return;
+            }
+        }
+    }
+
+    fn intersect(&mut self, lookups: &[Lookup; 2], rest: &[Op]) {
+        let tables = self.world.tables;
+        let [ones, others] = lookups.each_ref().map(|lookup| {
+            self.key.clear();
+            spell(&lookup.key, &self.values, &mut self.key);
+            let runs =
+                lookup.index.into_iter().flat_map(|index| tables[lookup.relation.0].indexes[index].runs(lookup.age));
+            SmallVec::<[_; 2]>::from_iter(runs.map(|run| (run.find(&self.key), run.width, self.key.len())))
+        });
+        for (&one, &other) in itertools::iproduct!(&ones, &others) {
+            let ((few, width, start), (many, stride, from)) =
+                if one.0.len() <= other.0.len() { (one, other) } else { (other, one) };
+            let mut at = 0;
+            for value in few.chunks_exact(width).map(|row| &row[start..]).take_while(|_| self.context.spend(1)) {
+                at = skip(many, stride, at, |row| compare(&row[from..], value).is_lt());
+                if many.get(at + from..at + stride).is_some_and(|found| compare(found, value).is_eq()) {
+                    self.values[lookups[0].reads[0].0] = value::read(value);
+                    self.run(rest);
+                }
             }
         }
     }

@@ -3,6 +3,7 @@
 mod evaluation;
 mod machine;
 mod outcome;
+mod output;
 mod plan;
 mod query;
 mod rows;

@@ -69,7 +69,7 @@ impl Outcome {
         if self.codes(relation).map(weight).sum::<u64>() > bytes {
             return Err(EngineError::OverBudget(format!("its answer has over {} MiB of text", bytes >> 20)));
         }
-        Ok(self.iter(relation).k_smallest_relaxed(rows).collect())
+        Ok(self.iter(relation).k_smallest_relaxed(rows.min(self.count(relation))).collect())
     }
 
     /// Visits each row as the cells of a table, until an error.

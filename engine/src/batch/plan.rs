@@ -27,9 +27,12 @@ pub(super) struct Lookup {
 #[derive(Debug)]
 pub(super) enum Op<'a> {
     Each(Lookup),
+    /// Each value that both have in their last column, which is their only open one. A hub in one then costs nothing.
+    Both([Lookup; 2]),
     None(Lookup),
     Step(Step),
-    Aggregate(&'a Aggregate, Vec<Op<'a>>),
+    /// With whether its result has a value already, which it must then equal.
+    Aggregate(&'a Aggregate, Vec<Op<'a>>, bool),
     Tally(&'a Tally, Vec<Op<'a>>),
     /// Ends the loops of an aggregate.
     Collect(Vec<Var>),
@@ -86,6 +89,7 @@ impl<'a> Planner<'a, '_> {
     ) -> Vec<Op<'a>> {
         let (mut remaining, mut ops) = (Vec::from_iter(0..body.len()), Vec::new());
         let vars = Vec::from_iter(body.iter().map(Literal::vars));
+        let age = |at: usize| *ages.get(at).unwrap_or(&Age::Any);
         let urgency = |planner: &Self, remaining: &[usize], at: usize| {
             let is_key =
                 |var| remaining.iter().any(|&at| matches!(body[at], Literal::Positive(_)) && vars[at].contains(&var));
@@ -97,11 +101,23 @@ impl<'a> Planner<'a, '_> {
             remaining.retain(|&other| other != at);
             let is_first = !self.steps.iter().any(|step| step.verb == "scan");
             self.steps.push(Noted::new(&body[at], is_first, |var| self.bound[var]));
+            let open = self.only_open(&body[at]);
+            let twin = remaining.iter().copied().find(|&other| open.is_some() && self.only_open(&body[other]) == open);
+            if let Some((Literal::Positive(one), twin, Literal::Positive(other))) =
+                twin.map(|twin| (&body[at], twin, &body[twin]))
+            {
+                remaining.retain(|&other| other != twin);
+                self.steps
+                    .push(Noted { verb: "intersect with", ..Noted::new(&body[twin], false, |var| self.bound[var]) });
+                ops.push(Op::Both([self.lookup(one, age(at)), self.lookup(other, age(twin))]));
+                vars[at].iter().for_each(|&var| self.bound[var] = true);
+                continue;
+            }
             let is_needed =
                 |var: Var| wanted.contains(&var) || remaining.iter().any(|&other| vars[other].contains(&var));
             ops.push(match &body[at] {
                 Literal::Positive(atom) => {
-                    let mut lookup = self.lookup(atom, *ages.get(at).unwrap_or(&Age::Any));
+                    let mut lookup = self.lookup(atom, age(at));
                     lookup
                         .reads
                         .retain(|&(var, ..)| is_needed(var) || lookup.repeats.iter().any(|repeat| repeat.0 == var));
@@ -114,9 +130,11 @@ impl<'a> Planner<'a, '_> {
                 Literal::Compare(comparison, left, right, _) => {
                     Op::Step(Step::ready(*comparison, left, right, &|var| self.bound[var]).expect("it was urgent"))
                 }
-                Literal::Aggregate(own) => {
-                    Op::Aggregate(own, self.nested(&own.body, own.target.into_iter().collect(), true))
-                }
+                Literal::Aggregate(own) => Op::Aggregate(
+                    own,
+                    self.nested(&own.body, own.target.into_iter().collect(), true),
+                    self.bound[own.result],
+                ),
                 Literal::Tally(own) => {
                     Op::Tally(own, self.nested(&own.body, [&own.group[..], &[own.counted]].concat(), false))
                 }
@@ -125,6 +143,13 @@ impl<'a> Planner<'a, '_> {
         }
         assert!(remaining.is_empty(), "a checked body binds all its variables");
         ops
+    }
+
+    /// The variable in the one column that has no value yet, of an atom that is joined on others.
+    fn only_open(&self, literal: &Literal) -> Option<Var> {
+        let Literal::Positive(atom) = literal else { return None };
+        let (known, open): (Vec<_>, Vec<_>) = atom.vars().into_iter().partition(|&var| self.bound[var]);
+        (open.len() == 1 && !known.is_empty() && self.externals[atom.relation.0].is_none()).then(|| open[0])
     }
 
     fn nested(&mut self, body: &'a [Literal], wanted: Vec<Var>, counts: bool) -> Vec<Op<'a>> {

@@ -166,7 +166,7 @@ fn gallop(words: &[u32], width: usize, start: usize, row: &[u32]) -> usize {
 
 /// Where the rows from `start` on stop being passed, in steps that grow with the distance.
 #[inline(always)]
-fn skip(words: &[u32], width: usize, mut start: usize, is_passed: impl Fn(&[u32]) -> bool) -> usize {
+pub(super) fn skip(words: &[u32], width: usize, mut start: usize, is_passed: impl Fn(&[u32]) -> bool) -> usize {
     let passes = |end: usize| words.get(end - width..end).is_some_and(&is_passed);
     let mut step = width;
     while passes(start + step) {

@@ -46,13 +46,16 @@ impl Fault {
     }
 }
 
+/// With the length of its source.
+type Pattern = Result<(Regex, usize), Fault>;
+
 pub(crate) struct Context {
     pub dictionary: RefCell<Dictionary>,
     pub meter: Arc<Meter>,
     counter: Arc<AtomicI32>,
     /// Zero once the meter has stopped the work.
     allowance: Cell<usize>,
-    patterns: RefCell<FxHashMap<i64, Result<(Regex, usize), Fault>>>,
+    patterns: RefCell<FxHashMap<i64, Pattern>>,
 }
 
 impl Context {

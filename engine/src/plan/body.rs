@@ -65,8 +65,10 @@ impl Body<'_> {
                 let step = Step::ready(*comparison, left, right, &|var| self.binds(var))?;
                 let is_key =
                     |var| self.remaining.iter().any(|l| matches!(l, Literal::Positive(a) if a.vars().contains(&var)));
+                let is_used = |var| self.remaining.iter().filter(|other| other.vars().contains(&var)).count() > 1;
                 Some(match step {
                     Step::Each(..) => Urgency::CrossProduct,
+                    Step::Bind(var, value) if value.makes_values() && !is_used(var) => Urgency::Division,
                     _ if !step.can_fail() => Urgency::Test,
                     Step::Bind(var, _) if is_key(var) => Urgency::DivisionForJoin,
                     _ => Urgency::Division,
@@ -76,7 +78,7 @@ impl Body<'_> {
     }
 }
 
-/// A division runs late, so that the other literals can rule out a zero first.
+/// What can fail, as a division can, runs late, so that the other literals can guard it. So does making a head's symbol.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Urgency {
     Test,

@@ -28,7 +28,12 @@ impl Program {
                 }
             }
         }
-        errors.extend(items.iter().filter_map(|item| self.declare_containment(item).err()));
+        for item in items {
+            if let (Err(error), Item::Declaration(declaration)) = (self.declare_containment(item), item) {
+                errors.push(error);
+                self.by_name.insert(declaration.name.text.clone(), None);
+            }
+        }
         for item in items {
             let Item::Directive(directive) = item else { continue };
             errors.extend(self.direct(directive).err());

@@ -1,10 +1,11 @@
 //! Makes sure that each variable gets a value, and settles which of an aggregate's variables come from outside.
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::expressions::equality;
 use super::lower::Lowering;
-use super::{Aggregate, Aggregator, Checked, Literal};
+use super::{Aggregate, Checked, Literal};
 use crate::diagnostic::Diagnostic;
 use crate::expr::{Expr, Step, Var};
 
@@ -31,6 +32,10 @@ fn bound(body: &[Literal], given: impl IntoIterator<Item = Var>) -> FxHashSet<Va
     bound
 }
 
+fn aggregates(body: &[Literal]) -> impl Iterator<Item = &Aggregate> {
+    body.iter().filter_map(|literal| if let Literal::Aggregate(own) = literal { Some(own) } else { None })
+}
+
 fn all_vars(body: &[Literal]) -> Vec<Var> {
     body.iter().flat_map(|literal| [literal.vars(), all_vars(literal.inner())].concat()).collect()
 }
@@ -38,9 +43,7 @@ fn all_vars(body: &[Literal]) -> Vec<Var> {
 impl Lowering<'_> {
     /// Refuses a body that, starting from the `given` variables, leaves one of its own or a `wanted` one without a value.
     pub fn ground(&mut self, body: &mut Vec<Literal>, given: &[Var], wanted: &[Var]) -> Checked {
-        let aggregates =
-            body.iter().filter_map(|literal| if let Literal::Aggregate(own) = literal { Some(own) } else { None });
-        let outside = bound(body, given.iter().copied().chain(aggregates.map(|own| own.result)));
+        let outside = bound(body, given.iter().copied().chain(aggregates(body).map(|own| own.result)));
         let mut witnesses = Vec::new();
         for literal in body.iter_mut() {
             if let Literal::Aggregate(aggregate) = literal {
@@ -83,25 +86,45 @@ impl Lowering<'_> {
     /// What only a `min` or a `max` gives a value is that of the rows where it is reached. These literals find them.
     fn witnesses(&mut self, aggregate: &mut Aggregate, outside: &FxHashSet<Var>) -> Checked<Vec<Literal>> {
         let witnesses = Vec::from_iter(aggregate.keys.iter().copied().filter(|key| !outside.contains(key)));
-        if witnesses.is_empty() || !matches!(aggregate.aggregator, Aggregator::Min | Aggregator::Max) {
+        if witnesses.is_empty() {
             return Ok(Vec::new());
+        } else if !aggregate.aggregator.has_witnesses() {
+            return self.inner_witnesses(aggregate, &witnesses);
         }
-        let mut copy = aggregate.clone();
-        let locals = all_vars(&copy.body).into_iter().filter(|var| !aggregate.keys.contains(var));
-        self.make_own(&mut copy, &Vec::from_iter(locals))?;
+        let mut copy = self.copy(aggregate)?;
         self.make_own(aggregate, &witnesses)?;
         copy.body.extend(copy.target.map(|target| equality(target, Expr::Var(copy.result), copy.span)));
         Ok(copy.body)
     }
 
+    /// A `min` or a `max` within can still give them a value, if it does not depend on what is counted around it.
+    fn inner_witnesses(&mut self, outer: &Aggregate, witnesses: &[Var]) -> Checked<Vec<Literal>> {
+        let gives_one = |inner: &&Aggregate| {
+            inner.aggregator.has_witnesses()
+                && inner.keys.iter().all(|key| outer.keys.contains(key))
+                && inner.keys.iter().any(|key| witnesses.contains(key))
+        };
+        let Some(inner) = aggregates(&outer.body).find(gives_one) else { return Ok(Vec::new()) };
+        let mut copy = self.copy(inner)?;
+        copy.result = self.unnamed(copy.span, self.vars[copy.result].of_type)?;
+        let found =
+            self.witnesses(&mut copy, &inner.keys.iter().copied().filter(|key| !witnesses.contains(key)).collect())?;
+        Ok([found, vec![Literal::Aggregate(copy)]].concat())
+    }
+
+    /// It shares only its keys and its result with the original.
+    fn copy(&mut self, aggregate: &Aggregate) -> Checked<Aggregate> {
+        let (mut copy, mut locals) = (aggregate.clone(), all_vars(&aggregate.body));
+        locals.retain(|var| !aggregate.keys.contains(var));
+        self.make_own(&mut copy, &locals).map(|()| copy)
+    }
+
     /// Replaces these variables by new ones, which nothing outside knows.
     fn make_own(&mut self, aggregate: &mut Aggregate, vars: &[Var]) -> Checked {
         let mut new = FxHashMap::default();
-        for &var in vars {
-            if !new.contains_key(&var) {
-                new.insert(var, self.unnamed(self.vars[var].span, self.vars[var].of_type)?);
-                self.vars[new[&var]].name = self.vars[var].name.clone();
-            }
+        for &var in vars.iter().unique() {
+            new.insert(var, self.unnamed(self.vars[var].span, self.vars[var].of_type)?);
+            self.vars[new[&var]].name = self.vars[var].name.clone();
         }
         let renamed = |var: Var| new.get(&var).copied().unwrap_or(var);
         // An aggregate within must still know its target's variables.

@@ -32,6 +32,7 @@ type Checked<T = ()> = Result<T, Diagnostic>;
 
 /// Each rule is a dataflow of its own, whose making no budget interrupts.
 const MAX_CONFINED_LITERALS: usize = 5000;
+const MAX_CONFINED_RELATIONS: usize = 1000;
 
 /// A relation of a [`Program`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -148,6 +149,10 @@ impl Program {
     }
 
     fn require_bounded_size(&self) -> Checked {
+        let mut own = self.relations[1..].iter().filter(|declared| !declared.is_fixed && self.mode == Mode::Confined);
+        if let Some(declared) = own.nth(MAX_CONFINED_RELATIONS) {
+            return Err(Diagnostic::new(declared.span, format!("there are over {MAX_CONFINED_RELATIONS} relations")));
+        }
         let mut literals = 0;
         let is_over = |rule: &&Rule| {
             literals += 1 + rule.body.iter().map(Literal::size).sum::<usize>();
@@ -193,11 +198,6 @@ impl Program {
     /// Whether it takes facts.
     pub fn is_input(&self, relation: Relation) -> bool {
         self.declared(relation).feed.is_some()
-    }
-
-    /// Whether a rule has it in its body.
-    pub fn is_read(&self, relation: Relation) -> bool {
-        self.strata.iter().any(|stratum| stratum.reads.contains(&relation))
     }
 
     /// The directives about relations, in their order.

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Program, Relation};
+use super::{Program, Relation, Term};
 use crate::EngineError;
 use crate::value::{self, Dictionary, Spelling, Value};
 
@@ -33,6 +33,20 @@ impl Program {
         };
         let mut cells = values.into_iter().enumerate().map(spell).map(|text| text.unwrap_or_else(|| "_".into()));
         format!("{}({})", self.name(relation), cells.join(", "))
+    }
+
+    /// The constants in each atom that reads a relation. No rule can tell whether a row that matches none is there.
+    pub fn patterns(&self, relation: Relation) -> Vec<Vec<Option<Value>>> {
+        let mut atoms = Vec::new();
+        self.rules
+            .iter()
+            .for_each(|rule| rule.visit_atoms(|atom, _| atoms.extend((atom.relation == relation).then_some(atom))));
+        let value = |(term, &of): (&Term, _)| match *term {
+            Term::Constant(code) => Some(self.types.decode(of, code, &self.constants)),
+            _ => None,
+        };
+        let columns = &self.declared(relation).columns;
+        atoms.into_iter().map(|atom| Vec::from_iter(atom.terms.iter().zip(columns).map(value))).unique().collect()
     }
 
     pub(crate) fn parse_words<'a>(

@@ -87,6 +87,10 @@ impl Aggregator {
         result.map(|result| of.wrap(result))
     }
 
+    pub fn has_witnesses(self) -> bool {
+        matches!(self, Aggregator::Min | Aggregator::Max)
+    }
+
     pub fn starts_at_zero(self) -> bool {
         matches!(self, Aggregator::Count | Aggregator::Sum | Aggregator::FloatSum)
     }

@@ -44,11 +44,13 @@ enum Knowledge {
     SameAs(usize),
 }
 
+type Fields = Vec<(Unknown, Span)>;
+
 #[derive(Default)]
 pub(super) struct Typing {
     knowledge: Vec<Knowledge>,
     /// Each `[…]`, whose fields' types follow from its own.
-    records: Vec<(Unknown, Vec<(Unknown, Span)>, Span)>,
+    records: Vec<(Unknown, Fields, Span)>,
 }
 
 impl Typing {
@@ -65,7 +67,7 @@ impl Typing {
         self.add(Knowledge::Exactly(known))
     }
 
-    pub fn record(&mut self, fields: Vec<(Unknown, Span)>, span: Span) -> Unknown {
+    pub fn record(&mut self, fields: Fields, span: Span) -> Unknown {
         let own = self.one_of(RECORD);
         self.records.push((own, fields, span));
         own

@@ -47,6 +47,29 @@ impl Changes {
         Ok(())
     }
 
+    /// The program that they are for.
+    pub fn program(&self) -> &Arc<Program> {
+        &self.program
+    }
+
+    /// Adds changes that were made apart, as if they had been made after these.
+    pub fn append(&mut self, later: Changes) -> Result<(), EngineError> {
+        if !later.is_for(&self.program) {
+            return Err(EngineError::OtherProgram);
+        } else if self.is_empty() {
+            *self = later;
+            return Ok(());
+        }
+        self.dictionary.absorb(&later.dictionary)?;
+        for (relation, theirs) in later.facts {
+            let own = self.facts.entry(relation).or_default();
+            theirs
+                .iter()
+                .for_each(|update| own.push(update.row, update.time, (own.len() as i32) << 1 | update.diff & 1));
+        }
+        Ok(())
+    }
+
     /// Whether no fact has been set.
     pub fn is_empty(&self) -> bool {
         self.facts.is_empty()

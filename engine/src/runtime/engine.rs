@@ -27,8 +27,8 @@ pub struct Engine {
     homes: Homes,
     pub(super) strata: Vec<Option<Rendered>>,
     pub(super) dictionary: Dictionary,
-    /// How many values the last sweep left.
-    pub(super) swept: usize,
+    /// The bytes that the last sweep left.
+    pub(super) swept: Option<usize>,
     meter: Arc<Meter>,
     epochs: Epochs,
     latest: Snapshot,
@@ -72,7 +72,7 @@ impl Engine {
             epochs: Epochs::new(program.inputs()),
             homes,
             dictionary,
-            swept: 0,
+            swept: None,
             meter,
             program,
         };

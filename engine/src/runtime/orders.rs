@@ -20,10 +20,11 @@ const INDEXES_OF_A_RUN: usize = 8;
 
 /// The places of a run's updates, sorted by some of their words.
 type Order = Arc<OnceLock<Vec<u32>>>;
+type ByOffsets = Vec<(Vec<usize>, Order)>;
 
 /// By the address of a run, which its `Weak` keeps from being used again.
 #[derive(Default)]
-pub(super) struct Orders(Mutex<FxHashMap<usize, (Weak<Updates>, Vec<(Vec<usize>, Order)>)>>);
+pub(super) struct Orders(Mutex<FxHashMap<usize, (Weak<Updates>, ByOffsets)>>);
 
 impl Orders {
     fn of(&self, run: &Run, offsets: &[usize]) -> Order {

@@ -4,13 +4,17 @@ use super::worker::{Command, Reply};
 use super::{Engine, EngineError};
 use crate::value;
 
+const LEAST_BYTES: usize = 1 << 17;
+
 impl Engine {
     /// Only when the dictionary has doubled, which keeps the cost for each value constant.
     pub(super) fn sweep(&mut self) -> Result<(), EngineError> {
-        let (program, snapshot) = (self.program(), self.snapshot());
-        if self.dictionary.bytes() <= 2 * self.swept + (1 << 17) {
+        let bytes = self.dictionary.bytes();
+        // The first load has left little behind, and its answer is waited for.
+        if bytes <= LEAST_BYTES || bytes <= 2 * *self.swept.get_or_insert(bytes) {
             return Ok(());
         }
+        let (program, snapshot) = (self.program(), self.snapshot());
         self.dictionary = if !program.makes_values() {
             let holds_codes = |&input: &_| program.declared(input).columns.iter().any(|column| column.is_hashed());
             let rows = program.inputs().filter(holds_codes).flat_map(|input| snapshot.words(input, &[]));
@@ -24,7 +28,7 @@ impl Engine {
             // A containment's operator holds values outside of any run.
             return Ok(());
         };
-        self.swept = self.dictionary.bytes();
+        self.swept = Some(self.dictionary.bytes());
         self.workers.tell(Command::Adopt(self.dictionary.clone()));
         Ok(())
     }

@@ -76,6 +76,8 @@ pub(crate) struct Rule {
     pub body: Vec<Literal>,
     /// Its head is a row that another subsumes.
     pub subsumes: bool,
+    /// It comes from an instance within its component, and so cannot be overridden.
+    pub is_nested: bool,
     pub span: Span,
     /// In tokens.
     pub length: usize,

@@ -99,6 +99,9 @@ impl<'a> Library<'a> {
         let own = FxHashSet::from_iter(declared.map(|(namespace, name)| (namespace, name.text.clone())));
         let mut renamed = 0;
         for item in &mut items {
+            if let Item::Rule(rule) = item {
+                rule.is_nested = true;
+            }
             item.visit_names(&mut |namespace, used| {
                 if renamed <= MAX_COPIED && own.contains(&(namespace, used.text.clone())) {
                     used.text = format!("{}.{}", name.text, used.text);
@@ -141,7 +144,9 @@ impl<'a> Library<'a> {
             {
                 return Err(Diagnostic::new(name.span, format!("no base declares `{}` as `overridable`", name.text)));
             }
-            items.retain(|item| !matches!(item, Item::Rule(rule) if rule.head.relation.text == name.text));
+            items.retain(
+                |item| !matches!(item, Item::Rule(rule) if !rule.is_nested && rule.head.relation.text == name.text),
+            );
         }
         for item in &component.items {
             match item {

@@ -67,7 +67,8 @@ impl<'a> Preprocessor<'a> {
             match command.split_first() {
                 _ if !is_command(first) && is_kept => self.macros.expand(taken, out)?,
                 Some((name, arguments)) if is_command(first) => {
-                    if !self.condition(name, arguments, is_kept, &mut conditions)? && is_kept {
+                    let is_condition = self.condition(name, arguments, is_kept, &mut conditions)?;
+                    if !is_condition && is_kept {
                         self.command(name, arguments, depth, out)?;
                     }
                 }
@@ -95,7 +96,7 @@ impl<'a> Preprocessor<'a> {
                 condition.holds = condition.is_open && test()?;
                 condition.is_open &= !condition.holds;
             }
-            "endif" => drop(open.pop().ok_or_else(stray)?),
+            "endif" => _ = open.pop().ok_or_else(stray)?,
             _ => return Ok(false),
         }
         Ok(true)

@@ -81,6 +81,7 @@ impl Parser<'_> {
                 head: head.clone(),
                 body: body.clone(),
                 subsumes,
+                is_nested: false,
                 span,
                 length,
             };

@@ -132,6 +132,7 @@ impl Generator<'_> {
         body.extend(self.rng.bool().then(|| self.filter(&inner)));
         // A target that the rest of the rule binds too would be another variable, as in Soufflé.
         let (target, result) = (self.rng.choice(&inner[bound.len()..])?.clone(), self.fresh());
+        let result = self.rng.choice(bound.clone()).filter(|_| self.rng.u8(..4) == 0).unwrap_or(result);
         bound.push(result.clone());
         Some(Literal::Aggregate { result, name: ["count", "sum", "min", "max"][self.rng.usize(..4)], target, body })
     }

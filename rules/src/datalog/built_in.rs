@@ -1,6 +1,7 @@
 //! The rows of the built-in relations, as the difference between two revisions.
 
-use std::sync::Arc;
+use std::panic::resume_unwind;
+use std::sync::LazyLock;
 
 use corollary_engine::{Changes, EngineError, Relation, Value};
 use imbl::OrdMap;
@@ -19,6 +20,11 @@ use crate::records::Application;
 
 type Done = Result<(), EngineError>;
 
+static STATUSES: LazyLock<Vec<Value>> = LazyLock::new(|| variants(&BUILT_IN, Status::ALL));
+static BASES: LazyLock<Vec<Value>> = LazyLock::new(|| {
+    variants(&BUILT_IN, Basis::ALL).into_iter().chain(BUILT_IN.variant("NoBasis").map(Value::from)).collect()
+});
+
 fn symbol(name: &Name) -> Value {
     Value::Symbol(name.0.clone())
 }
@@ -33,7 +39,10 @@ fn differences<'a, K: Ord + Clone, V: PartialEq + Clone>(
         match item {
             DiffItem::Add(_, value) => come.push(value),
             DiffItem::Remove(_, value) => gone.push(value),
-            DiffItem::Update { old, new } => (gone.push(old.1), come.push(new.1)).0,
+            DiffItem::Update { old, new } => {
+                gone.push(old.1);
+                come.push(new.1);
+            }
         }
     }
     gone.into_iter().map(|value| (value, false)).chain(come.into_iter().map(|value| (value, true)))
@@ -46,93 +55,123 @@ pub(super) fn has_lost_records(old: &Catalog, new: &Catalog) -> bool {
         || old.results.diff(&new.results).any(|item| matches!(item, DiffItem::Remove(..)))
 }
 
-/// Sets what differs in one relation. With no `old` view, that is all its rows.
-pub(super) fn feed(relation: Relation, old: Option<&View>, new: &View, changes: &mut Changes) -> Done {
-    let (nothing, statuses) = (Catalog::default(), variants(&BUILT_IN, Status::ALL));
-    let (before, after) = (old.map_or(&nothing, |view| &view.catalog), &new.catalog);
-    let mut set = |row: &[Value], present: bool| changes.set(relation, row, present);
-    let applications = || differences(&before.applications, &after.applications);
-    match BUILT_IN.name(relation) {
-        "application" => {
-            applications().try_for_each(|(each, is)| set(&[symbol(&each.name), each.combination.as_str().into()], is))
+/// The rows that an engine is given of one relation.
+pub(super) struct Feed {
+    pub relation: Relation,
+    /// Only those that match one of these.
+    pub patterns: Vec<Vec<Option<Value>>>,
+}
+
+impl Feed {
+    /// Sets what differs. With no `old` view, that is all the rows.
+    pub fn differences(&self, old: Option<&View>, new: &View, threads: usize, changes: &mut Changes) -> Done {
+        let nothing = Catalog::default();
+        let (before, after) = (old.map_or(&nothing, |view| &view.catalog), &new.catalog);
+        let mut set = |row: &[Value], present| self.set(changes, row, present);
+        match (BUILT_IN.name(self.relation), old) {
+            ("property", _) => [(before, false), (after, true)]
+                .into_iter()
+                .try_for_each(|(side, is)| side.properties().try_for_each(|(_, each)| set(&[symbol(&each.name)], is))),
+            ("component", _) => differences(&before.components, &after.components).try_for_each(|(each, is)| {
+                set(&[symbol(&each.name), each.kind.as_ref().map_or("".into(), symbol)], is)
+            }),
+            ("result", _) => differences(&before.results, &after.results).try_for_each(|(live, is)| {
+                let (result, time) = (&live.record, live.time.as_millisecond().into());
+                let status = STATUSES[Status::from(result.status) as usize].clone();
+                set(
+                    &[
+                        result.combination.as_str().into(),
+                        symbol(&result.property),
+                        status,
+                        symbol(&result.source),
+                        time,
+                    ],
+                    is,
+                )
+            }),
+            ("waiver", _) => differences(&before.waivers, &after.waivers).try_for_each(|(each, is)| {
+                set(&[symbol(&each.application), symbol(&each.property), each.expires.as_millisecond().into()], is)
+            }),
+            (_, None) => self.all_applications(new, threads, changes),
+            (name, Some(old)) => changed_applications(name, old, new).into_iter().try_for_each(|name| {
+                let sides = [(old, false), (new, true)].into_iter();
+                let mut sides = sides.filter_map(|(view, is)| Some((view, view.catalog.applications.get(name)?, is)));
+                sides.try_for_each(|(view, application, is)| self.application(view, application, is, changes))
+            }),
         }
-        "tenant" => applications().try_for_each(|(each, is)| {
-            each.tenant.iter().try_for_each(|tenant| set(&[symbol(&each.name), symbol(tenant)], is))
-        }),
-        "uses" => applications().try_for_each(|(each, is)| {
-            let mut row = [symbol(&each.name), 0.into()];
-            leaves_of(each.combination.as_str()).into_iter().try_for_each(|leaf| {
-                row[1] = (*component_name(leaf)).into();
-                set(&row, is)
-            })
-        }),
-        "property" => [(before, false), (after, true)]
-            .into_iter()
-            .try_for_each(|(side, is)| side.properties().try_for_each(|(_, each)| set(&[symbol(&each.name)], is))),
-        "component" => differences(&before.components, &after.components)
-            .try_for_each(|(each, is)| set(&[symbol(&each.name), each.kind.as_ref().map_or("".into(), symbol)], is)),
-        "result" => differences(&before.results, &after.results).try_for_each(|(live, is)| {
-            let (result, time) = (&live.record, live.time.as_millisecond().into());
-            let status = statuses[Status::from(result.status) as usize].clone();
-            set(
-                &[result.combination.as_str().into(), symbol(&result.property), status, symbol(&result.source), time],
-                is,
-            )
-        }),
-        "waiver" => differences(&before.waivers, &after.waivers).try_for_each(|(each, is)| {
-            set(&[symbol(&each.application), symbol(&each.property), each.expires.as_millisecond().into()], is)
-        }),
-        "required" => cells(old, new, false, &mut |view, application, is| {
-            let defaults = view.catalog.properties().filter(|(_, each)| each.required).map(|(_, each)| &each.name);
-            let required =
-                application.requires.as_ref().map_or_else(|| defaults.collect_vec(), |own| own.iter().collect());
-            required.into_iter().try_for_each(|property| set(&[symbol(&application.name), symbol(property)], is))
-        }),
-        _ => {
-            let bases = [variants(&BUILT_IN, Basis::ALL), Vec::from_iter(BUILT_IN.variant("NoBasis").map(Value::from))]
-                .concat();
-            cells(old, new, true, &mut |view, application, is| {
-                let cells = view.cells_of(application.combination.as_str());
+    }
+
+    fn set(&self, changes: &mut Changes, row: &[Value], present: bool) -> Done {
+        let fits = |pattern: &Vec<Option<Value>>| {
+            pattern.iter().zip(row).all(|(wanted, value)| wanted.as_ref().is_none_or(|own| own == value))
+        };
+        if self.patterns.iter().any(fits) { changes.set(self.relation, row, present) } else { Ok(()) }
+    }
+
+    /// On threads of its own, because a commit would wait for the shared ones.
+    fn all_applications(&self, view: &View, threads: usize, changes: &mut Changes) -> Done {
+        let applications = view.catalog.applications.values().collect_vec();
+        std::thread::scope(|scope| {
+            let shares = applications.chunks(applications.len().div_ceil(threads).max(1 << 12)).map(|share| {
+                let mut own = Changes::new(changes.program());
+                scope.spawn(move || {
+                    share.iter().try_for_each(|each| self.application(view, each, true, &mut own)).map(|()| own)
+                })
+            });
+            shares
+                .collect_vec()
+                .into_iter()
+                .try_for_each(|share| changes.append(share.join().unwrap_or_else(|panic| resume_unwind(panic))?))
+        })
+    }
+
+    fn application(&self, view: &View, application: &Application, present: bool, changes: &mut Changes) -> Done {
+        let (text, name) = (application.combination.as_str(), BUILT_IN.name(self.relation));
+        let mut row = [symbol(&application.name), 0.into(), 0.into(), 0.into()];
+        let mut pair = |second: Value| {
+            row[1] = second;
+            self.set(changes, &row[..2], present)
+        };
+        match (name, &application.requires) {
+            ("application", _) => pair(text.into()),
+            ("tenant", _) => application.tenant.iter().map(symbol).try_for_each(pair),
+            ("uses", _) => leaves_of(text).into_iter().try_for_each(|leaf| pair((*component_name(leaf)).into())),
+            ("required", Some(own)) => own.iter().map(symbol).try_for_each(pair),
+            ("required", None) => view
+                .catalog
+                .properties()
+                .filter(|(_, each)| each.required)
+                .try_for_each(|(_, each)| pair(symbol(&each.name))),
+            _ => {
+                let cells = view.cells_of(text);
                 view.catalog.properties().try_for_each(|(id, property)| {
                     let (status, basis) = cells.get(id);
-                    let (status, basis) =
-                        (&statuses[status as usize], &bases[basis.map_or(Basis::ALL.len(), |own| own as usize)]);
-                    set(&[symbol(&application.name), symbol(&property.name), status.clone(), basis.clone()], is)
+                    row[1] = symbol(&property.name);
+                    row[2] = STATUSES[status as usize].clone();
+                    row[3] = BASES[basis.map_or(Basis::ALL.len(), |basis| basis as usize)].clone();
+                    self.set(changes, &row, present)
                 })
-            })
+            }
         }
     }
 }
 
-/// Visits both sides of each application whose properties, or with `statuses` whose statuses, may differ.
-fn cells(
-    old: Option<&View>,
-    new: &View,
-    statuses: bool,
-    visit: &mut dyn FnMut(&View, &Arc<Application>, bool) -> Done,
-) -> Done {
-    let Some(old) = old.filter(|old| old.catalog.properties().eq(new.catalog.properties())) else {
-        let mut sides = old.map(|old| (old, false)).into_iter().chain([(new, true)]);
-        return sides
-            .try_for_each(|(view, is)| view.catalog.applications.values().try_for_each(|each| visit(view, each, is)));
-    };
-    let mut names =
-        differences(&old.catalog.applications, &new.catalog.applications).map(|(each, _)| &each.name).collect_vec();
-    if statuses {
+/// Those whose rows in this relation may differ.
+fn changed_applications<'a>(relation: &str, old: &'a View, new: &'a View) -> Vec<&'a Name> {
+    let (before, after) = (&old.catalog, &new.catalog);
+    if matches!(relation, "required" | "status") && !before.properties().eq(after.properties()) {
+        return before.applications.keys().merge(after.applications.keys()).dedup().collect();
+    }
+    let mut names = differences(&before.applications, &after.applications).map(|(each, _)| &each.name).collect_vec();
+    if relation == "status" {
         let mut combinations = Vec::new();
         new.derived.visit_difference(&old.derived, THEORY.status, |row, _| combinations.push(id(&row[0])));
-        names.extend(
-            combinations.into_iter().sorted_unstable().dedup().flat_map(|id| new.catalog.applications_with(id)),
-        );
+        names.extend(combinations.into_iter().sorted_unstable().dedup().flat_map(|id| after.applications_with(id)));
         // A combination that went and came back has another id.
-        let renumbered = old.catalog.applications_by_combination.diff(&new.catalog.applications_by_combination);
+        let renumbered = before.applications_by_combination.diff(&after.applications_by_combination);
         names.extend(
             renumbered.filter_map(|item| if let ordset::DiffItem::Add((_, name)) = item { Some(name) } else { None }),
         );
     }
-    names.into_iter().sorted_unstable().dedup().try_for_each(|name| {
-        let mut sides = [(old, false), (new, true)].into_iter();
-        sides
-            .try_for_each(|(view, is)| view.catalog.applications.get(name).map_or(Ok(()), |each| visit(view, each, is)))
-    })
+    names.into_iter().sorted_unstable().dedup().collect()
 }

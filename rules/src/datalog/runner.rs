@@ -8,7 +8,8 @@ use corollary_engine::{Budget, Changes, Engine, EngineError, Interrupt, Relation
 use imbl::ordset::DiffItem;
 use rustc_hash::FxHashMap;
 
-use super::{BUILT_IN, budget, built_in};
+use super::built_in::{self, Feed};
+use super::{BUILT_IN, budget};
 use crate::base::view::View;
 use crate::catalog::{Facts, StoredRules};
 
@@ -40,7 +41,7 @@ struct Running {
     engine: Engine,
     view: Option<View>,
     /// The built-in relations that it has.
-    fed: Vec<Relation>,
+    feeds: Vec<Feed>,
     /// How many records state each fact: `1` and `01` are one number.
     statements: FxHashMap<(Relation, Vec<Value>), u32>,
 }
@@ -96,8 +97,9 @@ impl Runner {
         };
         let engine = Engine::start_until(program.clone(), self.workers, budget, self.interrupt.clone())
             .map_err(|error| error.to_string())?;
-        let fed = BUILT_IN.relations().filter(|&relation| program.is_read(relation)).collect();
-        Ok(Box::new(Running { engine, view: None, fed, statements: FxHashMap::default() }))
+        let feeds = BUILT_IN.relations().map(|relation| Feed { relation, patterns: program.patterns(relation) });
+        let feeds = feeds.filter(|feed| !feed.patterns.is_empty()).collect();
+        Ok(Box::new(Running { engine, view: None, feeds, statements: FxHashMap::default() }))
     }
 
     fn advance(&self, mut running: Box<Running>, view: &View, wanted: &[Relation]) -> Result<Box<Running>, String> {
@@ -105,16 +107,16 @@ impl Runner {
         let (old, mut changes) = (running.view.replace(view.clone()), Changes::new(running.engine.program()));
         if old.as_ref().is_none_or(|old| old.revision != view.revision) {
             running
-                .fed
+                .feeds
                 .iter()
-                .try_for_each(|&fed| built_in::feed(fed, old.as_ref(), view, &mut changes))
+                .try_for_each(|feed| feed.differences(old.as_ref(), view, self.workers.get(), &mut changes))
                 .map_err(describe)?;
             self.feed_facts(&mut running, [old.as_ref(), Some(view)], &mut changes)?;
         }
         for &relation in wanted {
-            if !running.fed.contains(&relation) {
-                running.fed.push(relation);
-                built_in::feed(relation, None, view, &mut changes).map_err(describe)?;
+            if running.feeds.iter().all(|feed| feed.relation != relation) {
+                let feed = running.feeds.push_mut(Feed { relation, patterns: vec![Vec::new()] });
+                feed.differences(None, view, self.workers.get(), &mut changes).map_err(describe)?;
             }
         }
         if !changes.is_empty() {

@@ -52,6 +52,24 @@ fn a_bad_fact_is_refused_with_its_place_and_nothing_is_written() {
 }
 
 #[test]
+fn what_souffle_reads_in_silence_is_read_the_same_with_a_warning() {
+    let sandbox = Sandbox::new();
+    sandbox.write("names.dl", ".decl name(x: symbol) .input name .printsize name");
+    sandbox
+        .write("name.facts", "a\n\n")
+        .run("run names.dl")
+        .exits(0)
+        .prints("name\t2")
+        .says("name.facts:2: an empty line");
+    sandbox
+        .write("name.facts", "a\na\tb\n")
+        .run("run names.dl")
+        .exits(0)
+        .prints("name\t1")
+        .says("name.facts:2: cells beyond");
+}
+
+#[test]
 fn the_options_of_files_includes_and_macros_take_effect() {
     let sandbox = Sandbox::new();
     std::fs::create_dir(sandbox.path("lib")).unwrap();

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{fact, guarded_shop, retracted, rows, rules};
-use crate::service::harness::{Server, application, result, token};
+use crate::service::harness::{Server, application, token};
 use crate::support::Sandbox;
 
 const DENY: &str = ".decl deny(application: symbol, reason: symbol)";
@@ -101,8 +101,8 @@ fn a_policy_that_a_later_fact_stops_makes_gates_unknown_and_harms_nothing_else()
         shop.run("rules list").exits(0).prints("stopped").prints(cause);
         server.get("/v1/query?query=n").fails(409, cause);
         server.until_metric("corollary_stopped_rule_sets 1");
-        server.commit(json!([result("search", "builds", "failed")])).ok();
-        assert_eq!(rows(&shop, "failing"), json!([["globex/catalog"], ["globex/shop"]]));
+        server.commit(json!([application("new", "parallel(pay, db@2)")])).ok();
+        assert_eq!(rows(&shop, "failing"), json!([["globex/shop"], ["new"]]));
 
         let server = server.restart(&shop);
         shop.run("check acme/shop").exits(3).prints(cause);

@@ -23,17 +23,37 @@ fn path(program: &Program, directive: &Directive, folder: &Path, extension: &str
     folder.join(directive.option("filename").map_or_else(usual, Into::into))
 }
 
-pub(super) fn read(program: &Program, directive: &Directive, folder: &Path, batch: &mut Batch) -> Result<()> {
+/// Gives a warning if it read the file as Soufflé does, where the author may have meant otherwise.
+pub(super) fn read(
+    program: &Program,
+    directive: &Directive,
+    folder: &Path,
+    batch: &mut Batch,
+) -> Result<Option<String>> {
     let (relation, place) = (directive.relation, &directive.place);
     let (name, bytes) = match (directive.option("IO"), path(program, directive, folder, "facts")) {
         (Some("stdin"), _) => ("stdin".into(), input::bytes(Path::new("-"))),
         (None | Some("file"), path) => (path.to_string_lossy().into_owned(), input::bytes(&path)),
         (Some(other), _) => anyhow::bail!("{place}: an input cannot have `IO={other}`"),
     };
-    let is_compound = Vec::from_iter(program.columns(relation).iter().map(|column| column.kind == Kind::Terms));
-    let mut take =
-        |_, cells: &[&str]| batch.insert_text(relation, cells.iter().copied()).map_err(|error| error.to_string());
-    Ok(layout(directive).read(&Text::decode(&name, &bytes.context(place.clone())?)?, &is_compound, &mut take)?)
+    let (kinds, mut file) =
+        (Vec::from_iter(program.columns(relation).iter().map(|column| column.kind)), layout(directive));
+    file.has_empty_rows = matches!(kinds[..], [] | [Kind::Symbols]);
+    let mut doubt = None;
+    let take = |line, cells: &[&str]| {
+        if doubt.is_none() && (cells.len() > kinds.len() || cells == [""]) {
+            let what = if cells == [""] {
+                "an empty line is read as the empty symbol"
+            } else {
+                "cells beyond the last column are ignored"
+            };
+            doubt = Some(format!("{name}:{line}: {what}"));
+        }
+        batch.insert_text(relation, cells.iter().copied().take(kinds.len())).map_err(|error| error.to_string())
+    };
+    let is_compound = Vec::from_iter(kinds.iter().map(|&kind| kind == Kind::Terms));
+    file.read(&Text::decode(&name, &bytes.context(place.clone())?)?, &is_compound, take)?;
+    Ok(doubt)
 }
 
 pub(super) fn write(program: &Program, directive: &Directive, folder: &Path, outcome: &Outcome) -> Result<()> {

@@ -98,7 +98,7 @@ impl Run {
             program.directives().iter().partition(|each| each.action == Action::Input);
         let mut batch = Batch::new(&program);
         for directive in inputs {
-            files::read(&program, directive, &self.fact_dir, &mut batch)?;
+            self.warn(files::read(&program, directive, &self.fact_dir, &mut batch)?.as_slice());
         }
         if self.output_dir != Path::new("-") && outputs.iter().any(|each| each.action == Action::Output) {
             let cannot = || format!("cannot make the folder {}", self.output_dir.display());
@@ -110,7 +110,7 @@ impl Run {
         budget.bytes = self.max_megabytes.map(|megabytes| megabytes.saturating_mul(1 << 20));
         let threads = self.jobs.and_then(NonZeroUsize::new).unwrap_or(globals.options.workers);
         let outcome = batch.run(threads, budget).context("the program was stopped")?;
-        outcome.warnings().iter().filter(|_| !self.no_warn).for_each(|warning| output::warning(warning));
+        self.warn(outcome.warnings());
         outputs.iter().try_for_each(|directive| files::write(&program, directive, &self.output_dir, &outcome))?;
         if self.explain {
             let costs = Vec::from_iter(outcome.profile().into_iter().map(RuleCost::from));
@@ -119,6 +119,10 @@ impl Run {
         // Freeing it would only delay the end of the process.
         std::mem::forget(outcome);
         Ok(Exit::Done)
+    }
+
+    fn warn(&self, warnings: &[String]) {
+        warnings.iter().filter(|_| !self.no_warn).for_each(|warning| output::warning(warning));
     }
 
     fn compile(&self) -> Result<Program> {
@@ -136,7 +140,8 @@ impl Run {
         let mut settings = Settings::default();
         settings.mode = Mode::Batch;
         settings.include = Some(&include);
-        settings.macros = self.macros.iter().flat_map(|all| all.split_whitespace()).map(definition).collect();
+        let given = self.macros.iter().flat_map(|all| all.split_whitespace());
+        settings.macros = ["RAM_DOMAIN_SIZE=32"].into_iter().chain(given).map(definition).collect();
         let (name, text) = read(&self.program)?;
         Ok(Program::compile_with(&[Source { name: &name, text: &text }], &settings)?)
     }
