@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -304,9 +305,15 @@ impl<'a> Pass<'a> {
             return known;
         }
         let of = self.world.program.rules[self.rule].var_types[aggregate.result];
-        let result = match aggregate.target {
-            Some(_) => aggregate.aggregator.of_all(self.collected_by(body, &[]), of),
-            None => self.collected_by(body, &[0]).pop().map(|count| of.wrap(count)),
+        let result = match (aggregate.target.iter().len(), aggregate.distinct.as_ref().map(Vec::len)) {
+            (0, None) => self.collected_by(body, &[0]).pop().map(|count| of.wrap(count)),
+            (0, Some(0)) => self.collected_by(body, &[0]).pop().map(|count| count.min(1)),
+            (_, None) => aggregate.aggregator.of_all(self.collected_by(body, &[]), of),
+            (target, Some(others)) => {
+                let collected = self.collected_by(body, &[]);
+                let matches = collected.chunks_exact(target + others).sorted_unstable().dedup();
+                aggregate.aggregator.of_all(matches.map(|values| values[0]).collect(), of)
+            }
         };
         if self.aggregates.len() == REMEMBERED_AGGREGATES {
             self.aggregates.clear();

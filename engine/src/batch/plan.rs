@@ -130,11 +130,10 @@ impl<'a> Planner<'a, '_> {
                 Literal::Compare(comparison, left, right, _) => {
                     Op::Step(Step::ready(*comparison, left, right, &|var| self.bound[var]).expect("it was urgent"))
                 }
-                Literal::Aggregate(own) => Op::Aggregate(
-                    own,
-                    self.nested(&own.body, own.target.into_iter().collect(), true),
-                    self.bound[own.result],
-                ),
+                Literal::Aggregate(own) => {
+                    let wanted = own.target.into_iter().chain(own.distinct.iter().flatten().copied()).collect();
+                    Op::Aggregate(own, self.nested(&own.body, wanted, own.distinct.is_none()), self.bound[own.result])
+                }
                 Literal::Tally(own) => {
                     Op::Tally(own, self.nested(&own.body, [&own.group[..], &[own.counted]].concat(), false))
                 }

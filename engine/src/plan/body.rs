@@ -220,12 +220,16 @@ impl Planner<'_, '_> {
 
     /// Starts from the keys that the rule asks about, so that a group without rows still counts and sums to zero.
     fn aggregate(&mut self, aggregate: &Aggregate, outer: &Flow) -> Flow {
-        let Aggregate { aggregator, target, body, keys, result, .. } = aggregate;
+        let Aggregate { aggregator, target, body, keys, distinct, result, .. } = aggregate;
         let mut groups = self.distinct(outer, keys);
         let mut rows = Vec::new();
         if self.homes.can_hold(self.builder.program, body) {
             let columns = [keys, target.as_slice()].concat();
-            let matches = self.body(body, Some(groups.clone()), columns.clone(), true);
+            let wanted = [keys, distinct.as_deref().unwrap_or(target.as_slice())].concat();
+            let mut matches = self.body(body, Some(groups.clone()), wanted.clone(), distinct.is_none());
+            if distinct.is_some() {
+                matches = self.distinct(&matches, &wanted);
+            }
             rows.push(self.emit(&matches, &columns));
         }
         if aggregator.starts_at_zero() {

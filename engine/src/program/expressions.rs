@@ -186,7 +186,15 @@ impl Lowering<'_> {
             }
         }
         self.targets.insert(result, named);
-        body.push(Literal::Aggregate(Aggregate { aggregator, target: held, body: inner, keys, result, span }));
+        body.push(Literal::Aggregate(Aggregate {
+            aggregator,
+            target: held,
+            body: inner,
+            keys,
+            distinct: None,
+            result,
+            span,
+        }));
         Ok((Expr::Var(answer), own))
     }
 

@@ -7,7 +7,7 @@ use super::expressions::equality;
 use super::lower::Lowering;
 use super::{Aggregate, Checked, Literal};
 use crate::diagnostic::Diagnostic;
-use crate::expr::{Expr, Step, Var};
+use crate::expr::{Expr, Functor, Step, Var};
 
 /// The variables that get a value, once the `given` ones have one.
 fn bound(body: &[Literal], given: impl IntoIterator<Item = Var>) -> FxHashSet<Var> {
@@ -65,10 +65,30 @@ impl Lowering<'_> {
             return Err(error.help("use it in a positive atom, or set it with `=`"));
         }
         body.iter_mut().try_for_each(|literal| match literal {
-            Literal::Aggregate(inner) => self.ground(&mut inner.body, &inner.keys, inner.target.as_slice()),
+            Literal::Aggregate(inner) => {
+                self.ground(&mut inner.body, &inner.keys, inner.target.as_slice())?;
+                inner.distinct = self.distinct(inner);
+                Ok(())
+            }
             Literal::Tally(inner) => self.ground(&mut inner.body, &[], &[inner.counted]),
             _ => Ok(()),
         })
+    }
+
+    /// Soufflé gives a body that is more than a filtered atom a relation of its own, which has no column for a `_`.
+    fn distinct(&self, aggregate: &Aggregate) -> Option<Vec<Var>> {
+        let atoms = aggregate.body.iter().filter(|literal| matches!(literal, Literal::Positive(_))).collect_vec();
+        let is_more = |literal: &Literal| match literal {
+            Literal::Positive(atom) => atoms.len() > 1 || !atom.vars().iter().all_unique(),
+            Literal::Compare(_, _, value, _) => matches!(value, Expr::Call(Functor::Range(_), _)),
+            _ => !literal.inner().is_empty(),
+        };
+        let is_named = |var: &Var| self.vars[*var].name.is_some();
+        let has_wildcard = !atoms.iter().flat_map(|atom| atom.vars()).all(|var| is_named(&var));
+        let named = aggregate.body.iter().flat_map(Literal::vars).filter(is_named);
+        let own = aggregate.target.into_iter().chain(named).filter(|var| !aggregate.keys.contains(var)).unique();
+        (has_wildcard && !aggregate.aggregator.has_witnesses() && aggregate.body.iter().any(is_more))
+            .then(|| own.collect())
     }
 
     /// As in Soufflé, a target's variable is the aggregate's own if both it and the rest of the rule give it a value.

@@ -103,6 +103,8 @@ pub(crate) struct Aggregate {
     pub target: Option<Var>,
     pub body: Vec<Literal>,
     pub keys: Vec<Var>,
+    /// If given, matches that agree on these count once. They are settled last, when no variable changes any more.
+    pub distinct: Option<Vec<Var>>,
     pub result: Var,
     pub span: Span,
 }

@@ -4,7 +4,7 @@
 //! take a step back, and the proof is well-founded and of least height.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
@@ -257,9 +257,15 @@ impl<'a> Search<'a> {
     }
 
     fn aggregate(&self, aggregate: &'a Aggregate, bindings: &Bindings) -> Result<Option<i64>, EngineError> {
-        let mut values = Vec::new();
+        let (mut values, mut seen) = (Vec::new(), BTreeSet::new());
         self.body(&aggregate.body.iter().collect_vec(), bindings, &mut Vec::new(), &mut |bindings, _| {
-            values.push(aggregate.target.and_then(|target| bindings[target]).unwrap_or(1));
+            if aggregate
+                .distinct
+                .as_ref()
+                .is_none_or(|vars| seen.insert(vars.iter().map(|&var| bindings[var]).collect_vec()))
+            {
+                values.push(aggregate.target.and_then(|target| bindings[target]).unwrap_or(1));
+            }
             false
         })?;
         Ok(aggregate.aggregator.of_all(values, self.rule.var_types[aggregate.result]))

@@ -168,7 +168,7 @@ fn a_row_of_the_wrong_shape_is_refused() {
 fn too_many_derivations_stop_the_engine_and_give_no_answer() {
     let mut engine = start(
         ".decl n(k: number, x: number) .input n
-         .decl pairs(c: number)  pairs(c) :- c = count : { n(0, _), n(1, _) }.",
+         .decl pairs(c: number)  pairs(c) :- c = count : { n(0, a), n(1, b) }.",
     );
     let mut changes = Changes::new(engine.program());
     for x in 0..1 << 17 {

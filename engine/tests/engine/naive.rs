@@ -106,6 +106,14 @@ fn matches(Atom(relation, terms): &Atom, bindings: &Bindings, facts: &Database) 
     facts.get(relation).into_iter().flatten().filter_map(|row| unify(terms, row, bindings)).collect()
 }
 
+/// Only then does Soufflé count each value of a `_`.
+fn is_one_plain_atom(body: &[Literal]) -> bool {
+    let atoms = body.iter().filter_map(|literal| if let Literal::Positive(atom) = literal { Some(atom) } else { None });
+    atoms
+        .exactly_one()
+        .is_ok_and(|atom| atom.1.iter().filter(|term| matches!(term, Term::Var(_))).map(Term::to_string).all_unique())
+}
+
 /// Positive atoms read `positive`; negations and aggregates read `complete`.
 fn solve(body: &[Literal], start: &Bindings, positive: &Database, complete: &Database) -> Vec<Bindings> {
     let step = |literal: &Literal, bindings: Bindings| -> Vec<Bindings> {
@@ -129,7 +137,10 @@ fn solve(body: &[Literal], start: &Bindings, positive: &Database, complete: &Dat
                 })
             }
             Literal::Aggregate { result, name, target, body } => {
-                let all = solve(body, &bindings, complete, complete);
+                let mut all = solve(body, &bindings, complete, complete);
+                if !is_one_plain_atom(body) {
+                    all = all.into_iter().unique().collect();
+                }
                 let values = all.iter().map(|one| one[target]);
                 Option::unwrap_or_default(set(
                     result,
