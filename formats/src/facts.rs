@@ -22,6 +22,11 @@ impl FactTable {
 
     /// The header names the relation's columns, in any order and among any others. A `.facts` file is Soufflé's, and has none.
     pub fn read(&self, text: &Text, intent: Intent) -> Result<Located, InputError> {
+        if text.as_str().trim().is_empty() {
+            return Err(
+                text.fault(None, "this is empty, as a crash would leave it; a table with only its header has no facts")
+            );
+        }
         let record = |cells: &[&str]| {
             let row = cells.iter().map(|&cell| cell.into());
             intent.applied(Record::Fact(Fact::new(self.rules.clone(), self.relation.clone(), row).into()))
@@ -34,7 +39,17 @@ impl FactTable {
             })?;
             return Located::gather(read);
         };
-        let table = Table::find(text, first, self.columns.len() == 1)?;
+        let table = Table::find(text, first, self.columns.len() == 1).map_err(|mut error| {
+            error.0.push(
+                text.remark(None, format!("expected the header `{}`, or a `.facts` file", self.columns.join(","))),
+            );
+            error
+        })?;
+        if let Some(line) = table.full_row_above() {
+            return Err(
+                text.fault(Some(line), "this is above the header, and could be a title or a fact; remove or move it")
+            );
+        }
         let places: Vec<usize> = self.columns.iter().map(|name| table.column(name)).collect::<Result<_, _>>()?;
         Located::gather(table.body().map(|row| {
             let (expected, found) = (table.header.cells.len(), row.cells.len());

@@ -23,6 +23,10 @@ pub(crate) struct Table<'a> {
     pub header: Row,
 }
 
+fn filled(row: &Row) -> usize {
+    row.cells.iter().filter(|cell| !cell.is_empty()).count()
+}
+
 fn same_name(one: &str, other: &str) -> bool {
     one.to_lowercase() == other.trim().to_lowercase()
 }
@@ -53,7 +57,6 @@ impl<'a> Table<'a> {
     /// The header is the first row that has this column and, unless it `may_be_alone`, another. The separator is
     /// whichever gives it the most.
     pub fn find(text: &'a Text, column: &str, may_be_alone: bool) -> Result<Table<'a>, InputError> {
-        let filled = |row: &Row| row.cells.iter().filter(|cell| !cell.is_empty()).count();
         let candidates = SEPARATORS.into_iter().filter_map(|separator| {
             let is_header =
                 |row: &Row| (may_be_alone || filled(row) > 1) && row.cells.iter().any(|cell| same_name(cell, column));
@@ -71,7 +74,7 @@ impl<'a> Table<'a> {
     /// Letter case matters only where it tells two columns apart.
     pub fn column(&self, name: &str) -> Result<usize, InputError> {
         let cells = &self.header.cells;
-        let exact = cells.iter().position(|cell| cell == name);
+        let exact = cells.iter().positions(|cell| cell == name).exactly_one().ok();
         let mut alike = cells.iter().enumerate().filter(|(_, cell)| same_name(cell, name));
         let message = match (exact, alike.next(), alike.next()) {
             (Some(at), ..) | (None, Some((at, _)), None) => return Ok(at),
@@ -92,6 +95,12 @@ impl<'a> Table<'a> {
             return Err("a quote opens here, and takes in lines that look like rows; close it, or double it".into());
         }
         Ok(())
+    }
+
+    /// The line of a row above the header that is as full as that, and so may be data.
+    pub fn full_row_above(&self) -> Option<usize> {
+        let mut above = rows(self.text, self.separator).take_while(|row| row.line < self.header.line);
+        above.find(|row| filled(row) >= filled(&self.header)).map(|row| row.line)
     }
 
     pub fn body(&self) -> impl Iterator<Item = Row> {

@@ -58,6 +58,7 @@ words! {
         NewProperty = "new-property",
         WaiverLapsed = "waiver-lapsed",
         WaiverExpired = "waiver-expired",
+        NoPolicy = "no-policy",
     }
 }
 

@@ -1,11 +1,10 @@
 //! `rules`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use corollary_formats::{Intent, Located, read_rule_set};
-use corollary_rules::{Key, Name, Record, RelationRow, RuleSetList, RuleSetRow, RuleSets};
+use corollary_rules::{Key, Name, Record, RelationRow, RuleSet, RuleSetList, RuleSetRow, RuleSets};
 use itertools::Itertools;
 
 use super::load::print_receipt;
@@ -15,7 +14,7 @@ use crate::{Exit, base, input};
 
 #[derive(clap::Subcommand)]
 pub enum Rules {
-    /// Store a rule set, or replace the one of that name and keep its facts
+    /// Store a rule set, or replace the one of that name and keep its facts and its budget
     Add(Add),
     /// List the rule sets, and say which are stopped
     List {
@@ -103,14 +102,19 @@ impl Add {
         let progress = Progress::spinner("opening the base");
         let mut located =
             input::with_text(&self.file, &progress, |text| Ok(read_rule_set(text, self.name.clone(), Intent::Load)?))?;
-        let Some(Record::Rules(rules)) = located.records.first_mut() else { unreachable!("a file is one rule set") };
-        let rules = Arc::make_mut(rules);
-        rules.max_seconds = self.max_seconds.unwrap_or(rules.max_seconds);
-        rules.max_rows = self.max_rows.unwrap_or(rules.max_rows);
-        rules.max_megabytes = self.max_megabytes.unwrap_or(rules.max_megabytes);
-        ensure!(rules.max_seconds.is_finite(), "`--max-seconds` is a number");
+        let Some(Record::Rules(rules)) = located.records.pop() else { unreachable!("a file is one rule set") };
+        ensure!(self.max_seconds.is_none_or(f64::is_finite), "`--max-seconds` is a number");
         let name = rules.name.clone();
-        let receipt = base::writing_and_letting_go(globals, |base| base::commit_to(base, &located, None, &progress))?;
+        let receipt = base::writing_and_letting_go(globals, |base| {
+            let (live, mut rules) = (base.ask(&question(None, true, None))?.items, RuleSet::clone(&rules));
+            let live = live.iter().find(|live| live.name == name);
+            rules.max_seconds = self.max_seconds.or(live.map(|live| live.max_seconds)).unwrap_or(rules.max_seconds);
+            rules.max_rows = self.max_rows.or(live.map(|live| live.max_rows)).unwrap_or(rules.max_rows);
+            rules.max_megabytes =
+                self.max_megabytes.or(live.map(|live| live.max_megabytes)).unwrap_or(rules.max_megabytes);
+            located.records = vec![Record::Rules(rules.into())];
+            base::commit_to(base, &located, None, &progress)
+        })?;
         drop(progress);
         // It is stored by now, whatever becomes of this. Other writers do not wait for it.
         let list = base::ask(globals, &question(Some(&name), false, None)).ok();

@@ -18,6 +18,7 @@ use timely::dataflow::operators::generic::operator::empty;
 use timely::dataflow::operators::{CapabilitySet, Concatenate, Operator, Probe};
 use timely::dataflow::{ProbeHandle, Scope, Stream};
 use timely::order::Product;
+use timely::progress::frontier::AntichainRef;
 
 use super::accounts::Gauge;
 use super::batch::{HasRun, Stage, Trace};
@@ -127,7 +128,10 @@ impl Dataflow {
                 let rows = distinct(derivations.inner, width);
                 let left = Collection::new(self.copy(&rows, width)).leave(outer).inner;
                 results.push(arrange_core(left, Pipeline, "Export", |_, _| Stage::default()));
-                exports.rounds.insert(relation, rows.trace.clone());
+                // Or each round would keep a run of its own, and a deep recursion would read them all in every round.
+                let mut rounds = rows.trace.clone();
+                rounds.set_physical_compaction(AntichainRef::new(&[]));
+                exports.rounds.insert(relation, rounds);
                 stored.insert(relation, Arrangement::Local(rows));
                 variables.push(variable);
             }

@@ -14,7 +14,11 @@ use crate::value::{Collision, Dictionary};
 /// The work between two looks at the meter, in rows.
 const STRIDE: usize = 1024;
 const PATTERNS: usize = 256;
-const PATTERN_BYTES: usize = 1 << 17;
+/// A pattern takes at most the last of these, once it is compiled. Which one it fits tells about how many states it has.
+const PATTERN_BYTES: [usize; 4] = [1 << 11, 1 << 13, 1 << 15, 1 << 17];
+const STATE_BYTES: usize = 32;
+/// Nothing interrupts a match, so under a budget its text's bytes times its pattern's states are bounded.
+const MATCH_STEPS: usize = 1 << 26;
 
 /// Why an expression has no value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,6 +31,8 @@ pub(crate) enum Fault {
     SplitCharacter,
     BadPattern,
     UnsupportedPattern,
+    LongMatch,
+    OutOfRange,
 }
 
 impl Fault {
@@ -38,6 +44,8 @@ impl Fault {
             Fault::NotANumber => "makes a float that is not a number",
             Fault::NotANumeral => "converts a symbol that is not a number of that type",
             Fault::SplitCharacter => "takes a `substr` that splits a character",
+            Fault::LongMatch => "matches a text that is too long for so large a pattern",
+            Fault::OutOfRange => "converts a float that is too large for an integer",
             Fault::BadPattern => "matches against a pattern that is not a regular expression",
             Fault::UnsupportedPattern => {
                 "matches against a pattern that is too large, or has a look-around or a back-reference"
@@ -46,7 +54,7 @@ impl Fault {
     }
 }
 
-/// With the length of its source.
+/// With its states.
 type Pattern = Result<(Regex, usize), Fault>;
 
 pub(crate) struct Context {
@@ -131,19 +139,25 @@ impl Context {
                 patterns.clear();
             }
             let source = self.text(pattern)?;
-            patterns.insert(pattern, Context::compile(&source).map(|regex| (regex, source.len())));
+            patterns.insert(pattern, Context::compile(&source));
             self.spend(STRIDE / 16);
         }
-        let (regex, length) = patterns[&pattern].as_ref().map_err(|fault| *fault)?;
-        self.spend(text.len().saturating_mul(*length) / 16).then(|| regex.is_match(text)).ok_or(Fault::NoMatch)
+        let (regex, states) = patterns[&pattern].as_ref().map_err(|fault| *fault)?;
+        let steps = text.len().saturating_mul(*states);
+        if steps > MATCH_STEPS && self.meter.has_bounds() {
+            return Err(Fault::LongMatch);
+        }
+        self.spend(steps / 64).then(|| regex.is_match(text)).ok_or(Fault::NoMatch)
     }
 
-    pub fn compile(pattern: &str) -> Result<Regex, Fault> {
-        let build = |pattern: &str| RegexBuilder::new(pattern).size_limit(PATTERN_BYTES).build();
+    pub fn compile(pattern: &str) -> Pattern {
+        let build = |pattern: &str, bytes| RegexBuilder::new(pattern).size_limit(bytes).build();
         // Alone first, because `a)(b` is not a pattern, although it is one within parentheses.
-        build(pattern).and_then(|_| build(&format!("^(?:{pattern})$"))).map_err(|error| {
+        build(pattern, PATTERN_BYTES[3]).map_err(|error| {
             let is_ours = ["not supported", "size limit", "too"].iter().any(|words| error.to_string().contains(words));
             if is_ours { Fault::UnsupportedPattern } else { Fault::BadPattern }
-        })
+        })?;
+        let whole = |bytes| Some((build(&format!("^(?:{pattern})$"), bytes).ok()?, bytes / STATE_BYTES));
+        PATTERN_BYTES.into_iter().find_map(whole).ok_or(Fault::UnsupportedPattern)
     }
 }

@@ -43,7 +43,7 @@ impl Functor {
             Functor::Arithmetic(operator, of) => {
                 of == Type::Float || matches!(operator, Operator::Divide | Operator::Remainder | Operator::Power)
             }
-            Functor::Convert { from, .. } => from == Type::Symbol,
+            Functor::Convert { from, .. } => matches!(from, Type::Symbol | Type::Float),
             Functor::Substring | Functor::Match | Functor::Counter => true,
             _ => false,
         }
@@ -100,7 +100,11 @@ fn convert(from: Type, to: Type, code: i64, context: &Context) -> Result<i64, Fa
         (Type::Symbol, _) => numerals::parse(to, &context.text(code)?).ok_or(Fault::NotANumeral),
         (Type::Float, Type::Symbol) => context.symbol(&format!("{:.6}", float_of(code))),
         (_, Type::Symbol) => context.symbol(itoa::Buffer::new().format(from.integer(code))),
-        (Type::Float, _) => Ok(to.wrap(float_of(code) as i64)),
+        (Type::Float, _) => {
+            let whole = i64::try_from(float_of(code) as i128).map_err(|_| Fault::OutOfRange)?;
+            // As in Soufflé, a negative one wraps to an `unsigned`.
+            to.exactly(whole).or(Type::Number.exactly(whole)).ok_or(Fault::OutOfRange)
+        }
         (_, Type::Float) => float_code(from.integer(code) as f32).ok_or(Fault::NotANumber),
         _ => Ok(to.wrap(from.integer(code))),
     }

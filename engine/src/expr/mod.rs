@@ -152,6 +152,20 @@ impl Step {
         }
     }
 
+    /// Solves `sum = x + known` or `sum = x - known` for `x`. Integers wrap, so there is just one.
+    pub fn solved(comparison: Comparison, sum: &Expr, right: &Expr, bound: &impl Fn(Var) -> bool) -> Option<Step> {
+        let Expr::Call(Functor::Arithmetic(operator, of), terms) = right else { return None };
+        let (inverse, var, known) = match (operator, &terms[..]) {
+            (Operator::Add, [Expr::Var(var), known]) if !bound(*var) => (Operator::Subtract, *var, known),
+            (Operator::Add, [known, Expr::Var(var)]) => (Operator::Subtract, *var, known),
+            (Operator::Subtract, [Expr::Var(var), known]) => (Operator::Add, *var, known),
+            _ => return None,
+        };
+        let value = Expr::call(Functor::Arithmetic(inverse, *of), [sum.clone(), known.clone()]);
+        let is_ready = comparison == Comparison::Equal && of.is_integer() && value.vars().into_iter().all(bound);
+        (is_ready && !bound(var)).then_some(Step::Bind(var, value))
+    }
+
     pub fn binds(&self) -> Option<Var> {
         if let Step::Bind(var, _) | Step::Each(var, _) = self { Some(*var) } else { None }
     }

@@ -218,7 +218,10 @@ impl Program {
     }
 
     pub(crate) fn describe_fault(&self, rule: usize, fault: Fault) -> String {
-        format!("the rule `{}` {}", self.rule_name(&self.rules[rule]), fault.describe())
+        match &self.rules[rule] {
+            rule if Some(rule.head.relation) == self.goal => format!("the question {}", fault.describe()),
+            rule => format!("the rule `{}` {}", self.rule_name(rule), fault.describe()),
+        }
     }
 
     /// Ends a sentence about an overrun.

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::{Engine, EngineError, Snapshot};
 use crate::Budget;
 use crate::budget::Meter;
-use crate::expr::{Context, Fault, Step, Var};
+use crate::expr::{Comparison, Context, Expr, Fault, Step, Var};
 use crate::program::{Aggregate, Atom, Literal, Origin, Program, Relation, Rule, Tally, Term};
 use crate::value::{self, Dictionary, Value, words};
 
@@ -51,6 +51,12 @@ fn unify(bindings: &Bindings, terms: impl IntoIterator<Item = Term>, row: &[i64]
         Term::Any => true,
     });
     fits.then_some(bindings)
+}
+
+/// A head's `x + 1` is solved for `x`, or each step of a count's proof would scan the relation.
+fn step(comparison: Comparison, [left, right]: [&Expr; 2], bindings: &Bindings) -> Option<Step> {
+    let bound = |var: Var| bindings[var].is_some();
+    Step::ready(comparison, left, right, &bound).or_else(|| Step::solved(comparison, left, right, &bound))
 }
 
 fn known(bindings: &Bindings, term: Term) -> Option<i64> {
@@ -139,7 +145,7 @@ impl<'a> Search<'a> {
         let all_bound = |vars: &[Var]| vars.iter().all(|&var| bindings[var].is_some());
         match literal {
             Literal::Compare(comparison, left, right, _) => {
-                let step = Step::ready(*comparison, left, right, &|var| bindings[var].is_some())?;
+                let step = step(*comparison, [left, right], bindings)?;
                 Some(if let Step::Each(..) = step { 9 } else { 0 })
             }
             Literal::Negative(atom) => all_bound(&atom.vars()).then_some(1),
@@ -190,7 +196,7 @@ impl<'a> Search<'a> {
             Literal::Compare(comparison, left, right, _) => {
                 let value_of = |var: Var| bindings[var].unwrap_or_default();
                 let set = |var, value: Result<i64, Fault>| unify(bindings, [Term::Var(var)], &[value.ok()?]);
-                match Step::ready(*comparison, left, right, &|var| bindings[var].is_some()) {
+                match step(*comparison, [left, right], bindings) {
                     Some(Step::Bind(var, value)) => go_on(set(var, value.eval(&value_of, context)), Vec::new()),
                     Some(Step::Each(var, range)) => {
                         let values = range.range(&value_of, context).into_iter().flatten();

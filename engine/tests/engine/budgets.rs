@@ -41,6 +41,21 @@ fn each_kind_of_runaway_is_stopped_by_the_bound_that_it_passes() {
 }
 
 #[test]
+fn a_match_that_could_not_be_stopped_is_not_started() {
+    let mut budget = Budget::default();
+    budget.time = Some(Duration::from_secs(600));
+    let program = compile(
+        ".decl s(n: number, t: symbol) s(0, \"a\"). s(n + 1, cat(t, t)) :- s(n, t), n < 19.
+         .decl r() r() :- s(19, t), match(\"(a*){900}b\", t).",
+    );
+    let engine = Engine::start_within(program, 1.try_into().unwrap(), budget).unwrap();
+    assert_eq!(
+        engine.snapshot().faults(),
+        ["the rule `test.dl:2` matches a text that is too long for so large a pattern"]
+    );
+}
+
+#[test]
 fn a_confined_program_has_no_files_and_no_containment() {
     let mut settings = Settings::default();
     settings.mode = Mode::Confined;

@@ -154,6 +154,13 @@ fn the_history_of_a_recursion_is_merged_away() {
 }
 
 #[test]
+fn a_deep_count_has_a_proof_of_its_depth() {
+    let engine = start(".decl n(x: number) n(0). n(1 + x) :- n(x), x < 5000.");
+    let proof = engine.explain(engine.program().relation("n").unwrap(), &numbers([5000])).unwrap().unwrap();
+    assert!(proof.steps.iter().map(|step| &step.row).eq(&Vec::from_iter((0..=5000).rev().map(|x| numbers([x])))));
+}
+
+#[test]
 fn a_row_of_the_wrong_shape_is_refused() {
     let engine = start(".decl n(x: number) .input n .decl m(x: number)");
     let [n, m] = ["n", "m"].map(|name| engine.program().relation(name).unwrap());

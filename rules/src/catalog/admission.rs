@@ -84,9 +84,14 @@ pub(crate) fn admit(catalog: &Catalog, transaction: &Transaction, arrival: Times
     for (at, record) in records.iter().enumerate() {
         check_properties(catalog, &edit.catalog, record, at, &mut findings);
         if findings.problems.len() < limits::PROBLEMS
-            && let Err(message) = edit.catalog.check_datalog(record)
+            && let Err(message) = edit.catalog.check_datalog(catalog, record)
         {
             findings.refuse(at, || message);
+        }
+        if let Record::Rules(rules) = record
+            && let Some(doubt) = edit.catalog.doubt_about(catalog, &rules.name)
+        {
+            findings.notice(NoticeKind::NoPolicy, at, || doubt);
         }
         if let Record::Infeasible(Infeasible { components }) = record {
             for leaf in

@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
-use corollary_engine::{Kind, Program, Relation, Value};
+use corollary_engine::{Column, Kind, Program, Relation, Value};
 use imbl::OrdSet;
+use itertools::Itertools;
 
 use super::Catalog;
 use crate::datalog;
@@ -88,22 +89,12 @@ impl Catalog {
         Vec::from_iter(all.cloned()).iter().filter_map(|fact| facts.remove(fact)).count() > 0
     }
 
-    /// Of a record of the transaction that led to this catalog. Their order does not matter.
-    pub(super) fn check_datalog(&self, record: &Record) -> Result<(), String> {
+    /// Of a record of the transaction that led here from `before`. Their order does not matter.
+    pub(super) fn check_datalog(&self, before: &Catalog, record: &Record) -> Result<(), String> {
         match record {
             Record::Rules(new) => {
                 new.check_limits()?;
-                let Some(stored) = self.rule_sets.get(&new.name).filter(|live| live.record == *new) else {
-                    return Ok(());
-                };
-                if self.rule_sets.len() > limits::RULE_SETS {
-                    return Err(format!("a base has at most {} rule sets", limits::RULE_SETS));
-                }
-                stored.program()?;
-                self.facts_of(&new.name).iter().try_for_each(|(relation, row)| {
-                    let misfit = |why| format!("a fact of {} does not fit these rules: {why}", quoted(relation));
-                    stored.parse(relation, row).map(drop).map_err(misfit)
-                })
+                self.rule_sets.get(&new.name).map_or(Ok(()), |stored| self.check_rules(before, stored, new))
             }
             Record::Fact(fact) if self.has_fact(fact) => match self.rules(&fact.rules)? {
                 // That is reported once, for the rule set.
@@ -112,5 +103,47 @@ impl Catalog {
             },
             _ => Ok(()),
         }
+    }
+
+    fn check_rules(&self, before: &Catalog, stored: &StoredRules, new: &RuleSet) -> Result<(), String> {
+        if stored.record.text != new.text {
+            return Err(format!("a later record is another rule set {}; give each its own name", quoted(&new.name)));
+        } else if self.rule_sets.len() > limits::RULE_SETS {
+            return Err(format!("a base has at most {} rule sets", limits::RULE_SETS));
+        }
+        let (program, facts, old_facts) = (stored.program()?, self.facts_of(&new.name), before.facts_of(&new.name));
+        for (relation, row) in &facts {
+            let misfit = |why| format!("a fact of {} does not fit these rules: {why}", quoted(relation));
+            stored.parse(relation, row).map_err(misfit)?;
+        }
+        let Some(old) = before.rule_sets.get(&new.name).and_then(|old| old.program().ok()) else { return Ok(()) };
+        for relation in facts.iter().filter(|fact| old_facts.contains(*fact)).map(|fact| &fact.0).dedup() {
+            let [was, is] = [old, program].map(|side| side.relation(relation).map_or(&[][..], |own| side.columns(own)));
+            let has_moved = |&(at, column): &(usize, &Column)| {
+                was.iter().position(|own| own.name == column.name).is_some_and(|then| then != at)
+            };
+            if let Some((_, column)) = is.iter().enumerate().find(has_moved) {
+                let (column, relation) = (quoted(&column.name), quoted(relation));
+                return Err(format!(
+                    "this moves the column {column} of {relation}, whose facts would stay as they are; retract them first"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Why the author may take a rule set for a policy that it is not.
+    pub(super) fn doubt_about(&self, before: &Catalog, rules: &Name) -> Option<String> {
+        let program = self.rule_sets.get(rules).filter(|stored| !stored.is_policy())?.program().ok()?;
+        let nested = program
+            .relations()
+            .map(|own| program.name(own))
+            .find(|name| name.rsplit('.').next() == Some(datalog::DENY));
+        let was_policy = before.rule_sets.get(rules).is_some_and(|old| old.is_policy());
+        let nested =
+            nested.map(|name| format!("{} closes no gate; only a `deny` outside of components does", quoted(name)));
+        nested.or_else(|| {
+            was_policy.then(|| format!("{} declares no `deny` any more, so it closes no gate", quoted(rules)))
+        })
     }
 }

@@ -8,7 +8,7 @@ mod runners;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use corollary_engine::{Budget, CompileError, Kind, Mode, Program, Relation, Settings, Source};
+use corollary_engine::{Budget, Column, CompileError, Kind, Mode, Program, Relation, Settings, Source};
 
 pub(crate) use self::runners::Runners;
 use crate::name::{Name, quoted};
@@ -36,10 +36,12 @@ pub(crate) fn is_built_in(relation: Relation) -> bool {
 pub(crate) fn compile(RuleSet { name, text, .. }: &RuleSet) -> Result<Arc<Program>, String> {
     let program = confined(&[Source { name, text }]);
     let program = program.map_err(|errors| format!("the rule set {} does not check\n{errors}", quoted(name)))?;
-    if program
-        .relation(DENY)
-        .is_some_and(|deny| !program.columns(deny).iter().map(|own| own.kind).eq([Kind::Symbols; 2]))
-    {
+    let is_sound = |columns: &[Column]| {
+        columns.iter().map(|own| own.kind).eq([Kind::Symbols; 2])
+            && columns[0].name != "reason"
+            && !["application", "app"].contains(&&*columns[1].name)
+    };
+    if program.relation(DENY).is_some_and(|deny| !is_sound(program.columns(deny))) {
         return Err(format!("`{DENY}` closes gates, and is declared as `{DENY}(application: symbol, reason: symbol)`"));
     }
     Ok(Arc::new(program))

@@ -100,6 +100,7 @@ fn a_batch_that_faults_or_overruns_gives_no_answer() {
     };
     run("n(0). n(1 / x) :- n(x).", "").exits(2).says("the rule `stdin:1` divides by zero");
     run("n(to_number(\"x\")).", "").exits(2).says("converts a symbol that is not a number");
+    run("n(to_number(30000000000.0)).", "").exits(2).says("too large for an integer");
     run("n(0). n(x + 1) :- n(x).", "--max-rows 1000").exits(2).says("it held over 1000 rows while deriving `n`");
     assert!(!sandbox.path("n.csv").exists());
 }

@@ -59,6 +59,42 @@ fn a_rule_set_that_does_not_check_is_refused_with_all_its_errors_and_the_old_one
 }
 
 #[test]
+fn no_slip_in_a_file_opens_the_gate_in_silence() {
+    let shop = guarded_shop();
+    for (file, text, cause) in [
+        ("a.csv", "ship,F-1,9\ncomponent,id,severity\n", "a.csv:1: this is above the header"),
+        ("a.csv", "component,id,severity,severity\nship,F-1,1,9\n", "several columns could be `severity`"),
+        ("a.csv", "ship,F-1,9\n", "expected the header `component,id,severity`"),
+        ("a.facts", "", "this is empty"),
+    ] {
+        shop.write(file, text).run(&format!("load {file} --relation finding --replace")).exits(2).says(cause);
+    }
+    let text = shop.run("rules show security").out;
+    for (records, cause) in [
+        (json!([rules("twin", DENY), rules("twin", "")]), "give each its own name"),
+        (
+            json!([rules(
+                "security",
+                &text.replace("(component: symbol, id: symbol, s", "(id: symbol, component: symbol, s")
+            )]),
+            "moves the column `id`",
+        ),
+        (json!([rules("swapped", ".decl deny(reason: symbol, application: symbol)")]), "`deny` closes gates"),
+    ] {
+        shop.load(&records.to_string()).exits(2).says(cause);
+    }
+    shop.run("check acme/shop").exits(1);
+
+    shop.write("p.dl", DENY).run("rules add p.dl --max-rows 77").exits(0);
+    shop.write("p.dl", "").run("rules add p.dl").exits(0).says("declares no `deny` any more");
+    shop.write("p.dl", format!(".comp P {{ {DENY} }} .init p = P"))
+        .run("rules add p.dl")
+        .exits(0)
+        .says("`p.deny` closes no gate");
+    assert_eq!(shop.run("rules show p --format json").json()["items"][0]["max_rows"], 77);
+}
+
+#[test]
 fn versions_and_facts_outlive_a_compaction_and_a_restore_but_not_their_rule_set() {
     let shop = guarded_shop();
     let first = shop.run("rules show security").exits(0).out;
