@@ -3,7 +3,7 @@
 use corollary_rules::{Fact, Name, Record};
 
 use crate::located::{InputError, Located};
-use crate::table::Table;
+use crate::table::{Table, is_labelled_total};
 use crate::{FactFile, Intent, Text};
 
 /// Where a table's rows go.
@@ -56,6 +56,10 @@ impl FactTable {
             let misfit = || format!("this row has {found} cell(s), and the header has {expected}");
             let cells = places.iter().map(|&at| row.cells.get(at)).collect::<Option<Vec<_>>>();
             let cells = cells.filter(|_| row.cells.iter().skip(expected).all(str::is_empty)).ok_or_else(misfit);
+            let cells = cells.and_then(|cells| match is_labelled_total(&row.cells) && cells.contains(&"") {
+                true => Err("this looks like a row of totals, not a fact; remove it".into()),
+                false => Ok(cells),
+            });
             (text.place(row.line), table.check_quotes(&row).and(cells).map(|cells| record(&cells)))
         }))
     }

@@ -10,9 +10,7 @@ use rustc_hash::FxHashMap;
 use crate::located::{InputError, Located};
 use crate::table::{Row, Table};
 use crate::text::Text;
-use crate::{Intent, outcome};
-
-const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
+use crate::{Intent, outcome, table};
 
 /// `COLUMN=PROPERTY`: the column that has a property's results.
 #[derive(Clone, Debug)]
@@ -117,8 +115,7 @@ impl<'a> Reader<'a> {
             return Err(format!("this row ends before the column {}", quoted(&self.header[missing])));
         }
 
-        let label = cells.iter().find(|cell| !cell.is_empty()).unwrap_or_default().trim_end_matches(':');
-        if TOTALS.contains(&&*label.to_lowercase()) && self.outcomes.iter().all(|&at| cells[at].is_empty()) {
+        if table::is_labelled_total(cells) && self.outcomes.iter().all(|&at| cells[at].is_empty()) {
             return Err("this looks like a row of totals, not a configuration; remove it".into());
         }
 

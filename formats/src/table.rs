@@ -23,6 +23,11 @@ pub(crate) struct Table<'a> {
     pub header: Row,
 }
 
+pub(crate) fn is_labelled_total(cells: &StringRecord) -> bool {
+    let label = cells.iter().find(|cell| !cell.is_empty()).unwrap_or_default().trim_end_matches(':');
+    ["total", "totals", "grand total", "sum"].contains(&&*label.to_lowercase())
+}
+
 fn filled(row: &Row) -> usize {
     row.cells.iter().filter(|cell| !cell.is_empty()).count()
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{fact, guarded_shop, retracted, rows, rules};
 use crate::service::harness::{Server, application, token};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, project};
 
 const DENY: &str = ".decl deny(application: symbol, reason: symbol)";
 
@@ -65,6 +65,7 @@ fn no_slip_in_a_file_opens_the_gate_in_silence() {
         ("a.csv", "ship,F-1,9\ncomponent,id,severity\n", "a.csv:1: this is above the header"),
         ("a.csv", "component,id,severity,severity\nship,F-1,1,9\n", "several columns could be `severity`"),
         ("a.csv", "ship,F-1,9\n", "expected the header `component,id,severity`"),
+        ("a.csv", "component,id,severity\nship,F-1,9\nTotal,,9\n", "a.csv:3: this looks like a row of totals"),
         ("a.facts", "", "this is empty"),
     ] {
         shop.write(file, text).run(&format!("load {file} --relation finding --replace")).exits(2).says(cause);
@@ -92,6 +93,15 @@ fn no_slip_in_a_file_opens_the_gate_in_silence() {
         .exits(0)
         .says("`p.deny` closes no gate");
     assert_eq!(shop.run("rules show p --format json").json()["items"][0]["max_rows"], 77);
+}
+
+/// The fixture is never written again: it stands for what a release left on users' disks.
+#[test]
+fn a_policy_that_was_stored_in_format_1_still_denies() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("restore '{}'", project("tests/data/format-1/rules.jsonl"))).exits(0);
+    sandbox.run("check acme/shop").exits(1).prints("pay has F-20");
+    sandbox.run("check acme/shop --at 1").exits(1).prints("ship has F-17");
 }
 
 #[test]
