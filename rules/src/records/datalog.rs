@@ -38,13 +38,24 @@ impl RuleSet {
     pub(crate) fn check_limits(&self) -> Result<(), String> {
         if self.text.len() > limits::RULES_BYTES {
             Err(format!("a rule set has at most {} MiB of text", limits::RULES_BYTES >> 20))
-        } else if !(self.max_seconds > 0.0 && self.max_seconds <= limits::RULES_SECONDS) {
-            Err(format!("`max_seconds` is above 0, and at most {}", limits::RULES_SECONDS))
         } else if self.max_rows == 0 || self.max_megabytes == 0 {
             Err("`max_rows` and `max_megabytes` are at least 1".into())
         } else {
-            Ok(())
+            Seconds::try_from(self.max_seconds).map(drop)
         }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "f64")]
+pub(super) struct Seconds(pub f64);
+
+impl TryFrom<f64> for Seconds {
+    type Error = String;
+
+    fn try_from(seconds: f64) -> Result<Self, String> {
+        let refusal = || format!("a rule set's time is above 0 seconds, and at most {}", limits::RULES_SECONDS);
+        (seconds > 0.0 && seconds <= limits::RULES_SECONDS).then_some(Seconds(seconds)).ok_or_else(refusal)
     }
 }
 

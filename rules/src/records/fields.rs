@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::{Deserializer, Error, MapAccess, Visitor};
 
+use super::datalog::Seconds;
 use super::{
     Application, Attributes, Component, Datum, Fact, Infeasible, Key, Property, Record, RecordType, Relation, RuleSet,
     RunResult, Waiver, default_source,
@@ -74,9 +76,9 @@ fields! {
     "reason" => reason: Name,
     "expires" => expires: Rfc3339,
     "text" => text: Arc<str>,
-    "max_seconds" => max_seconds: f64,
-    "max_rows" => max_rows: u64,
-    "max_megabytes" => max_megabytes: u64,
+    "max_seconds" => max_seconds: Seconds,
+    "max_rows" => max_rows: NonZeroU64,
+    "max_megabytes" => max_megabytes: NonZeroU64,
     "rules" => rules: Name,
     "relation" => relation: Name,
     "row" => row: Arc<[Datum]>,
@@ -136,9 +138,9 @@ impl RecordFields {
             })),
             Key::Rules { name } => {
                 let mut rules = RuleSet::new(name, self.text.ok_or_else(|| need("text"))?);
-                rules.max_seconds = self.max_seconds.unwrap_or(rules.max_seconds);
-                rules.max_rows = self.max_rows.unwrap_or(rules.max_rows);
-                rules.max_megabytes = self.max_megabytes.unwrap_or(rules.max_megabytes);
+                rules.max_seconds = self.max_seconds.map_or(rules.max_seconds, |seconds| seconds.0);
+                rules.max_rows = self.max_rows.map_or(rules.max_rows, NonZeroU64::get);
+                rules.max_megabytes = self.max_megabytes.map_or(rules.max_megabytes, NonZeroU64::get);
                 rules.check_limits().map(|()| Record::Rules(Arc::new(rules)))?
             }
             Key::Fact { rules, relation, row } => {
