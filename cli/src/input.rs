@@ -10,12 +10,12 @@ use corollary_formats::{Intent, Located, MAX_BYTES, Matrix, Report, Syntax, Text
 use crate::output::{self, Progress};
 
 pub fn record_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    files(paths, ".jsonl, .json, .yaml or .dl", |path| match Syntax::of(&path.to_string_lossy()) {
+    files(paths, ".jsonl, .json, .yaml, .dl, .bpmn or .bpel", |path| match Syntax::of(&path.to_string_lossy()) {
         Some(Syntax::Table) => {
             output::notice(&format!("{} is a table, so it is left out", path.display()));
             false
         }
-        syntax => syntax.is_some(),
+        syntax => syntax.is_some() || corollary_workflows::is_named(&path.to_string_lossy()),
     })
 }
 
@@ -79,24 +79,49 @@ pub fn bytes(path: &Path) -> Result<Vec<u8>> {
 pub fn with_text<T>(path: &Path, progress: &Progress, read: impl FnOnce(&Text) -> Result<T>) -> Result<T> {
     let name = if path == "-" { "stdin".into() } else { output::printable(&path.to_string_lossy()) };
     progress.step(&format!("reading {name}"));
-    read(&Text::decode(&name, &bytes(path)?)?)
+    read(&Text::decode_xml(&name, &bytes(path)?)?)
 }
 
-/// With a `matrix`, each file that is not named as JSON or YAML is read as one.
-pub fn read(files: &[PathBuf], matrix: Option<&Matrix>, intent: Intent, progress: &Progress) -> Result<Located> {
+/// What the flags say of files that are not records.
+#[derive(Default)]
+pub struct Readers {
+    /// With one, each file that is not named as JSON or YAML is read as a matrix.
+    pub matrix: Option<Matrix>,
+    pub workflows: corollary_workflows::Import,
+}
+
+pub fn read(files: &[PathBuf], readers: &Readers, intent: Intent, progress: &Progress) -> Result<Located> {
     let mut all = Located::default();
-    let mut has_table = false;
+    let (mut has_table, mut workflows) = (false, 0);
     for path in files {
         all.append(with_text(path, progress, |text| {
-            let matrix = matrix.filter(|_| Syntax::of(text.name()).is_none_or(|syntax| syntax == Syntax::Table));
-            has_table |= matrix.is_some();
-            let located = matrix.map_or_else(|| read_records(text, intent), |matrix| matrix.read(text, intent))?;
+            let is_table = Syntax::of(text.name()).is_none_or(|syntax| syntax == Syntax::Table);
+            let mut located = match (readers.workflows.read(text, intent)?, &readers.matrix) {
+                (Some(processes), _) => {
+                    workflows += 1;
+                    processes
+                }
+                (None, Some(matrix)) if is_table => {
+                    has_table = true;
+                    matrix.read(text, intent)?
+                }
+                _ => read_records(text, intent)?,
+            };
             if located.records.is_empty() {
                 progress.suspend(|| output::notice(&format!("{} has no records", text.name())));
             }
+            located.notices.drain(..).for_each(|notice| progress.suspend(|| output::notice(&notice.to_string())));
             Ok(located)
         })?);
     }
-    ensure!(has_table || matrix.is_none(), "`--outcome` is for tables, and none of these files is one");
+    ensure!(has_table || readers.matrix.is_none(), "`--outcome` is for tables, and none of these files is one");
+    ensure!(
+        workflows == 1 || readers.workflows.name.is_none(),
+        "`--name` is for one workflow, or goes with `--outcome`"
+    );
+    ensure!(
+        workflows > 0 || readers.workflows.tenant.is_none(),
+        "`--tenant` is for workflows, and none of these files is one"
+    );
     Ok(all)
 }

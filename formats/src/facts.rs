@@ -3,7 +3,7 @@
 use corollary_rules::{Fact, Name, Record};
 
 use crate::located::{InputError, Located};
-use crate::table::{Table, is_labelled_total};
+use crate::table::Table;
 use crate::{FactFile, Intent, Text};
 
 /// Where a table's rows go.
@@ -51,16 +51,8 @@ impl FactTable {
             );
         }
         let places: Vec<usize> = self.columns.iter().map(|name| table.column(name)).collect::<Result<_, _>>()?;
-        Located::gather(table.body().map(|row| {
-            let (expected, found) = (table.header.cells.len(), row.cells.len());
-            let misfit = || format!("this row has {found} cell(s), and the header has {expected}");
-            let cells = places.iter().map(|&at| row.cells.get(at)).collect::<Option<Vec<_>>>();
-            let cells = cells.filter(|_| row.cells.iter().skip(expected).all(str::is_empty)).ok_or_else(misfit);
-            let cells = cells.and_then(|cells| match is_labelled_total(&row.cells) && cells.contains(&"") {
-                true => Err("this looks like a row of totals, not a fact; remove it".into()),
-                false => Ok(cells),
-            });
-            (text.place(row.line), table.check_quotes(&row).and(cells).map(|cells| record(&cells)))
-        }))
+        Located::gather(
+            table.body().map(|row| (text.place(row.line), table.cells(&row, &places).map(|cells| record(&cells)))),
+        )
     }
 }

@@ -20,7 +20,9 @@ pub use self::facts::FactTable;
 pub use self::located::{Fault, InputError, Located, Place};
 pub use self::matrix::{Matrix, OutcomeColumn};
 pub use self::report::Report;
-pub use self::text::{MAX_BYTES, Text};
+pub use self::table::read_columns;
+pub use self::text::{Lines, MAX_BYTES, Text};
+pub use self::yaml::read_yaml;
 
 /// What is to happen to a file's records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +35,8 @@ pub enum Intent {
 }
 
 impl Intent {
-    fn applied(self, record: Record) -> Record {
+    /// The record, or its retraction.
+    pub fn applied(self, record: Record) -> Record {
         if self == Intent::Load { record } else { Record::Retraction(record.key()) }
     }
 

@@ -47,13 +47,13 @@ pub struct Located {
     pub records: Vec<Record>,
     /// One for each record.
     pub places: Vec<Place>,
+    /// What the reader wants the user to know.
+    pub notices: Vec<Fault>,
 }
 
 impl Located {
     /// Takes the records, or else the first faults among them.
-    pub(crate) fn gather(
-        read: impl IntoIterator<Item = (Place, Result<Record, String>)>,
-    ) -> Result<Located, InputError> {
+    pub fn gather(read: impl IntoIterator<Item = (Place, Result<Record, String>)>) -> Result<Located, InputError> {
         let (mut located, mut faults) = (Located::default(), Vec::new());
         for (place, record) in read {
             match record {
@@ -78,8 +78,9 @@ impl Located {
 
     /// Adds the records of a later file.
     pub fn append(&mut self, mut later: Located) {
+        self.notices.append(&mut later.notices);
         if self.records.is_empty() {
-            *self = later;
+            (self.records, self.places) = (later.records, later.places);
             return;
         }
         self.records.append(&mut later.records);

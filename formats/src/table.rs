@@ -108,7 +108,34 @@ impl<'a> Table<'a> {
         above.find(|row| filled(row) >= filled(&self.header)).map(|row| row.line)
     }
 
+    /// The row's cells at these places, unless it does not fit the header.
+    pub fn cells<'r>(&self, row: &'r Row, places: &[usize]) -> Result<Vec<&'r str>, String> {
+        self.check_quotes(row)?;
+        let (expected, found) = (self.header.cells.len(), row.cells.len());
+        let cells = places.iter().map(|&at| row.cells.get(at)).collect::<Option<Vec<_>>>();
+        let cells = cells.filter(|_| row.cells.iter().skip(expected).all(str::is_empty));
+        let cells = cells.ok_or_else(|| format!("this row has {found} cell(s), and the header has {expected}"))?;
+        match is_labelled_total(&row.cells) && cells.contains(&"") {
+            true => Err("this looks like a row of totals, not a fact; remove it".into()),
+            false => Ok(cells),
+        }
+    }
+
     pub fn body(&self) -> impl Iterator<Item = Row> {
         rows(self.text, self.separator).skip_while(|row| row.line <= self.header.line)
     }
+}
+
+/// Gives `take` each row's line and its cells in the named columns. The header has them in any order, among any others.
+pub fn read_columns(
+    text: &Text,
+    columns: &[&str],
+    mut take: impl FnMut(usize, &[&str]) -> Result<(), String>,
+) -> Result<(), InputError> {
+    let table = Table::find(text, columns.first().unwrap_or(&""), columns.len() == 1)?;
+    let places: Vec<usize> = columns.iter().map(|name| table.column(name)).collect::<Result<_, _>>()?;
+    table.body().try_for_each(|row| {
+        let taken = table.cells(&row, &places).and_then(|cells| take(row.line, &cells));
+        taken.map_err(|message| text.fault(Some(row.line), message))
+    })
 }

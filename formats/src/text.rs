@@ -17,7 +17,23 @@ pub struct Text<'a> {
 impl<'a> Text<'a> {
     /// `name` is what messages call the file.
     pub fn decode(name: &str, bytes: &'a [u8]) -> Result<Self, InputError> {
-        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+        Self::decode_as(encoding_rs::UTF_8, name, bytes)
+    }
+
+    /// Likewise, or in the encoding that its XML declaration names.
+    pub fn decode_xml(name: &str, bytes: &'a [u8]) -> Result<Self, InputError> {
+        let declared = match quick_xml::Reader::from_reader(bytes).read_event() {
+            Ok(quick_xml::events::Event::Decl(declaration)) => {
+                declaration.encoding().and_then(|label| encoding_rs::Encoding::for_label(label.ok()?.as_bytes()))
+            }
+            _ => None,
+        };
+        // A declaration that could be read byte by byte is not in UTF-16, whatever it says.
+        Self::decode_as(declared.map_or(encoding_rs::UTF_8, encoding_rs::Encoding::output_encoding), name, bytes)
+    }
+
+    fn decode_as(encoding: &'static encoding_rs::Encoding, name: &str, bytes: &'a [u8]) -> Result<Self, InputError> {
+        let (text, _, is_malformed) = encoding.decode(bytes);
         let text = Text { name: name.into(), text };
         if is_malformed {
             let line = text.lines().at(text.text.find(char::REPLACEMENT_CHARACTER).unwrap_or_default());
@@ -36,32 +52,41 @@ impl<'a> Text<'a> {
         &self.text
     }
 
-    pub(crate) fn place(&self, line: usize) -> Place {
+    /// A line of it, from one.
+    pub fn place(&self, line: usize) -> Place {
         Place { file: self.name.clone(), line: Some(line) }
     }
 
-    pub(crate) fn fault(&self, line: Option<usize>, message: impl Into<String>) -> InputError {
+    /// Refuses the file.
+    pub fn fault(&self, line: Option<usize>, message: impl Into<String>) -> InputError {
         InputError(vec![self.remark(line, message)])
     }
 
-    pub(crate) fn remark(&self, line: Option<usize>, message: impl Into<String>) -> Fault {
+    /// Says something of a line, or of the whole file.
+    pub fn remark(&self, line: Option<usize>, message: impl Into<String>) -> Fault {
         Fault { place: Place { file: self.name.clone(), line }, message: message.into() }
     }
 
-    pub(crate) fn lines(&self) -> Lines<'_> {
+    /// Counts its lines.
+    pub fn lines(&self) -> Lines<'_> {
         Lines { bytes: self.text.as_bytes(), offset: 0, line: 1 }
     }
 }
 
-/// Turns ascending offsets into line numbers.
-pub(crate) struct Lines<'a> {
+/// Turns offsets into line numbers.
+pub struct Lines<'a> {
     bytes: &'a [u8],
     offset: usize,
     line: usize,
 }
 
 impl Lines<'_> {
+    /// The line of a byte. It is quick while the offsets ascend.
     pub fn at(&mut self, offset: usize) -> usize {
+        let offset = offset.min(self.bytes.len());
+        if offset < self.offset {
+            (self.offset, self.line) = (0, 1);
+        }
         let ends = memchr::memchr2_iter(b'\n', b'\r', &self.bytes[self.offset..offset]).map(|at| self.offset + at);
         self.line += ends.filter(|&at| !self.bytes[at..].starts_with(b"\r\n")).count();
         self.offset = offset;

@@ -44,7 +44,7 @@ pub use base::{Change, ChangeFilter, Changes, Claim, Compact, Compacted, Knowled
 pub use corollary_engine::{EngineError, LogError};
 pub use datalog::questions::*;
 pub use error::{Error, Problem};
-pub use name::{Name, quoted, suggestion};
+pub use name::{Name, not_one_of, quoted, suggestion};
 pub use question::Question;
 pub use records::*;
 pub use scope::Scope;

@@ -28,7 +28,7 @@ pub const KEYS: usize = 250_000;
 pub const KEY_LIFETIME: jiff::SignedDuration = jiff::SignedDuration::from_hours(7 * 24);
 /// Rule sets in a base. Each has threads of its own.
 pub const RULE_SETS: usize = 100;
-/// Bytes in a rule set's text, and in one value of a fact.
+/// Bytes in a rule set's text, in one value of a fact, and in a document.
 pub const RULES_BYTES: usize = 1 << 20;
 /// The most that a rule set's `max_seconds` can be.
 pub const RULES_SECONDS: f64 = 3600.0;

@@ -86,7 +86,7 @@ pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> S
 }
 
 /// Refuses a word that is not one of a few.
-pub(crate) fn not_one_of(what: &str, word: &str, words: &[&str]) -> String {
+pub fn not_one_of(what: &str, word: &str, words: &[&str]) -> String {
     let hint = Some(suggestion(word, words.iter().copied())).filter(|hint| !hint.is_empty());
     format!("unknown {what} {}{}", quoted(word), hint.unwrap_or_else(|| format!("; use one of: {}", words.join(", "))))
 }
@@ -94,6 +94,8 @@ pub(crate) fn not_one_of(what: &str, word: &str, words: &[&str]) -> String {
 /// Defines an enum whose variants are written as words, the same in files, flags and answers.
 ///
 /// A word is a `tt`, because utoipa overlooks a rename that comes as a `literal`.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! words {
     ($(#[$doc:meta])* $visibility:vis enum $name:ident($what:literal) { $($(#[$each:meta])* $variant:ident = $word:tt,)* }) => {
         $(#[$doc])*
@@ -120,7 +122,7 @@ macro_rules! words {
             fn from_str(word: &str) -> Result<Self, String> {
                 match word {
                     $($word => Ok($name::$variant),)*
-                    _ => Err($crate::name::not_one_of($what, word, &[$($word),*])),
+                    _ => Err($crate::not_one_of($what, word, &[$($word),*])),
                 }
             }
         }

@@ -97,6 +97,10 @@ impl Travel for History {
     paged!();
 }
 
+impl Travel for corollary_rules::Documents {
+    const PATH: &'static str = "/v1/documents";
+}
+
 impl Travel for Waivers {
     const PATH: &'static str = "/v1/waivers";
 }

@@ -7,10 +7,13 @@ mod datalog;
 mod jobs;
 mod peer;
 mod process;
+mod ranking;
 mod reads;
 mod report;
 mod server;
 mod shapes;
+mod templates;
+mod workflows;
 mod workload;
 mod writes;
 
@@ -35,6 +38,9 @@ enum Part {
     Batches,
     Changes,
     Rules,
+    Workflows,
+    Ranking,
+    Templates,
 }
 
 /// Measures Corollary on two workers. Run it on an idle machine.
@@ -131,6 +137,9 @@ fn main() -> Result<()> {
     }
     let parts = if bench.parts.is_empty() { Part::value_variants() } else { &bench.parts };
     parts.iter().try_for_each(|part| match part {
+        Part::Workflows => workflows::run(&bench),
+        Part::Templates => templates::run(&bench),
+        Part::Ranking => ranking::run(&bench),
         Part::Cold => cold::run(&bench),
         Part::Writes => writes::run(&bench),
         Part::Reads => reads::run(&bench),

@@ -1,8 +1,12 @@
 //! One test binary, because each one costs a link.
 
 mod algebra;
+mod certification;
 mod cli;
 mod datalog;
 mod planning;
+mod ranking;
 mod service;
 mod support;
+mod templates;
+mod workflows;

@@ -3,6 +3,8 @@
 #![warn(missing_docs)]
 
 mod campaign;
+pub mod certifier;
+pub mod group;
 mod process;
 mod shell;
 

@@ -82,7 +82,7 @@ fn last_use<T>(base: KnowledgeBase, work: impl FnOnce(&KnowledgeBase) -> Result<
 
 fn from_files(paths: &[PathBuf], options: &Options) -> Result<KnowledgeBase> {
     let progress = Progress::spinner("deriving");
-    let mut located = input::read(&input::record_files(paths)?, None, Intent::Load, &progress)?;
+    let mut located = input::read(&input::record_files(paths)?, &input::Readers::default(), Intent::Load, &progress)?;
     progress.step("deriving");
     let derived = KnowledgeBase::of_records(std::mem::take(&mut located.records), options);
     let (base, notices) = derived.map_err(|error| send::placed(error, &located))?;

@@ -38,9 +38,13 @@ pub struct Load {
     #[arg(long, value_name = "COLUMN=PROPERTY", group = "sourced", help_heading = TABLES)]
     outcome: Vec<OutcomeColumn>,
 
-    /// The column that names the rows [default: a digest of each row's components]
-    #[arg(long, value_name = "COLUMN", requires = "outcome", help_heading = TABLES)]
-    name: Option<String>,
+    /// A workflow's name [default: its file's]; for a matrix, the column that names the rows [default: a digest of each]
+    #[arg(long, conflicts_with_all = ["target", "relation"])]
+    name: Option<Name>,
+
+    /// The tenant of the workflows
+    #[arg(long, conflicts_with_all = ["target", "relation"])]
+    tenant: Option<Name>,
 
     /// A column that is not part of the configuration; repeatable
     #[arg(long, value_name = "COLUMN", requires = "outcome", help_heading = TABLES)]
@@ -92,10 +96,14 @@ impl Load {
 
     fn read_records(&self, intent: Intent, progress: &Progress) -> Result<Located> {
         let mut matrix = Matrix::default();
-        (matrix.outcomes, matrix.name) = (self.outcome.clone(), self.name.clone());
+        (matrix.outcomes, matrix.name) = (self.outcome.clone(), self.name.as_deref().map(String::from));
         (matrix.ignored, matrix.source) = (self.ignore.clone(), self.source.clone());
         let files = progress.suspend(|| input::record_files(&self.files))?;
-        input::read(&files, Some(&matrix).filter(|matrix| !matrix.outcomes.is_empty()), intent, progress)
+        let mut readers = input::Readers::default();
+        readers.workflows.name = self.name.clone().filter(|_| matrix.outcomes.is_empty());
+        readers.workflows.tenant = self.tenant.clone();
+        readers.matrix = Some(matrix).filter(|matrix| !matrix.outcomes.is_empty());
+        input::read(&files, &readers, intent, progress)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod archive;
 mod backtest;
+mod certification;
 mod check;
 mod conflicts;
 mod explain;
@@ -12,6 +13,7 @@ mod load;
 mod plan;
 mod prompt;
 mod query;
+mod ranking;
 mod report;
 mod rules;
 mod run;
@@ -19,12 +21,14 @@ mod serve;
 mod simulate;
 mod status;
 mod suspects;
+mod templates;
 mod token;
 mod upgrade;
 mod verify;
 mod waivers;
 mod watch;
 mod why;
+mod workflows;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -89,6 +93,14 @@ pub enum Command {
     /// List the waivers
     #[command(after_help = "Example:\n  corollary waivers acme/shop")]
     Waivers(waivers::Waivers),
+    #[command(flatten)]
+    Workflows(workflows::Command),
+    #[command(flatten)]
+    Templates(templates::Command),
+    #[command(flatten)]
+    Certification(certification::Command),
+    #[command(flatten)]
+    Ranking(ranking::Command),
     /// Add, list, show and remove rule sets: Datalog that runs on every revision
     #[command(subcommand, after_help = "Example:\n  corollary rules add security.dl")]
     Rules(rules::Rules),
@@ -137,6 +149,10 @@ impl Command {
             Command::History(history) => history.run(globals),
             Command::Waive(waive) => waive.run(globals),
             Command::Waivers(waivers) => waivers.run(globals),
+            Command::Workflows(command) => command.run(globals),
+            Command::Templates(command) => command.run(globals),
+            Command::Certification(command) => command.run(globals),
+            Command::Ranking(command) => command.run(globals),
             Command::Rules(rules) => rules.run(globals),
             Command::Query(query) => query.run(globals),
             Command::Explain(explain) => explain.run(globals),

@@ -65,6 +65,10 @@ pub(crate) fn admit(catalog: &Catalog, transaction: &Transaction, arrival: Times
                 is_absent(&edit.catalog, &property.name, catalog, at, &mut findings)
             }
             Record::Waiver(waiver) => fits_its_application(&edit.catalog, waiver, arrival, at, &mut findings),
+            Record::Document(document) if document.text.len() > limits::RULES_BYTES => {
+                findings.refuse(at, || format!("a document has at most {} MiB of text", limits::RULES_BYTES >> 20));
+                false
+            }
             _ => true,
         };
         for waiver in edit.catalog.waivers_ended_by(record) {

@@ -9,8 +9,8 @@ use crate::records::{Key, Record};
 pub(super) fn objection(catalog: &Catalog, record: &Record, own_source: &Name) -> Option<String> {
     match record.key() {
         Key::Component { .. } => None,
-        Key::Result { source, .. } => (source != *own_source).then(|| {
-            format!("this token reports as the source {}, and this result's is {}", quoted(own_source), quoted(&source))
+        Key::Result { source, .. } | Key::Document { source, .. } => (source != *own_source).then(|| {
+            format!("this token reports as the source {}, and this record's is {}", quoted(own_source), quoted(&source))
         }),
         // A target is first taken for an application's name, so this one would answer for a combination's gate.
         Key::Application { name }

@@ -80,6 +80,9 @@ impl Edit {
             Record::Waiver(waiver) => self.waiver(waiver, true),
             Record::Rules(rules) => self.catalog.set_rules(rules),
             Record::Fact(fact) => self.catalog.add_fact(fact),
+            Record::Document(new) => {
+                self.catalog.documents.insert((new.kind.clone(), new.name.clone(), new.source.clone()), new.clone());
+            }
             Record::Retraction(_) => {}
         }
         kept.map(|combination| self.suppose(combination, false)).transpose()?;
@@ -105,6 +108,9 @@ impl Edit {
             }
             Key::Waiver { application, property } => {
                 catalog.waiver(application, property).cloned().map(|old| self.waiver(&old, false)).map(Ok)
+            }
+            Key::Document { kind, name, source } => {
+                catalog.documents.remove(&(kind.clone(), name.clone(), source.clone())).map(|_| Ok(()))
             }
             Key::Rules { name } => return Ok(catalog.remove_rules(name)),
             Key::Fact { rules, relation, row } => return Ok(catalog.remove_facts(rules, relation, row.as_ref())),

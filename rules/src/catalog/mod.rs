@@ -22,7 +22,7 @@ pub(crate) use self::rule_sets::{Facts, StoredRules};
 use crate::algebra::combination::{Combination, leaves_of};
 use crate::algebra::theory::Id;
 use crate::name::Name;
-use crate::records::{Application, Component, Key, Property, Record, Relation, RunResult, Waiver};
+use crate::records::{Application, Component, Document, Key, Property, Record, Relation, RunResult, Waiver};
 
 type HashMap<K, V> = imbl::GenericHashMap<K, V, rustc_hash::FxBuildHasher, imbl::shared_ptr::DefaultSharedPtr>;
 
@@ -57,6 +57,8 @@ pub(crate) struct Catalog {
     pub infeasible: OrdSet<Combination>,
     pub known: Known,
     pub rule_sets: OrdMap<Name, Arc<StoredRules>>,
+    /// By kind, name and source.
+    pub documents: OrdMap<(Name, Name, Name), Arc<Document>>,
     /// By rule set.
     facts: OrdMap<Name, Facts>,
     properties: OrdMap<Name, PropertyEntry>,

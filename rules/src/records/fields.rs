@@ -11,8 +11,8 @@ use serde::de::{Deserializer, Error, MapAccess, Visitor};
 
 use super::datalog::Seconds;
 use super::{
-    Application, Attributes, Component, Datum, Fact, Infeasible, Key, Property, Record, RecordType, Relation, RuleSet,
-    RunResult, Waiver, default_source,
+    Application, Attributes, Component, Datum, Document, Fact, Infeasible, Key, Property, Record, RecordType, Relation,
+    RuleSet, RunResult, Waiver, default_source,
 };
 use crate::algebra::combination::Combination;
 use crate::algebra::status::{Outcome, Verdict};
@@ -143,6 +143,12 @@ impl RecordFields {
                 rules.max_megabytes = self.max_megabytes.map_or(rules.max_megabytes, NonZeroU64::get);
                 rules.check_limits().map(|()| Record::Rules(Arc::new(rules)))?
             }
+            Key::Document { kind, name, source } => Record::Document(Arc::new(Document {
+                kind,
+                name,
+                source,
+                text: self.text.ok_or_else(|| need("text"))?,
+            })),
             Key::Fact { rules, relation, row } => {
                 Record::Fact(Arc::new(Fact { rules, relation, row: row.ok_or_else(|| need("row"))? }))
             }
@@ -176,6 +182,11 @@ impl RecordFields {
             RecordType::Component => Key::Component { name: name()? },
             RecordType::Application => Key::Application { name: name()? },
             RecordType::Rules => Key::Rules { name: name()? },
+            RecordType::Document => Key::Document {
+                kind: self.kind.clone().ok_or_else(|| missing(of_type, "kind"))?,
+                name: name()?,
+                source: self.source.clone().unwrap_or_else(default_source),
+            },
             RecordType::Fact => Key::Fact {
                 rules: self.rules.clone().ok_or_else(|| missing(of_type, "rules"))?,
                 relation: self.relation.clone().ok_or_else(|| missing(of_type, "relation"))?,

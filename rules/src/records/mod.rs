@@ -35,6 +35,7 @@ pub enum Record {
     Waiver(Arc<Waiver>),
     Rules(Arc<RuleSet>),
     Fact(Arc<Fact>),
+    Document(Arc<Document>),
     /// Removes the record with this key, if there is one.
     #[serde(untagged, serialize_with = "retraction")]
     Retraction(Key),
@@ -88,6 +89,11 @@ pub enum Key {
         #[serde(skip_serializing_if = "Option::is_none")]
         row: Option<Arc<[Datum]>>,
     },
+    Document {
+        kind: Name,
+        name: Name,
+        source: Name,
+    },
 }
 
 impl Record {
@@ -118,6 +124,10 @@ impl Record {
             Record::Rules(rules) => Key::Rules { name: rules.name.clone() },
             Record::Fact(fact) => {
                 Key::Fact { rules: fact.rules.clone(), relation: fact.relation.clone(), row: Some(fact.row.clone()) }
+            }
+            Record::Document(document) => {
+                let Document { kind, name, source, .. } = Document::clone(document);
+                Key::Document { kind, name, source }
             }
             Record::Retraction(key) => key.clone(),
         }
@@ -283,6 +293,28 @@ impl Waiver {
     /// A waiver for whatever the application is when it arrives.
     pub fn new(application: Name, property: Name, reason: Name, expires: Timestamp) -> Self {
         Waiver { application, property, reason, expires, combination: None }
+    }
+}
+
+/// Text that the base keeps for a theory outside it, such as a certificate. It is never evidence.
+#[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct Document {
+    /// What sort of text it is.
+    pub kind: Name,
+    /// With its kind and its source, its key.
+    pub name: Name,
+    /// Who says so.
+    pub source: Name,
+    /// Its content.
+    #[schema(value_type = String)]
+    pub text: Arc<str>,
+}
+
+impl Document {
+    /// A document from the source `default`.
+    pub fn new(kind: Name, name: Name, text: Arc<str>) -> Self {
+        Document { kind, name, source: default_source(), text }
     }
 }
 

@@ -16,6 +16,7 @@ words! {
         Waiver = "waiver",
         Rules = "rules",
         Fact = "fact",
+        Document = "document",
     }
 }
 
@@ -34,6 +35,7 @@ impl RecordType {
             RecordType::Waiver => &["application", "property", "reason", "expires", "combination"],
             RecordType::Rules => &["name", "text", "max_seconds", "max_rows", "max_megabytes"],
             RecordType::Fact => &["rules", "relation", "row"],
+            RecordType::Document => &["kind", "name", "source", "text"],
         }
     }
 
@@ -44,6 +46,7 @@ impl RecordType {
             RecordType::Result => &["combination", "property"],
             RecordType::Waiver => &["application", "property"],
             RecordType::Fact => &["rules", "relation"],
+            RecordType::Document => &["kind", "name"],
             _ => &["name"],
         }
     }
@@ -55,7 +58,7 @@ impl RecordType {
             RecordType::Application => &["combination"],
             RecordType::Result => &["status"],
             RecordType::Waiver => &["reason", "expires"],
-            RecordType::Rules => &["text"],
+            RecordType::Rules | RecordType::Document => &["text"],
             RecordType::Fact => &["row"],
             _ => &[],
         }
@@ -75,6 +78,7 @@ impl Key {
             Key::Waiver { .. } => RecordType::Waiver,
             Key::Rules { .. } => RecordType::Rules,
             Key::Fact { .. } => RecordType::Fact,
+            Key::Document { .. } => RecordType::Document,
         }
     }
 }

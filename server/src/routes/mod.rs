@@ -3,11 +3,15 @@
 mod archive;
 mod assignments;
 mod body;
+mod certification;
 mod changes;
 mod operation;
 mod questions;
+mod ranking;
+mod templates;
 mod tokens;
 mod transactions;
+mod workflows;
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -124,6 +128,10 @@ fn all() -> Vec<Route> {
         transactions::routes,
         questions::routes,
         assignments::routes,
+        workflows::routes,
+        templates::routes,
+        certification::routes,
+        ranking::routes,
         changes::routes,
         archive::routes,
         tokens::routes,

@@ -19,18 +19,21 @@ use crate::remote::{DEFAULT_PAGE, MAX_PAGE, MAX_WAIT, Remote};
 use crate::service::Service;
 use crate::tokens::Role;
 
-trait Served: Remote<Answer: ToSchema + Send> + DeserializeOwned + IntoParams + Send + Sync + 'static {}
+pub(super) trait Served:
+    Remote<Answer: ToSchema + Send> + DeserializeOwned + IntoParams + Send + Sync + 'static
+{
+}
 
 impl<Q: Remote<Answer: ToSchema + Send> + DeserializeOwned + IntoParams + Send + Sync + 'static> Served for Q {}
 
-fn describe<Q: Served>(summary: &str) -> Description {
+pub(super) fn describe<Q: Served>(summary: &str) -> Description {
     Description::new(Q::PATH.trim_start_matches("/v1/"), summary)
         .query::<Q>()
         .gives_json::<Q::Answer>()
         .errors(&[400, 404, 409, 410])
 }
 
-fn route<Q: Served>(summary: &str) -> Route {
+pub(super) fn route<Q: Served>(summary: &str) -> Route {
     let description = describe::<Q>(summary).mentions::<Status>().mentions::<RecordType>();
     Route::new(("GET", Q::PATH), Access::AnyToken, list::<Q>, description)
 }
@@ -42,7 +45,7 @@ fn waiting_route<Q: Served>(summary: &str, details: &str, until: &str) -> Route 
     Route::new(("GET", Q::PATH), Access::AnyToken, wait_for::<Q>, description).untimed()
 }
 
-fn not_for_tenants(route: Route) -> Route {
+pub(super) fn not_for_tenants(route: Route) -> Route {
     Route { access: Access::Role(Role::Reader), ..route }
 }
 
@@ -63,6 +66,7 @@ pub(super) fn routes() -> Vec<Route> {
         not_for_tenants(route::<Upgrade>("What replacing a component would do")),
         route::<History>("Who stored what, and when"),
         route::<Waivers>("The live waivers"),
+        not_for_tenants(route::<corollary_rules::Documents>("The documents of one kind")),
         not_for_tenants(route::<RuleSets>("The rule sets, their relations and their health")),
         not_for_tenants(route::<Query>("The answer to a question in Datalog")),
         not_for_tenants(route::<WhyFact>("The proof of a rule set's fact, or where each rule for it stops")),

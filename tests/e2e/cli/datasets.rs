@@ -63,13 +63,16 @@ fn table_two_is_opt_in_and_relates_the_properties() {
 #[test]
 fn the_documents_show_what_the_binary_prints() {
     let mut commands = 0;
-    for page in ["README.md", "docs/algebra.md", "docs/commands.md", "docs/planning.md", "docs/rules.md"] {
-        let text = std::fs::read_to_string(project(page)).unwrap();
+    let manual = std::fs::read_dir(project("docs")).unwrap().map(|entry| entry.unwrap().path().display().to_string());
+    for page in manual.chain([project("README.md")]) {
+        let text = std::fs::read_to_string(&page).unwrap();
         for block in text.split("```console\n").skip(1).map(|rest| rest.split("```").next().unwrap()) {
+            let sandbox = Sandbox::new();
             for example in block.split("$ corollary ").skip(1) {
                 let (arguments, shown) = example.split_once('\n').unwrap();
-                let run = Sandbox::new().run(&arguments.replace("datasets/", &project("datasets/")));
-                assert_eq!(format!("{}{}", run.err, run.out).trim_end(), shown.trim_end(), "{page}: {arguments}");
+                let run = sandbox.run(&arguments.replace("datasets/", &project("datasets/")));
+                let printed = format!("{}{}", run.err, run.out).replace(&project("datasets/"), "datasets/");
+                assert_eq!(printed.trim_end(), shown.trim_end(), "{page}: {arguments}");
                 commands += 1;
             }
         }

@@ -35,7 +35,6 @@ fn guarded_shop() -> (Sandbox, Server, [Http; 7]) {
 fn every_route_admits_just_the_callers_that_it_should() {
     let (_sandbox, server, callers) = guarded_shop();
     let empty_export = r#"{"corollary_export":1,"first":1,"last":0}"#;
-    // The least caller who gets in, and the status that it gets.
     let routes = [
         ("GET /healthz", "", "none", 200),
         ("GET /readyz", "", "none", 200),
@@ -58,6 +57,7 @@ fn every_route_admits_just_the_callers_that_it_should() {
         ("POST /v1/previews", "[]", "reporter", 200),
         ("POST /v1/assignments", r#"{"runner":"one"}"#, "reporter", 200),
         ("GET /v1/history", "", "tenant", 200),
+        ("GET /v1/documents?kind=note", "", "reader", 200),
         ("GET /v1/waivers", "", "tenant", 200),
         ("GET /v1/changes?since=0&follow=false", "", "tenant", 200),
         ("POST /v1/transactions", "[]", "reporter", 200),
@@ -68,6 +68,9 @@ fn every_route_admits_just_the_callers_that_it_should() {
         ("POST /v1/tokens", r#"{"name":"name","role":"reader"}"#, "admin", 200),
         ("DELETE /v1/tokens/name", "", "admin", 200),
     ];
+    let theories =
+        [crate::workflows::ROUTES, crate::templates::ROUTES, crate::certification::ROUTES, crate::ranking::ROUTES];
+    let routes = [&routes[..], &theories.concat()].concat();
     let document = server.get("/openapi.json").ok();
     let documented = document["paths"].as_object().unwrap().iter().flat_map(|(path, methods)| {
         methods
@@ -114,6 +117,8 @@ fn every_type_of_record_admits_just_the_authors_that_it_should() {
             false,
         ),
         (json!({"type": "result", "combination": "pay", "property": "builds", "status": "passed"}), false),
+        (json!({"type": "document", "kind": "note", "name": "a", "source": "ci", "text": "{}"}), true),
+        (json!({"type": "document", "kind": "note", "name": "a", "source": "audit", "text": "{}"}), false),
         (json!({"type": "property", "name": "new"}), false),
         (json!({"type": "property", "name": "new", "if_absent": true}), false),
         (

@@ -10,3 +10,6 @@ mod operation;
 mod parity;
 mod tenants;
 mod transactions;
+
+/// A request, its JSON body, the least caller who gets in, and the status that it gets from the shop.
+pub type Walked = (&'static str, &'static str, &'static str, u16);

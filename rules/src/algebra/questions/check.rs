@@ -84,6 +84,14 @@ pub struct Gate {
     pub objections: Vec<Objection>,
 }
 
+impl Gate {
+    /// Adds a demand of the asker's own that is not met. It can close the gate, and never open it.
+    pub fn object(&mut self, decision: Decision, message: String) {
+        self.decision = self.decision.max(decision);
+        self.objections.push(Objection { rules: None, decision, reason: None, message });
+    }
+}
+
 impl Question for Check {
     type Answer = Gate;
 

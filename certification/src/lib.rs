@@ -1,0 +1,3 @@
+//! Corollary's catalog of verifiers, its orchestration language, and its certificates.
+
+#![warn(missing_docs)]

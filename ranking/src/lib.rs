@@ -1,0 +1,3 @@
+//! Ranks alternative services by group testing.
+
+#![warn(missing_docs)]

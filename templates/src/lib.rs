@@ -1,0 +1,3 @@
+//! Model-checks a design against transactional requirement templates.
+
+#![warn(missing_docs)]

@@ -1,0 +1,7 @@
+use anyhow::Result;
+
+use crate::Bench;
+
+pub fn run(_bench: &Bench) -> Result<()> {
+    Ok(())
+}

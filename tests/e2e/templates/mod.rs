@@ -1,0 +1,3 @@
+use crate::service::Walked;
+
+pub const ROUTES: &[Walked] = &[];

@@ -1,0 +1,1 @@
+//! Runs a certifier's orchestration.
