@@ -15,9 +15,9 @@ const GLOBAL: &str = "Global options";
 const EXIT_CODES: &str = "\
 Exit codes:
   0  done; for a gate, everything passed
-  1  something is failed or infeasible, or a policy denies it
+  1  something is failed, infeasible or violated, or a policy denies it
   2  the command could not do its job
-  3  nothing failed or is in conflict, but something is unknown or irrelevant, or a policy is stopped
+  3  nothing failed or is in conflict, but something is unknown, pending or irrelevant, or a rule set is stopped
   4  nothing failed, but something is in conflict";
 
 /// Stores what has been verified, and derives the rest.

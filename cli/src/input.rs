@@ -5,18 +5,27 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use corollary_formats::{Intent, Located, MAX_BYTES, Matrix, Report, Syntax, Text, read_records};
+use corollary_formats::{Intent, Located, Log, MAX_BYTES, Matrix, Report, Syntax, Text, read_records, unzipped};
 
 use crate::output::{self, Progress};
 
 pub fn record_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    files(paths, ".jsonl, .json, .yaml, .dl, .bpmn or .bpel", |path| match Syntax::of(&path.to_string_lossy()) {
+    files(paths, ".jsonl, .json, .yaml, .dl, .xes, .bpmn or .bpel", |path| match Syntax::of(&path.to_string_lossy()) {
+        Some(Syntax::Table) if is_log(path) => true,
         Some(Syntax::Table) => {
             output::notice(&format!("{} is a table, so it is left out", path.display()));
             false
         }
-        syntax => syntax.is_some() || corollary_workflows::is_named(&path.to_string_lossy()),
+        syntax => {
+            syntax.is_some()
+                || Log::is_named(&path.to_string_lossy())
+                || corollary_workflows::is_named(&path.to_string_lossy())
+        }
     })
+}
+
+fn is_log(path: &Path) -> bool {
+    decoded(path, |text| Ok(Log::default().kind_of(text).is_some())).unwrap_or(false)
 }
 
 pub fn report_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
@@ -76,10 +85,18 @@ pub fn bytes(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+fn name_of(path: &Path) -> String {
+    if path == "-" { "stdin".into() } else { output::printable(&path.to_string_lossy()) }
+}
+
+fn decoded<T>(path: &Path, read: impl FnOnce(&Text) -> Result<T>) -> Result<T> {
+    let name = name_of(path);
+    read(&Text::decode_xml(&name, &unzipped(&name, &bytes(path)?, MAX_BYTES)?)?)
+}
+
 pub fn with_text<T>(path: &Path, progress: &Progress, read: impl FnOnce(&Text) -> Result<T>) -> Result<T> {
-    let name = if path == "-" { "stdin".into() } else { output::printable(&path.to_string_lossy()) };
-    progress.step(&format!("reading {name}"));
-    read(&Text::decode_xml(&name, &bytes(path)?)?)
+    progress.step(&format!("reading {}", name_of(path)));
+    decoded(path, read)
 }
 
 /// What the flags say of files that are not records.
@@ -88,32 +105,41 @@ pub struct Readers {
     /// With one, each file that is not named as JSON or YAML is read as a matrix.
     pub matrix: Option<Matrix>,
     pub workflows: corollary_workflows::Import,
+    pub log: Log,
 }
 
 pub fn read(files: &[PathBuf], readers: &Readers, intent: Intent, progress: &Progress) -> Result<Located> {
-    let mut all = Located::default();
-    let (mut has_table, mut workflows) = (false, 0);
+    let (mut all, mut has_table, mut has_log, mut workflows) = (Located::default(), false, false, 0);
     for path in files {
-        all.append(with_text(path, progress, |text| {
-            let is_table = Syntax::of(text.name()).is_none_or(|syntax| syntax == Syntax::Table);
-            let mut located = match (readers.workflows.read(text, intent)?, &readers.matrix) {
-                (Some(processes), _) => {
+        let name = name_of(path);
+        let mut located = if Log::is_named_binary(&name) {
+            has_log = true;
+            readers.log.read_binary_traces(&name, &unzipped(&name, &bytes(path)?, MAX_BYTES)?, intent)?
+        } else {
+            with_text(path, progress, |text| {
+                let matrix =
+                    readers.matrix.as_ref().filter(|_| Syntax::of(&name).is_none_or(|own| own == Syntax::Table));
+                Ok(if let Some(processes) = readers.workflows.read(text, intent)? {
                     workflows += 1;
                     processes
-                }
-                (None, Some(matrix)) if is_table => {
+                } else if let Some(matrix) = matrix {
                     has_table = true;
                     matrix.read(text, intent)?
-                }
-                _ => read_records(text, intent)?,
-            };
-            if located.records.is_empty() {
-                progress.suspend(|| output::notice(&format!("{} has no records", text.name())));
-            }
-            located.notices.drain(..).for_each(|notice| progress.suspend(|| output::notice(&notice.to_string())));
-            Ok(located)
-        })?);
+                } else if let Some(kind) = readers.log.kind_of(text) {
+                    has_log = true;
+                    readers.log.read(kind, text, intent)?
+                } else {
+                    read_records(text, intent)?
+                })
+            })?
+        };
+        if located.records.is_empty() {
+            progress.suspend(|| output::notice(&format!("{name} has no records")));
+        }
+        located.notices.drain(..).for_each(|notice| progress.suspend(|| output::notice(&notice.to_string())));
+        all.append(located);
     }
+    ensure!(has_log || !readers.log.is_given(), "some flags are for event logs, and none of these files is one");
     ensure!(has_table || readers.matrix.is_none(), "`--outcome` is for tables, and none of these files is one");
     ensure!(
         workflows == 1 || readers.workflows.name.is_none(),

@@ -50,12 +50,15 @@ fn values(json: &str) -> Result<Vec<&RawValue>, (usize, serde_json::Error)> {
     std::iter::from_fn(next).collect()
 }
 
+/// Each value's text, with the line on which it starts.
+pub(crate) fn values_with_lines<'a>(text: &'a Text) -> Result<Vec<(usize, &'a str)>, InputError> {
+    let (mut lines, start) = (text.lines(), text.as_str().as_ptr().addr());
+    Ok(split(text)?.into_iter().map(|value| (lines.at(value.get().as_ptr().addr() - start), value.get())).collect())
+}
+
 pub(crate) fn read(text: &Text, intent: Intent) -> Result<Located, InputError> {
-    let values = split(text)?;
-    let parse = |value: &&RawValue| intent.record(serde_json::from_str(value.get()).map_err(|error| cause(&error))?);
+    let values = values_with_lines(text)?;
+    let parse = |&(_, json): &(_, &str)| intent.record(serde_json::from_str(json).map_err(|error| cause(&error))?);
     let records: Vec<_> = values.par_iter().with_min_len(2048).map(parse).collect();
-    let mut lines = text.lines();
-    let places =
-        values.iter().map(|value| text.place(lines.at(value.get().as_ptr().addr() - text.as_str().as_ptr().addr())));
-    Located::gather(places.zip(records))
+    Located::gather(values.iter().map(|&(line, _)| text.place(line)).zip(records))
 }

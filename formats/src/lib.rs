@@ -6,6 +6,7 @@ mod fact_file;
 mod facts;
 mod json;
 mod located;
+mod logs;
 mod matrix;
 mod outcome;
 mod report;
@@ -18,10 +19,11 @@ use corollary_rules::{Name, Record, RecordFields, RuleSet};
 pub use self::fact_file::FactFile;
 pub use self::facts::FactTable;
 pub use self::located::{Fault, InputError, Located, Place};
+pub use self::logs::{Log, LogKind};
 pub use self::matrix::{Matrix, OutcomeColumn};
 pub use self::report::Report;
 pub use self::table::read_columns;
-pub use self::text::{Lines, MAX_BYTES, Text};
+pub use self::text::{Lines, MAX_BYTES, Text, unzipped};
 pub use self::yaml::read_yaml;
 
 /// What is to happen to a file's records.
@@ -65,7 +67,7 @@ pub enum Syntax {
 impl Syntax {
     /// By the name's extension.
     pub fn of(name: &str) -> Option<Syntax> {
-        match name.rsplit_once('.')?.1.to_ascii_lowercase().as_str() {
+        match extension(name)?.as_str() {
             "jsonl" | "ndjson" | "json" => Some(Syntax::Json),
             "yaml" | "yml" => Some(Syntax::Yaml),
             "csv" | "tsv" => Some(Syntax::Table),
@@ -73,6 +75,11 @@ impl Syntax {
             _ => None,
         }
     }
+}
+
+/// In lower case, and before any `.gz`.
+fn extension(name: &str) -> Option<String> {
+    Some(name.to_ascii_lowercase().trim_end_matches(".gz").rsplit_once('.')?.1.into())
 }
 
 /// Reads JSON Lines, a JSON array, a YAML list or a rule set. Where the name does not say which, the first character does.
@@ -87,7 +94,7 @@ pub fn read_records(text: &Text, intent: Intent) -> Result<Located, InputError> 
         Syntax::Datalog => read_rule_set(text, None, intent),
         Syntax::Table => Err(text.fault(
             None,
-            "a table needs `--outcome COLUMN=PROPERTY` to say which column has the results, or `--relation` if it has facts",
+            "a table needs `--outcome COLUMN=PROPERTY` to say which column has the results, `--relation` if it has facts, or `--case`, `--event` and `--time` if it is a log",
         )),
     }
 }

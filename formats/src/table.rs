@@ -116,7 +116,7 @@ impl<'a> Table<'a> {
         let cells = cells.filter(|_| row.cells.iter().skip(expected).all(str::is_empty));
         let cells = cells.ok_or_else(|| format!("this row has {found} cell(s), and the header has {expected}"))?;
         match is_labelled_total(&row.cells) && cells.contains(&"") {
-            true => Err("this looks like a row of totals, not a fact; remove it".into()),
+            true => Err("this looks like a row of totals; remove it".into()),
             false => Ok(cells),
         }
     }

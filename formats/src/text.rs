@@ -1,6 +1,7 @@
 //! A file's bytes as text.
 
 use std::borrow::Cow;
+use std::io::Read;
 use std::sync::Arc;
 
 use crate::located::{Fault, InputError, Place};
@@ -92,4 +93,18 @@ impl Lines<'_> {
         self.offset = offset;
         self.line
     }
+}
+
+/// The bytes that a gzipped file stands for, up to a limit. Any other file is left as it is.
+pub fn unzipped<'a>(name: &str, bytes: &'a [u8], limit: u64) -> Result<Cow<'a, [u8]>, InputError> {
+    if !bytes.starts_with(b"\x1f\x8b") {
+        return Ok(bytes.into());
+    }
+    let mut plain = Vec::new();
+    let message = match flate2::bufread::MultiGzDecoder::new(bytes).take(limit + 1).read_to_end(&mut plain) {
+        Ok(length) if length as u64 <= limit => return Ok(plain.into()),
+        Ok(_) => format!("unzipped, this is larger than {} MiB; split it", limit >> 20),
+        Err(error) => format!("this gzip is broken or cut short: {error}"),
+    };
+    Err(InputError(vec![Fault { place: Place { file: name.into(), line: None }, message }]))
 }

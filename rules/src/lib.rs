@@ -26,6 +26,7 @@ mod catalog;
 mod cursor;
 mod datalog;
 mod error;
+mod events;
 pub mod limits;
 mod name;
 mod question;
@@ -44,6 +45,8 @@ pub use base::{Change, ChangeFilter, Changes, Claim, Compact, Compacted, Knowled
 pub use corollary_engine::{EngineError, LogError};
 pub use datalog::questions::*;
 pub use error::{Error, Problem};
+pub use events::questions::*;
+pub use events::{Expire, Expired};
 pub use name::{Name, not_one_of, quoted, suggestion};
 pub use question::Question;
 pub use records::*;

@@ -38,3 +38,5 @@ pub const QUERY_BYTES: usize = 16 << 10;
 pub const QUERY_ROWS: usize = 1_000_000;
 /// Bytes of text in the rows that answer a query, before its limit.
 pub const ANSWER_BYTES: u64 = 512 << 20;
+/// The largest integer time, and the longest period.
+pub const TICKS: i64 = (1 << 53) - 1;

@@ -52,6 +52,12 @@ impl TryFrom<String> for Name {
     }
 }
 
+impl From<&Name> for corollary_engine::Value {
+    fn from(name: &Name) -> Self {
+        corollary_engine::Value::Symbol(name.0.clone())
+    }
+}
+
 impl Deref for Name {
     type Target = str;
 

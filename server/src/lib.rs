@@ -16,6 +16,7 @@ mod serve;
 mod service;
 mod tls;
 mod tokens;
+mod upkeep;
 mod writer;
 
 pub use self::beacon::server_holding;

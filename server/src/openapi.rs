@@ -89,7 +89,8 @@ impl Description {
     }
 
     pub fn gives(mut self, media_type: &str, schema: Value) -> Self {
-        self.answer = json!({"description": "Done.", "content": {media_type: {"schema": schema}}});
+        self.answer["description"] = "Done.".into();
+        self.answer["content"][media_type] = json!({"schema": schema});
         self
     }
 

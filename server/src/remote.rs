@@ -4,8 +4,8 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use corollary_rules::{
-    Backtest, Check, Conflicts, Decision, Explain, History, KnowledgeBase, PlanRuns, Query, Question, RuleSets,
-    Statuses, Summarize, Suspects, Upgrade, Waivers, WatchRelation, Why, WhyFact,
+    Backtest, Check, Conflicts, Decision, Deviations, Documents, Explain, Fluents, History, KnowledgeBase, PlanRuns,
+    Query, Question, RuleSets, Statuses, Summarize, Suspects, Timeline, Upgrade, Waivers, WatchRelation, Why, WhyFact,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -97,8 +97,22 @@ impl Travel for History {
     paged!();
 }
 
-impl Travel for corollary_rules::Documents {
+impl Travel for Documents {
     const PATH: &'static str = "/v1/documents";
+}
+
+impl Travel for Deviations {
+    const PATH: &'static str = "/v1/deviations";
+    paged!();
+}
+
+impl Travel for Fluents {
+    const PATH: &'static str = "/v1/fluents";
+    paged!();
+}
+
+impl Travel for Timeline {
+    const PATH: &'static str = "/v1/timeline";
 }
 
 impl Travel for Waivers {

@@ -8,14 +8,14 @@ use std::time::Duration;
 
 use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
-use corollary_rules::{KnowledgeBase, Options};
+use corollary_rules::{KnowledgeBase, Options, Period};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::beacon::{Beacon, server_holding};
 use crate::rule_sets;
 use crate::service::{QUEUED_TRANSACTIONS, Service};
 use crate::tokens::{TokenError, TokenStore};
-use crate::{routes, writer};
+use crate::{routes, upkeep, writer};
 
 /// How long requests that have begun may take to end, once the server stops.
 const GRACE: Duration = Duration::from_secs(20);
@@ -38,6 +38,10 @@ pub struct Settings {
     pub max_body: usize,
     /// How long a question or a transaction may take.
     pub timeout: Duration,
+    /// Drop the events that are older, and that no deviation needs.
+    pub keep_events: Option<Period>,
+    /// Compact away the history that is older.
+    pub keep_history: Option<Duration>,
     /// How to run the base.
     pub options: Options,
 }
@@ -51,6 +55,8 @@ impl Default for Settings {
             allow_anonymous: false,
             max_body: 256 << 20,
             timeout: Duration::from_secs(120),
+            keep_events: None,
+            keep_history: None,
             options: Options::default(),
         }
     }
@@ -116,6 +122,8 @@ pub fn serve(
         let base = shared.base.get_or_init(|| base);
         on_ready(&shared.url);
         handle.spawn(rule_sets::keep_up(shared.clone()));
+        handle.spawn(upkeep::keep_time(shared.clone()));
+        handle.spawn(upkeep::drop_what_is_old(shared.clone()));
         writer::run(&shared, base, &jobs)
     });
     let served = runtime.block_on(answer_requests(service.clone(), listener, tls));

@@ -4,6 +4,7 @@ mod cold;
 #[cfg(feature = "ascent")]
 mod compiled;
 mod datalog;
+mod events;
 mod jobs;
 mod peer;
 mod process;
@@ -38,6 +39,7 @@ enum Part {
     Batches,
     Changes,
     Rules,
+    Events,
     Workflows,
     Ranking,
     Templates,
@@ -72,6 +74,10 @@ struct Bench {
     /// Also time this Soufflé binary on the same job, and compare its answer
     #[arg(long, value_name = "FILE")]
     souffle: Option<PathBuf>,
+
+    /// Also time pm4py on the same log, with this Python, and compare its answer
+    #[arg(long, value_name = "FILE")]
+    pm4py: Option<PathBuf>,
 
     /// The `corollary` to measure [default: a release build of this checkout]
     #[arg(long, value_name = "FILE")]
@@ -130,6 +136,7 @@ fn main() -> Result<()> {
         return compiled::run(job).map(|count| println!("{count}"));
     }
     bench.souffle = bench.souffle.map(std::path::absolute).transpose()?;
+    bench.pm4py = bench.pm4py.map(std::path::absolute).transpose()?;
     if bench.binary.is_none() {
         let mut build = Command::new(env!("CARGO"));
         build.args(["build", "--release", "-p", "corollary-cli"]).current_dir(env!("CARGO_MANIFEST_DIR"));
@@ -140,6 +147,7 @@ fn main() -> Result<()> {
         Part::Workflows => workflows::run(&bench),
         Part::Templates => templates::run(&bench),
         Part::Ranking => ranking::run(&bench),
+        Part::Events => events::run(&bench),
         Part::Cold => cold::run(&bench),
         Part::Writes => writes::run(&bench),
         Part::Reads => reads::run(&bench),

@@ -4,6 +4,7 @@ mod algebra;
 mod certification;
 mod cli;
 mod datalog;
+mod events;
 mod planning;
 mod ranking;
 mod service;

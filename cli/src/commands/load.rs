@@ -7,6 +7,7 @@ use corollary_formats::{Intent, Located, Matrix, OutcomeColumn};
 use corollary_rules::{Name, Preview, Receipt};
 
 use super::facts::FactOptions;
+use super::log_options::LogOptions;
 use super::report::{self, ReportOptions};
 use crate::arguments::Globals;
 use crate::base::Base;
@@ -18,7 +19,7 @@ const TABLES: &str = "Configuration matrices";
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("sourced").multiple(true))]
 pub struct Load {
-    /// Records as JSON Lines, JSON or YAML, rule sets, a CSV matrix, facts, or reports; a folder of records or reports; `-` is standard input
+    /// Records as JSON Lines, JSON or YAML, rule sets, workflows, event logs, a CSV matrix, facts, or reports; a folder of records or reports; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 
@@ -55,6 +56,9 @@ pub struct Load {
 
     #[command(flatten)]
     facts: FactOptions,
+
+    #[command(flatten)]
+    log: LogOptions,
 }
 
 impl Load {
@@ -99,7 +103,7 @@ impl Load {
         (matrix.outcomes, matrix.name) = (self.outcome.clone(), self.name.as_deref().map(String::from));
         (matrix.ignored, matrix.source) = (self.ignore.clone(), self.source.clone());
         let files = progress.suspend(|| input::record_files(&self.files))?;
-        let mut readers = input::Readers::default();
+        let mut readers = input::Readers { log: self.log.log(), ..input::Readers::default() };
         readers.workflows.name = self.name.clone().filter(|_| matrix.outcomes.is_empty());
         readers.workflows.tenant = self.tenant.clone();
         readers.matrix = Some(matrix).filter(|matrix| !matrix.outcomes.is_empty());
@@ -122,7 +126,10 @@ fn print_preview(globals: &Globals, preview: &Preview, what: &str) -> Result<Exi
         output::notice(&format!("only the first {} changes are listed", preview.items.len()));
     }
     let statuses = counted(preview.changed, "status", "statuses");
-    let closing = format!("dry run at revision {}: {what}, {statuses} would change", preview.revision);
+    let deviations = Some(preview.deviations.len()).filter(|&count| count > 0);
+    let deviations =
+        deviations.map(|count| format!(" and {}", counted(count, "deviation", "deviations"))).unwrap_or_default();
+    let closing = format!("dry run at revision {}: {what}, {statuses}{deviations} would change", preview.revision);
     globals.format.print_list(preview, &preview.items, table, &[0, 2, 3, 4, 5], &closing)?;
     Ok(Exit::Done)
 }

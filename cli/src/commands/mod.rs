@@ -5,11 +5,13 @@ mod backtest;
 mod certification;
 mod check;
 mod conflicts;
+mod events;
 mod explain;
 mod facts;
 mod follow;
 mod history;
 mod load;
+mod log_options;
 mod plan;
 mod prompt;
 mod query;
@@ -41,7 +43,7 @@ use crate::arguments::Globals;
 pub enum Command {
     /// Store the records of some files, as one transaction
     #[command(
-        after_help = "Examples:\n  corollary load applications.yaml results.jsonl\n  corollary load matrix.csv --outcome Test=builds\n  corollary load test-results/ --target acme/shop --property builds --source ci\n  corollary load findings.csv --relation finding --replace"
+        after_help = "Examples:\n  corollary load applications.yaml results.jsonl\n  corollary load matrix.csv --outcome Test=builds\n  corollary load test-results/ --target acme/shop --property builds --source ci\n  corollary load findings.csv --relation finding --replace\n  corollary load orders.csv --case order --event step --time at --timezone UTC"
     )]
     Load(load::Load),
     /// Remove the records that some files name, as one transaction
@@ -93,6 +95,20 @@ pub enum Command {
     /// List the waivers
     #[command(after_help = "Example:\n  corollary waivers acme/shop")]
     Waivers(waivers::Waivers),
+    /// List the events that violate a requirement, or that still wait for another
+    #[command(
+        after_help = "Examples:\n  corollary deviations --from requirements.yaml --from log.xes.gz\n  corollary deviations ship-in-time --case order-1 --why"
+    )]
+    Deviations(events::Deviations),
+    /// List the intervals of fluents, or what holds at a time
+    #[command(after_help = "Example:\n  corollary fluents 'available(veh2)' --time 51")]
+    Fluents(events::Fluents),
+    /// Show a case's events, with their effects and deviations
+    #[command(after_help = "Example:\n  corollary timeline order-1")]
+    Timeline(events::Timeline),
+    /// Drop old events. No deviation changes
+    #[command(after_help = "Example:\n  corollary expire --keep 30d")]
+    Expire(events::Expire),
     #[command(flatten)]
     Workflows(workflows::Command),
     #[command(flatten)]
@@ -153,6 +169,10 @@ impl Command {
             Command::Templates(command) => command.run(globals),
             Command::Certification(command) => command.run(globals),
             Command::Ranking(command) => command.run(globals),
+            Command::Deviations(deviations) => deviations.run(globals),
+            Command::Fluents(fluents) => fluents.run(globals),
+            Command::Timeline(timeline) => timeline.run(globals),
+            Command::Expire(expire) => expire.run(globals),
             Command::Rules(rules) => rules.run(globals),
             Command::Query(query) => query.run(globals),
             Command::Explain(explain) => explain.run(globals),

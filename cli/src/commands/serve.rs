@@ -43,6 +43,14 @@ pub struct Serve {
     #[arg(long, env = "COROLLARY_TIMEOUT", value_name = "DURATION", value_parser = values::duration)]
     timeout: Option<Duration>,
 
+    /// Drop the events that are older than this, such as `30d`, unless a deviation needs them
+    #[arg(long, env = "COROLLARY_KEEP_EVENTS", value_name = "PERIOD")]
+    keep_events: Option<corollary_rules::Period>,
+
+    /// Compact away the history that is older than this, such as `90d`
+    #[arg(long, env = "COROLLARY_KEEP_HISTORY", value_name = "DURATION", value_parser = values::duration)]
+    keep_history: Option<Duration>,
+
     /// What to log: off, error, warn, info, or debug for every read too
     #[arg(long, env = "COROLLARY_LOG", value_name = "LEVEL", default_value = "info")]
     log: LevelFilter,
@@ -55,6 +63,7 @@ impl Serve {
         (settings.listen, settings.tls) = (self.listen, self.tls_cert.zip(self.tls_key));
         (settings.advertise, settings.allow_anonymous) = (self.advertise, self.allow_anonymous);
         (settings.max_body, settings.options) = (usize::from(self.max_body) << 20, globals.options.clone());
+        (settings.keep_events, settings.keep_history) = (self.keep_events, self.keep_history);
         settings.timeout = self.timeout.unwrap_or(settings.timeout);
 
         // A log that cannot be written must not stop the service.

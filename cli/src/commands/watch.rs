@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_rules::{Change, ChangeFilter, Scope, Status, WatchRelation};
+use corollary_rules::{Change, ChangeFilter, DeviationChange, Scope, Status, WatchRelation};
 
 use crate::Exit;
 use crate::arguments::{Globals, Location};
@@ -35,6 +35,10 @@ pub struct Watch {
     #[arg(long, conflicts_with_all = ["applications", "property", "status", "tenant"])]
     relation: Option<String>,
 
+    /// Follow the deviations instead: all, or those of the requirements or rule sets named
+    #[arg(long, value_name = "REQUIREMENT", num_args = 0.., conflicts_with_all = ["applications", "property", "status", "tenant", "relation"])]
+    deviations: Option<Vec<String>>,
+
     /// The relation's rule set, where several have it
     #[arg(long, value_name = "NAME", requires = "relation")]
     rules: Option<String>,
@@ -61,8 +65,14 @@ impl Watch {
             (self.applications, self.property, self.status, self.tenant);
 
         let (mut printed, mut is_first) = (Ok(true), true);
-        let mut show = |changes: &[Change]| {
-            printed = output::print_if_read(|out| write(out, changes, globals.format, std::mem::take(&mut is_first)));
+        let is_of_deviations = self.deviations.is_some();
+        filter.requirement = self.deviations.unwrap_or_default();
+        let mut show = |changes: &[Change], deviations: &[DeviationChange]| {
+            printed = output::print_if_read(|out| match (is_of_deviations, changes, deviations) {
+                (true, _, []) | (false, [], _) => Ok(()),
+                (true, ..) => write_deviations(out, deviations, globals.format, std::mem::take(&mut is_first)),
+                (false, ..) => write(out, changes, globals.format, std::mem::take(&mut is_first)),
+            });
             if matches!(printed, Ok(true)) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };
         base::reading(globals, |base| match base {
@@ -73,7 +83,8 @@ impl Watch {
                 while follow || *since != base.revision() {
                     for revision in base.changes_after(*since)? {
                         let changes: Vec<_> = revision.select(&filter, &Scope::ALL).collect();
-                        if !changes.is_empty() && show(&changes).is_break() {
+                        let deviations: Vec<_> = revision.deviations(&filter, &Scope::ALL).collect();
+                        if show(&changes, &deviations).is_break() {
                             return Ok(());
                         }
                         *since = revision.revision();
@@ -81,6 +92,7 @@ impl Watch {
                     if follow && *since == base.revision() {
                         std::thread::sleep(base::POLL);
                         base.refresh()?;
+                        base.keep_time()?;
                     }
                 }
                 Ok(())
@@ -121,4 +133,36 @@ fn write(out: &mut dyn Write, changes: &[Change], format: Format, is_first: bool
             coloured(to.word())
         )
     })
+}
+
+fn write_deviations(
+    out: &mut dyn Write,
+    changes: &[DeviationChange],
+    format: Format,
+    is_first: bool,
+) -> io::Result<()> {
+    let cells = |DeviationChange { revision, requirement, case, time, event, from, to, .. }: &DeviationChange| {
+        let [from, to] = [from, to].map(|state| state.map_or("none", |state| state.word()).into());
+        [
+            revision.to_string(),
+            requirement.clone(),
+            case.clone(),
+            time.map(|time| time.to_string()).unwrap_or_default(),
+            event.clone(),
+            from,
+            to,
+        ]
+    };
+    match format {
+        Format::Csv => {
+            let header = ["revision", "requirement", "case", "time", "event", "from", "to"];
+            Table::new(&header, changes.iter().map(|change| cells(change).map(Into::into).into()))
+                .write_csv(out, is_first)
+        }
+        Format::Table => changes.iter().map(cells).try_for_each(|[revision, requirement, case, time, _, from, to]| {
+            let subject = output::printable(&format!("{requirement} in {case} at {time}"));
+            writeln!(out, "revision {revision}: {subject}: {} → {}", coloured(&from), coloured(&to))
+        }),
+        _ => changes.iter().try_for_each(|change| output::json_line(out, change)),
+    }
 }

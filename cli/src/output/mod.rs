@@ -1,6 +1,7 @@
 //! Printing. Results go to standard output; progress, notices and errors to standard error.
 
 mod datalog;
+mod events;
 mod gate;
 mod plot;
 mod progress;
@@ -17,6 +18,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use self::datalog::{cells, write_fact_proof, write_plans};
+pub use self::events::{attributes, write_deviation};
 pub use self::gate::GateReport;
 pub use self::plot::{Chart, plot};
 pub use self::progress::Progress;
@@ -126,9 +128,9 @@ pub fn coloured(word: &str) -> StyledObject<&str> {
 fn style_of(word: &str) -> Style {
     match word {
         "passed" => Style::new().green(),
-        "failed" | "infeasible" => Style::new().red(),
+        "failed" | "infeasible" | "violated" => Style::new().red(),
         "conflict" => Style::new().magenta(),
-        "unknown" | "irrelevant" => Style::new().yellow(),
+        "unknown" | "irrelevant" | "pending" => Style::new().yellow(),
         _ => Style::new(),
     }
 }

@@ -28,6 +28,9 @@ pub fn write_proof(out: &mut dyn Write, explanation: &Explanation) -> io::Result
         write_tree(out, explanation, proof, &mut shown)?;
     }
 
+    for deviation in &explanation.deviations {
+        writeln!(out).and_then(|()| super::write_deviation(out, deviation))?;
+    }
     if !lacks.is_empty() {
         writeln!(out, "\nAny one of these would decide it:")?;
     }
@@ -79,6 +82,9 @@ fn reasons(step: &Step) -> Vec<String> {
         _ if step.combination.is_none() => return Vec::new(),
         "result" => {
             let reports = step.results.iter().map(|result| {
+                if let Some(requirement) = result.source.strip_prefix("requirement:") {
+                    return format!("because the requirement {requirement} is violated");
+                }
                 let link = result.url.as_ref().map(|url| format!(", see {url}")).unwrap_or_default();
                 format!("reported by {} at {:.0}{link}", result.source, result.time)
             });

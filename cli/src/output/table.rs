@@ -45,8 +45,11 @@ impl<'a> Table<'a> {
         Table { header, len, row: Box::new(selected) }
     }
 
+    /// For a terminal, which must not obey a cell.
     fn rows(&self) -> impl Iterator<Item = Row<'a>> {
-        (0..self.len).map(&self.row)
+        let printable =
+            |cell: Cow<'a, str>| if cell.contains(char::is_control) { super::printable(&cell).into() } else { cell };
+        (0..self.len).map(move |at| (self.row)(at).into_iter().map(printable).collect())
     }
 
     /// Only a terminal has a width to fit. In a pipe nothing is cut.
@@ -63,7 +66,7 @@ impl<'a> Table<'a> {
                 }
                 match *name {
                     _ if number == 0 => write!(out, "{}", style(&text).bold())?,
-                    "status" | "from" | "to" => write!(out, "{}", super::coloured(&text))?,
+                    "status" | "state" | "from" | "to" => write!(out, "{}", super::coloured(&text))?,
                     _ => out.write_all(text.as_bytes())?,
                 }
                 padding += room.saturating_sub(width(&text)) + GAP;

@@ -11,6 +11,7 @@ pub(crate) mod exchange;
 mod join;
 pub(crate) mod mapper;
 pub(crate) mod merging;
+mod nearest;
 mod reduce;
 pub(crate) mod render;
 pub(crate) mod time;

@@ -198,6 +198,7 @@ impl<'s, 'a, T: Clock> Renderer<'s, 'a, T> {
             Index::Arrange { rows, partitioned: true } => arrange(self.rows(rows), Route::ToOwner),
             Index::Arrange { rows, partitioned: false } => arrange(self.rows(rows), Route::ToFirstWorker),
             Index::Reduce { input, key_words, reducer } => reduce(self.local_index(input), key_words, reducer),
+            Index::Nearest { input, nearest } => reduce_with_tactic(self.local_index(input), "Nearest", nearest),
         };
         self.indexes[id.0].insert(rendered).clone()
     }

@@ -167,6 +167,9 @@ impl Updates {
             7 => sort_as::<7>(words),
             8 => sort_as::<8>(words),
             9 => sort_as::<9>(words),
+            10 => sort_as::<10>(words),
+            11 => sort_as::<11>(words),
+            13 => sort_as::<13>(words),
             stride => {
                 let mut updates: Vec<&[u32]> = words.chunks_exact(stride).collect();
                 updates.sort();

@@ -117,7 +117,7 @@ impl Planner<'_, '_> {
         var
     }
 
-    fn body(&mut self, literals: &[Literal], start: Option<Flow>, wanted: Vec<Var>, counted: bool) -> Flow {
+    pub fn body(&mut self, literals: &[Literal], start: Option<Flow>, wanted: Vec<Var>, counted: bool) -> Flow {
         let body = self.all_literals(literals, start, wanted, counted);
         self.finish(body)
     }
@@ -203,8 +203,14 @@ impl Planner<'_, '_> {
             Literal::Aggregate(aggregate) => {
                 let needed = [needed, vec![aggregate.result]].concat();
                 let outer = self.take_flow(body);
-                let outer = self.indexed(&outer, &aggregate.keys, &needed);
-                let results = self.aggregate(aggregate, &outer);
+                let (outer, results) = match self.nearest(aggregate, &outer) {
+                    Some(results) => (outer, results),
+                    None => {
+                        let outer = self.indexed(&outer, &aggregate.keys, &needed);
+                        let results = self.aggregate(aggregate, &outer);
+                        (outer, results)
+                    }
+                };
                 self.join(&outer, &results, &needed)
             }
         };

@@ -8,13 +8,20 @@ use crate::program::Program;
 pub(super) struct Builder<'a> {
     pub program: &'a Program,
     pub plan: RulesPlan,
+    pub is_recursive: bool,
     indexes: FxHashMap<Index, IndexId>,
     streams: FxHashMap<Rows, RowsId>,
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(program: &'a Program) -> Self {
-        Builder { program, plan: RulesPlan::default(), indexes: FxHashMap::default(), streams: FxHashMap::default() }
+    pub fn new(program: &'a Program, is_recursive: bool) -> Self {
+        Builder {
+            program,
+            is_recursive,
+            plan: RulesPlan::default(),
+            indexes: FxHashMap::default(),
+            streams: FxHashMap::default(),
+        }
     }
 
     pub fn index(&mut self, index: Index) -> IndexId {
@@ -40,7 +47,7 @@ impl<'a> Builder<'a> {
         match self.plan.indexes[index.0] {
             Index::Stored(relation) => self.program.declared(relation).width() > 0,
             Index::Arrange { partitioned, .. } => partitioned,
-            Index::Reduce { input, .. } => self.is_partitioned(input),
+            Index::Reduce { input, .. } | Index::Nearest { input, .. } => self.is_partitioned(input),
         }
     }
 }

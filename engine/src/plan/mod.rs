@@ -3,6 +3,7 @@
 mod body;
 mod builder;
 mod flow;
+mod nearest;
 mod stratum;
 
 pub(crate) use self::stratum::{Homes, plan};
@@ -71,6 +72,24 @@ pub(crate) enum Index {
     Stored(Relation),
     Arrange { rows: RowsId, partitioned: bool },
     Reduce { input: IndexId, key_words: usize, reducer: Reducer },
+    Nearest { input: IndexId, nearest: Nearest },
+}
+
+/// From `(key…, side, high word of rank, low word)` to `(key…, question, candidate)`: for each question of a key, the
+/// candidate that has the least rank from the question's on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Nearest {
+    pub key_words: usize,
+    pub value_words: usize,
+    /// Its exclusive or with a value is that value's rank, and the reverse.
+    pub flip: i64,
+    /// Whether a candidate of the question's own rank is passed over.
+    pub is_strict: bool,
+}
+
+impl Nearest {
+    pub const QUESTION: u32 = 0;
+    pub const CANDIDATE: u32 = 1;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

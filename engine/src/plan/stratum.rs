@@ -76,7 +76,10 @@ pub(crate) fn plan(program: &Program, stratum: &Stratum, homes: &Homes) -> Plan 
     }
     let rules_of = |relation| live.iter().copied().filter(move |&rule| program.rules[rule].head.relation == relation);
 
-    let mut builder = Builder::new(program);
+    let mut is_recursive = false;
+    live.iter()
+        .for_each(|&rule| program.rules[rule].visit_atoms(|atom, _| is_recursive |= woken.contains(&atom.relation)));
+    let mut builder = Builder::new(program, is_recursive);
     // A copy wakes after what it copies, so its home is final by then.
     woken.retain(|&relation| {
         let [only] = rules_of(relation).collect::<Vec<_>>()[..] else { return true };

@@ -7,6 +7,7 @@ mod generate;
 mod language;
 mod log;
 mod naive;
+mod nearest;
 mod programs;
 mod random;
 

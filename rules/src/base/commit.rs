@@ -44,12 +44,24 @@ impl KnowledgeBase {
     ///
     /// After an error of the whole call, the base must be opened anew.
     pub fn commit_all(&self, transactions: Vec<Transaction>) -> Result<Vec<Result<Receipt, Error>>, Error> {
+        self.holding_the_log(|journal| self.commit_to(journal, transactions))
+    }
+
+    /// Commits what `make` gives, if anything. No other write comes between.
+    pub(crate) fn commit_one(&self, make: impl FnOnce() -> Result<Option<Transaction>, Error>) -> Result<(), Error> {
+        self.holding_the_log(|journal| match make()? {
+            Some(transaction) => self.commit_to(journal, vec![transaction])?.remove(0).map(drop),
+            None => Ok(()),
+        })
+    }
+
+    fn holding_the_log<T>(&self, work: impl FnOnce(&mut Journal) -> Result<T, Error>) -> Result<T, Error> {
         let journal = &mut *self.journal.lock();
-        let Storage::CopyOf(path) = &journal.storage else { return self.commit_to(journal, transactions) };
+        let Storage::CopyOf(path) = &journal.storage else { return work(journal) };
         let gone = || Error::NotFound(format!("the base at {} is gone", path.display()));
         let log = Log::open(path, journal.patience)?.ok_or_else(gone)?;
         let copy = std::mem::replace(&mut journal.storage, Storage::Log(log));
-        let receipts = self.catch_up(journal).and_then(|()| self.commit_to(journal, transactions));
+        let receipts = self.catch_up(journal).and_then(|()| work(journal));
         // Readers must let go of the log before its lock does.
         let _log = std::mem::replace(&mut journal.storage, copy);
         self.publish(journal, &self.deriver.lock(), Vec::new())?;
@@ -63,13 +75,13 @@ impl KnowledgeBase {
     ) -> Result<Vec<Result<Receipt, Error>>, Error> {
         let batch: Vec<_> = transactions.into_iter().map(|transaction| prepare(transaction, journal)).collect();
         let mut deriver = self.deriver.lock();
-        let (mut fates, mut steps) = judge(&batch, journal, &deriver);
+        let (mut fates, mut steps) = judge(&batch, journal, &mut deriver)?;
         if !steps.is_empty() && journal.prepare()? {
             let (entries, mut replay) = (journal.source()?.open(u64::MAX)?, Replay::default());
             journal.keys = replay.advance(&entries, entries.last())?;
             *deriver = Deriver::start(replay, self.options.workers)?;
             self.publish(journal, &deriver, Vec::new())?;
-            (fates, steps) = judge(&batch, journal, &deriver);
+            (fates, steps) = judge(&batch, journal, &mut deriver)?;
         }
 
         // Deriving comes first, so that a transaction which the machine cannot hold never gets into the log.
@@ -111,29 +123,29 @@ fn prepare(transaction: Transaction, journal: &Journal) -> Prepared {
     Prepared { key: key.map(|key| (key, digest(&encoded))), transaction, encoded }
 }
 
-fn judge(batch: &[Prepared], journal: &Journal, deriver: &Deriver) -> (Vec<Fate>, Vec<Step>) {
+fn judge(batch: &[Prepared], journal: &Journal, deriver: &mut Deriver) -> Result<(Vec<Fate>, Vec<Step>), Error> {
     // Arrivals never go back, even if the clock does.
     let time = Timestamp::now().max(deriver.view.time);
     let (mut steps, mut accepted_keys) = (Vec::<Step>::new(), Vec::new());
     let fates = batch.iter().map(|Prepared { transaction, key, .. }| {
         if let Some((key, digest)) = key {
             if let Some(used) = journal.keys.get(key) {
-                return Fate::Answered(used.receipt_for(digest));
+                return Ok(Fate::Answered(used.receipt_for(digest)));
             } else if accepted_keys.contains(&key) {
-                return Fate::Twin;
+                return Ok(Fate::Twin);
             }
         }
-        match admit(steps.last().map_or(&deriver.view.catalog, |step| &step.catalog), transaction, time) {
+        Ok(match admit(steps.last().map_or(&deriver.view.catalog, |step| &step.catalog), transaction, time) {
             Err(refusal) => Fate::Answered(Err(refusal)),
             Ok(admitted) => {
                 let revision = deriver.view.revision + steps.len() as u64 + 1;
-                steps.push(Replay { edit: admitted.edit, revision, time }.into());
+                steps.push(deriver.step(Replay { edit: admitted.edit, revision, time })?);
                 accepted_keys.extend(key.as_ref().map(|(key, _)| key));
                 Fate::Accepted { held: admitted.held, notices: admitted.notices }
             }
-        }
+        })
     });
-    (fates.collect(), steps)
+    Ok((fates.collect::<Result<_, Error>>()?, steps))
 }
 
 fn twin_receipt(entries: &[(Arc<Entry>, Vec<u8>)], key: &Option<(OwnedKey, String)>) -> Result<Receipt, Error> {

@@ -15,6 +15,7 @@ use crate::algebra::combination::Combination;
 use crate::algebra::theory::THEORY;
 use crate::catalog::{Catalog, Edit};
 use crate::error::Error;
+use crate::events::{Monitored, Monitors};
 
 /// A revision whose records are known, and whose statuses are not yet.
 pub(crate) struct Step {
@@ -22,39 +23,52 @@ pub(crate) struct Step {
     pub time: Timestamp,
     pub catalog: Catalog,
     pub facts: Changes,
+    pub monitored: Monitored,
 }
 
-impl From<Replay> for Step {
-    fn from(Replay { edit, revision, time }: Replay) -> Step {
+impl Step {
+    fn new(Replay { edit, revision, time }: Replay, monitored: Monitored) -> Step {
         let (catalog, facts) = edit.finish();
-        Step { revision, time, catalog, facts }
+        Step { revision, time, catalog, facts, monitored }
+    }
+
+    fn monitored(mut replay: Replay, monitors: &mut Monitors, engine: &Engine) -> Result<Step, Error> {
+        let monitored = monitors.advance(&replay.edit.catalog, replay.time, engine.snapshot())?;
+        replay.edit.count_violations(&monitored.ledger)?;
+        Ok(Step::new(replay, monitored))
     }
 }
 
 pub(crate) struct Deriver {
     pub view: Arc<View>,
     engine: Engine,
+    monitors: Monitors,
     /// The engine holds changes that `view` does not, so nothing more may be asked of it.
     is_ahead: bool,
 }
 
 impl Deriver {
     pub fn start(replay: Replay, workers: NonZeroUsize) -> Result<Deriver, Error> {
-        Deriver::at(replay.into(), workers)
+        let (engine, mut monitors) = (Engine::start(THEORY.program.clone(), workers)?, Monitors::new(workers));
+        Deriver::at(Step::monitored(replay, &mut monitors, &engine)?, engine, monitors)
     }
 
     /// Another engine, at the same revision.
-    pub fn copy_of(View { revision, time, catalog, derived }: &View, workers: NonZeroUsize) -> Result<Deriver, Error> {
-        Deriver::at(
-            Step { revision: *revision, time: *time, catalog: catalog.clone(), facts: derived.inputs() },
-            workers,
-        )
+    pub fn copy_of(view: &View, workers: NonZeroUsize) -> Result<Deriver, Error> {
+        let View { revision, time, catalog, derived, monitored } = view.clone();
+        let step = Step { revision, time, catalog, facts: derived.inputs(), monitored };
+        Deriver::at(step, Engine::start(THEORY.program.clone(), workers)?, Monitors::new(workers))
     }
 
-    fn at(Step { revision, time, catalog, facts }: Step, workers: NonZeroUsize) -> Result<Deriver, Error> {
-        let mut engine = Engine::start(THEORY.program.clone(), workers)?;
-        let view = Arc::new(View { revision, time, catalog, derived: engine.commit(facts)? });
-        Ok(Deriver { view, engine, is_ahead: false })
+    fn at(step: Step, mut engine: Engine, monitors: Monitors) -> Result<Deriver, Error> {
+        let Step { revision, time, catalog, facts, monitored } = step;
+        let view = Arc::new(View { revision, time, catalog, derived: engine.commit(facts)?, monitored });
+        Ok(Deriver { view, engine, monitors, is_ahead: false })
+    }
+
+    /// Derives what follows from the events, and counts the violations as results.
+    pub fn step(&mut self, replay: Replay) -> Result<Step, Error> {
+        Step::monitored(replay, &mut self.monitors, &self.engine)
     }
 
     pub fn engine(&self) -> &Engine {
@@ -69,11 +83,15 @@ impl Deriver {
     pub fn derive(&mut self, steps: Vec<Step>) -> Result<Vec<Arc<View>>, Error> {
         self.check_health()?;
         self.is_ahead = true;
-        let (heads, facts): (Vec<_>, Vec<_>) =
-            steps.into_iter().map(|step| ((step.revision, step.time, step.catalog), step.facts)).unzip();
+        let (heads, facts): (Vec<_>, Vec<_>) = steps
+            .into_iter()
+            .map(|step| ((step.revision, step.time, step.catalog, step.monitored), step.facts))
+            .unzip();
         let views = heads.into_iter().zip(self.engine.commit_all(facts)?);
         Ok(views
-            .map(|((revision, time, catalog), derived)| Arc::new(View { revision, time, catalog, derived }))
+            .map(|((revision, time, catalog, monitored), derived)| {
+                Arc::new(View { revision, time, catalog, derived, monitored })
+            })
             .collect())
     }
 
@@ -81,13 +99,19 @@ impl Deriver {
         (self.view, self.is_ahead) = (view, false);
     }
 
+    fn take(&mut self, replay: Replay) -> Result<(), Error> {
+        let step = self.step(replay)?;
+        let view = self.derive(vec![step])?.remove(0);
+        self.settle_at(view);
+        Ok(())
+    }
+
     /// Goes forward to a later revision in one stride.
     pub fn advance(&mut self, entries: &Entries, revision: u64) -> Result<(), Error> {
         if revision > self.view.revision {
             let mut replay = Replay::after(&self.view);
             replay.advance(entries, revision)?;
-            let view = self.derive(vec![replay.into()])?.remove(0);
-            self.settle_at(view);
+            self.take(replay)?;
         }
         Ok(())
     }
@@ -97,8 +121,7 @@ impl Deriver {
         let (before, mut replay) = (self.view.clone(), Replay::after(&self.view));
         let entry = entries.read(before.revision + 1)?;
         replay.apply(&entry)?;
-        let view = self.derive(vec![replay.into()])?.remove(0);
-        self.settle_at(view);
+        self.take(replay)?;
         Ok(difference::between(&before, &self.view, &entry.records))
     }
 
@@ -117,14 +140,23 @@ impl Deriver {
         self.trying(edit, answer)
     }
 
-    /// The edit gets an epoch of its own, which is never published and is then taken back.
+    /// For an edit that leaves the events as they are.
     pub fn trying<T>(
         &mut self,
         edit: Edit,
         answer: impl FnOnce(&View, &Engine) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let (before, revision, time) = (self.view.clone(), self.view.revision, self.view.time);
-        let tried = self.derive(vec![Replay { edit, revision, time }.into()])?.remove(0);
+        let replay = Replay { edit, revision: self.view.revision, time: self.view.time };
+        self.trying_step(Step::new(replay, self.view.monitored.clone()), answer)
+    }
+
+    /// The step gets an epoch of its own, which is never published and is then taken back.
+    pub fn trying_step<T>(
+        &mut self,
+        step: Step,
+        answer: impl FnOnce(&View, &Engine) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let (before, tried) = (self.view.clone(), self.derive(vec![step])?.remove(0));
         let answer = answer(&tried, &self.engine);
         self.engine.commit(tried.derived.reversal())?;
         self.settle_at(before);
@@ -134,7 +166,7 @@ impl Deriver {
     /// Changes the catalog for good, within the revision. That is for an engine whose views are never published.
     pub fn edit<T>(&mut self, change: impl FnOnce(&mut Edit) -> Result<T, Error>) -> Result<T, Error> {
         let mut replay = Replay::after(&self.view);
-        let (outcome, step) = (change(&mut replay.edit)?, Step::from(replay));
+        let (outcome, step) = (change(&mut replay.edit)?, Step::new(replay, self.view.monitored.clone()));
         let view = match step.facts.is_empty() {
             true => Arc::new(View { catalog: step.catalog, ..View::clone(&self.view) }),
             false => self.derive(vec![step])?.remove(0),

@@ -17,7 +17,8 @@ const BULK: usize = 2;
 
 /// In order of the applications' names, then the properties'. A cell that is missing on a side counts as unknown.
 pub(super) fn between(before: &View, after: &View, records: &[Record]) -> RevisionChanges {
-    let names = if records.len() * BULK > after.catalog.applications.len() {
+    let is_of_the_algebra = |record: &&Record| !matches!(record, Record::Event(_) | Record::Close(_));
+    let names = if records.iter().filter(is_of_the_algebra).count() * BULK > after.catalog.applications.len() {
         before.catalog.applications.keys().merge(after.catalog.applications.keys()).dedup().collect()
     } else {
         touched(after, records)
@@ -30,7 +31,8 @@ pub(super) fn between(before: &View, after: &View, records: &[Record]) -> Revisi
         };
         sides.into_iter().flatten().filter_map(|sides| compare([before, after], sides))
     });
-    RevisionChanges { revision: after.revision, time: after.time, applications: changed.collect() }
+    let deviations = after.monitored.ledger.shifts_since(&before.monitored.ledger);
+    RevisionChanges { revision: after.revision, time: after.time, applications: changed.collect(), deviations }
 }
 
 fn touched<'a>(view: &'a View, records: &'a [Record]) -> Vec<&'a Name> {

@@ -11,11 +11,13 @@ use super::KnowledgeBase;
 use crate::algebra::combination::Combination;
 use crate::algebra::status::{Basis, Status};
 use crate::error::Error;
+use crate::events::Shift;
+use crate::events::questions::DeviationChange;
 use crate::name::Name;
 use crate::records::Application;
 use crate::scope::{Scope, is_under};
 
-/// Changed statuses and revisions together. The latest revision is kept whatever its size.
+/// Changed statuses, deviations and revisions together. The latest revision is kept whatever its size.
 const KEPT: usize = 100_000;
 const REVISIONS_PER_CALL: usize = 256;
 
@@ -35,11 +37,16 @@ pub(super) struct RevisionChanges {
     pub revision: u64,
     pub time: Timestamp,
     pub applications: Vec<ChangedApplication>,
+    pub deviations: Vec<Shift>,
 }
 
 impl RevisionChanges {
     pub fn len(&self) -> usize {
         self.applications.iter().map(|application| application.cells.len()).sum()
+    }
+
+    fn size(&self) -> usize {
+        self.len() + self.deviations.len() + 1
     }
 }
 
@@ -55,10 +62,10 @@ impl Feed {
         if self.recent.back().zip(revisions.first()).is_some_and(|(last, next)| last.revision + 1 != next.revision) {
             *self = Feed::default();
         }
-        self.size += revisions.iter().map(|changes| changes.len() + 1).sum::<usize>();
+        self.size += revisions.iter().map(|changes| changes.size()).sum::<usize>();
         self.recent.extend(revisions.iter().cloned());
         while self.size > KEPT && self.recent.len() > 1 {
-            self.size -= self.recent.pop_front().map_or(0, |oldest| oldest.len() + 1);
+            self.size -= self.recent.pop_front().map_or(0, |oldest| oldest.size());
         }
         revisions
     }
@@ -83,6 +90,14 @@ pub struct ChangeFilter {
     pub status: Vec<Status>,
     /// Only the applications of this tenant and its sub-tenants.
     pub tenant: Option<String>,
+    /// Only the deviations of these requirements or rule sets. Any of the filters above leaves out all others.
+    pub requirement: Vec<String>,
+}
+
+impl ChangeFilter {
+    fn is_about_statuses(&self) -> bool {
+        !self.target.is_empty() || !self.property.is_empty() || !self.status.is_empty() || self.tenant.is_some()
+    }
 }
 
 /// One status of an application changed. An application or a property that comes or goes is `unknown` on that side.
@@ -118,6 +133,20 @@ impl Changes {
         self.0.revision
     }
 
+    /// In order of their requirement, time and case. A tenant gets none.
+    pub fn deviations<'a>(
+        &'a self,
+        filter: &'a ChangeFilter,
+        scope: &Scope,
+    ) -> impl Iterator<Item = DeviationChange> + Send + use<'a> {
+        let wants_all = filter.requirement.is_empty() && !filter.is_about_statuses();
+        let shifts = if scope.is_all() { &self.0.deviations[..] } else { &[] };
+        let wanted = shifts
+            .iter()
+            .filter(move |shift| wants_all || filter.requirement.iter().any(|name| shift.offence.is_of(name)));
+        wanted.map(|shift| shift.in_revision(self.0.revision))
+    }
+
     /// In order of their application, then their property.
     pub fn select<'a>(
         &'a self,
@@ -128,6 +157,7 @@ impl Changes {
         let applications = self.0.applications.iter().filter(move |ChangedApplication { record, .. }| {
             let is_of_tenant = |wanted| record.tenant.as_ref().is_some_and(|tenant| is_under(tenant, wanted));
             scope.sees(record)
+                && (filter.requirement.is_empty() || filter.is_about_statuses())
                 && allows(&filter.target, &record.name)
                 && filter.tenant.as_deref().is_none_or(is_of_tenant)
         });

@@ -19,6 +19,7 @@ pub(crate) mod view;
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use corollary_engine::Log;
@@ -69,6 +70,7 @@ pub struct KnowledgeBase {
     /// What readers see. They wait for none of the locks below, which are taken in this order.
     published: RwLock<(Arc<View>, Source)>,
     feed: Mutex<Feed>,
+    pub(crate) ticks: AtomicU64,
     pub(crate) leases: Leases,
     pub(crate) runners: Runners,
     scratch: ScratchSlot,
@@ -125,6 +127,7 @@ impl KnowledgeBase {
             options: options.clone(),
             published: RwLock::new((deriver.view.clone(), journal.source()?)),
             feed: Mutex::default(),
+            ticks: AtomicU64::default(),
             leases: Leases::new(),
             runners: Runners::default(),
             scratch: Mutex::default(),

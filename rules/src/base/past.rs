@@ -50,6 +50,7 @@ impl KnowledgeBase {
 
     /// `None` is the latest.
     pub(crate) fn view_at(&self, revision: Option<u64>) -> Result<Arc<View>, Error> {
+        revision.map_or_else(|| self.keep_time(), |_| Ok(()))?;
         let latest = self.view();
         let Some(revision) = revision.filter(|&revision| revision != latest.revision) else { return Ok(latest) };
         let (_, entries) = self.history()?;
@@ -69,6 +70,7 @@ impl KnowledgeBase {
             let subject = subject(&deriver.view)?;
             deriver.supposing(&subject.as_ref().clone(), |view, engine| answer(view, engine, subject))
         };
+        revision.map_or_else(|| self.keep_time(), |_| Ok(()))?;
         let mut present = self.deriver.lock();
         let Some(revision) = revision.filter(|&revision| revision != present.view.revision) else {
             return ask(&mut present);

@@ -63,7 +63,7 @@ impl KnowledgeBase {
         work: impl FnOnce(&View, &mut Scratch, B) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let mut slot = self.scratch.try_lock_for(PATIENCE).ok_or(Error::Busy)?;
-        let (given, view) = (before(), self.view());
+        let (given, view) = (before(), self.view_at(None)?);
         let mut scratch = slot.take().map(|(scratch, _)| scratch);
         if let Some(behind) = scratch.as_mut().filter(|scratch| scratch.view().revision != view.revision) {
             let (_, entries) = self.history()?;

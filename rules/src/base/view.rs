@@ -9,6 +9,7 @@ use crate::algebra::status::{Basis, Status};
 use crate::algebra::theory::{Id, THEORY, id, number};
 use crate::catalog::Catalog;
 use crate::error::Error;
+use crate::events::Monitored;
 use crate::name::{quoted, suggestion};
 use crate::records::{Application, Property};
 use crate::scope::Scope;
@@ -26,6 +27,7 @@ pub(crate) struct View {
     pub time: Timestamp,
     pub catalog: Catalog,
     pub derived: Snapshot,
+    pub monitored: Monitored,
 }
 
 /// The cells of one combination that are not unknown, by property.

@@ -69,6 +69,11 @@ pub(crate) fn admit(catalog: &Catalog, transaction: &Transaction, arrival: Times
                 findings.refuse(at, || format!("a document has at most {} MiB of text", limits::RULES_BYTES >> 20));
                 false
             }
+            // A repeat must not move an event that has no time of its own to a later arrival.
+            Record::Event(event) if event.time.is_none() && edit.catalog.events.is_repeat(event) => false,
+            Record::Event(event) => {
+                edit.catalog.events.check_time(event).map_err(|why| findings.refuse(at, || why)).is_ok()
+            }
             _ => true,
         };
         for waiver in edit.catalog.waivers_ended_by(record) {
@@ -88,7 +93,8 @@ pub(crate) fn admit(catalog: &Catalog, transaction: &Transaction, arrival: Times
     for (at, record) in records.iter().enumerate() {
         check_properties(catalog, &edit.catalog, record, at, &mut findings);
         if findings.problems.len() < limits::PROBLEMS
-            && let Err(message) = edit.catalog.check_datalog(catalog, record)
+            && let Err(message) =
+                edit.catalog.check_datalog(catalog, record).and_then(|()| edit.catalog.check_ties(record))
         {
             findings.refuse(at, || message);
         }
@@ -228,6 +234,7 @@ fn check_properties(before: &Catalog, after: &Catalog, record: &Record, at: usiz
     let used: &mut dyn Iterator<Item = &Name> = match record {
         Record::Result(result) => &mut [&result.property].into_iter(),
         Record::Waiver(waiver) => &mut [&waiver.property].into_iter(),
+        Record::Requirement(requirement) => &mut requirement.property.iter(),
         Record::Relation(relation) => &mut relation.premises.keys().chain(relation.conclusions.keys()),
         Record::Application(application) => &mut application.requires.iter().flatten(),
         Record::Retraction(Key::Property { name }) => {
@@ -235,7 +242,7 @@ fn check_properties(before: &Catalog, after: &Catalog, record: &Record, at: usiz
                 let uses = entry.uses;
                 findings.refuse(at, || {
                     format!(
-                        "{} is still in use by {uses} result(s), relation(s), waiver(s) or application(s)",
+                        "{} is still in use by {uses} result(s), relation(s), waiver(s), requirement(s) or application(s)",
                         quoted(name)
                     )
                 });

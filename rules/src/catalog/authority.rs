@@ -9,6 +9,12 @@ use crate::records::{Key, Record};
 pub(super) fn objection(catalog: &Catalog, record: &Record, own_source: &Name) -> Option<String> {
     match record.key() {
         Key::Component { .. } => None,
+        Key::Close(_) if matches!(record, Record::Close(_)) => None,
+        Key::Event { id } => {
+            let is_harmless =
+                matches!(record, Record::Event(new) if catalog.events.get(&id).is_none_or(|live| live.record == *new));
+            (!is_harmless).then(|| format!("only an administrator can change or withdraw the event {}", quoted(&id)))
+        }
         Key::Result { source, .. } | Key::Document { source, .. } => (source != *own_source).then(|| {
             format!("this token reports as the source {}, and this record's is {}", quoted(own_source), quoted(&source))
         }),
@@ -31,7 +37,11 @@ pub(super) fn objection(catalog: &Catalog, record: &Record, own_source: &Name) -
         {
             None
         }
-        key => Some(format!("only an administrator can write {} records", key.of_type())),
+        key => Some(format!(
+            "only an administrator can {} {} records",
+            if matches!(key, Key::Close(_)) { "retract" } else { "write" },
+            key.of_type()
+        )),
     }
 }
 

@@ -20,10 +20,6 @@ pub(crate) struct Edit {
     facts: Changes,
 }
 
-fn symbol(name: &Name) -> Value {
-    Value::Symbol(name.0.clone())
-}
-
 impl Edit {
     pub fn new(catalog: Catalog) -> Self {
         Edit { catalog, facts: Changes::new(&THEORY.program) }
@@ -56,6 +52,7 @@ impl Edit {
             Record::Result(new) => self.catalog.result(&new.combination, &new.property, &new.source).is_some(),
             // Its facts stay.
             Record::Rules(_) | Record::Fact(_) => false,
+            Record::Event(_) | Record::Close(_) | Record::Effect(_) | Record::Fluent(_) => false,
             _ => true,
         };
         // Held across the replacement, a combination keeps its id, and so everything that was derived for it.
@@ -82,6 +79,13 @@ impl Edit {
             Record::Fact(fact) => self.catalog.add_fact(fact),
             Record::Document(new) => {
                 self.catalog.documents.insert((new.kind.clone(), new.name.clone(), new.source.clone()), new.clone());
+            }
+            Record::Event(event) => self.catalog.events.insert(event, arrival),
+            Record::Close(close) => drop(self.catalog.events.closed.insert(close.case.clone())),
+            Record::Requirement(requirement) => self.requirement(requirement, true)?,
+            Record::Effect(new) => drop(self.catalog.events.effects.insert(new.name.clone(), new.clone())),
+            Record::Fluent(new) => {
+                drop(self.catalog.events.fluents.insert((new.name.clone(), new.arguments.clone()), new.clone()))
             }
             Record::Retraction(_) => {}
         }
@@ -112,6 +116,15 @@ impl Edit {
             Key::Document { kind, name, source } => {
                 catalog.documents.remove(&(kind.clone(), name.clone(), source.clone())).map(|_| Ok(()))
             }
+            Key::Requirement { name } => {
+                catalog.events.requirements.get(name).cloned().map(|old| self.requirement(&old, false))
+            }
+            Key::Event { id } => return Ok(catalog.events.remove(id)),
+            Key::Close(close) => catalog.events.closed.remove(&close.case).map(|_| Ok(())),
+            Key::Effect { name } => catalog.events.effects.remove(name).map(|_| Ok(())),
+            Key::Fluent { name, arguments } => {
+                catalog.events.fluents.remove(&(name.clone(), arguments.clone())).map(|_| Ok(()))
+            }
             Key::Rules { name } => return Ok(catalog.remove_rules(name)),
             Key::Fact { rules, relation, row } => return Ok(catalog.remove_facts(rules, relation, row.as_ref())),
         };
@@ -141,7 +154,7 @@ impl Edit {
         id
     }
 
-    fn use_property(&mut self, name: &Name, present: bool) -> Id {
+    pub(super) fn use_property(&mut self, name: &Name, present: bool) -> Id {
         self.property_entry(name, |entry| entry.uses = if present { entry.uses + 1 } else { entry.uses - 1 })
     }
 
@@ -171,7 +184,7 @@ impl Edit {
         } else {
             relations.remove(&relation.name)
         };
-        let (name, count) = (symbol(&relation.name), number(relation.premises.len() as i64));
+        let (name, count) = (Value::from(&relation.name), number(relation.premises.len() as i64));
         for (property, &verdict) in &relation.premises {
             let row =
                 [name.clone(), number(self.use_property(property, present)), THEORY.status(verdict), count.clone()];
@@ -228,7 +241,7 @@ impl Edit {
         Ok(())
     }
 
-    fn result(&mut self, result: LiveResult, present: bool) -> Done {
+    pub(super) fn result(&mut self, result: LiveResult, present: bool) -> Done {
         let record = result.record.clone();
         let is_failure = record.status == Outcome::Failed;
         // The component's id exists only while the combination is held.
@@ -248,7 +261,7 @@ impl Edit {
             anchor_before.map(|anchor| self.catalog.failures.remove(&(property, anchor, key)));
         }
 
-        let (combination, property, source) = (number(combination), number(property), symbol(&record.source));
+        let (combination, property, source) = (number(combination), number(property), Value::from(&record.source));
         match record.status {
             Outcome::Unknown => Ok(()),
             Outcome::Irrelevant => self.facts.set(THEORY.irrelevant_result, &[combination, property, source], present),

@@ -5,20 +5,25 @@
 mod admission;
 mod authority;
 mod edit;
+mod events;
 mod ids;
 mod known;
 mod rule_sets;
+mod ties;
 
 use std::sync::Arc;
 
+use imbl::ordmap::DiffItem;
 use imbl::{OrdMap, OrdSet};
 use jiff::Timestamp;
 
 pub(crate) use self::admission::{Admitted, admit};
 pub(crate) use self::edit::Edit;
+pub(crate) use self::events::{Events, LiveEvent};
 use self::ids::Ids;
 pub(crate) use self::known::Known;
 pub(crate) use self::rule_sets::{Facts, StoredRules};
+pub(crate) use self::ties::SOURCE;
 use crate::algebra::combination::{Combination, leaves_of};
 use crate::algebra::theory::Id;
 use crate::name::Name;
@@ -49,6 +54,25 @@ fn least_name() -> Name {
     Name(Arc::default())
 }
 
+/// The values that only the old map has, and those that only the new one has.
+pub(crate) fn sides<'a, K: Ord + Clone, V: PartialEq + Clone>(
+    old: &'a OrdMap<K, V>,
+    new: &'a OrdMap<K, V>,
+) -> [Vec<&'a V>; 2] {
+    let (mut gone, mut come) = (Vec::new(), Vec::new());
+    for item in old.diff(new) {
+        match item {
+            DiffItem::Add(_, value) => come.push(value),
+            DiffItem::Remove(_, value) => gone.push(value),
+            DiffItem::Update { old, new } => {
+                gone.push(old.1);
+                come.push(new.1);
+            }
+        }
+    }
+    [gone, come]
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct Catalog {
     pub applications: OrdMap<Name, Arc<Application>>,
@@ -59,6 +83,9 @@ pub(crate) struct Catalog {
     pub rule_sets: OrdMap<Name, Arc<StoredRules>>,
     /// By kind, name and source.
     pub documents: OrdMap<(Name, Name, Name), Arc<Document>>,
+    pub events: Events,
+    /// By requirement: the failed results that stand for its violations.
+    counted_violations: OrdMap<Name, LiveResult>,
     /// By rule set.
     facts: OrdMap<Name, Facts>,
     properties: OrdMap<Name, PropertyEntry>,

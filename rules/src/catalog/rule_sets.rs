@@ -7,23 +7,42 @@ use imbl::OrdSet;
 use itertools::Itertools;
 
 use super::Catalog;
-use crate::datalog;
 use crate::limits;
 use crate::name::{Name, quoted, suggestion};
 use crate::records::{Datum, Fact, Record, RuleSet};
+use crate::{datalog, events};
 
 /// Each is a relation and a row.
 pub(crate) type Facts = OrdSet<(Name, Arc<[Datum]>)>;
 
 pub(crate) struct StoredRules {
     pub record: Arc<RuleSet>,
-    /// A replay compiles nothing, so that no rule set can keep a base from opening.
-    program: OnceLock<Result<Arc<Program>, String>>,
+    /// With whether it is a monitor. One that does not compile is only stopped, so none can keep a base from opening.
+    program: OnceLock<Result<(Arc<Program>, bool), String>>,
 }
 
 impl StoredRules {
-    pub fn program(&self) -> Result<&Arc<Program>, String> {
+    pub fn new(record: Arc<RuleSet>) -> StoredRules {
+        StoredRules { record, program: OnceLock::new() }
+    }
+
+    fn compiled(&self) -> Result<&(Arc<Program>, bool), String> {
         self.program.get_or_init(|| datalog::compile(&self.record)).as_ref().map_err(String::clone)
+    }
+
+    pub fn program(&self) -> Result<&Arc<Program>, String> {
+        self.compiled().map(|(program, _)| program)
+    }
+
+    /// Whether it reads events. One that no longer compiles may have.
+    pub fn is_monitor(&self) -> bool {
+        self.record.text.contains(events::LIBRARY) && self.compiled().map_or(true, |&(_, is_monitor)| is_monitor)
+    }
+
+    /// Whether the relation takes `fact` records.
+    pub fn takes_facts(&self, program: &Program, relation: Relation) -> bool {
+        let is_fed = datalog::is_built_in(relation) || (self.is_monitor() && events::is_fed(program.name(relation)));
+        program.is_input(relation) && !is_fed
     }
 
     /// One that no longer compiles may have been.
@@ -33,8 +52,8 @@ impl StoredRules {
 
     pub fn parse(&self, relation: &str, row: &[Datum]) -> Result<(Relation, Vec<Value>), String> {
         let program = self.program()?;
-        let inputs = || program.relations().filter(|&each| program.is_input(each) && !datalog::is_built_in(each));
-        let input = program.relation(relation).filter(|&each| program.is_input(each) && !datalog::is_built_in(each));
+        let inputs = || program.relations().filter(|&each| self.takes_facts(program, each));
+        let input = program.relation(relation).filter(|&each| self.takes_facts(program, each));
         let input = input.ok_or_else(|| {
             let hint = suggestion(relation, inputs().map(|input| program.name(input)));
             format!("{} has no `.input` {}{hint}", quoted(&self.record.name), quoted(relation))
@@ -66,8 +85,7 @@ impl Catalog {
 
     pub(super) fn set_rules(&mut self, record: &Arc<RuleSet>) {
         if self.rule_sets.get(&record.name).is_none_or(|live| live.record != *record) {
-            let stored = StoredRules { record: record.clone(), program: OnceLock::new() };
-            self.rule_sets.insert(record.name.clone(), Arc::new(stored));
+            self.rule_sets.insert(record.name.clone(), Arc::new(StoredRules::new(record.clone())));
         }
     }
 

@@ -14,7 +14,7 @@ use crate::algebra::combination::{component_name, leaves_of};
 use crate::algebra::status::{Basis, Status};
 use crate::algebra::theory::{THEORY, id, variants};
 use crate::base::view::View;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, sides};
 use crate::name::Name;
 use crate::records::Application;
 
@@ -25,31 +25,20 @@ static BASES: LazyLock<Vec<Value>> = LazyLock::new(|| {
     variants(&BUILT_IN, Basis::ALL).into_iter().chain(BUILT_IN.variant("NoBasis").map(Value::from)).collect()
 });
 
-fn symbol(name: &Name) -> Value {
-    Value::Symbol(name.0.clone())
-}
-
 /// The old value, if any, and then the new one. So a row that both have stays.
 fn differences<'a, K: Ord + Clone, V: PartialEq + Clone>(
     old: &'a OrdMap<K, V>,
     new: &'a OrdMap<K, V>,
 ) -> impl Iterator<Item = (&'a V, bool)> {
-    let (mut gone, mut come) = (Vec::new(), Vec::new());
-    for item in old.diff(new) {
-        match item {
-            DiffItem::Add(_, value) => come.push(value),
-            DiffItem::Remove(_, value) => gone.push(value),
-            DiffItem::Update { old, new } => {
-                gone.push(old.1);
-                come.push(new.1);
-            }
-        }
-    }
+    let [gone, come] = sides(old, new);
     gone.into_iter().map(|value| (value, false)).chain(come.into_iter().map(|value| (value, true)))
 }
 
 /// Whether a record is gone or replaced, which may be the one that a rule set choked on.
-pub(super) fn has_lost_records(old: &Catalog, new: &Catalog) -> bool {
+pub(super) fn has_lost_records(old: &Catalog, new: &Catalog, is_monitor: bool) -> bool {
+    if is_monitor {
+        return differences(&old.events.by_case, &new.events.by_case).any(|(_, is_new)| !is_new);
+    }
     differences(&old.applications, &new.applications).any(|(_, is_new)| !is_new)
         || differences(&old.components, &new.components).any(|(_, is_new)| !is_new)
         || old.results.diff(&new.results).any(|item| matches!(item, DiffItem::Remove(..)))
@@ -69,11 +58,11 @@ impl Feed {
         let (before, after) = (old.map_or(&nothing, |view| &view.catalog), &new.catalog);
         let mut set = |row: &[Value], present| self.set(changes, row, present);
         match (BUILT_IN.name(self.relation), old) {
-            ("property", _) => [(before, false), (after, true)]
-                .into_iter()
-                .try_for_each(|(side, is)| side.properties().try_for_each(|(_, each)| set(&[symbol(&each.name)], is))),
+            ("property", _) => [(before, false), (after, true)].into_iter().try_for_each(|(side, is)| {
+                side.properties().try_for_each(|(_, each)| set(&[Value::from(&each.name)], is))
+            }),
             ("component", _) => differences(&before.components, &after.components).try_for_each(|(each, is)| {
-                set(&[symbol(&each.name), each.kind.as_ref().map_or("".into(), symbol)], is)
+                set(&[Value::from(&each.name), each.kind.as_ref().map_or("".into(), Value::from)], is)
             }),
             ("result", _) => differences(&before.results, &after.results).try_for_each(|(live, is)| {
                 let (result, time) = (&live.record, live.time.as_millisecond().into());
@@ -81,16 +70,23 @@ impl Feed {
                 set(
                     &[
                         result.combination.as_str().into(),
-                        symbol(&result.property),
+                        Value::from(&result.property),
                         status,
-                        symbol(&result.source),
+                        Value::from(&result.source),
                         time,
                     ],
                     is,
                 )
             }),
             ("waiver", _) => differences(&before.waivers, &after.waivers).try_for_each(|(each, is)| {
-                set(&[symbol(&each.application), symbol(&each.property), each.expires.as_millisecond().into()], is)
+                set(
+                    &[
+                        Value::from(&each.application),
+                        Value::from(&each.property),
+                        each.expires.as_millisecond().into(),
+                    ],
+                    is,
+                )
             }),
             (_, None) => self.all_applications(new, threads, changes),
             (name, Some(old)) => changed_applications(name, old, new).into_iter().try_for_each(|name| {
@@ -127,26 +123,26 @@ impl Feed {
 
     fn application(&self, view: &View, application: &Application, present: bool, changes: &mut Changes) -> Done {
         let (text, name) = (application.combination.as_str(), BUILT_IN.name(self.relation));
-        let mut row = [symbol(&application.name), 0.into(), 0.into(), 0.into()];
+        let mut row = [Value::from(&application.name), 0.into(), 0.into(), 0.into()];
         let mut pair = |second: Value| {
             row[1] = second;
             self.set(changes, &row[..2], present)
         };
         match (name, &application.requires) {
             ("application", _) => pair(text.into()),
-            ("tenant", _) => application.tenant.iter().map(symbol).try_for_each(pair),
+            ("tenant", _) => application.tenant.iter().map(Value::from).try_for_each(pair),
             ("uses", _) => leaves_of(text).into_iter().try_for_each(|leaf| pair((*component_name(leaf)).into())),
-            ("required", Some(own)) => own.iter().map(symbol).try_for_each(pair),
+            ("required", Some(own)) => own.iter().map(Value::from).try_for_each(pair),
             ("required", None) => view
                 .catalog
                 .properties()
                 .filter(|(_, each)| each.required)
-                .try_for_each(|(_, each)| pair(symbol(&each.name))),
+                .try_for_each(|(_, each)| pair(Value::from(&each.name))),
             _ => {
                 let cells = view.cells_of(text);
                 view.catalog.properties().try_for_each(|(id, property)| {
                     let (status, basis) = cells.get(id);
-                    row[1] = symbol(&property.name);
+                    row[1] = Value::from(&property.name);
                     row[2] = STATUSES[status as usize].clone();
                     row[3] = BASES[basis.map_or(Basis::ALL.len(), |basis| basis as usize)].clone();
                     self.set(changes, &row, present)

@@ -12,11 +12,12 @@ use super::built_in::{self, Feed};
 use super::{BUILT_IN, budget};
 use crate::base::view::View;
 use crate::catalog::{Facts, StoredRules};
+use crate::events::EventFeed;
 
 /// A rule set that has overrun is tried again after this many times as long as that took.
 const BACK_OFF: u32 = 10;
 
-pub(super) struct Runner {
+pub(crate) struct Runner {
     /// `None` has only the built-in relations.
     rules: Option<Arc<StoredRules>>,
     workers: NonZeroUsize,
@@ -42,6 +43,7 @@ struct Running {
     view: Option<View>,
     /// The built-in relations that it has.
     feeds: Vec<Feed>,
+    events: Option<EventFeed>,
     /// How many records state each fact: `1` and `01` are one number.
     statements: FxHashMap<(Relation, Vec<Value>), u32>,
 }
@@ -81,13 +83,22 @@ impl Runner {
         if faults.is_empty() { Ok(snapshot.clone()) } else { Err(faults.join("; ")) }
     }
 
+    /// Its rows and bytes.
+    pub fn held(&self) -> (u64, u64) {
+        if let State::Running(running) = &self.state { running.engine.held() } else { (0, 0) }
+    }
+
+    fn is_monitor(&self) -> bool {
+        self.rules.as_ref().is_some_and(|rules| rules.is_monitor())
+    }
+
     fn facts(&self, view: Option<&View>) -> Facts {
         self.rules.as_ref().zip(view).map(|(rules, view)| view.catalog.facts_of(&rules.record.name)).unwrap_or_default()
     }
 
     fn may_be_mended(&self, then: &View, now: &View) -> bool {
         self.facts(Some(then)).diff(&self.facts(Some(now))).next().is_some()
-            || built_in::has_lost_records(&then.catalog, &now.catalog)
+            || built_in::has_lost_records(&then.catalog, &now.catalog, self.is_monitor())
     }
 
     fn start(&self) -> Result<Box<Running>, String> {
@@ -99,13 +110,20 @@ impl Runner {
             .map_err(|error| error.to_string())?;
         let feeds = BUILT_IN.relations().map(|relation| Feed { relation, patterns: program.patterns(relation) });
         let feeds = feeds.filter(|feed| !feed.patterns.is_empty()).collect();
-        Ok(Box::new(Running { engine, view: None, feeds, statements: FxHashMap::default() }))
+        let events = self.is_monitor().then(|| EventFeed::new(program, true));
+        Ok(Box::new(Running { engine, view: None, feeds, events, statements: FxHashMap::default() }))
     }
 
     fn advance(&self, mut running: Box<Running>, view: &View, wanted: &[Relation]) -> Result<Box<Running>, String> {
         let describe = |error: EngineError| error.to_string();
         let (old, mut changes) = (running.view.replace(view.clone()), Changes::new(running.engine.program()));
-        if old.as_ref().is_none_or(|old| old.revision != view.revision) {
+        // A monitor also runs on dry runs, which have no revision of their own.
+        if running.events.is_some() || old.as_ref().is_none_or(|old| old.revision != view.revision) {
+            running
+                .events
+                .iter_mut()
+                .try_for_each(|feed| feed.advance(&view.catalog.events, &mut changes))
+                .map_err(describe)?;
             running
                 .feeds
                 .iter()

@@ -75,9 +75,8 @@ impl KnowledgeBase {
         self.drop_outdated_runners();
         let advance = |name: &Name| {
             let view = self.view();
-            let stopped = self
-                .with_runner(Some(view.catalog.rule_sets.get(name)?), None, |runner| runner.sound_at(&view, &[]).err());
-            Some((name.clone(), stopped.ok()??))
+            let run = self.run((&view, None), Some(view.catalog.rule_sets.get(name)?), &[]);
+            Some((name.clone(), run.ok()?.err()?))
         };
         self.view().catalog.rule_sets.keys().filter_map(advance).collect()
     }
@@ -111,7 +110,7 @@ impl KnowledgeBase {
             .retain(|((rules, ..), ..)| rules.as_ref().is_none_or(|name| view.catalog.rule_sets.contains_key(name)));
     }
 
-    /// An earlier revision, and a rule set that has just been replaced, get a runner that is thrown away.
+    /// An earlier revision, a rule set that has just been replaced, and a monitor, whose own is the writer's, get a runner that is thrown away.
     pub(super) fn with_runner<T>(
         &self,
         rules: Option<&Arc<StoredRules>>,
@@ -120,7 +119,10 @@ impl KnowledgeBase {
     ) -> Result<T, Error> {
         let interrupt = Interrupt::default();
         let new = || Runner::new(rules.cloned(), self.options.workers, interrupt.clone());
-        if at.is_some_and(|at| at != self.revision()) || !self.is_live(rules) {
+        if at.is_some_and(|at| at != self.revision())
+            || !self.is_live(rules)
+            || rules.is_some_and(|own| own.is_monitor())
+        {
             let _turn = self.runners.past.try_lock_for(PATIENCE).ok_or(Error::Busy)?;
             return Ok(work(&mut new()));
         }
@@ -144,7 +146,21 @@ impl KnowledgeBase {
         rules: Option<&Arc<StoredRules>>,
         wanted: &[Relation],
     ) -> Result<Snapshot, Error> {
-        self.with_runner(rules, at, |runner| runner.sound_at(view, wanted))?.map_err(|reason| stopped(rules, &reason))
+        self.run((view, at), rules, wanted)?.map(|(snapshot, _)| snapshot).map_err(|reason| stopped(rules, &reason))
+    }
+
+    /// Likewise, with the rows and bytes that it holds; or why it is stopped.
+    pub(super) fn run(
+        &self,
+        (view, at): (&View, Option<u64>),
+        rules: Option<&Arc<StoredRules>>,
+        wanted: &[Relation],
+    ) -> Result<Result<(Snapshot, (u64, u64)), String>, Error> {
+        let stored = rules.filter(|own| is_same(view.catalog.rule_sets.get(&own.record.name), rules));
+        match stored.and_then(|own| view.monitored.monitors.get(&own.record.name)) {
+            Some(watch) => Ok(watch.sound().map(|snapshot| (snapshot, watch.held))),
+            None => self.with_runner(rules, at, |runner| Ok((runner.sound_at(view, wanted)?, runner.held()))),
+        }
     }
 }
 

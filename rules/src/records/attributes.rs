@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::sync::Arc;
 
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize, Serializer};
 
+use super::EventAttributes;
 use crate::algebra::status::{Attribute, Pattern};
-use crate::name::quoted;
+use crate::name::{Name, quoted};
 
 /// Written as a list for all patterns, or as a map from patterns to lists, with `*` for the patterns not listed.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -42,34 +44,89 @@ impl Serialize for Attributes {
 
 impl<'de> Deserialize<'de> for Attributes {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(ListOrMap)
+        Written::deserialize(deserializer)?.of_property().map_err(Error::custom)
     }
 }
 
-struct ListOrMap;
+/// The field `attributes`, before it is known whether it is a property's or an event's.
+pub(super) enum Written {
+    List(BTreeSet<Attribute>),
+    Map(Vec<(Name, Written)>),
+    Text(Arc<str>),
+    Null,
+}
 
-impl<'de> Visitor<'de> for ListOrMap {
-    type Value = Attributes;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a list of attributes, or a map from patterns to such lists")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Attributes, A::Error> {
-        Vec::deserialize(SeqAccessDeserializer::new(list)).map(Attributes::from_iter)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Attributes, A::Error> {
+impl Written {
+    pub fn of_property(&self) -> Result<Attributes, String> {
+        let refusal = || "expected a list of attributes, or a map from patterns to such lists".to_string();
+        let entries = match self {
+            Written::List(for_all) => return Ok(for_all.iter().copied().collect()),
+            Written::Map(entries) => entries,
+            _ => return Err(refusal()),
+        };
         let (mut listed, mut others) = (BTreeMap::new(), None);
-        while let Some((key, attributes)) = map.next_entry::<String, BTreeSet<Attribute>>()? {
-            let earlier = match key.as_str() {
-                "*" => others.replace(attributes),
-                pattern => listed.insert(pattern.parse().map_err(Error::custom)?, attributes),
+        for (key, value) in entries {
+            let Written::List(attributes) = value else { return Err(refusal()) };
+            let earlier = match &**key {
+                "*" => others.replace(attributes.clone()),
+                pattern => listed.insert(pattern.parse()?, attributes.clone()),
             };
             if earlier.is_some() {
-                return Err(Error::custom(format!("{} is given twice", quoted(&key))));
+                return Err(format!("{} is given twice", quoted(key)));
             }
         }
         Ok(Attributes { listed, others: others.unwrap_or_default() })
+    }
+
+    pub fn of_event(self) -> Result<EventAttributes, String> {
+        let Written::Map(entries) = self else { return Err("expected a map from names to values".into()) };
+        let pairs = entries.into_iter().filter_map(|(key, value)| match value {
+            Written::Null => None,
+            Written::Text(text) => Some(Ok((key, text))),
+            _ => Some(Err(format!("{} must be text, a number, true or false", quoted(&key)))),
+        });
+        EventAttributes::new(pairs.collect::<Result<_, _>>()?)
+    }
+}
+
+impl<'de> Deserialize<'de> for Written {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(AnyShape)
+    }
+}
+
+struct AnyShape;
+
+macro_rules! as_text {
+    ($($visit:ident: $type:ty),*) => {$(
+        fn $visit<E: Error>(self, value: $type) -> Result<Written, E> {
+            Ok(Written::Text(value.to_string().into()))
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for AnyShape {
+    type Value = Written;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("attributes")
+    }
+
+    as_text!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64);
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<Written, E> {
+        Ok(Written::Text(text.into()))
+    }
+
+    fn visit_unit<E: Error>(self) -> Result<Written, E> {
+        Ok(Written::Null)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Written, A::Error> {
+        BTreeSet::deserialize(SeqAccessDeserializer::new(list)).map(Written::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Written, A::Error> {
+        std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Written::Map)
     }
 }

@@ -1,6 +1,5 @@
 //! Reads a record's fields, in any order, and checks that they make a record.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZeroU64;
 use std::sync::Arc;
@@ -10,14 +9,15 @@ use serde::Deserialize;
 use serde::de::{Deserializer, Error, MapAccess, Visitor};
 
 use super::datalog::Seconds;
+use super::values::{Cost, Rfc3339, Strength, Verdicts};
 use super::{
-    Application, Attributes, Component, Datum, Document, Fact, Infeasible, Key, Property, Record, RecordType, Relation,
-    RuleSet, RunResult, Waiver, default_source,
+    Application, Attributes, Close, Component, Datum, Document, Effect, Event, EventAttributes, Fact, Fluent,
+    Infeasible, Key, Period, Property, Record, RecordType, Relation, Requirement, RequirementPattern, RuleSet,
+    RunResult, Time, Waiver, attributes, default_source, time,
 };
 use crate::algebra::combination::Combination;
-use crate::algebra::status::{Outcome, Verdict};
-use crate::limits;
-use crate::name::{Name, not_one_of, quoted};
+use crate::algebra::status::Outcome;
+use crate::name::{Name, not_one_of};
 
 macro_rules! fields {
     ($($word:literal => $field:ident: $type:ty,)*) => {
@@ -57,13 +57,13 @@ fields! {
     "status" => status: Outcome,
     "source" => source: Name,
     "url" => url: Name,
-    "time" => time: Rfc3339,
+    "time" => time: time::Written,
     "tenant" => tenant: Name,
     "requires" => requires: Vec<Name>,
     "amend" => amend: bool,
     "replaces" => replaces: Combination,
     "cost" => cost: Cost,
-    "attributes" => attributes: Attributes,
+    "attributes" => attributes: attributes::Written,
     "strength" => strength: Strength,
     "contrapositive" => contrapositive: bool,
     "required" => required: bool,
@@ -82,21 +82,47 @@ fields! {
     "rules" => rules: Name,
     "relation" => relation: Name,
     "row" => row: Arc<[Datum]>,
+    "id" => id: Name,
+    "case" => case: Name,
+    "pattern" => pattern: RequirementPattern,
+    "when" => when: Name,
+    "target" => target: Name,
+    "within" => within: Period,
+    "attribute" => attribute: Name,
+    "same" => same: Vec<Name>,
+    "where" => filter: EventAttributes,
+    "since" => since: time::Written,
+    "initiates" => initiates: Name,
+    "terminates" => terminates: Name,
+    "closes" => closes: bool,
+    "arguments" => arguments: Vec<Name>,
+    "value" => value: Name,
+    "value_of" => value_of: Name,
+    "initially" => initially: bool,
+}
+
+/// The fields whose meaning depends on the record's type.
+#[derive(Default)]
+struct Typed {
+    of_property: Attributes,
+    of_event: EventAttributes,
+    date: Option<Timestamp>,
+    time: Option<Time>,
 }
 
 impl RecordFields {
     /// The record that these fields make.
-    pub fn into_record(self) -> Result<Record, String> {
+    pub fn into_record(mut self) -> Result<Record, String> {
         if self.retract == Some(true) {
             return self.into_retraction();
         }
         let of_type = self.checked_type()?;
-        let need = |field| missing(of_type, field);
+        let (need, typed) = (|field| missing(of_type, field), self.typed(of_type)?);
         Ok(match self.key(of_type)? {
             Key::Property { name } => {
                 let default = Property::new(name);
                 Record::Property(Arc::new(Property {
-                    attributes: self.attributes.unwrap_or_default(),
+                    attributes: typed.of_property,
                     contrapositive: self.contrapositive.unwrap_or(default.contrapositive),
                     required: self.required.unwrap_or(default.required),
                     cost: self.cost.map_or(default.cost, |cost| cost.0),
@@ -127,7 +153,7 @@ impl RecordFields {
                 source,
                 status: self.status.ok_or_else(|| need("status"))?,
                 url: self.url,
-                time: self.time.map(|time| time.0),
+                time: typed.date,
             })),
             Key::Waiver { application, property } => Record::Waiver(Arc::new(Waiver {
                 application,
@@ -149,6 +175,45 @@ impl RecordFields {
                 source,
                 text: self.text.ok_or_else(|| need("text"))?,
             })),
+            Key::Event { id } => Record::Event(Arc::new(Event {
+                id,
+                case: self.case.unwrap_or_else(default_source),
+                name: self.name.ok_or_else(|| need("name"))?,
+                time: typed.time,
+                attributes: typed.of_event,
+            })),
+            Key::Close(close) => Record::Close(close),
+            Key::Requirement { name } => {
+                let RecordFields { pattern, rules, when, target, within, attribute, application, property, .. } = self;
+                let (same, filter, since) =
+                    (self.same.unwrap_or_default(), self.filter.unwrap_or_default(), typed.time);
+                let requirement = Requirement {
+                    name,
+                    pattern,
+                    rules,
+                    when,
+                    target,
+                    within,
+                    attribute,
+                    same,
+                    filter,
+                    application,
+                    property,
+                    since,
+                };
+                requirement.check().map(|()| Record::Requirement(Arc::new(requirement)))?
+            }
+            Key::Effect { name } => {
+                let RecordFields { initiates, terminates, value, value_of, .. } = self;
+                let (when, filter) = (self.when.ok_or_else(|| need("when"))?, self.filter.unwrap_or_default());
+                let (closes, arguments) = (self.closes.unwrap_or(false), self.arguments.unwrap_or_default());
+                let effect = Effect { name, when, filter, initiates, terminates, closes, arguments, value, value_of };
+                effect.check().map(|()| Record::Effect(Arc::new(effect)))?
+            }
+            Key::Fluent { name, arguments } => match (self.initially.ok_or_else(|| need("initially"))?, self.value) {
+                (false, Some(_)) => return Err("a fluent that does not hold has no `value`".into()),
+                (initially, value) => Record::Fluent(Arc::new(Fluent { name, arguments, initially, value })),
+            },
             Key::Fact { rules, relation, row } => {
                 Record::Fact(Arc::new(Fact { rules, relation, row: row.ok_or_else(|| need("row"))? }))
             }
@@ -156,8 +221,24 @@ impl RecordFields {
     }
 
     /// The retraction of the record that these fields name. Only those of its key are needed.
-    pub fn into_retraction(self) -> Result<Record, String> {
-        self.key(self.checked_type()?).map(Record::Retraction)
+    pub fn into_retraction(mut self) -> Result<Record, String> {
+        let of_type = self.checked_type()?;
+        self.typed(of_type).and_then(|_| self.key(of_type)).map(Record::Retraction)
+    }
+
+    fn typed(&mut self, of_type: RecordType) -> Result<Typed, String> {
+        let (mut typed, within) = (Typed::default(), |field| move |cause| format!("in `{field}`: {cause}"));
+        match (of_type, self.attributes.take()) {
+            (_, None) => {}
+            (RecordType::Event, Some(written)) => typed.of_event = written.of_event().map_err(within("attributes"))?,
+            (_, Some(written)) => typed.of_property = written.of_property().map_err(within("attributes"))?,
+        }
+        match (of_type, self.time, self.since) {
+            (RecordType::Result, Some(time), _) => typed.date = Some(time.date().map_err(within("time"))?),
+            (_, Some(time), _) => typed.time = Some(time.of_event().map_err(within("time"))?),
+            (_, None, since) => typed.time = since.map(time::Written::of_event).transpose().map_err(within("since"))?,
+        }
+        Ok(typed)
     }
 
     fn checked_type(&self) -> Result<RecordType, String> {
@@ -187,6 +268,11 @@ impl RecordFields {
                 name: name()?,
                 source: self.source.clone().unwrap_or_else(default_source),
             },
+            RecordType::Event => Key::Event { id: self.id.clone().ok_or_else(|| missing(of_type, "id"))? },
+            RecordType::Close => Key::Close(Close { case: self.case.clone().ok_or_else(|| missing(of_type, "case"))? }),
+            RecordType::Requirement => Key::Requirement { name: name()? },
+            RecordType::Effect => Key::Effect { name: name()? },
+            RecordType::Fluent => Key::Fluent { name: name()?, arguments: self.arguments.clone().unwrap_or_default() },
             RecordType::Fact => Key::Fact {
                 rules: self.rules.clone().ok_or_else(|| missing(of_type, "rules"))?,
                 relation: self.relation.clone().ok_or_else(|| missing(of_type, "relation"))?,
@@ -240,81 +326,5 @@ impl<'de> Visitor<'de> for RecordVisitor {
             fields.read(&key, &mut map)?;
         }
         Ok(fields)
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(try_from = "f64")]
-struct Cost(f64);
-
-impl TryFrom<f64> for Cost {
-    type Error = String;
-
-    fn try_from(cost: f64) -> Result<Self, String> {
-        let (least, most) = limits::COST.into_inner();
-        limits::COST
-            .contains(&cost)
-            .then_some(Cost(cost))
-            .ok_or_else(|| format!("it is a number from {least} to {most}"))
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(try_from = "u32")]
-struct Strength(u32);
-
-impl TryFrom<u32> for Strength {
-    type Error = String;
-
-    fn try_from(parts: u32) -> Result<Self, String> {
-        let fits = (1..=limits::COMPONENTS).contains(&(parts as usize));
-        fits.then_some(Strength(parts))
-            .ok_or_else(|| format!("it is a number of parts, from 1 to {}", limits::COMPONENTS))
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-struct Rfc3339(Timestamp);
-
-impl TryFrom<String> for Rfc3339 {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let refusal =
-            |_| format!("{} is not an RFC 3339 time with its offset, like `2026-03-01T10:00:00Z`", quoted(&text));
-        text.parse().map(Rfc3339).map_err(refusal)
-    }
-}
-
-/// A map in which a repeated key is an error: keeping just one of its values would change the relation.
-struct Verdicts(BTreeMap<Name, Verdict>);
-
-impl<'de> Deserialize<'de> for Verdicts {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Verdicts(BTreeMap::new()))
-    }
-}
-
-impl<'de> Visitor<'de> for Verdicts {
-    type Value = Verdicts;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a map from properties to `passed` or `failed`")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Verdicts, A::Error> {
-        while let Some((property, verdict)) = map.next_entry::<Name, Verdict>()? {
-            if self.0.insert(property.clone(), verdict).is_some() {
-                return Err(Error::custom(format!("{} is given twice", quoted(&property))));
-            }
-        }
-        if !(1..=limits::RELATION_ENTRIES).contains(&self.0.len()) {
-            return Err(Error::custom(format!(
-                "`if` and `then` name 1 to {} properties each",
-                limits::RELATION_ENTRIES
-            )));
-        }
-        Ok(self)
     }
 }

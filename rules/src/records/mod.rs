@@ -2,9 +2,14 @@
 
 mod attributes;
 mod datalog;
+mod event_attributes;
+mod events;
 mod fields;
+mod key;
 mod schema;
+mod time;
 mod types;
+mod values;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -14,7 +19,12 @@ use serde::{Serialize, Serializer};
 
 pub use self::attributes::Attributes;
 pub use self::datalog::{Datum, Fact, RuleSet};
+pub use self::event_attributes::EventAttributes;
+pub(crate) use self::events::subject;
+pub use self::events::{Close, Effect, Event, Fluent, Requirement, RequirementPattern};
 pub use self::fields::RecordFields;
+pub use self::key::Key;
+pub use self::time::{Period, Time};
 pub use self::types::RecordType;
 use crate::algebra::combination::Combination;
 use crate::algebra::status::{Outcome, Verdict};
@@ -36,6 +46,11 @@ pub enum Record {
     Rules(Arc<RuleSet>),
     Fact(Arc<Fact>),
     Document(Arc<Document>),
+    Event(Arc<Event>),
+    Close(Close),
+    Requirement(Arc<Requirement>),
+    Effect(Arc<Effect>),
+    Fluent(Arc<Fluent>),
     /// Removes the record with this key, if there is one.
     #[serde(untagged, serialize_with = "retraction")]
     Retraction(Key),
@@ -51,85 +66,12 @@ fn retraction<S: Serializer>(key: &Key, serializer: S) -> Result<S::Ok, S::Error
     Retraction { key, retract: true }.serialize(serializer)
 }
 
-/// What identifies a record.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
-#[serde(tag = "type", rename_all = "lowercase")]
-#[non_exhaustive]
-#[allow(missing_docs)]
-pub enum Key {
-    Property {
-        name: Name,
-    },
-    Relation {
-        name: Name,
-    },
-    Component {
-        name: Name,
-    },
-    Application {
-        name: Name,
-    },
-    Infeasible(Infeasible),
-    Result {
-        combination: Combination,
-        property: Name,
-        source: Name,
-    },
-    Waiver {
-        application: Name,
-        property: Name,
-    },
-    Rules {
-        name: Name,
-    },
-    /// Without a row, it stands for all the facts of the relation.
-    Fact {
-        rules: Name,
-        relation: Name,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        row: Option<Arc<[Datum]>>,
-    },
-    Document {
-        kind: Name,
-        name: Name,
-        source: Name,
-    },
-}
-
 impl Record {
     pub(crate) fn combination(&self) -> Option<&Combination> {
         match self {
             Record::Application(application) => Some(&application.combination),
             Record::Result(result) => Some(&result.combination),
             _ => None,
-        }
-    }
-
-    /// The key of this record, or of the one that it retracts.
-    pub fn key(&self) -> Key {
-        match self {
-            Record::Property(property) => Key::Property { name: property.name.clone() },
-            Record::Relation(relation) => Key::Relation { name: relation.name.clone() },
-            Record::Component(component) => Key::Component { name: component.name.clone() },
-            Record::Application(application) => Key::Application { name: application.name.clone() },
-            Record::Infeasible(infeasible) => Key::Infeasible(infeasible.clone()),
-            Record::Result(result) => Key::Result {
-                combination: result.combination.clone(),
-                property: result.property.clone(),
-                source: result.source.clone(),
-            },
-            Record::Waiver(waiver) => {
-                Key::Waiver { application: waiver.application.clone(), property: waiver.property.clone() }
-            }
-            Record::Rules(rules) => Key::Rules { name: rules.name.clone() },
-            Record::Fact(fact) => {
-                Key::Fact { rules: fact.rules.clone(), relation: fact.relation.clone(), row: Some(fact.row.clone()) }
-            }
-            Record::Document(document) => {
-                let Document { kind, name, source, .. } = Document::clone(document);
-                Key::Document { kind, name, source }
-            }
-            Record::Retraction(key) => key.clone(),
         }
     }
 }

@@ -6,17 +6,28 @@ use serde_json::{Map, Value, json};
 use utoipa::openapi::{RefOr, Schema};
 use utoipa::{PartialSchema, ToSchema};
 
-use super::{Record, RecordType};
+use super::{Record, RecordType, RequirementPattern};
 use crate::algebra::status::{Attribute, Outcome, Pattern, Verdict};
 use crate::limits;
 
-fn field(name: &str) -> Value {
+fn field(of_type: RecordType, name: &str) -> Value {
     let text = json!({"type": "string", "minLength": 1, "maxLength": limits::NAME_BYTES});
     let attributes = json!({"type": "array", "items": {"type": "string", "enum": Attribute::ALL}});
     match name {
-        "combination" | "replaces" => json!({"oneOf": [{"type": "string", "minLength": 1}, field("components")]}),
+        "combination" | "replaces" => {
+            json!({"oneOf": [{"type": "string", "minLength": 1}, field(of_type, "components")]})
+        }
         "components" => json!({"type": "array", "items": text, "minItems": 1}),
-        "requires" => json!({"type": "array", "items": text}),
+        "time" | "since" if of_type != RecordType::Result => {
+            let integer = json!({"type": "integer", "minimum": -limits::TICKS, "maximum": limits::TICKS});
+            json!({"oneOf": [field(of_type, "expires"), integer]})
+        }
+        "attributes" | "where" if of_type != RecordType::Property => {
+            json!({"type": "object", "additionalProperties": {"type": ["string", "number", "boolean", "null"]}})
+        }
+        "within" => json!({"oneOf": [text, {"type": "integer", "minimum": 0, "maximum": limits::TICKS}]}),
+        "pattern" => json!({"type": "string", "enum": RequirementPattern::ALL}),
+        "requires" | "same" | "arguments" => json!({"type": "array", "items": text}),
         "status" => json!({"type": "string", "enum": Outcome::ALL}),
         "time" | "expires" => json!({"type": "string", "format": "date-time"}),
         "cost" => json!({"type": "number", "minimum": limits::COST.start(), "maximum": limits::COST.end()}),
@@ -25,7 +36,9 @@ fn field(name: &str) -> Value {
         "max_seconds" => json!({"type": "number", "exclusiveMinimum": 0, "maximum": limits::RULES_SECONDS}),
         "max_rows" | "max_megabytes" => json!({"type": "integer", "minimum": 1}),
         "strength" => json!({"type": "integer", "minimum": 1, "maximum": limits::COMPONENTS}),
-        "contrapositive" | "required" | "if_absent" | "amend" | "retract" => json!({"type": "boolean"}),
+        "contrapositive" | "required" | "if_absent" | "amend" | "retract" | "closes" | "initially" => {
+            json!({"type": "boolean"})
+        }
         "if" | "then" => {
             let verdict = json!({"type": "string", "enum": Verdict::ALL});
             json!({"type": "object", "additionalProperties": verdict, "minProperties": 1})
@@ -45,8 +58,13 @@ fn shape(of_type: RecordType, is_retraction: bool) -> Value {
         false => ([of_type.key_fields(), of_type.needed_fields(), &["type"]].concat(), of_type.to_string()),
     };
     // A field that is not needed may be null, which is as good as absent.
-    let schema =
-        |name| if needed.contains(&name) { field(name) } else { json!({"oneOf": [field(name), {"type": "null"}]}) };
+    let schema = |name| {
+        if needed.contains(&name) {
+            field(of_type, name)
+        } else {
+            json!({"oneOf": [field(of_type, name), {"type": "null"}]})
+        }
+    };
     let mut fields: Map<_, _> = of_type.fields().iter().map(|&name| (name.into(), schema(name))).collect();
     fields.insert("type".into(), json!({"type": "string", "enum": [of_type]}));
     let retract = if is_retraction { json!([true]) } else { json!([false, null]) };

@@ -17,6 +17,11 @@ words! {
         Rules = "rules",
         Fact = "fact",
         Document = "document",
+        Event = "event",
+        Close = "close",
+        Requirement = "requirement",
+        Effect = "effect",
+        Fluent = "fluent",
     }
 }
 
@@ -36,6 +41,26 @@ impl RecordType {
             RecordType::Rules => &["name", "text", "max_seconds", "max_rows", "max_megabytes"],
             RecordType::Fact => &["rules", "relation", "row"],
             RecordType::Document => &["kind", "name", "source", "text"],
+            RecordType::Event => &["id", "case", "name", "time", "attributes"],
+            RecordType::Close => &["case"],
+            RecordType::Requirement => &[
+                "name",
+                "pattern",
+                "rules",
+                "when",
+                "target",
+                "within",
+                "attribute",
+                "same",
+                "where",
+                "application",
+                "property",
+                "since",
+            ],
+            RecordType::Effect => {
+                &["name", "when", "where", "initiates", "terminates", "closes", "arguments", "value", "value_of"]
+            }
+            RecordType::Fluent => &["name", "arguments", "initially", "value"],
         }
     }
 
@@ -47,6 +72,8 @@ impl RecordType {
             RecordType::Waiver => &["application", "property"],
             RecordType::Fact => &["rules", "relation"],
             RecordType::Document => &["kind", "name"],
+            RecordType::Event => &["id"],
+            RecordType::Close => &["case"],
             _ => &["name"],
         }
     }
@@ -60,6 +87,9 @@ impl RecordType {
             RecordType::Waiver => &["reason", "expires"],
             RecordType::Rules | RecordType::Document => &["text"],
             RecordType::Fact => &["row"],
+            RecordType::Event => &["name"],
+            RecordType::Effect => &["when"],
+            RecordType::Fluent => &["initially"],
             _ => &[],
         }
     }
@@ -79,6 +109,11 @@ impl Key {
             Key::Rules { .. } => RecordType::Rules,
             Key::Fact { .. } => RecordType::Fact,
             Key::Document { .. } => RecordType::Document,
+            Key::Event { .. } => RecordType::Event,
+            Key::Close { .. } => RecordType::Close,
+            Key::Requirement { .. } => RecordType::Requirement,
+            Key::Effect { .. } => RecordType::Effect,
+            Key::Fluent { .. } => RecordType::Fluent,
         }
     }
 }

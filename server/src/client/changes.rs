@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader};
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use corollary_rules::{Change, ChangeFilter};
+use corollary_rules::{Change, ChangeFilter, DeviationChange};
 
 use super::transport::Retry;
 use super::{Client, ClientError, with_query};
@@ -15,7 +15,7 @@ const SILENCE: Option<Duration> = Some(Duration::from_secs(45));
 /// How long a server may be away.
 const ABSENCE: Duration = Duration::from_secs(600);
 
-type Sink<'a> = &'a mut dyn FnMut(&[Change]) -> ControlFlow<()>;
+type Sink<'a> = &'a mut dyn FnMut(&[Change], &[DeviationChange]) -> ControlFlow<()>;
 
 impl Client {
     /// Gives `sink` each change after revision `since`, or from now on, exactly once, until it breaks off.
@@ -69,7 +69,7 @@ impl Client {
                                 .map_or_else(|cause| self.unexpected(cause), ClientError::Refused));
                         }
                         let event: ChangeEvent = serde_json::from_str(&json).map_err(|cause| self.unexpected(cause))?;
-                        if sink(&event.items).is_break() {
+                        if sink(&event.items, &event.deviations).is_break() {
                             return Ok(ControlFlow::Break(()));
                         }
                     }

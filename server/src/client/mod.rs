@@ -12,8 +12,8 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use corollary_rules::{
-    Assign, Assignment, Check, Compact, Compacted, Decision, Gate, Name, Preview, Receipt, Record, Restored,
-    RowChanges, WatchRelation,
+    Assign, Assignment, Check, Compact, Compacted, Decision, Expire, Expired, Gate, Name, Preview, Receipt, Record,
+    Restored, RowChanges, WatchRelation,
 };
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
@@ -214,6 +214,11 @@ impl Client {
     /// Drops the history before a horizon.
     pub fn compact(&self, request: &Compact) -> Result<Compacted, ClientError> {
         self.post("/v1/compact", request)
+    }
+
+    /// Drops old events.
+    pub fn expire(&self, request: &Expire) -> Result<Expired, ClientError> {
+        self.post("/v1/expire", request)
     }
 
     /// Makes a token.

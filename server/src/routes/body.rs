@@ -16,11 +16,11 @@ pub(super) const JSON_LINES: &str = "application/x-ndjson";
 const SMALL: usize = 64 << 10;
 
 /// A form cannot send these types, and a script on another site cannot without leave, which we never give.
-pub(super) fn check_media_type(headers: &HeaderMap, accepted: &[&str]) -> Result<(), ProblemDetails> {
+pub(super) fn check_media_type(headers: &HeaderMap, accepted: &[&str]) -> Result<usize, ProblemDetails> {
     let given = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let given = given.split(';').next().unwrap_or_default().trim();
-    if accepted.iter().any(|accepted| given.eq_ignore_ascii_case(accepted)) {
-        return Ok(());
+    if let Some(place) = accepted.iter().position(|accepted| given.eq_ignore_ascii_case(accepted)) {
+        return Ok(place);
     }
     Err(ProblemDetails::new(
         StatusCode::UNSUPPORTED_MEDIA_TYPE,

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
-use corollary_rules::{Change, ChangeFilter, Changes};
+use corollary_rules::{Change, ChangeFilter, Changes, DeviationChange};
+use itertools::{Either, Itertools};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::sync::mpsc;
@@ -28,6 +29,9 @@ pub struct ChangeEvent {
     pub revision: u64,
     /// In order of their application, then their property.
     pub items: Vec<Change>,
+    /// They come after all of the revision's `items`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub deviations: Vec<DeviationChange>,
     /// Whether the next event has more of this revision.
     pub more: bool,
 }
@@ -56,7 +60,7 @@ impl Position {
 }
 
 pub(super) fn routes() -> Vec<Route> {
-    let description = Description::new("changes", "A stream of the statuses that change")
+    let description = Description::new("changes", "A stream of the statuses and deviations that change")
         .details(
             "Server-sent events, each with a `ChangeEvent` as its data. An event with only an id tells how far the \
              stream has come. A stream that cannot go on ends with a `problem` event.",
@@ -157,13 +161,15 @@ impl Stream {
     /// Returns whether there was anything to tell.
     async fn tell(&mut self, changes: &Changes) -> Result<bool, ProblemDetails> {
         let (scope, revision, mut position) = (self.caller.scope(), changes.revision(), self.position);
-        let mut selected = changes.select(&self.filter, &scope).skip(position.beyond).peekable();
+        let deviations = changes.deviations(&self.filter, &scope).map(Either::Right);
+        let mut selected =
+            changes.select(&self.filter, &scope).map(Either::Left).chain(deviations).skip(position.beyond).peekable();
         let (is_told, whole) = (selected.peek().is_some(), Position { revision, beyond: 0 });
         while selected.peek().is_some() {
-            let items: Vec<_> = selected.by_ref().take(CHANGES_PER_EVENT).collect();
+            let (items, deviations) = selected.by_ref().take(CHANGES_PER_EVENT).partition_map(|change| change);
             let more = selected.peek().is_some();
-            position = if more { Position { beyond: position.beyond + items.len(), ..position } } else { whole };
-            let event = position.event().json_data(ChangeEvent { revision, items, more });
+            position = if more { Position { beyond: position.beyond + CHANGES_PER_EVENT, ..position } } else { whole };
+            let event = position.event().json_data(ChangeEvent { revision, items, deviations, more });
             self.send(event.expect("changes have only text as keys")).await?;
         }
         drop(selected);

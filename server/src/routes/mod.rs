@@ -5,6 +5,7 @@ mod assignments;
 mod body;
 mod certification;
 mod changes;
+mod events;
 mod operation;
 mod questions;
 mod ranking;
@@ -132,6 +133,7 @@ fn all() -> Vec<Route> {
         templates::routes,
         certification::routes,
         ranking::routes,
+        events::routes,
         changes::routes,
         archive::routes,
         tokens::routes,

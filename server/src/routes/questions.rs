@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use corollary_rules::{
-    Backtest, Check, Conflicts, Explain, History, PlanRuns, Query, RecordType, RuleSets, Status, Statuses, Summarize,
-    Suspects, Upgrade, Waivers, WatchRelation, Why, WhyFact,
+    Backtest, Check, Conflicts, Documents, Explain, History, PlanRuns, Query, RecordType, RuleSets, Status, Statuses,
+    Summarize, Suspects, Upgrade, Waivers, WatchRelation, Why, WhyFact,
 };
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -66,7 +66,7 @@ pub(super) fn routes() -> Vec<Route> {
         not_for_tenants(route::<Upgrade>("What replacing a component would do")),
         route::<History>("Who stored what, and when"),
         route::<Waivers>("The live waivers"),
-        not_for_tenants(route::<corollary_rules::Documents>("The documents of one kind")),
+        not_for_tenants(route::<Documents>("The documents of one kind")),
         not_for_tenants(route::<RuleSets>("The rule sets, their relations and their health")),
         not_for_tenants(route::<Query>("The answer to a question in Datalog")),
         not_for_tenants(route::<WhyFact>("The proof of a rule set's fact, or where each rule for it stops")),
@@ -81,7 +81,8 @@ pub(super) fn routes() -> Vec<Route> {
 
 async fn answer<Q: Served>(service: &Service, caller: &Caller, question: Q) -> Result<Q::Answer, ProblemDetails> {
     let (base, scope) = (service.base()?, caller.scope());
-    if question.glance(&base).is_some_and(|target| base.has_application(target, &scope)) {
+    if question.glance(&base).is_some_and(|target| base.has_application(target, &scope) && !base.is_behind_the_clock())
+    {
         return Ok(question.ask_within(&base, &scope)?);
     }
     service.slowly(move || Ok(question.ask_within(&base, &scope)?)).await

@@ -2,7 +2,6 @@
 
 use corollary_formats::{Intent, Located, Text, read_records};
 use corollary_rules::{Name, Preview, Receipt, Record, Transaction};
-use serde::Serialize;
 use serde_json::json;
 
 use super::body::{self, JSON, JSON_LINES};
@@ -55,9 +54,23 @@ fn parse(bytes: &[u8]) -> Result<Located, ProblemDetails> {
     Ok(read_records(&Text::decode("body.json", bytes)?, Intent::Load)?)
 }
 
+fn check_records(call: &Call) -> Result<(), ProblemDetails> {
+    // An option that this release does not know, such as a dry run, must not be taken for a write.
+    if call.request.uri.query().is_some_and(|query| !query.is_empty()) {
+        return Err(ProblemDetails::bad_request("this route takes no query"));
+    }
+    body::check_media_type(&call.request.headers, &[JSON_LINES, JSON]).map(drop)
+}
+
 async fn commit(call: Call) -> Reply {
+    check_records(&call)?;
+    Ok(super::json(&store(call, parse).await?))
+}
+
+/// Commits the records that `read` makes of the body.
+pub(super) async fn store(call: Call, read: impl Reader) -> Result<Receipt, ProblemDetails> {
     let (key, service) = (idempotency_key(&call)?, call.service.clone());
-    with_records(call, async |mut transaction| {
+    with_records(call, read, async |mut transaction| {
         transaction.key = key;
         writer::submit(&service, transaction).await
     })
@@ -65,33 +78,35 @@ async fn commit(call: Call) -> Reply {
 }
 
 async fn preview(call: Call) -> Reply {
+    check_records(&call)?;
     let (service, base) = (call.service.clone(), call.service.base()?);
-    with_records(call, async |transaction| service.slowly(move || Ok(base.preview(transaction)?)).await).await
+    let work = async |transaction| service.slowly(move || Ok(base.preview(transaction)?)).await;
+    Ok(super::json(&with_records(call, parse, work).await?))
 }
 
-async fn with_records<T: Serialize>(
+pub(super) trait Reader: FnOnce(&[u8]) -> Result<Located, ProblemDetails> + Send + 'static {}
+
+impl<F: FnOnce(&[u8]) -> Result<Located, ProblemDetails> + Send + 'static> Reader for F {}
+
+async fn with_records<T>(
     call: Call,
+    read: impl Reader,
     work: impl AsyncFnOnce(Transaction) -> Result<T, ProblemDetails>,
-) -> Reply {
-    // An option that this release does not know, such as a dry run, must not be taken for a write.
-    if call.request.uri.query().is_some_and(|query| !query.is_empty()) {
-        return Err(ProblemDetails::bad_request("this route takes no query"));
-    }
-    body::check_media_type(&call.request.headers, &[JSON_LINES, JSON])?;
+) -> Result<T, ProblemDetails> {
     let service = call.service;
     service.base()?;
     let (bytes, _memory) = body::read(&service, call.body, service.settings.max_body).await?;
-    let located =
-        if bytes.len() <= INLINE_BYTES { parse(&bytes) } else { service.slowly(move || parse(&bytes)).await }?;
+    // Gzip starts with this byte, and may stand for much more.
+    let is_small = bytes.len() <= INLINE_BYTES && bytes.first() != Some(&0x1f);
+    let located = if is_small { read(&bytes) } else { service.slowly(move || read(&bytes)).await }?;
 
     call.caller.check_still_admitted(&service.tokens)?;
     let mut transaction = Transaction::from(located.records);
     transaction.author = call.caller.author();
-    let answer = work(transaction).await.map_err(|mut refusal| {
+    work(transaction).await.map_err(|mut refusal| {
         for problem in &mut refusal.problems {
             problem.line = problem.record.and_then(|record| located.places.get(record)?.line);
         }
         refusal
-    })?;
-    Ok(super::json(&answer))
+    })
 }

@@ -68,8 +68,13 @@ fn every_route_admits_just_the_callers_that_it_should() {
         ("POST /v1/tokens", r#"{"name":"name","role":"reader"}"#, "admin", 200),
         ("DELETE /v1/tokens/name", "", "admin", 200),
     ];
-    let theories =
-        [crate::workflows::ROUTES, crate::templates::ROUTES, crate::certification::ROUTES, crate::ranking::ROUTES];
+    let theories = [
+        crate::events::ROUTES,
+        crate::workflows::ROUTES,
+        crate::templates::ROUTES,
+        crate::certification::ROUTES,
+        crate::ranking::ROUTES,
+    ];
     let routes = [&routes[..], &theories.concat()].concat();
     let document = server.get("/openapi.json").ok();
     let documented = document["paths"].as_object().unwrap().iter().flat_map(|(path, methods)| {
@@ -119,6 +124,11 @@ fn every_type_of_record_admits_just_the_authors_that_it_should() {
         (json!({"type": "result", "combination": "pay", "property": "builds", "status": "passed"}), false),
         (json!({"type": "document", "kind": "note", "name": "a", "source": "ci", "text": "{}"}), true),
         (json!({"type": "document", "kind": "note", "name": "a", "source": "audit", "text": "{}"}), false),
+        (json!({"type": "event", "id": "1", "name": "pay", "time": 1}), true),
+        (json!({"type": "close", "case": "order"}), true),
+        (json!({"type": "requirement", "name": "new", "pattern": "absence", "target": "pay"}), false),
+        (json!({"type": "effect", "name": "new", "when": "pay", "initiates": "paid"}), false),
+        (json!({"type": "fluent", "name": "paid", "initially": false}), false),
         (json!({"type": "property", "name": "new"}), false),
         (json!({"type": "property", "name": "new", "if_absent": true}), false),
         (
@@ -138,7 +148,9 @@ fn every_type_of_record_admits_just_the_authors_that_it_should() {
     for (record, is_reportable) in records {
         let mut retraction = record.clone();
         retraction["retract"] = true.into();
-        for record in [record, retraction] {
+        // To withdraw either could clear a violation.
+        let may_retract = is_reportable && record["type"] != "event" && record["type"] != "close";
+        for (record, is_reportable) in [(record, is_reportable), (retraction, may_retract)] {
             let (before, previewed) = (revision(), reporter.post("/v1/previews", json!([record])).status);
             let statuses =
                 callers.each_ref().map(|http| http.commit(json!([{"type": "component", "name": "a"}, record])).status);

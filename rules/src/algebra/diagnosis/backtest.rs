@@ -101,7 +101,7 @@ impl Question for Backtest {
     type Answer = BacktestReport;
 
     fn ask_within(&self, base: &KnowledgeBase, scope: &Scope) -> Result<BacktestReport, Error> {
-        let (view, folds) = (base.view(), self.folds.unwrap_or(DEFAULT_FOLDS));
+        let (view, folds) = (base.view_at(None)?, self.folds.unwrap_or(DEFAULT_FOLDS));
         if !(2..=20).contains(&folds) {
             return Err(Error::Invalid("a backtest has 2 to 20 folds".into()));
         }

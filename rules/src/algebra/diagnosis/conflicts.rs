@@ -97,7 +97,7 @@ impl Question for Conflicts {
     type Answer = CauseList;
 
     fn ask_within(&self, base: &KnowledgeBase, scope: &Scope) -> Result<CauseList, Error> {
-        let view = base.view();
+        let view = base.view_at(None)?;
         let (wanted, sight) = (properties(&view, &self.property)?, scope.sight(&view.catalog));
         let mut cells = Vec::new();
         view.derived.visit(THEORY.conflict, &[], |row| {

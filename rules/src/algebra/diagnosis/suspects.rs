@@ -80,7 +80,7 @@ impl Question for Suspects {
     type Answer = SuspectList;
 
     fn ask_within(&self, base: &KnowledgeBase, scope: &Scope) -> Result<SuspectList, Error> {
-        let (view, size) = (base.view(), self.size.unwrap_or(DEFAULT_SIZE));
+        let (view, size) = (base.view_at(None)?, self.size.unwrap_or(DEFAULT_SIZE));
         if !(1..=MOST_SIZE).contains(&size) {
             return Err(Error::Invalid(format!("a suspect has 1 to {MOST_SIZE} components")));
         }

@@ -1,6 +1,7 @@
 //! Why a cell has its status: the engine's proof, told in terms of cells and results.
 
 use corollary_engine::{Engine, EngineError, Proof, ProofStep, Relation, Value};
+use itertools::Itertools;
 use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -15,6 +16,7 @@ use crate::algebra::theory::{Id, THEORY, id, number};
 use crate::base::KnowledgeBase;
 use crate::base::view::View;
 use crate::error::Error;
+use crate::events::questions::{Deviation, violations_behind};
 use crate::name::Name;
 use crate::question::Question;
 use crate::scope::{Scope, Sight};
@@ -84,6 +86,8 @@ pub struct Explanation {
     pub steps: Vec<Step>,
     /// For an unknown cell: what would decide it.
     pub lacks: Vec<Lack>,
+    /// For each result that stands for a requirement's violations: the latest of them, with their events.
+    pub deviations: Vec<Deviation>,
 }
 
 impl Question for Why {
@@ -108,7 +112,10 @@ impl Question for Why {
                 }
                 _ => Vec::new(),
             };
-            Ok(Explanation { revision: view.revision, cell, proofs, steps: prover.steps, lacks })
+            let sources = prover.steps.iter().flat_map(|step| &step.results).filter(|_| scope.is_all());
+            let deviations =
+                sources.map(|result| violations_behind(view, &result.source)).flatten_ok().try_collect()?;
+            Ok(Explanation { revision: view.revision, cell, proofs, steps: prover.steps, lacks, deviations })
         })
     }
 }

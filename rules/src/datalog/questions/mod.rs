@@ -13,4 +13,5 @@ pub use self::policy::Objection;
 pub use self::query::{Query, QueryAnswer};
 pub use self::rule_sets::{Column, RelationRow, RuleSetList, RuleSetRow, RuleSetState, RuleSets};
 pub use self::watch::{RowChange, RowChanges, WatchRelation};
+pub(crate) use self::why::proof_of;
 pub use self::why::{FactExplanation, FactStep, Obstacle, WhyFact};

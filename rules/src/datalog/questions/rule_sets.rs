@@ -74,6 +74,8 @@ pub struct RuleSetRow {
     pub version: String,
     /// Whether it can close a gate.
     pub policy: bool,
+    /// Whether it reads events, and can derive deviations.
+    pub monitor: bool,
     /// Null if only what is declared was asked for.
     pub state: Option<RuleSetState>,
     /// Why it is stopped.
@@ -114,32 +116,36 @@ pub(super) fn columns(program: &Program, relation: Relation) -> Vec<Column> {
         .collect()
 }
 
-fn relation_row(program: &Program, relation: Relation, snapshot: Option<&Snapshot>) -> RelationRow {
+fn relation_row(program: &Program, relation: Relation, input: bool, snapshot: Option<&Snapshot>) -> RelationRow {
     RelationRow {
         name: program.name(relation).into(),
         columns: columns(program, relation),
-        input: program.is_input(relation) && !is_built_in(relation),
+        input,
         rows: snapshot.map(|snapshot| snapshot.count(relation)),
     }
 }
 
 impl RuleSets {
     fn row(&self, base: &KnowledgeBase, view: &View, rules: &Arc<StoredRules>) -> Result<RuleSetRow, Error> {
-        let run = || {
-            base.with_runner(Some(rules), self.at, |runner| {
-                Ok((runner.sound_at(view, &[])?, runner.at(view, &[])?.held()))
-            })
-        };
-        let run: Option<Result<_, String>> = (!self.declared).then(run).transpose()?;
+        let run = (!self.declared).then(|| base.run((view, self.at), Some(rules), &[])).transpose()?;
         let (record, running) = (&rules.record, run.as_ref().and_then(|run| run.as_ref().ok()));
         let own = |program: &Arc<Program>| {
             let own = program.relations().filter(|&relation| !is_built_in(relation));
-            own.map(|relation| relation_row(program, relation, running.map(|(snapshot, _)| snapshot))).collect()
+            own.map(|relation| {
+                relation_row(
+                    program,
+                    relation,
+                    rules.takes_facts(program, relation),
+                    running.map(|(snapshot, _)| snapshot),
+                )
+            })
+            .collect()
         };
         Ok(RuleSetRow {
             name: record.name.clone(),
             version: format!("{:012x}", xxhash_rust::xxh3::xxh3_64(record.text.as_bytes()) >> 16),
             policy: rules.is_policy(),
+            monitor: rules.is_monitor(),
             state: run.as_ref().map(|run| if run.is_ok() { RuleSetState::Running } else { RuleSetState::Stopped }),
             problem: run.as_ref().and_then(|run| run.as_ref().err().cloned()),
             held_rows: running.map(|(_, held)| held.0),
@@ -163,7 +169,7 @@ impl Question for RuleSets {
             None => view.catalog.rule_sets.values().collect(),
         };
         let items = asked.into_iter().map(|rules| self.row(base, &view, rules)).collect::<Result<_, _>>()?;
-        let built_in = BUILT_IN.relations().map(|relation| relation_row(&BUILT_IN, relation, None)).collect();
+        let built_in = BUILT_IN.relations().map(|relation| relation_row(&BUILT_IN, relation, false, None)).collect();
         Ok(RuleSetList { revision: view.revision, items, built_in })
     }
 }

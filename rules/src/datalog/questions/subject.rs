@@ -1,6 +1,6 @@
 //! A query's text, compiled against the rule set that it is about.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use corollary_engine::{EngineError, Outcome, Program, Query, Relation, Snapshot, Source, Spelling, Value};
 use itertools::Itertools;
@@ -10,10 +10,17 @@ use crate::base::view::View;
 use crate::catalog::StoredRules;
 use crate::datalog::{BUILT_IN, default_budget, is_built_in};
 use crate::error::Error;
+use crate::events::LIBRARY;
 use crate::limits;
 use crate::name::{Name, quoted};
-use crate::records::Datum;
+use crate::records::{Datum, RuleSet};
 use crate::scope::Scope;
+
+/// Stands in for a monitor, so that events can be asked about without one.
+static EVENTS: LazyLock<Arc<StoredRules>> = LazyLock::new(|| {
+    let text = format!("#include \"{LIBRARY}\"");
+    Arc::new(StoredRules::new(Arc::new(RuleSet::new(Name("(events)".into()), text.into()))))
+});
 
 pub(super) struct Subject<'a> {
     base: &'a KnowledgeBase,
@@ -81,7 +88,10 @@ impl<'a> Subject<'a> {
             .values()
             .filter_map(|rules| Some(compile(rules.program().ok()?).map(|query| (rules, query))));
         let (mut fitting, refusals): (Vec<_>, Vec<_>) = attempts.partition_result();
-        if fitting.len() > 1 {
+        let of_events = EVENTS.program().ok().filter(|_| fitting.len() != 1).and_then(|program| compile(program).ok());
+        if let Some(query) = of_events.filter(|_| fitting.iter().all(|(rules, _)| rules.is_monitor())) {
+            return Ok(subject(Some(&EVENTS), query));
+        } else if fitting.len() > 1 {
             let names = fitting.iter().map(|(rules, _)| quoted(&rules.record.name)).join(", ");
             return Err(Error::Invalid(format!("this could be about any of the rule sets {names}; name one")));
         }
@@ -93,7 +103,7 @@ impl<'a> Subject<'a> {
     }
 
     pub fn rules_name(&self) -> Option<Name> {
-        self.rules.as_ref().map(|rules| rules.record.name.clone())
+        self.rules.as_ref().filter(|rules| !Arc::ptr_eq(rules, &EVENTS)).map(|rules| rules.record.name.clone())
     }
 
     /// The snapshot that has a relation.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use corollary_engine::{Relation, Snapshot, Value};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -75,6 +76,25 @@ pub struct FactExplanation {
     pub obstacles: Vec<Obstacle>,
 }
 
+/// `visit` sees each of its facts.
+pub(crate) fn proof_of(
+    snapshot: &Snapshot,
+    relation: Relation,
+    row: &[Value],
+    mut visit: impl FnMut(Relation, &[Value]),
+) -> Result<Vec<FactStep>, Error> {
+    let proof = snapshot.explain(relation, row, default_budget()).map_err(halted)?;
+    let steps = proof.into_iter().flat_map(|proof| proof.steps).inspect(|step| visit(step.relation, &step.row));
+    let steps = steps.map(|step| FactStep {
+        fact: snapshot.program().spell_atom(step.relation, step.row.iter().map(Some)),
+        built_in: is_built_in(step.relation),
+        rule: step.rule,
+        text: step.rule_text,
+        premises: step.premises,
+    });
+    Ok(steps.collect())
+}
+
 impl Question for WhyFact {
     type Answer = FactExplanation;
 
@@ -85,14 +105,7 @@ impl Question for WhyFact {
         let (program, rows) = (snapshot.program(), snapshot.matching(relation, &values));
         let (mut steps, mut obstacles) = (Vec::new(), Vec::new());
         if let Some(row) = rows.iter().min() {
-            let proof = snapshot.explain(relation, row, default_budget()).map_err(halted)?;
-            steps.extend(proof.into_iter().flat_map(|proof| proof.steps).map(|step| FactStep {
-                fact: program.spell_atom(step.relation, step.row.iter().map(Some)),
-                built_in: is_built_in(step.relation),
-                rule: step.rule,
-                text: step.rule_text,
-                premises: step.premises,
-            }));
+            steps = proof_of(&snapshot, relation, row, |_, _| {})?;
         } else {
             let found = snapshot.obstacles(relation, &values, default_budget()).map_err(halted)?.into_iter();
             obstacles.extend(found.map(|own| Obstacle {

@@ -1,0 +1,2 @@
+- {type: effect, name: appointment, when: appoint, initiates: role, arguments: [user], value_of: role}
+- {type: fluent, name: role, arguments: [user-1], initially: true, value: manager}

@@ -1,0 +1,12 @@
+# Figure 1 of "Towards Formal Verification of Web Service Composition", by Rouached, Perrin and Godart.
+- {type: event, id: L1, case: crs, time: 1, name: "inv:CSS.Enter", attributes: {operation: op1, vehicle: veh1, park: loc1}}
+- {type: event, id: L4, case: crs, time: 27, name: "inv:CSS.Enter", attributes: {operation: op2, vehicle: veh1, park: loc3}}
+- {type: event, id: L7, case: crs, time: 28, name: "inv:UIS.RelKey", attributes: {operation: op3, vehicle: veh2}}
+- {type: event, id: L8, case: crs, time: 29, name: "rec:UIS.RelKey", attributes: {operation: op3, vehicle: veh2}}
+- {type: event, id: L9, case: crs, time: 49, name: "rec:UIS.CarRequest", attributes: {operation: op4, park: loc2}}
+- {type: event, id: L11, case: crs, time: 50, name: "inv:CIS.FindAvailable", attributes: {operation: op5, park: loc2}}
+- {type: event, id: L12, case: crs, time: 51, name: "rec:CIS.FindAvailable", attributes: {operation: op5, vehicle: veh2}}
+- {type: event, id: L14, case: crs, time: 52, name: "inv:UIS.CarHire", attributes: {operation: op6, vehicle: veh2, park: loc2}}
+- {type: event, id: L15, case: crs, time: 53, name: "inv:CSS.Enter", attributes: {operation: op7, vehicle: veh2, park: loc4}}
+- {type: event, id: L18, case: crs, time: 54, name: "inv:UIS.RetKey", attributes: {operation: op8, vehicle: veh2}}
+- {type: event, id: L20, case: crs, time: 69, name: "rec:UIS.CarRequest", attributes: {operation: op9}}

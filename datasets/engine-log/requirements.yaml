@@ -1,0 +1,1 @@
+- {type: requirement, name: asks-at-once, pattern: response, when: requestCar, target: isAvailable, within: 2s}

@@ -1,0 +1,41 @@
+//! A table with a row for each event.
+
+use super::reading::{Fields, Usual};
+use super::{CASE, Log, NAME, Reading, TIME};
+use crate::table::Table;
+use crate::{InputError, Text};
+
+pub(super) fn read<'a>(log: &'a Log, text: &Text) -> Result<Reading<'a>, InputError> {
+    let usual = Usual { case: &[CASE], event: NAME, time: TIME, id: None, may_lack_time: false };
+    let mut reading = Reading::new(log, text.name(), usual);
+    let with_hint = |mut error: InputError| {
+        error.0.push(text.remark(None, "name a log's columns with `--case`, `--event` and `--time`"));
+        error
+    };
+    let table = Table::find(text, reading.time_field(), false).map_err(with_hint)?;
+    if let Some(line) = table.full_row_above() {
+        return Err(
+            text.fault(Some(line), "this is above the header, and could be a title or an event; remove or move it")
+        );
+    }
+    let mut keys = Vec::from_iter(&table.header.cells);
+    let names = log.event.iter().map(String::as_str).chain(log.event.is_empty().then_some(NAME));
+    // A header may differ in its letters' case from what the user wrote.
+    for key in names.chain([reading.time_field(), log.case.as_deref().unwrap_or(CASE)]).chain(log.id.as_deref()) {
+        keys[table.column(key).map_err(with_hint)?] = key;
+    }
+    // A column without a name is a row's number, or nothing.
+    let places = Vec::from_iter((0..keys.len()).filter(|&at| !keys[at].is_empty()));
+    for row in table.body().filter(|row| row.cells != table.header.cells) {
+        let fields = table.cells(&row, &places).and_then(|cells| {
+            let mut fields = Fields::with_capacity(cells.len());
+            places
+                .iter()
+                .zip(cells)
+                .try_for_each(|(&at, cell)| reading.push(&mut fields, keys[at], cell))
+                .map(|()| fields)
+        });
+        reading.add(Some(row.line), fields);
+    }
+    Ok(reading)
+}

@@ -1,0 +1,110 @@
+//! XES. A trace's attributes go to each of its events, after `case:`. Those within an attribute are about it, and are left out.
+
+use corollary_rules::quoted;
+use quick_xml::Reader;
+use quick_xml::events::{BytesStart, Event};
+
+use super::reading::{Fields, Usual};
+use super::{CASE, Log, NAME, Reading, TIME};
+use crate::{InputError, Text};
+
+pub(super) fn is_log(text: &Text) -> bool {
+    let mut xml = Reader::from_str(text.as_str());
+    loop {
+        match xml.read_event() {
+            Ok(Event::Start(root) | Event::Empty(root)) => return root.local_name().as_ref() == "log",
+            Ok(Event::Eof) | Err(_) => return false,
+            Ok(_) => {}
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Element {
+    Log,
+    Trace,
+    Event,
+    Other,
+}
+
+pub(super) fn read<'a>(log: &'a Log, text: &Text) -> Result<Reading<'a>, InputError> {
+    let usual = Usual { case: &[CASE], event: NAME, time: TIME, id: None, may_lack_time: false };
+    let (mut reading, mut xml, mut lines) =
+        (Reading::new(log, text.name(), usual), Reader::from_str(text.as_str()), text.lines());
+    let (mut open, mut has_root) = (Vec::new(), false);
+    // A trace's attributes may follow its events.
+    let (mut trace, mut events) = ((0, Fields::new()), Vec::<(usize, Fields)>::new());
+    loop {
+        let offset = xml.buffer_position() as usize;
+        let mut refuse = |cause: String| text.fault(Some(lines.at(offset)), cause);
+        let (start, ends) =
+            match xml.read_event().map_err(|error| refuse(format!("this XML is broken or cut short: {error}")))? {
+                Event::Start(start) => (Some(start), false),
+                Event::Empty(start) => (Some(start), true),
+                Event::End(_) => (None, true),
+                Event::Eof if !open.is_empty() || !has_root => return Err(refuse("this XML is cut short".into())),
+                Event::Eof => return Ok(reading),
+                _ => continue,
+            };
+        if let Some(start) = start {
+            let element = match (open.last(), start.local_name().as_ref(), events.last_mut()) {
+                (None, "log", _) => Element::Log,
+                (None, tag, _) => {
+                    return Err(refuse(format!("this is not XES, which has `log` in place of {}", quoted(tag))));
+                }
+                (Some(Element::Log), "trace", _) => Element::Trace,
+                (Some(Element::Log | Element::Trace), "event", _) => Element::Event,
+                (Some(Element::Trace), ..) => attribute(&mut reading, &mut trace.1, "case:", &start).map_err(refuse)?,
+                (Some(Element::Event), _, Some(event)) => {
+                    attribute(&mut reading, &mut event.1, "", &start).map_err(refuse)?
+                }
+                (_, tag @ ("trace" | "event"), _) => return Err(refuse(format!("XES has no `{tag}` here"))),
+                _ => Element::Other,
+            };
+            match element {
+                Element::Trace => trace.0 = lines.at(offset),
+                Element::Event => events.push((lines.at(offset), Fields::with_capacity(4))),
+                _ => has_root = true,
+            }
+            open.push(element);
+        }
+        let ended = open.pop_if(|_| ends);
+        if ended == Some(Element::Trace) && events.is_empty() {
+            // Without a name or an event, it is no case.
+            let _ = reading.case(Some(trace.0), &trace.1);
+        }
+        if ended == Some(Element::Trace) || (ended == Some(Element::Event) && open == [Element::Log]) {
+            for (line, mut fields) in events.drain(..) {
+                // Some exports repeat a trace's attributes in its events.
+                fields.retain(|own| !trace.1.iter().any(|shared| shared.0 == own.0));
+                fields.extend(trace.1.iter().cloned());
+                reading.add(Some(line), Ok(fields));
+            }
+            trace.1.clear();
+        }
+    }
+}
+
+fn attribute(
+    reading: &mut Reading,
+    fields: &mut Fields,
+    prefix: &str,
+    element: &BytesStart,
+) -> Result<Element, String> {
+    let (mut key, mut value, broken) = (None, None, |error: quick_xml::Error| format!("this XML is broken: {error}"));
+    for found in element.attributes().with_checks(false) {
+        let found = found.map_err(|error| broken(error.into()))?;
+        match found.key.as_ref() {
+            "key" => key = Some(found.value),
+            "value" => value = Some(found.value),
+            _ => {}
+        }
+    }
+    if let Some((key, value)) = key.zip(value) {
+        let [key, value] =
+            [&key, &value].map(|written| quick_xml::escape::unescape(written).map_err(|error| broken(error.into())));
+        let key = if prefix.is_empty() { key? } else { [prefix, &key?].concat().into() };
+        reading.push(fields, &key, &value?)?;
+    }
+    Ok(Element::Other)
+}

@@ -1,0 +1,128 @@
+//! The live events, and what is said of them.
+
+use std::ops::Bound;
+use std::sync::Arc;
+
+use imbl::{OrdMap, OrdSet};
+use jiff::Timestamp;
+
+use super::{HashMap, least_name};
+use crate::name::{Name, quoted};
+use crate::records::{Effect, Event, Fluent, Requirement, Time};
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct LiveEvent {
+    pub record: Arc<Event>,
+    /// The record's own, or its arrival.
+    pub time: Time,
+}
+
+/// A digest of the case, which is quicker to compare than its name; the time; the id.
+type Place = (u64, i64, Name);
+
+fn digest(case: &str) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(case.as_bytes())
+}
+
+impl LiveEvent {
+    fn place(&self) -> Place {
+        (digest(&self.record.case), self.time.ticks, self.record.id.clone())
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Events {
+    by_id: HashMap<Name, LiveEvent>,
+    pub by_case: OrdMap<Place, LiveEvent>,
+    /// How many events there are at each integer time.
+    integer_times: OrdMap<i64, usize>,
+    integers: usize,
+    pub closed: OrdSet<Name>,
+    pub requirements: OrdMap<Name, Arc<Requirement>>,
+    pub effects: OrdMap<Name, Arc<Effect>>,
+    /// By name and arguments.
+    pub fluents: OrdMap<(Name, Vec<Name>), Arc<Fluent>>,
+}
+
+impl Events {
+    pub fn get(&self, id: &str) -> Option<&LiveEvent> {
+        self.by_id.get(id)
+    }
+
+    /// Case by case, each in order of time.
+    pub fn all(&self) -> impl Iterator<Item = &LiveEvent> {
+        self.by_case.values()
+    }
+
+    pub fn of_case<'a>(&'a self, case: &'a str) -> impl DoubleEndedIterator<Item = &'a LiveEvent> {
+        self.between(case, i64::MIN, i64::MAX)
+    }
+
+    /// Both bounds are inclusive.
+    pub fn between<'a>(&'a self, case: &'a str, from: i64, to: i64) -> impl DoubleEndedIterator<Item = &'a LiveEvent> {
+        let [from, beyond] = [from, to.saturating_add(1)].map(|time| (digest(case), time, least_name()));
+        let range = self.by_case.range((Bound::Included(from), Bound::Excluded(beyond)));
+        range.map(|(_, event)| event).filter(move |event| *event.record.case == *case)
+    }
+
+    /// The clock of the cases whose times are integers.
+    pub fn latest_integer(&self) -> Option<i64> {
+        self.integer_times.get_max().map(|(time, _)| *time)
+    }
+
+    pub fn has_any_date(&self) -> bool {
+        self.integers < self.by_id.len()
+    }
+
+    /// Whether a case's times are dates. Of one without events, whether all others' are.
+    pub fn has_dates(&self, case: &str) -> bool {
+        let is_mixed = self.integers > 0 && self.has_any_date();
+        is_mixed.then(|| self.of_case(case).next()).flatten().map_or(self.integers == 0, |first| first.time.is_date)
+    }
+
+    pub(super) fn check_time(&self, event: &Event) -> Result<(), String> {
+        let is_date = event.time.is_none_or(|time| time.is_date);
+        if self.integers == if is_date { 0 } else { self.by_id.len() } {
+            return Ok(());
+        }
+        match self.of_case(&event.case).find(|other| other.record.id != event.id) {
+            Some(other) if other.time.is_date != is_date => Err(format!(
+                "the case {} has an event at {}, and one case cannot have both dates and integers for times",
+                quoted(&event.case),
+                other.time
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn is_repeat(&self, event: &Event) -> bool {
+        self.get(&event.id).is_some_and(|live| *live.record == *event)
+    }
+
+    pub(super) fn insert(&mut self, record: &Arc<Event>, arrival: Timestamp) {
+        let new = LiveEvent { record: record.clone(), time: record.time.unwrap_or_else(|| Time::date(arrival)) };
+        match self.by_id.insert(record.id.clone(), new.clone()) {
+            Some(old) if old == new => return,
+            Some(old) => self.unlist(&old),
+            None => {}
+        }
+        if !new.time.is_date {
+            self.integers += 1;
+            *self.integer_times.entry(new.time.ticks).or_default() += 1;
+        }
+        self.by_case.insert(new.place(), new);
+    }
+
+    pub(super) fn remove(&mut self, id: &Name) -> bool {
+        self.by_id.remove(id).inspect(|old| self.unlist(old)).is_some()
+    }
+
+    fn unlist(&mut self, old: &LiveEvent) {
+        self.by_case.remove(&old.place());
+        if !old.time.is_date {
+            self.integers -= 1;
+            let others = self.integer_times.remove(&old.time.ticks).map_or(0, |count| count - 1);
+            self.integer_times.extend((others > 0).then_some((old.time.ticks, others)));
+        }
+    }
+}

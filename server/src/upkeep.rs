@@ -1,0 +1,60 @@
+//! What a server does as time goes by: it lets deadlines pass, and drops what is old.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use corollary_rules::{Compact, Error, KnowledgeBase};
+use jiff::Timestamp;
+
+use crate::service::{Service, blocking};
+
+/// The wall clock can be set, so no sleep is longer.
+const GLANCE: Duration = Duration::from_secs(1);
+
+pub(crate) async fn keep_time(service: Arc<Service>) {
+    let (mut news, mut told) = (service.news.subscribe(), 0);
+    while let Ok(base) = service.base() {
+        if base.is_behind_the_clock() {
+            let own = base.clone();
+            if let Err(problem) = blocking(move || Ok(own.keep_time()?)).await {
+                tracing::error!(detail = problem.detail, "a deadline has passed, and that cannot be stored");
+                return service.stopping.cancel();
+            }
+        }
+        // A question can have made that revision too, and tells no stream of it.
+        if std::mem::replace(&mut told, base.ticks()) != told {
+            service.news.send_replace(());
+        }
+        let left = base
+            .next_deadline()
+            .map(|deadline| Timestamp::now().duration_until(deadline).try_into().unwrap_or_default());
+        let next =
+            tokio::time::timeout(left.map_or(GLANCE, |left: Duration| left.min(GLANCE)), service.next_news(&mut news));
+        if let Ok(Err(_)) = next.await {
+            break;
+        }
+    }
+}
+
+pub(crate) async fn drop_what_is_old(service: Arc<Service>) {
+    let (events, history) = (service.settings.keep_events, service.settings.keep_history);
+    let periods = events.map(|period| period.duration().unwrap_or(Duration::from_secs(600))).into_iter().chain(history);
+    let Some(pause) = periods.min().map(|least| (least / 10).clamp(GLANCE, Duration::from_secs(3600))) else { return };
+    let sweep = move |base: &KnowledgeBase| -> Result<(), Error> {
+        if let Some(expired) = events.map(|keep| base.expire(&keep.into())).transpose()?.filter(|own| own.dropped > 0) {
+            tracing::info!(dropped = expired.dropped, kept = expired.kept, "old events are dropped");
+        }
+        let mut compaction = Compact::default();
+        compaction.before = history.and_then(|keep| Timestamp::now().checked_sub(keep).ok());
+        compaction.before.map_or(Ok(()), |_| base.compact(&compaction).map(drop))
+    };
+    while let Ok(base) = service.base() {
+        if let Err(problem) = blocking(move || Ok(sweep(&base)?)).await {
+            tracing::warn!(detail = problem.detail, "what is old could not be dropped");
+        }
+        service.news.send_replace(());
+        if service.stopping.run_until_cancelled(tokio::time::sleep(pause)).await.is_none() {
+            break;
+        }
+    }
+}
