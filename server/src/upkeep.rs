@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use corollary_rules::{Compact, Error, KnowledgeBase};
+use corollary_rules::{Compact, Error, KnowledgeBase, Transaction};
 use jiff::Timestamp;
 
 use crate::service::{Service, blocking};
+use crate::writer;
 
 /// The wall clock can be set, so no sleep is longer.
 const GLANCE: Duration = Duration::from_secs(1);
@@ -18,7 +19,8 @@ pub(crate) async fn keep_time(service: Arc<Service>) {
             let own = base.clone();
             if let Err(problem) = blocking(move || Ok(own.keep_time()?)).await {
                 tracing::error!(detail = problem.detail, "a deadline has passed, and that cannot be stored");
-                return service.stopping.cancel();
+                // The writer fails on this in turn, and ends the server with its error.
+                let _ = writer::submit(&service, Transaction::default()).await;
             }
         }
         // A question can have made that revision too, and tells no stream of it.

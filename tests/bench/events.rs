@@ -61,9 +61,9 @@ fn derived(bench: &Bench, theory: &[Value], count: usize, is_one_case: bool) -> 
     let mut options = Options::default();
     options.workers = 2.try_into()?;
     let base = KnowledgeBase::in_memory(&options)?;
-    theory.iter().try_for_each(|records| {
-        anyhow::Ok(drop(base.commit(serde_json::from_value::<Vec<_>>(records.clone())?.into())?))
-    })?;
+    for records in theory {
+        base.commit(serde_json::from_value::<Vec<_>>(records.clone())?.into())?;
+    }
     let events = orders(count, bench.seed)
         .enumerate()
         .map(|(at, (order, step, time))| event(&at.to_string(), if is_one_case { 0 } else { order }, step, time));

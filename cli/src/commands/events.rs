@@ -110,13 +110,14 @@ impl Fluents {
         let mut question = corollary_rules::Fluents::default();
         (question.fluent, question.time, question.at) = (self.fluent, self.time.map(|time| time.to_string()), self.at);
         let list = base::ask(globals, &question)?;
-        let header = ["fluent", "subject", "holds", "value", "from", "to", "rules"];
-        let table = Table::of(&header, &list.items, |Interval { fluent, subject, value, from, to, rules, .. }| {
-            let [value, rules] = [value.as_deref(), rules.as_deref()].map(Option::unwrap_or_default);
-            let holds = if value.is_empty() { "no" } else { "yes" };
-            vec![fluent.into(), subject.into(), holds.into(), value.into(), shown(*from), shown(*to), rules.into()]
+        let header = ["fluent", "subject", "value", "from", "to", "rules"];
+        let none = if globals.format == Format::Table { "(does not hold)" } else { "" };
+        let rows = list.items.iter().map(|Interval { fluent, subject, value, from, to, rules, .. }| {
+            let (value, rules) = (value.as_deref().unwrap_or(none), rules.as_deref().unwrap_or_default());
+            vec![fluent.into(), subject.into(), value.into(), shown(*from), shown(*to), rules.into()]
         });
-        let columns = if list.items.iter().any(|each| each.rules.is_some()) { 7 } else { 6 };
+        let table = Table::new(&header, rows);
+        let columns = if list.items.iter().any(|each| each.rules.is_some()) { 6 } else { 5 };
         let closing = format!(
             "{} at revision {}; all else is unknown",
             counted(list.items.len(), "interval", "intervals"),

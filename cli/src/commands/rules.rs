@@ -122,7 +122,13 @@ impl Add {
         if let Some(problem) = stored.and_then(|rules| rules.problem.as_ref()) {
             output::warning(&format!("{name} is stopped: {problem}"));
         }
-        let kind = if stored.is_some_and(|rules| rules.policy) { "policy" } else { "rule set" };
+        let kind = if stored.is_some_and(|rules| rules.policy) {
+            "policy"
+        } else if stored.is_some_and(|rules| rules.monitor) {
+            "monitor"
+        } else {
+            "rule set"
+        };
         let version = stored.map(|rules| format!(", as version {}", rules.version)).unwrap_or_default();
         print_receipt(globals, &receipt, &format!("the {kind} {name} is stored{version}"))
     }
@@ -131,8 +137,16 @@ impl Add {
 fn print_list(format: Format, list: &RuleSetList) -> Result<()> {
     let table =
         Table::of(&["name", "version", "kind", "state", "rows", "problem"], &list.items, |rules: &RuleSetRow| {
-            let (kind, state) =
-                (if rules.policy { "policy" } else { "rules" }, rules.state.map_or("", |state| state.word()));
+            let (kind, state) = (
+                if rules.policy {
+                    "policy"
+                } else if rules.monitor {
+                    "monitor"
+                } else {
+                    "rules"
+                },
+                rules.state.map_or("", |state| state.word()),
+            );
             let rows = rules.held_rows.map(|rows| rows.to_string()).unwrap_or_default();
             let problem = output::printable(rules.problem.as_deref().unwrap_or_default());
             vec![(*rules.name).into(), (*rules.version).into(), kind.into(), state.into(), rows.into(), problem.into()]

@@ -48,10 +48,9 @@ pub(super) fn read<'a>(log: &'a Log, text: &Text) -> Result<Reading<'a>, InputEr
         reading.add(Some(line + 1), read.map(|()| fields));
     }
     if let Some(first) = is_matched.iter().position(|is| !is) {
-        let count = is_matched.iter().filter(|is| !**is).count();
-        reading
-            .notices
-            .push(text.remark(Some(first + 1), format!("no pattern matches this line, which is one of {count}")));
+        let others = Some(is_matched.iter().filter(|is| !**is).count() - 1).filter(|&count| count > 0);
+        let others = others.map(|count| format!(", nor {count} more")).unwrap_or_default();
+        reading.notices.push(text.remark(Some(first + 1), format!("no pattern matches this line{others}")));
     }
     Ok(reading)
 }

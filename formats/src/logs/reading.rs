@@ -68,13 +68,17 @@ impl<'a> Reading<'a> {
         }
     }
 
-    /// A line break or a tab becomes a space, because a name stays on one line.
+    /// Any other white space becomes a space, because a name stays on one line, and must be easy to type.
     pub fn name(&mut self, text: &str) -> Result<Name, String> {
         if let Some(known) = self.names.get(text) {
             return Ok(known.clone());
         }
-        let name: Name =
-            text.split(char::is_control).map(str::trim).filter(|part| !part.is_empty()).join(" ").parse()?;
+        let name: Name = text
+            .split(|c: char| c.is_control() || (c.is_whitespace() && c != ' '))
+            .map(str::trim)
+            .filter(|part| !part.is_empty())
+            .join(" ")
+            .parse()?;
         self.names.insert(name.clone());
         Ok(name)
     }

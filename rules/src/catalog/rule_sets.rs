@@ -17,13 +17,15 @@ pub(crate) type Facts = OrdSet<(Name, Arc<[Datum]>)>;
 
 pub(crate) struct StoredRules {
     pub record: Arc<RuleSet>,
+    /// If not, a commit need not compile it.
+    may_be_monitor: bool,
     /// With whether it is a monitor. One that does not compile is only stopped, so none can keep a base from opening.
     program: OnceLock<Result<(Arc<Program>, bool), String>>,
 }
 
 impl StoredRules {
     pub fn new(record: Arc<RuleSet>) -> StoredRules {
-        StoredRules { record, program: OnceLock::new() }
+        StoredRules { may_be_monitor: record.text.contains(events::LIBRARY), record, program: OnceLock::new() }
     }
 
     fn compiled(&self) -> Result<&(Arc<Program>, bool), String> {
@@ -36,7 +38,7 @@ impl StoredRules {
 
     /// Whether it reads events. One that no longer compiles may have.
     pub fn is_monitor(&self) -> bool {
-        self.record.text.contains(events::LIBRARY) && self.compiled().map_or(true, |&(_, is_monitor)| is_monitor)
+        self.may_be_monitor && self.compiled().map_or(true, |&(_, is_monitor)| is_monitor)
     }
 
     /// Whether the relation takes `fact` records.

@@ -20,6 +20,9 @@ const WATCHED: usize = 32;
 /// A rule set, a relation and a revision.
 pub(super) type Watched = (Option<Name>, String, u64);
 
+/// A snapshot with the rows and bytes that its engine holds, or why that is stopped.
+type Run = Result<(Snapshot, (u64, u64)), String>;
+
 struct Slot {
     rules: Option<Arc<StoredRules>>,
     runner: Arc<Mutex<Runner>>,
@@ -149,13 +152,12 @@ impl KnowledgeBase {
         self.run((view, at), rules, wanted)?.map(|(snapshot, _)| snapshot).map_err(|reason| stopped(rules, &reason))
     }
 
-    /// Likewise, with the rows and bytes that it holds; or why it is stopped.
     pub(super) fn run(
         &self,
         (view, at): (&View, Option<u64>),
         rules: Option<&Arc<StoredRules>>,
         wanted: &[Relation],
-    ) -> Result<Result<(Snapshot, (u64, u64)), String>, Error> {
+    ) -> Result<Run, Error> {
         let stored = rules.filter(|own| is_same(view.catalog.rule_sets.get(&own.record.name), rules));
         match stored.and_then(|own| view.monitored.monitors.get(&own.record.name)) {
             Some(watch) => Ok(watch.sound().map(|snapshot| (snapshot, watch.held))),

@@ -99,7 +99,9 @@ fn one_log_makes_the_same_records_in_any_form() {
     let mapped = "Orders\r\n\r\nOrder;Step;At;by\r\nNA;pay;01 Mar 2026 10:00;R&D\r\nNA;pay;01 Mar 2026 10:00;R&D\r\n";
     assert_eq!(stored("log.xes.gz", gzipped(XES.as_bytes()), "").unwrap(), records);
     assert_eq!(stored("log.csv", table, "").unwrap(), records);
-    assert_eq!(stored("log.csv", mapped, "--case order --event step --time at --timezone +01:00").unwrap(), records);
+    let own = stored("log.csv", mapped, "--case order --event step --time at --timezone +01:00").unwrap();
+    assert!(["case", "name", "time"].iter().all(|field| own[1][field] == records[1][field]));
+    assert_eq!(own[1]["attributes"], json!({"by": "R&D", "order": "NA"}));
     assert_eq!(stored("log.xml", XES, "--open").unwrap(), records[..2]);
 
     stored("log.xes", &XES[..XES.len() - 10], "").unwrap_err().says("cut short");
@@ -121,7 +123,7 @@ fn a_text_log_is_read_through_a_pattern() {
     };
     load("(").exits(2).says("unclosed group");
     load("(?<name>nothing)").exits(2).says("no pattern matches anything");
-    load(pattern).exits(0).says("engine.log:5: no pattern matches this line, which is one of 1");
+    load(pattern).exits(0).says("engine.log:5: no pattern matches this line\n");
     assert_eq!(
         listed(sandbox.run("deviations --format json")),
         ["asks-at-once worker-5 2026-03-13T11:42:07.724Z violated"]

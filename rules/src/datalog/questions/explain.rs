@@ -63,22 +63,21 @@ impl Question for Explain {
 
     fn ask_within(&self, base: &KnowledgeBase, scope: &Scope) -> Result<RulePlans, Error> {
         let view = view_for(base, scope, None)?;
-        let (revision, rules, profile) = match view
-            .catalog
-            .rule_sets
-            .get(&*self.target)
-            .filter(|_| self.rules.is_none())
-        {
-            Some(rules) => {
-                let profile =
-                    base.with_runner(Some(rules), None, |runner| runner.at(&view, &[]).map(|engine| engine.profile()))?;
-                (view.revision, Some(rules.record.name.clone()), profile.map_err(|why| stopped(Some(rules), &why))??)
-            }
-            None => {
-                let subject = Subject::new(base, (scope, None), self.rules.as_deref(), &self.target)?;
-                (subject.view.revision, subject.rules_name(), subject.run(|outcome| outcome.profile())?)
-            }
-        };
+        let (revision, rules, profile) =
+            match view.catalog.rule_sets.get(&*self.target).filter(|_| self.rules.is_none()) {
+                Some(rules) => {
+                    let profile = base.with_runner(Some(rules), None, |runner| {
+                        runner.at(&view, &[]).map(|engine| engine.profile())
+                    })?;
+                    let mut profile = profile.map_err(|why| stopped(Some(rules), &why))??;
+                    profile.retain(|own| !own.steps.is_empty() || !own.name.starts_with("calculus.dl:"));
+                    (view.revision, Some(rules.record.name.clone()), profile)
+                }
+                None => {
+                    let subject = Subject::new(base, (scope, None), self.rules.as_deref(), &self.target)?;
+                    (subject.view.revision, subject.rules_name(), subject.run(|outcome| outcome.profile())?)
+                }
+            };
         Ok(RulePlans { revision, rules, items: profile.into_iter().map(RuleCost::from).collect() })
     }
 }

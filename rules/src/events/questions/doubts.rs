@@ -23,9 +23,9 @@ pub(super) fn doubts(view: &View) -> Vec<String> {
     for requirement in events.requirements.values() {
         let keys =
             requirement.same.iter().chain(&requirement.attribute).chain(requirement.filter.iter().map(|(key, _)| key));
-        let is_forbidden =
-            matches!(requirement.pattern, Some(RequirementPattern::Absence | RequirementPattern::NoResponse));
-        for (name, may_lack) in [(&requirement.when, false), (&requirement.target, is_forbidden)] {
+        // A target that never comes is either what is wanted, or shows as a violation.
+        let may_lack_target = requirement.pattern != Some(RequirementPattern::Separation);
+        for (name, may_lack) in [(&requirement.when, false), (&requirement.target, may_lack_target)] {
             let Some(name) = name else { continue };
             let entry = named.entry(name).or_insert((&requirement.name, may_lack, Expected::new()));
             entry.2.extend(keys.clone().map(|key| (key, &requirement.name)));
