@@ -12,6 +12,7 @@ use crate::output::{self, Progress};
 pub fn record_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     files(paths, ".jsonl, .json, .yaml, .dl, .xes, .bpmn or .bpel", |path| match Syntax::of(&path.to_string_lossy()) {
         Some(Syntax::Table) if is_log(path) => true,
+        None if path.extension().is_some_and(|own| own.eq_ignore_ascii_case("xml")) && is_log(path) => true,
         Some(Syntax::Table) => {
             output::notice(&format!("{} is a table, so it is left out", path.display()));
             false

@@ -59,6 +59,7 @@ words! {
         WaiverLapsed = "waiver-lapsed",
         WaiverExpired = "waiver-expired",
         NoPolicy = "no-policy",
+        CaseReopened = "case-reopened",
     }
 }
 

@@ -31,9 +31,9 @@ fn orders(count: usize, seed: u64) -> impl Iterator<Item = (usize, &'static str,
     })
 }
 
-fn patterns(hour: Value) -> Value {
+fn patterns() -> Value {
     json!([
-        {"type": "requirement", "name": "in-time", "pattern": "response", "when": "pay", "target": "ship", "within": hour},
+        {"type": "requirement", "name": "in-time", "pattern": "response", "when": "pay", "target": "ship", "within": "1h"},
         {"type": "requirement", "name": "checked", "pattern": "precedence", "when": "ship", "target": "check"},
     ])
 }
@@ -44,15 +44,9 @@ fn effects() -> Value {
     STEPS.into_iter().chain(["browse"]).map(effect).collect()
 }
 
-fn event(id: &str, case: usize, name: &str, time: i64) -> Result<Record> {
-    let new = || {
-        Ok::<_, String>(Event::new(
-            id.parse()?,
-            format!("order-{case}").parse()?,
-            name.parse()?,
-            Some(Time::integer(time)?),
-        ))
-    };
+fn event(id: &str, case: usize, name: &str, second: i64) -> Result<Record> {
+    let time = Time::date(jiff::Timestamp::from_second(second)?);
+    let new = || Ok::<_, String>(Event::new(id.parse()?, format!("order-{case}").parse()?, name.parse()?, Some(time)));
     Ok(Record::Event(Arc::new(new().map_err(|why| anyhow!(why))?)))
 }
 
@@ -74,7 +68,7 @@ fn derived(bench: &Bench, theory: &[Value], count: usize, is_one_case: bool) -> 
 
 /// The median milliseconds of a `ship` somewhere in the history.
 fn late_event(bench: &Bench, count: usize, is_one_case: bool) -> Result<f64> {
-    let (base, _) = derived(bench, &[patterns(json!(3600)), effects()], count, is_one_case)?;
+    let (base, _) = derived(bench, &[patterns(), effects()], count, is_one_case)?;
     let mut random = fastrand::Rng::with_seed(bench.seed);
     let samples = (0..bench.samples).map(|sample| {
         let order = random.usize(..count / STEPS.len());
@@ -110,7 +104,7 @@ fn write_log(path: &std::path::Path, seed: u64) -> Result<()> {
 fn from_a_file(bench: &Bench) -> Result<()> {
     let folder = tempfile::tempdir()?;
     write_log(&folder.path().join("log.xes.gz"), bench.seed)?;
-    std::fs::write(folder.path().join("requirements.json"), patterns(json!("1h")).to_string())?;
+    std::fs::write(folder.path().join("requirements.json"), patterns().to_string())?;
     let mut ours = Command::new(bench.binary()?);
     ours.args("deviations --from requirements.json --from log.xes.gz --format csv --workers 2".split(' '))
         .current_dir(&folder);
@@ -139,9 +133,7 @@ fn from_a_file(bench: &Bench) -> Result<()> {
 
 pub fn run(bench: &Bench) -> Result<()> {
     heading("Events");
-    for (what, theory) in
-        [("two patterns", patterns(json!(3600))), ("intervals, each event changing a fluent", effects())]
-    {
+    for (what, theory) in [("two patterns", patterns()), ("intervals, each event changing a fluent", effects())] {
         let run = |_| {
             let (base, seconds) = derived(bench, std::slice::from_ref(&theory), EVENTS, false)?;
             ensure!(

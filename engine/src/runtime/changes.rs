@@ -27,6 +27,11 @@ impl Changes {
         Changes { program: program.clone(), facts: Facts::new(), dictionary: Dictionary::default(), row: Vec::new() }
     }
 
+    /// No changes yet, for another thread to make. They are quicker to [append](Changes::append) to these than new ones.
+    pub fn branch(&self) -> Self {
+        Changes { dictionary: self.dictionary.clone(), ..Changes::new(&self.program) }
+    }
+
     /// Makes the fact true. The relation must be an `.input`.
     pub fn insert(&mut self, relation: Relation, row: &[Value]) -> Result<(), EngineError> {
         self.set(relation, row, true)
@@ -60,7 +65,9 @@ impl Changes {
             *self = later;
             return Ok(());
         }
-        self.dictionary.absorb(&later.dictionary)?;
+        if !self.dictionary.is(&later.dictionary) {
+            self.dictionary.absorb(&later.dictionary)?;
+        }
         for (relation, theirs) in later.facts {
             let own = self.facts.entry(relation).or_default();
             theirs

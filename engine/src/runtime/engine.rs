@@ -113,7 +113,7 @@ impl Engine {
         if !commits.iter().all(|changes| changes.is_for(&self.program)) {
             return Err(EngineError::OtherProgram);
         }
-        commits.iter().try_for_each(|changes| self.dictionary.absorb(&changes.dictionary))?;
+        commits.iter().try_for_each(|changes| self.dictionary.merge(&changes.dictionary))?;
         self.meter.restart_clock();
         let feed = self.epochs.open(commits.into_iter().map(|changes| changes.facts).collect());
         let (epochs, workers) = (feed.epochs.clone(), self.derive(feed)?);

@@ -8,10 +8,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::RwLock;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 const SHARDS: usize = 16;
+/// Entries that are worth handing to other threads.
+const MANY: usize = 1 << 14;
 /// What an entry takes besides its content.
 const OVERHEAD: usize = 80;
 
@@ -152,6 +155,21 @@ impl Dictionary {
         let mut entries = Vec::from_iter(shards.iter().flat_map(|shard| shard.iter()));
         entries.sort_unstable_by_key(|(_, entry)| entry.ordinal);
         entries.into_iter().try_for_each(|(&code, entry)| self.copy(code, entry))
+    }
+
+    /// Likewise, in any order, which is several times as fast. Only a batch can ask for an ordinal.
+    pub fn merge(&self, other: &Dictionary) -> Result<(), Collision> {
+        let merge = |at: usize| {
+            let theirs = other.0.shards[at].read();
+            if !theirs.is_empty() {
+                self.0.shards[at].write().reserve(theirs.len());
+            }
+            theirs.iter().try_for_each(|(&code, entry)| self.copy(code, entry))
+        };
+        match other.len() {
+            ..MANY => (0..SHARDS).try_for_each(merge),
+            _ => (0..SHARDS).into_par_iter().try_for_each(merge),
+        }
     }
 
     /// A new dictionary with those of the codes that are here, and all that they hold.

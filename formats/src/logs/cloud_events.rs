@@ -9,8 +9,14 @@ use super::{Log, Reading};
 use crate::{InputError, Text, json};
 
 pub(super) fn read<'a>(log: &'a Log, text: &Text) -> Result<Reading<'a>, InputError> {
-    let usual =
-        Usual { case: &["subject", "source"], event: "type", time: "time", id: Some("id"), may_lack_time: true };
+    let usual = Usual {
+        case: &["subject", "source"],
+        event: "type",
+        time: "time",
+        id: Some("id"),
+        may_lack_time: true,
+        may_lack_case: false,
+    };
     let mut reading = Reading::new(log, text.name(), usual);
     for (line, written) in json::values_with_lines(text)? {
         let event =

@@ -122,8 +122,8 @@ impl Dates {
             Format::Given(format) => self.as_given(format, text),
             Format::Usual { is_day_first } => match (text.parse::<Timestamp>(), text.parse::<i64>()) {
                 (Ok(date), _) => Ok(date),
-                // As milliseconds since 1970 or as the log's own, these come to the same.
-                (_, Ok(ticks @ (..10_000_000 | 100_000_000_000..10_000_000_000_000))) => return Time::integer(ticks),
+                // A larger one could count from 1970, or spell a date.
+                (_, Ok(ticks @ ..10_000_000)) => return Time::integer(ticks),
                 _ if text.parse::<f64>().is_ok_and(f64::is_finite) => {
                     Err("is ambiguous: it could count any unit; give `--time-format` epoch-s, epoch-ms, epoch-us, epoch-ns or integer".into())
                 }

@@ -16,10 +16,13 @@ pub(super) fn read<'a>(log: &'a Log, text: &Text) -> Result<Reading<'a>, InputEr
         })
     };
     let patterns = log.patterns.iter().map(compile).collect::<Result<Vec<_>, _>>()?;
-    let has_group = |name| patterns.iter().any(|pattern| pattern.capture_names().any(|own| own == Some(name)));
-    let (case, id) = (if has_group("case") { &["case"][..] } else { &[] }, Some("id").filter(|&id| has_group(id)));
-    let mut reading =
-        Reading::new(log, text.name(), Usual { case, event: "name", time: "time", id, may_lack_time: false });
+    let has_cases = patterns.iter().any(|pattern| pattern.capture_names().any(|own| own == Some("case")));
+    let (case, id) = (if has_cases { &["case"][..] } else { &[] }, None);
+    let mut reading = Reading::new(
+        log,
+        text.name(),
+        Usual { case, event: "name", time: "time", id, may_lack_time: false, may_lack_case: false },
+    );
 
     // However the file was saved, one pattern fits it.
     let plain = text.as_str().replace("\r\n", "\n").replace('\r', "\n");
@@ -34,9 +37,9 @@ pub(super) fn read<'a>(log: &'a Log, text: &Text) -> Result<Reading<'a>, InputEr
     let (mut is_matched, mut line, mut counted, mut end) =
         (Vec::from_iter(plain.lines().map(|line| line.trim().is_empty())), 0, 0, 0);
     for (pattern, found) in matches {
-        // Where two patterns match one entry, the first counts.
+        // Where two matches overlap from one line on, they are of one entry, and the first counts.
         let whole = found.get_match();
-        if whole.start() < end {
+        if whole.start() < end && !plain[counted..whole.start()].contains('\n') {
             continue;
         }
         line += plain[counted..whole.start()].matches('\n').count();

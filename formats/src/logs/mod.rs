@@ -9,6 +9,7 @@ mod spans;
 mod table;
 mod xes;
 
+use corollary_rules::RecordType;
 use serde_json::Value;
 
 use self::reading::Reading;
@@ -89,9 +90,10 @@ impl Log {
             Some(Syntax::Yaml | Syntax::Datalog) => None,
             _ if Log::is_named(text.name()) || (start.starts_with('<') && xes::is_log(text)) => Some(LogKind::Xes),
             None if !self.patterns.is_empty() => Some(LogKind::Lines),
+            Some(Syntax::Json) if !self.patterns.is_empty() && !has_records(start) => Some(LogKind::Lines),
             Some(Syntax::Json) => json_kind(start),
             None if start.starts_with(['{', '[']) => json_kind(start),
-            None if start.starts_with(['<', '-', '#']) => None,
+            None if start.starts_with(['<', '-']) || (start.starts_with('#') && !self.is_mapped()) => None,
             _ => (self.is_mapped() || top.to_lowercase().contains(NAME)).then_some(LogKind::Table),
         }
     }
@@ -114,6 +116,14 @@ impl Log {
     }
 }
 
+fn first_value(json: &str) -> Option<Value> {
+    serde_json::Deserializer::from_str(json.trim_start_matches('[')).into_iter().next()?.ok()
+}
+
+fn has_records(json: &str) -> bool {
+    first_value(json).is_some_and(|first| RecordType::ALL.iter().any(|of_type| first["type"] == of_type.word()))
+}
+
 fn json_kind(json: &str) -> Option<LogKind> {
     let marks = [
         ("specversion", LogKind::CloudEvents),
@@ -121,6 +131,6 @@ fn json_kind(json: &str) -> Option<LogKind> {
         ("resource_spans", LogKind::Traces),
     ];
     marks.iter().find(|(mark, _)| memchr::memmem::find(json.as_bytes(), mark.as_bytes()).is_some())?;
-    let first: Value = serde_json::Deserializer::from_str(json.trim_start_matches('[')).into_iter().next()?.ok()?;
+    let first = first_value(json)?;
     marks.into_iter().find(|(mark, _)| first.get(mark).is_some()).map(|(_, kind)| kind)
 }

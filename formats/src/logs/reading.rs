@@ -23,6 +23,8 @@ pub(super) struct Usual {
     pub id: Option<&'static str>,
     /// Whether an entry without a time happens at its arrival.
     pub may_lack_time: bool,
+    /// Whether one without the field that the user names is in its usual case.
+    pub may_lack_case: bool,
 }
 
 struct Entry {
@@ -102,7 +104,8 @@ impl<'a> Reading<'a> {
     pub fn case(&mut self, line: Option<usize>, fields: &Fields) -> Result<Name, String> {
         let named = self.log.case.as_deref();
         let keys = if named.is_some() { named.as_slice() } else { self.usual.case };
-        let found = keys.iter().find_map(|key| fields.iter().find(|field| *field.0 == **key));
+        let fallbacks = if self.usual.may_lack_case { self.usual.case } else { &[] };
+        let found = keys.iter().chain(fallbacks).find_map(|key| fields.iter().find(|field| *field.0 == **key));
         let case = match found {
             Some((_, case)) => self.name(case)?,
             None if keys.is_empty() => self.name("default")?,
@@ -121,9 +124,9 @@ impl<'a> Reading<'a> {
 
     fn entry(&mut self, line: Option<usize>, mut fields: Fields) -> Result<Entry, String> {
         let (log, case) = (self.log, self.case(line, &fields)?);
-        fields.retain(|(key, _)| {
-            ![super::CASE, "case"].contains(&&**key) || log.case.as_ref().is_some_and(|own| **own != **key)
-        });
+        // A field of the user's own stays, for `same` and `arguments`.
+        let is_just_the_case = |key: &str| [super::CASE, "case"].contains(&key) && self.usual.case.contains(&key);
+        fields.retain(|(key, _)| !is_just_the_case(key) || log.case.as_ref().is_some_and(|own| **own != **key));
         let mut take = |what: &str, key: &str| match fields.iter().position(|field| *field.0 == *key) {
             Some(at) => Ok(fields.swap_remove(at).1),
             None => Err(lacks(what, key, &fields)),

@@ -18,6 +18,7 @@ const USUAL: Usual = Usual {
     time: "span:time",
     id: Some("span:key"),
     may_lack_time: false,
+    may_lack_case: true,
 };
 
 pub(super) fn read_json<'a>(log: &'a Log, text: &Text) -> Result<Reading<'a>, InputError> {
@@ -44,6 +45,11 @@ pub(super) fn read_binary<'a>(log: &'a Log, name: &str, bytes: &[u8]) -> Result<
         Err(error) => reading.refuse(None, format!("this is not OTLP: {error}")),
     }
     Ok(reading)
+}
+
+/// An exporter does not send a refused batch again, so one long text must not lose the other spans.
+fn cut(text: &str) -> &str {
+    &text[..text.floor_char_boundary(corollary_rules::limits::NAME_BYTES)]
 }
 
 fn hexadecimal(bytes: &[u8]) -> String {
@@ -76,7 +82,7 @@ fn add(reading: &mut Reading, line: Option<usize>, request: &Request) {
                 let read = all
                     .iter()
                     .filter(|(key, _)| !key.trim().is_empty())
-                    .try_for_each(|(key, value)| reading.push(&mut fields, key, value));
+                    .try_for_each(|(key, value)| reading.push(&mut fields, cut(key), cut(value)));
                 reading.add(line, read.map(|()| fields));
             }
         }

@@ -6,7 +6,7 @@ use crate::table::Table;
 use crate::{InputError, Text};
 
 pub(super) fn read<'a>(log: &'a Log, text: &Text) -> Result<Reading<'a>, InputError> {
-    let usual = Usual { case: &[CASE], event: NAME, time: TIME, id: None, may_lack_time: false };
+    let usual = Usual { case: &[CASE], event: NAME, time: TIME, id: None, may_lack_time: false, may_lack_case: false };
     let mut reading = Reading::new(log, text.name(), usual);
     let with_hint = |mut error: InputError| {
         error.0.push(text.remark(None, "name a log's columns with `--case`, `--event` and `--time`"));

@@ -28,7 +28,7 @@ enum Element {
 }
 
 pub(super) fn read<'a>(log: &'a Log, text: &Text) -> Result<Reading<'a>, InputError> {
-    let usual = Usual { case: &[CASE], event: NAME, time: TIME, id: None, may_lack_time: false };
+    let usual = Usual { case: &[CASE], event: NAME, time: TIME, id: None, may_lack_time: false, may_lack_case: false };
     let (mut reading, mut xml, mut lines) =
         (Reading::new(log, text.name(), usual), Reader::from_str(text.as_str()), text.lines());
     let (mut open, mut has_root) = (Vec::new(), false);

@@ -10,7 +10,7 @@ use crate::algebra::status::Outcome;
 use crate::error::{Error, Problem};
 use crate::limits;
 use crate::name::{Name, quoted, suggestion};
-use crate::records::{Application, Infeasible, Key, Record, RunResult, Waiver};
+use crate::records::{Application, Close, Infeasible, Key, Record, RunResult, Waiver};
 use crate::transaction::{Notice, NoticeKind, Transaction};
 
 /// How far a pipeline's clock may run ahead of ours.
@@ -102,6 +102,18 @@ pub(crate) fn admit(catalog: &Catalog, transaction: &Transaction, arrival: Times
             && let Some(doubt) = edit.catalog.doubt_about(catalog, &rules.name)
         {
             findings.notice(NoticeKind::NoPolicy, at, || doubt);
+        }
+        if let Record::Retraction(Key::Close(Close { case })) = record
+            && catalog.events.closed.contains(case)
+            && !edit.catalog.events.closed.contains(case)
+            && edit.catalog.events.of_case(case).next().is_some()
+        {
+            findings.notice(NoticeKind::CaseReopened, at, || {
+                format!(
+                    "the case {} still has events, and is open again, so what it lacks may be only pending",
+                    quoted(case)
+                )
+            });
         }
         if let Record::Infeasible(Infeasible { components }) = record {
             for leaf in

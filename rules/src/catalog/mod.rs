@@ -84,6 +84,8 @@ pub(crate) struct Catalog {
     /// By kind, name and source.
     pub documents: OrdMap<(Name, Name, Name), Arc<Document>>,
     pub events: Events,
+    /// Each is an application and a requirement.
+    ties: OrdSet<(Name, Name)>,
     /// By requirement: the failed results that stand for its violations.
     counted_violations: OrdMap<Name, LiveResult>,
     /// By rule set.

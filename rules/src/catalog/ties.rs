@@ -6,24 +6,53 @@ use std::sync::Arc;
 use corollary_engine::EngineError;
 use jiff::Timestamp;
 
-use super::{Catalog, Edit, LiveResult};
+use super::{Catalog, Edit, LiveResult, least_name};
 use crate::algebra::status::Outcome;
-use crate::events::Ledger;
+use crate::events::{Ledger, Offence};
 use crate::name::{Name, quoted, suggestion};
-use crate::records::{Key, Record, Requirement, RunResult};
+use crate::records::{Key, Record, Requirement, RequirementPattern, RunResult, Time};
 
 /// With a requirement's name, the source of its failure.
 pub(crate) const SOURCE: &str = "requirement:";
 
+impl Requirement {
+    /// A date and an integer cannot be compared, and then a violation counts.
+    pub(crate) fn is_since(&self, time: Time) -> bool {
+        self.since.is_none_or(|since| since.is_date != time.is_date || since.ticks <= time.ticks)
+    }
+
+    fn forbids_a_pair(&self) -> bool {
+        matches!(self.pattern, Some(RequirementPattern::NoResponse | RequirementPattern::Separation))
+    }
+}
+
 impl Catalog {
-    fn failure(&self, requirement: &Requirement, latest: i64) -> Option<(Name, LiveResult)> {
-        let application = self.applications.get(requirement.application.as_ref()?)?;
-        let mut result =
-            RunResult::new(application.combination.clone(), requirement.property.clone()?, Outcome::Failed);
-        result.source = Name(format!("{SOURCE}{}", requirement.name).into());
-        let failure =
-            LiveResult { record: Arc::new(result), time: Timestamp::from_millisecond(latest).unwrap_or_default() };
-        requirement.since.is_none_or(|since| since.ticks <= latest).then(|| (requirement.name.clone(), failure))
+    /// `latest` is the time of a violation that no other of its kind comes after.
+    fn failure(&self, ledger: &Ledger, tie: &Requirement, latest: Time) -> Option<(Name, LiveResult)> {
+        let application = self.applications.get(tie.application.as_ref()?)?;
+        let mut result = RunResult::new(application.combination.clone(), tie.property.clone()?, Outcome::Failed);
+        result.source = Name(format!("{SOURCE}{}", tie.name).into());
+        let time = Timestamp::from_millisecond(latest.ticks).unwrap_or_default();
+        let counts = tie.is_since(latest)
+            || (tie.forbids_a_pair()
+                && ledger.of_pattern(&tie.name).any(|offence| self.has_recent_target(tie, offence)));
+        counts.then(|| (tie.name.clone(), LiveResult { record: Arc::new(result), time }))
+    }
+
+    /// Whether an old `when` has been made a violation by a `target` that is not old.
+    pub fn has_recent_target(&self, tie: &Requirement, offence: &Offence) -> bool {
+        let (Some(since), Some(when)) = (tie.since, self.events.get(&offence.event)) else { return false };
+        let mut recent = self.events.between(&offence.case, since.ticks, tie.bound(when).max(since.ticks - 1));
+        tie.forbids_a_pair()
+            && recent.any(|own| {
+                tie.target.as_ref() == Some(&own.record.name) && tie.scope(&own.record) == tie.scope(&when.record)
+            })
+    }
+
+    /// The requirements that are tied to an application.
+    pub fn ties_to<'a>(&'a self, application: &'a Name) -> impl Iterator<Item = &'a Arc<Requirement>> {
+        let from = self.ties.range((application.clone(), least_name())..).take_while(move |tie| tie.0 == *application);
+        from.filter_map(|tie| self.events.requirements.get(&tie.1))
     }
 
     /// The requirements that tie a rule set's deviations to applications.
@@ -75,9 +104,10 @@ impl Edit {
         let (catalog, mut wanted) = (&self.catalog, BTreeMap::new());
         for (is_rule_set, name, latest) in ledger.latest_violations() {
             if is_rule_set {
-                wanted.extend(catalog.ties_of(name).filter_map(|tie| catalog.failure(tie, latest)));
+                wanted.extend(catalog.ties_of(name).filter_map(|tie| catalog.failure(ledger, tie, latest)));
             } else {
-                wanted.extend(catalog.events.requirements.get(name).and_then(|tie| catalog.failure(tie, latest)));
+                wanted
+                    .extend(catalog.events.requirements.get(name).and_then(|tie| catalog.failure(ledger, tie, latest)));
             }
         }
         for (name, counted) in catalog.counted_violations.clone() {
@@ -99,6 +129,13 @@ impl Edit {
     pub(super) fn requirement(&mut self, requirement: &Arc<Requirement>, present: bool) -> Result<(), EngineError> {
         if let Some(property) = &requirement.property {
             self.use_property(property, present);
+        }
+        if let Some(tie) = requirement.application.clone().map(|application| (application, requirement.name.clone())) {
+            if present {
+                self.catalog.ties.insert(tie)
+            } else {
+                self.catalog.ties.remove(&tie)
+            };
         }
         let (requirements, name) = (&mut self.catalog.events.requirements, &requirement.name);
         if present {

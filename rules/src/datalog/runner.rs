@@ -83,6 +83,11 @@ impl Runner {
         if faults.is_empty() { Ok(snapshot.clone()) } else { Err(faults.join("; ")) }
     }
 
+    /// As of the last revision that it was asked for, unless it overran.
+    pub fn snapshot(&self) -> Option<Snapshot> {
+        if let State::Running(running) = &self.state { Some(running.engine.snapshot().clone()) } else { None }
+    }
+
     /// Its rows and bytes.
     pub fn held(&self) -> (u64, u64) {
         if let State::Running(running) = &self.state { running.engine.held() } else { (0, 0) }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use corollary_engine::{Changes, EngineError, Program, Relation, Value};
 use imbl::ordset::DiffItem;
 use itertools::Itertools;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::theory::{CALCULUS_INPUTS, FOREVER, MONITOR_INPUTS, START, relation};
@@ -17,9 +18,11 @@ use crate::records::{Effect, Event, Fluent, Requirement, RequirementPattern as P
 
 type Done = Result<(), EngineError>;
 
+const EVENTS_PER_TASK: usize = 1 << 13;
+
 impl Requirement {
     /// Events count for each other if their scopes are equal. One that lacks an attribute agrees with no other.
-    pub(super) fn scope(&self, event: &Event) -> Option<Arc<str>> {
+    pub(crate) fn scope(&self, event: &Event) -> Option<Arc<str>> {
         let mut keys = self.same.iter().chain(&self.attribute).peekable();
         if !event.fits(&self.filter) || keys.peek().is_none() {
             return event.fits(&self.filter).then(|| self.name.0.clone());
@@ -32,7 +35,7 @@ impl Requirement {
     }
 
     /// How far the search for a `when`'s target goes.
-    pub(super) fn bound(&self, when: &LiveEvent) -> i64 {
+    pub(crate) fn bound(&self, when: &LiveEvent) -> i64 {
         match (self.pattern, self.within) {
             (Some(Pattern::Between), _) => xxhash_rust::xxh3::xxh3_64(when.record.id.as_bytes()) as i64,
             (Some(Pattern::Precedence), within) => within.map_or(START, |within| when.time.ticks - within.ticks),
@@ -107,13 +110,13 @@ impl EventFeed {
         for (at, (side, present)) in [(&old, false), (new, true)].into_iter().enumerate() {
             let mut facts = Facts { feed: self, changes, present };
             let (changed, roles) = (&events[at], &*roles[at]);
-            changed.iter().try_for_each(|event| facts.event(event).and_then(|()| facts.roles(event, roles)))?;
+            facts.each(changed, |facts, event| facts.event(event).and_then(|()| facts.roles(event, roles)))?;
             let cases = events.iter().flatten().map(|event| &event.record.case).dedup().chain(closings.clone());
             facts.openings(side, cases, roles)?;
             if has_other_roles {
                 let roles = self.roles(requirements[at].iter().copied(), has_other_effects.then_some(side));
                 let unchanged = || side.all().take_while(|_| changed.len() < side.by_case.len());
-                unchanged().try_for_each(|event| facts.roles(event, &roles))?;
+                facts.each(&unchanged().collect_vec(), |facts, event| facts.roles(event, &roles))?;
                 facts.openings(
                     side,
                     unchanged().map(|event| &event.record.case).dedup().chain(&side.closed),
@@ -138,6 +141,18 @@ struct Facts<'a> {
 impl Facts<'_> {
     fn set(&mut self, relation: Relation, row: &[Value]) -> Done {
         self.changes.set(relation, row, self.present)
+    }
+
+    fn each(&mut self, events: &[&LiveEvent], work: impl Fn(&mut Facts, &LiveEvent) -> Done + Sync) -> Done {
+        if events.len() <= EVENTS_PER_TASK {
+            return events.iter().try_for_each(|event| work(self, event));
+        }
+        let shares = events.par_chunks(EVENTS_PER_TASK).map(|share| {
+            let mut changes = self.changes.branch();
+            let mut facts = Facts { feed: self.feed, changes: &mut changes, present: self.present };
+            share.iter().try_for_each(|event| work(&mut facts, event)).map(|()| changes)
+        });
+        shares.collect::<Vec<_>>().into_iter().try_for_each(|share| self.changes.append(share?))
     }
 
     fn event(&mut self, LiveEvent { record, time }: &LiveEvent) -> Done {

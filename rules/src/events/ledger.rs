@@ -11,6 +11,7 @@ use super::questions::DeviationState;
 use super::theory::{FOREVER, START, long, relation, text};
 use crate::catalog::Events;
 use crate::name::Name;
+use crate::records::Time;
 
 #[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Offence {
@@ -49,13 +50,16 @@ pub(crate) struct Shift {
     pub to: Option<DeviationState>,
 }
 
+/// Whether it is a rule set's; that one's name, or else the requirement's; whether its time is a date; and that time.
+type Owner = (bool, Arc<str>, bool, i64);
+
 #[derive(Clone, Default)]
 pub(crate) struct Ledger {
     pub(crate) all: OrdMap<Arc<Offence>, Standing>,
     /// By whether their times are dates. Those that have passed stay, because a clock of integers can go back.
     by_deadline: OrdSet<(bool, i64, Arc<Offence>)>,
-    /// How many there are: by whether they are a rule set's, by its name or the requirement's, and by time.
-    violations: OrdMap<(bool, Arc<str>, i64), usize>,
+    /// How many there are.
+    violations: OrdMap<Owner, usize>,
     /// For integers, and for dates.
     pub clocks: [i64; 2],
 }
@@ -108,8 +112,8 @@ impl Ledger {
         let old = self.all.remove(offence)?;
         self.by_deadline.remove(&(old.is_date, old.deadlines[0], offence.clone()));
         if old.state == DeviationState::Violated {
-            let others = self.violations.remove(&owner(offence)).map_or(0, |count| count - 1);
-            self.violations.extend((others > 0).then(|| (owner(offence), others)));
+            let others = self.violations.remove(&owner(offence, old.is_date)).map_or(0, |count| count - 1);
+            self.violations.extend((others > 0).then(|| (owner(offence, old.is_date), others)));
         }
         Some(old)
     }
@@ -119,7 +123,7 @@ impl Ledger {
         let mut standing = Standing { deadlines, is_date, state: DeviationState::Pending };
         standing.state = standing.state_at(self.clocks[usize::from(is_date)]);
         if standing.state == DeviationState::Violated {
-            *self.violations.entry(owner(&offence)).or_default() += 1;
+            *self.violations.entry(owner(&offence, is_date)).or_default() += 1;
         }
         self.by_deadline
             .extend((deadline != START && deadline != FOREVER).then(|| (is_date, deadline, offence.clone())));
@@ -131,13 +135,20 @@ impl Ledger {
         self.by_deadline.get_next(&(true, self.clocks[1], Arc::default())).map(|entry| entry.1)
     }
 
-    /// For each requirement or rule set that has any: whether it is a rule set, its name, and the time of the latest.
-    pub fn latest_violations(&self) -> impl Iterator<Item = (bool, &str, i64)> {
-        let earlier = |(is_rule_set, name, _): &&(bool, Arc<str>, i64)| {
-            self.violations.range(..(*is_rule_set, name.clone(), START)).next_back().map(|(key, _)| key)
+    /// For each requirement or rule set, and each kind of time: whether it is a rule set, its name, and the latest.
+    pub fn latest_violations(&self) -> impl Iterator<Item = (bool, &str, Time)> {
+        let earlier = |(is_rule_set, name, is_date, _): &&Owner| {
+            self.violations.range(..(*is_rule_set, name.clone(), *is_date, START)).next_back().map(|(key, _)| key)
         };
         let latest = std::iter::successors(self.violations.get_max().map(|(key, _)| key), earlier);
-        latest.map(|(is_rule_set, name, time)| (*is_rule_set, &**name, *time))
+        latest.map(|&(is_rule_set, ref name, is_date, ticks)| (is_rule_set, &**name, Time { ticks, is_date }))
+    }
+
+    pub fn of_pattern<'a>(&'a self, name: &'a Name) -> impl Iterator<Item = &'a Arc<Offence>> {
+        let first = Arc::new(Offence { requirement: name.0.clone(), time: START, ..Offence::default() });
+        let own =
+            self.all.range(first..).map(|(offence, _)| offence).take_while(|offence| offence.requirement == name.0);
+        own.filter(|offence| offence.rules.is_none())
     }
 
     pub fn shifts_since(&self, earlier: &Ledger) -> Vec<Shift> {
@@ -153,10 +164,7 @@ impl Ledger {
     }
 }
 
-fn owner(offence: &Offence) -> (bool, Arc<str>, i64) {
-    (
-        offence.rules.is_some(),
-        offence.rules.as_ref().map_or(&offence.requirement, |rules| &rules.0).clone(),
-        offence.time,
-    )
+fn owner(offence: &Offence, is_date: bool) -> Owner {
+    let name = offence.rules.as_ref().map_or(&offence.requirement, |rules| &rules.0);
+    (offence.rules.is_some(), name.clone(), is_date, offence.time)
 }

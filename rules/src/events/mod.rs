@@ -2,6 +2,7 @@
 
 mod clock;
 mod feed;
+mod gate;
 mod ledger;
 mod monitors;
 pub(crate) mod questions;
@@ -9,7 +10,7 @@ mod retention;
 mod theory;
 
 pub(crate) use self::feed::EventFeed;
-pub(crate) use self::ledger::{Ledger, Shift};
+pub(crate) use self::ledger::{Ledger, Offence, Shift};
 pub(crate) use self::monitors::{Monitored, Monitors};
 pub use self::retention::{Expire, Expired};
 pub(crate) use self::theory::{LIBRARY, included, is_fed};

@@ -19,7 +19,7 @@ use crate::name::Name;
 /// A monitor as of one revision.
 #[derive(Clone, Default)]
 pub(crate) struct Watch {
-    /// If it is stopped, the last one that was sound: no violation is cleared by a failure.
+    /// There is one if only some expression has no value, and none after an overrun. So it follows from the records alone.
     pub snapshot: Option<Snapshot>,
     pub problem: Option<String>,
     /// Its rows and bytes.
@@ -103,13 +103,10 @@ impl Monitors {
             let monitored = Monitored::default();
             let view = View { revision: 0, time, catalog: catalog.clone(), derived: algebra.clone(), monitored };
             let watch = monitors.entry(name.clone()).or_default();
-            match runner.sound_at(&view, &[]) {
-                Err(problem) => watch.problem = Some(problem),
-                Ok(snapshot) => {
-                    ledger.follow(Some(name), [watch.snapshot.as_ref(), Some(&snapshot)], events);
-                    *watch = Watch { snapshot: Some(snapshot), problem: None, held: runner.held() };
-                }
-            }
+            let problem = runner.sound_at(&view, &[]).err();
+            let snapshot = runner.snapshot();
+            ledger.follow(Some(name), [watch.snapshot.as_ref(), snapshot.as_ref()], events);
+            *watch = Watch { snapshot, problem, held: runner.held() };
         }
         Ok(self.latest.clone())
     }

@@ -64,8 +64,12 @@ impl<'a> Sweep<'a> {
         let dates = keep.has_unit.then(|| Timestamp::now().as_millisecond());
         let cutoffs = [integers, dates].map(|now| now.map_or(START, |now| now - keep.ticks));
         let mut old = FxHashMap::<_, (Vec<_>, bool)>::default();
+        // In a case that is not closed, an event to come can still fall within a window.
+        let windows = view.catalog.events.requirements.values().filter(|own| own.pattern != Some(Pattern::Response));
+        let grace = windows.filter_map(|own| own.within).map(|within| within.ticks - keep.ticks).fold(0, i64::max);
         for event in view.catalog.events.all() {
-            if event.time.ticks < cutoffs[usize::from(event.time.is_date)] {
+            let grace = if grace > 0 && !view.catalog.events.closed.contains(&event.record.case) { grace } else { 0 };
+            if event.time.ticks + grace < cutoffs[usize::from(event.time.is_date)] {
                 old.entry(&*event.record.case).or_insert((Vec::new(), true)).0.push(event);
             } else if let Some((_, is_all)) = old.get_mut(&*event.record.case) {
                 *is_all = false;
@@ -121,8 +125,12 @@ impl<'a> Sweep<'a> {
                 for history in snapshot.rows(state, &[]).chunk_by(|one, other| one[..2] == other[..2]) {
                     let last = history.iter().filter(|row| long(&row[2]) < cutoff).max_by_key(|row| long(&row[2]));
                     let subject = text(&history[0][0]);
-                    let is_of_a_past_case = self.is_over(&subject) || subject.split(',').any(|part| self.is_over(part));
-                    if let Some(row) = last.filter(|_| !is_of_a_past_case) {
+                    let is_of_a_past_case = |time| {
+                        let events = &self.view.catalog.events;
+                        let mut named = subject.split(',').chain([&*subject]);
+                        named.any(|case| self.is_over(case) && events.between(case, time, time).next().is_some())
+                    };
+                    if let Some(row) = last.filter(|row| !is_of_a_past_case(long(&row[2]))) {
                         self.keep(events_in_proof(self.view, snapshot, state, row)?.0);
                     }
                 }

@@ -53,6 +53,7 @@ pub(super) enum Written {
     List(BTreeSet<Attribute>),
     Map(Vec<(Name, Written)>),
     Text(Arc<str>),
+    Float(f64),
     Null,
 }
 
@@ -83,6 +84,7 @@ impl Written {
         let pairs = entries.into_iter().filter_map(|(key, value)| match value {
             Written::Null => None,
             Written::Text(text) => Some(Ok((key, text))),
+            Written::Float(number) => Some(Ok((key, number.to_string().into()))),
             _ => Some(Err(format!("{} must be text, a number, true or false", quoted(&key)))),
         });
         EventAttributes::new(pairs.collect::<Result<_, _>>()?)
@@ -112,7 +114,11 @@ impl<'de> Visitor<'de> for AnyShape {
         f.write_str("attributes")
     }
 
-    as_text!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64);
+    as_text!(visit_bool: bool, visit_i64: i64, visit_u64: u64);
+
+    fn visit_f64<E: Error>(self, value: f64) -> Result<Written, E> {
+        Ok(Written::Float(value))
+    }
 
     fn visit_str<E: Error>(self, text: &str) -> Result<Written, E> {
         Ok(Written::Text(text.into()))

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use utoipa::openapi::schema::{ObjectBuilder, Type};
 use utoipa::openapi::{RefOr, Schema};
@@ -50,7 +51,16 @@ impl Serialize for EventAttributes {
 
 impl<'de> Deserialize<'de> for EventAttributes {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Written::deserialize(deserializer)?.of_event().map_err(serde::de::Error::custom)
+        let written = Written::deserialize(deserializer)?;
+        if let Written::Map(entries) = &written
+            && let Some((key, _)) = entries.iter().find(|(_, value)| matches!(value, Written::Float(_)))
+        {
+            return Err(D::Error::custom(format!(
+                "put the value of {} in quotes, or `1.10` would be `1.1`",
+                quoted(key)
+            )));
+        }
+        written.of_event().map_err(D::Error::custom)
     }
 }
 

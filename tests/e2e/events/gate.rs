@@ -97,16 +97,36 @@ fn a_monitor_feeds_the_gate_and_one_that_is_stopped_keeps_it_shut() {
     assert_eq!(listed(sandbox.run("deviations --format json").exits(3)), ["small order 0 pending"]);
     sandbox.run("check shop").exits(0);
     spend("2", 11, json!("much"));
-    sandbox.run("check shop").exits(3).prints("`limits`, which monitors it, is stopped");
-    sandbox.run("deviations").exits(3).says("is stopped");
+    sandbox.run("check shop").exits(4).prints("`limits`, which could fail it, is stopped");
+    sandbox.run("deviations tie").exits(1).says("is stopped");
     sandbox.run("expire --keep 1").exits(2);
     spend("2", 11, json!(5));
     sandbox.run("check shop").exits(4);
+    sandbox.run("rules add limits.dl --max-rows 1").exits(0);
+    for target in ["shop", "'set(cart, db)'"] {
+        sandbox.run(&format!("check {target}")).exits(3);
+    }
+}
+
+#[test]
+fn since_spares_only_what_is_surely_older() {
+    let sandbox = monitored_shop(json!({"pattern": "no-response", "when": "cancel", "within": null, "since": 10}));
+    let load = |records: Value| sandbox.load(&records.to_string()).exits(0);
+    load(json!([event("1", "old", "cancel", 1), event("2", "old", "ship", 2)]));
+    sandbox.run("check shop").exits(0);
+    sandbox.run("deviations --now 2020-01-01T00:00:00Z").exits(2).says("times are integers");
+    for recent in [
+        json!([event("3", "old", "ship", 10)]),
+        json!([event("3", "d", "cancel", "1969-01-01T00:00:00Z"), event("4", "d", "ship", "1969-01-01T00:00:00Z")]),
+    ] {
+        load(recent);
+        sandbox.run("why shop works").prints("conflict").prints("← offends");
+    }
 }
 
 #[test]
 fn records_that_would_mislead_are_refused_or_doubted() {
-    let sandbox = monitored_shop(json!({"same": ["ordr"]}));
+    let sandbox = monitored_shop(json!({"same": ["ordr"], "where": {"order": 2}}));
     for (record, message) in [
         ("type: requirement, name: r, pattern: absence, target: a, within: 1d", "takes no `within`"),
         ("type: requirement, name: r, pattern: respons, when: a, target: b", "did you mean `response`"),
@@ -121,6 +141,7 @@ fn records_that_would_mislead_are_refused_or_doubted() {
             "type: requirement, name: r, pattern: absence, target: a, application: shop, property: work",
             "did you mean `works`",
         ),
+        ("type: requirement, name: r, pattern: absence, target: a, where: {version: 1.10}", "in quotes"),
         ("type: effect, name: e, when: a", "one of `initiates`"),
         ("type: event, id: e, name: a, time: '2020-01-01 10:00'", "with its offset"),
         ("type: event, id: e, name: a, time: 9223372036854775807", "within ±"),
@@ -137,4 +158,6 @@ fn records_that_would_mislead_are_refused_or_doubted() {
         .says("no event is named `pay`; did you mean `Pay`")
         .says("did you mean `order`")
         .says("the times are integers");
+    sandbox.run("deviations").says("no event fits its `where`");
+    sandbox.run("check shop").exits(0).says("the times are integers");
 }

@@ -68,6 +68,7 @@ fn a_date_is_read_as_it_is_spelled_or_refused_as_ambiguous() {
         (&["13/03/26 13:05Z"], "", "without its century"),
         (&["2026-10-25 02:30"], "--timezone Europe/Amsterdam", "twice, or never"),
         (&["1772456700"], "", "could count any unit"),
+        (&["202603021305"], "", "could count any unit"),
         (&["46083.54"], "", "could count any unit"),
         (&["2026-02-30 10:00Z"], "", "not in the calendar"),
         (&["soon"], "", "log.csv:2: the time `soon`"),
@@ -121,6 +122,12 @@ fn a_text_log_is_read_through_a_pattern() {
     let load = |pattern: &str| {
         sandbox.run(&format!("load '{folder}' '{folder}/engine.log' --timezone UTC --pattern '{pattern}'"))
     };
+    let two = stored(
+        "two.jsonl",
+        "{1 r a}\n{2 r b}",
+        r"--open --pattern '(?<time>\d) (?<id>r) (?<name>a).\n.2' --pattern '(?<time>2) (?<id>r) (?<name>b)'",
+    );
+    assert_eq!(two.unwrap().iter().map(|event| &event["id"]).unique().count(), 2);
     load("(").exits(2).says("unclosed group");
     load("(?<name>nothing)").exits(2).says("no pattern matches anything");
     load(pattern).exits(0).says("engine.log:5: no pattern matches this line\n");

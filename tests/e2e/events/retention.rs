@@ -58,3 +58,22 @@ fn cases_that_are_over_go_whole_unless_a_violation_rests_on_them() {
     sandbox.run("timeline quiet").exits(2);
     sandbox.run("check broker").exits(1);
 }
+
+#[test]
+fn an_open_window_stays_and_so_does_a_fluent_that_is_named_like_a_case() {
+    let (base, mut ban) = (empty_base(1), event("1", "admin", "ban", 1));
+    ban["attributes"] = json!({"user": 42});
+    let records = json!([
+        {"type": "effect", "name": "e", "when": "ban", "initiates": "banned", "arguments": ["user"]},
+        {"type": "requirement", "name": "r", "pattern": "no-response", "when": "cancel", "target": "ship", "within": 90},
+        ban,
+        event("2", "42", "browse", 2),
+        event("3", "order", "cancel", 150),
+        event("4", "new", "browse", 200),
+    ]);
+    commit(&base, records.as_array().unwrap());
+    assert_eq!(base.expire(&"30".parse::<corollary_rules::Period>().unwrap().into()).unwrap().dropped, 1);
+    commit(&base, &[event("5", "order", "ship", 201)]);
+    assert_eq!(rows(&ask::<Deviations>(&base, json!({}))), ["r order 150 violated"]);
+    assert_eq!(ask::<Fluents>(&base, json!({"fluent": "banned(42)", "time": "201"}))["items"][0]["value"], "true");
+}

@@ -60,7 +60,7 @@ fn each_kind_of_log_can_be_posted_by_a_reporter() {
     http.send("POST /v1/events", &context, r#"{"sum": 5}"#).ok();
     let span = json!({"traceId": "AB", "spanId": "01", "name": "pay", "startTimeUnixNano": "1577836800000000000", "endTimeUnixNano": 1577836800005000000_u64});
     assert_eq!(
-        http.post("/v1/traces", json!({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]})).ok(),
+        http.post("/v1/traces?case=order", json!({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]})).ok(),
         json!({})
     );
 

@@ -54,13 +54,14 @@ words! {
     }
 }
 
-/// A derived pass that holds all the components of a failed result, which no rule carries to it.
+/// A derived pass that holds all the components of a failed result, which no rule carries to it; or a requirement whose
+/// times are of another kind than the events'.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct Warning {
     /// The property that passed.
     pub property: Name,
-    /// What failed it. Null if that is another tenant's.
+    /// What failed it. Null if that is another tenant's, or if nothing did.
     pub combination: Option<Combination>,
     /// The same, as a sentence.
     pub message: String,
@@ -142,6 +143,7 @@ impl Question for Check {
                 gate.objections = base.objections(view, self.at, &application, scope);
                 gate.decision = gate.objections.iter().map(|each| each.decision).fold(gate.decision, Decision::max);
             }
+            gate.heed_monitors(view, target.name().as_ref(), scope);
             Ok(gate)
         })
     }

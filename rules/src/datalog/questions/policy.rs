@@ -53,17 +53,6 @@ impl KnowledgeBase {
                 );
             }
         }
-        for (name, why) in view.monitored.stopped() {
-            if view.catalog.ties_of(name).any(|tie| tie.application.as_ref() == Some(application)) {
-                let message = format!("the rule set {}, which monitors it, is stopped: {why}", quoted(name));
-                objections.push(Objection {
-                    rules: Some(name.clone()),
-                    decision: Decision::Unknown,
-                    reason: None,
-                    message,
-                });
-            }
-        }
         if scope.is_all() {
             return objections;
         }

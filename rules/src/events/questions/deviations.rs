@@ -177,8 +177,11 @@ pub(crate) fn violations_behind(view: &View, source: &str) -> Result<Vec<Deviati
         return Ok(Vec::new());
     };
     let counts = |(offence, standing): &(&Arc<Offence>, &Standing)| {
-        let is_recent = tie.since.is_none_or(|since| since.ticks <= offence.time);
-        standing.state == DeviationState::Violated && is_recent && offence.falls_under(tie)
+        let is_recent = || {
+            tie.is_since(Time { ticks: offence.time, is_date: standing.is_date })
+                || view.catalog.has_recent_target(tie, offence)
+        };
+        standing.state == DeviationState::Violated && offence.falls_under(tie) && is_recent()
     };
     let latest = view.monitored.ledger.all.iter().rev().filter(counts).take(SHOWN);
     latest.map(|(offence, standing)| offence.row(view, standing, true)).collect()
@@ -201,10 +204,8 @@ impl Deviations {
             }
         }
         self.case.iter().try_for_each(|case| check_case(view, case))?;
-        let tied = |name: &String| {
-            let ties = requirements.values().filter(|tie| tie.application.as_deref() == Some(name));
-            view.application(name, &Scope::ALL).map(|_| ties.collect())
-        };
+        let tied =
+            |name: &String| view.application(name, &Scope::ALL).map(|own| view.catalog.ties_to(&own.name).collect());
         self.application.as_ref().map(tied).transpose()
     }
 }
@@ -215,7 +216,13 @@ impl Question for Deviations {
     fn ask_within(&self, base: &KnowledgeBase, scope: &Scope) -> Result<DeviationPage, Error> {
         let now: Option<Time> = self.now.as_deref().map(str::parse).transpose().map_err(Error::Invalid)?;
         let (view, last) = (view_of_events(base, scope, self.at)?, cursor::decode::<Offence>(self.cursor.as_deref())?);
-        let ties = self.check_names(&view)?;
+        let (ties, events) = (self.check_names(&view)?, &view.catalog.events);
+        let has_its_kind =
+            |now: &Time| if now.is_date { events.has_any_date() } else { events.latest_integer().is_some() };
+        if let Some(now) = now.filter(|now| !events.by_case.is_empty() && !has_its_kind(now)) {
+            let kind = if now.is_date { "integers" } else { "dates" };
+            return Err(Error::Invalid(format!("the events' times are {kind}, and {now} is not")));
+        }
         let mut page = DeviationPage {
             revision: view.revision,
             violated: 0,
@@ -229,10 +236,15 @@ impl Question for Deviations {
         };
         let mut listed = None;
         for (offence, standing) in &view.monitored.ledger.all {
-            let state = now.map_or(standing.state, |now| standing.state_at(now.ticks));
+            let state = now
+                .filter(|now| now.is_date == standing.is_date)
+                .map_or(standing.state, |now| standing.state_at(now.ticks));
+            let is_named = |name: &String| {
+                offence.is_of(name) || events.requirements.get(&**name).is_some_and(|tie| offence.falls_under(tie))
+            };
             let is_wanted = self.state.is_none_or(|wanted| wanted == state)
                 && self.case.as_ref().is_none_or(|case| **case == *offence.case)
-                && (self.requirement.is_empty() || self.requirement.iter().any(|name| offence.is_of(name)))
+                && (self.requirement.is_empty() || self.requirement.iter().any(is_named))
                 && ties.as_ref().is_none_or(|ties| ties.iter().any(|tie| offence.falls_under(tie)));
             *if state == DeviationState::Violated { &mut page.violated } else { &mut page.pending } +=
                 usize::from(is_wanted);

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use crate::base::view::View;
+use crate::catalog::Events;
 use crate::limits;
 use crate::name::{Name, quoted, suggestion};
-use crate::records::RequirementPattern;
+use crate::records::{Requirement, RequirementPattern};
 
 /// What an event of one name is expected to have: each attribute, with who expects it.
 type Expected<'a> = BTreeMap<&'a Name, &'a Name>;
@@ -40,10 +41,9 @@ pub(super) fn doubts(view: &View) -> Vec<String> {
             .extend(keys.map(|key| (key, &effect.name)));
     }
 
-    let (mut samples, mut kinds) = (FxHashMap::default(), BTreeSet::new());
+    let mut samples = FxHashMap::default();
     for event in events.all() {
         samples.entry(&event.record.name).or_insert(&event.record);
-        kinds.insert(event.time.is_date);
         if let Some((.., expected)) = named.get_mut(&event.record.name) {
             expected.retain(|key, _| event.record.value(key).is_none());
         }
@@ -60,16 +60,26 @@ pub(super) fn doubts(view: &View) -> Vec<String> {
             format!("{}: no {} has the attribute {}{hint}", quoted(user), quoted(name), quoted(key))
         }));
     }
-    for requirement in events.requirements.values() {
-        if let Some(within) = requirement.within.filter(|within| within.ticks > 0 && !kinds.contains(&within.has_unit))
-        {
-            let why = match within.has_unit {
-                true => format!("the times are integers, and {within} is {} of them", within.ticks),
-                false => format!("the times are dates, and {within} counts as milliseconds"),
-            };
-            doubts.push(format!("{}: {why}", quoted(&requirement.name)));
+    doubts.extend(events.requirements.values().filter_map(|requirement| unit_doubt(events, requirement)));
+    // Each can cost a pass over the events.
+    for requirement in events.requirements.values().filter(|own| !own.filter.is_empty()).take(limits::PROBLEMS) {
+        if !events.all().any(|event| event.record.fits(&requirement.filter)) {
+            doubts.push(format!("{}: no event fits its `where`", quoted(&requirement.name)));
         }
     }
     doubts.truncate(limits::PROBLEMS);
     doubts
+}
+
+/// For a base that has events.
+pub(crate) fn unit_doubt(events: &Events, requirement: &Requirement) -> Option<String> {
+    let within = requirement.within.filter(|within| within.ticks > 0)?;
+    let why = match within.has_unit {
+        true if !events.has_any_date() => format!("the times are integers, and {within} is {} of them", within.ticks),
+        false if events.latest_integer().is_none() => {
+            format!("the times are dates, and {within} counts as milliseconds")
+        }
+        _ => return None,
+    };
+    Some(format!("{}: {why}", quoted(&requirement.name)))
 }

@@ -8,6 +8,7 @@ mod timeline;
 
 pub(crate) use self::deviations::violations_behind;
 pub use self::deviations::{Deviation, DeviationChange, DeviationPage, DeviationState, Deviations};
+pub(super) use self::doubts::unit_doubt;
 pub use self::fluents::{FluentList, Fluents, Interval};
 pub(super) use self::reasons::{behind, events_in_proof};
 pub use self::timeline::{CaseTimeline, EventRow, Moment, Timeline};
