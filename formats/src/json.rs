@@ -22,22 +22,12 @@ fn split<'a>(text: &'a Text) -> Result<Vec<&'a RawValue>, InputError> {
             .map_err(|error| text.fault(Some(error.line()), format!("not JSON: {}", cause(&error))));
     }
     // If a cut falls within a record, its piece is not JSON, and the text is read as one.
-    let in_pieces: Result<Vec<_>, _> = pieces(json).into_par_iter().map(values).collect();
+    let in_pieces: Result<Vec<_>, _> =
+        text.pieces(b"\n{", PIECE_BYTES).into_par_iter().map(|piece| values(piece.text)).collect();
     in_pieces.map(|pieces| pieces.concat()).or_else(|_| values(json)).map_err(|(start, error)| {
         // A line that is cut short shows only on the next one, so the record's own line comes first.
         text.fault(Some(text.lines().at(start)), format!("the record that starts here is not JSON: {error}"))
     })
-}
-
-fn pieces(mut json: &str) -> Vec<&str> {
-    let mut pieces = Vec::new();
-    while let Some(beyond) = json.as_bytes().get(PIECE_BYTES..).and_then(|rest| memchr::memmem::find(rest, b"\n{")) {
-        let (piece, rest) = json.split_at(PIECE_BYTES + beyond);
-        pieces.push(piece);
-        json = rest;
-    }
-    pieces.push(json);
-    pieces
 }
 
 /// An error comes with the offset of its value.

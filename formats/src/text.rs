@@ -68,13 +68,41 @@ impl<'a> Text<'a> {
         Fault { place: Place { file: self.name.clone(), line }, message: message.into() }
     }
 
+    /// Cuts it before a mark, about every so many bytes, for threads to share.
+    pub(crate) fn pieces(&self, mark: &[u8], bytes: usize) -> Vec<Piece<'_>> {
+        let (mut pieces, mut rest) = (Vec::new(), Piece::whole(self));
+        while let Some(beyond) = rest.text.as_bytes().get(bytes..).and_then(|far| memchr::memmem::find(far, mark)) {
+            let (first, others) = rest.text.split_at(bytes + beyond);
+            pieces.push(Piece { text: first, start: rest.start, is_last: false, lines: rest.lines.clone() });
+            (rest.text, rest.start) = (others, rest.start + first.len());
+            rest.lines.at(rest.start);
+        }
+        pieces.push(rest);
+        pieces
+    }
+
     /// Counts its lines.
     pub fn lines(&self) -> Lines<'_> {
         Lines { bytes: self.text.as_bytes(), offset: 0, line: 1 }
     }
 }
 
+pub(crate) struct Piece<'a> {
+    pub text: &'a str,
+    /// Its offset in the whole.
+    pub start: usize,
+    pub is_last: bool,
+    pub lines: Lines<'a>,
+}
+
+impl<'a> Piece<'a> {
+    pub fn whole(text: &'a Text) -> Piece<'a> {
+        Piece { text: text.as_str(), start: 0, is_last: true, lines: text.lines() }
+    }
+}
+
 /// Turns offsets into line numbers.
+#[derive(Clone)]
 pub struct Lines<'a> {
     bytes: &'a [u8],
     offset: usize,
@@ -88,8 +116,10 @@ impl Lines<'_> {
         if offset < self.offset {
             (self.offset, self.line) = (0, 1);
         }
-        let ends = memchr::memchr2_iter(b'\n', b'\r', &self.bytes[self.offset..offset]).map(|at| self.offset + at);
-        self.line += ends.filter(|&at| !self.bytes[at..].starts_with(b"\r\n")).count();
+        let passed = &self.bytes[self.offset..offset];
+        let returns =
+            memchr::memchr_iter(b'\r', passed).filter(|at| self.bytes.get(self.offset + at + 1) != Some(&b'\n'));
+        self.line += memchr::memchr_iter(b'\n', passed).count() + returns.count();
         self.offset = offset;
         self.line
     }
@@ -100,7 +130,9 @@ pub fn unzipped<'a>(name: &str, bytes: &'a [u8], limit: u64) -> Result<Cow<'a, [
     if !bytes.starts_with(b"\x1f\x8b") {
         return Ok(bytes.into());
     }
-    let mut plain = Vec::new();
+    // It ends with its size, which is only a hint.
+    let size = bytes.last_chunk().map_or(0, |&size| u64::from(u32::from_le_bytes(size)));
+    let mut plain = Vec::with_capacity(size.min(limit).min(1000 * bytes.len() as u64) as usize);
     let message = match flate2::bufread::MultiGzDecoder::new(bytes).take(limit + 1).read_to_end(&mut plain) {
         Ok(length) if length as u64 <= limit => return Ok(plain.into()),
         Ok(_) => format!("unzipped, this is larger than {} MiB; split it", limit >> 20),

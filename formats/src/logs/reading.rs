@@ -5,7 +5,7 @@ use std::sync::Arc;
 use corollary_rules::{Event, EventAttributes, Name, Record, Time, limits, quoted, suggestion};
 use itertools::Itertools;
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::Log;
@@ -44,6 +44,8 @@ pub(super) struct Reading<'a> {
     names: FxHashSet<Name>,
     values: FxHashSet<Arc<str>>,
     entries: Vec<Entry>,
+    /// Those of later pieces of the file, which are not worth copying.
+    later: Vec<Vec<Entry>>,
     /// Each with its first line.
     cases: FxHashMap<Name, Option<usize>>,
     faults: Vec<Fault>,
@@ -52,8 +54,15 @@ pub(super) struct Reading<'a> {
 
 impl<'a> Reading<'a> {
     pub fn new(log: &'a Log, file: &str, usual: Usual) -> Self {
-        let (names, values, entries, cases, faults, notices) = Default::default();
-        Reading { log, usual, file: file.into(), names, values, entries, cases, faults, notices }
+        let (names, values, entries, later, cases, faults, notices) = Default::default();
+        Reading { log, usual, file: file.into(), names, values, entries, later, cases, faults, notices }
+    }
+
+    pub fn followed_by(mut self, later: Self) -> Self {
+        self.later.push(later.entries);
+        self.faults.extend(later.faults.into_iter().take(limits::PROBLEMS - self.faults.len()));
+        later.cases.into_iter().for_each(|(case, line)| _ = self.cases.entry(case).or_insert(line));
+        self
     }
 
     pub fn time_field(&self) -> &'a str {
@@ -147,27 +156,31 @@ impl<'a> Reading<'a> {
         if !self.faults.is_empty() {
             return Err(InputError(self.faults));
         }
-        let stamps = self.entries.iter().filter_map(|entry| Some((entry.line, &**entry.time.as_ref()?)));
+        let pieces =
+            Vec::from_iter([std::mem::take(&mut self.entries)].into_iter().chain(std::mem::take(&mut self.later)));
+        let stamps = pieces.iter().flatten().filter_map(|entry| Some((entry.line, &**entry.time.as_ref()?)));
         let dates = Dates::new(self.log, stamps).map_err(|(line, why)| InputError(vec![self.fault(line, why)]))?;
-        if let Some(entry) = self.entries.iter().find(|entry| entry.time.is_none()) {
+        if let Some(entry) = pieces.iter().flatten().find(|entry| entry.time.is_none()) {
             self.notices.push(self.fault(entry.line, "this event has no time, so it happens at its arrival"));
         }
-        let events = std::mem::take(&mut self.entries).into_par_iter().with_min_len(2048).map(|entry| {
+        let read = |entry: Entry| {
             let time = entry.time.as_deref().map(|text| dates.read(text)).transpose();
             (entry.line, time.and_then(|time| event(entry, time)))
-        });
-        let (events, mut seen) = (events.collect::<Vec<_>>(), FxHashMap::<u128, u32>::default());
+        };
+        let mut seen = FxHashMap::with_capacity_and_hasher(pieces.iter().map(Vec::len).sum(), FxBuildHasher);
+        let events: Vec<Vec<_>> =
+            pieces.into_par_iter().map(|piece| piece.into_par_iter().with_min_len(2048).map(read).collect()).collect();
         let (mut given, place) = (FxHashMap::default(), |line| Place { file: self.file.clone(), line });
-        let records = events.into_iter().map(|(line, read)| {
+        let records = events.into_iter().flatten().map(|(line, read)| {
             let record = read.and_then(|(mut event, digest, has_id)| {
-                let copies = seen.entry(digest).or_default();
+                let copies: &mut u32 = seen.entry((digest >> 64) as u64).or_default();
                 *copies += 1;
                 if !has_id && *copies > 1 {
-                    event.id = format!("{}-{copies}", event.id).parse()?;
+                    Arc::make_mut(&mut event).id = format!("{}-{copies}", event.id).parse()?;
                 } else if self.log.id.is_some() && *given.entry(event.id.clone()).or_insert(digest) != digest {
                     return Err(format!("another event has the id {} too, and would be lost", quoted(&event.id)));
                 }
-                Ok(intent.applied(Record::Event(Arc::new(event))))
+                Ok(intent.applied(Record::Event(event)))
             });
             (place(line), record)
         });
@@ -183,10 +196,11 @@ fn lacks(what: &str, key: &str, fields: &Fields) -> String {
 }
 
 /// With a digest of all but its case's attributes, which a later export of the log may have changed.
-fn event(entry: Entry, time: Option<Time>) -> Result<(Event, u128, bool), String> {
+fn event(entry: Entry, time: Option<Time>) -> Result<(Arc<Event>, u128, bool), String> {
     let attributes = EventAttributes::new(entry.attributes)?;
     let own = attributes.iter().filter(|(key, _)| !key.starts_with("case:")).flat_map(|(key, value)| [&**key, value]);
-    let mut content = Vec::from(time.map_or(0, Time::ticks).to_le_bytes());
+    let mut content = Vec::with_capacity(256);
+    content.extend(time.map_or(0, Time::ticks).to_le_bytes());
     for part in [&*entry.case, &entry.name].into_iter().chain(own) {
         content.extend((part.len() as u32).to_le_bytes());
         content.extend(part.as_bytes());
@@ -195,5 +209,5 @@ fn event(entry: Entry, time: Option<Time>) -> Result<(Event, u128, bool), String
     let id = entry.id.map_or_else(|| format!("{:020x}", digest >> 48).parse(), Ok)?;
     let mut event = Event::new(id, entry.case, entry.name, time);
     event.attributes = attributes;
-    Ok((event, digest, has_id))
+    Ok((Arc::new(event), digest, has_id))
 }

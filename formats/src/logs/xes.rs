@@ -3,9 +3,11 @@
 use corollary_rules::quoted;
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
+use rayon::prelude::*;
 
 use super::reading::{Fields, Usual};
 use super::{CASE, Log, NAME, Reading, TIME};
+use crate::text::Piece;
 use crate::{InputError, Text};
 
 pub(super) fn is_log(text: &Text) -> bool {
@@ -28,21 +30,32 @@ enum Element {
 }
 
 pub(super) fn read<'a>(log: &'a Log, text: &Text) -> Result<Reading<'a>, InputError> {
+    // If a cut falls within a comment or an element, a piece is not whole, and the text is read as one.
+    let in_pieces = text.pieces(b"<trace", 4 << 20).into_par_iter().map(|piece| read_piece(log, text, piece));
+    let joined =
+        in_pieces.collect::<Result<Vec<_>, _>>().ok().and_then(|all| all.into_iter().reduce(Reading::followed_by));
+    joined.map_or_else(|| read_piece(log, text, Piece::whole(text)), Ok)
+}
+
+fn read_piece<'a>(log: &'a Log, text: &Text, piece: Piece) -> Result<Reading<'a>, InputError> {
     let usual = Usual { case: &[CASE], event: NAME, time: TIME, id: None, may_lack_time: false, may_lack_case: false };
-    let (mut reading, mut xml, mut lines) =
-        (Reading::new(log, text.name(), usual), Reader::from_str(text.as_str()), text.lines());
-    let (mut open, mut has_root) = (Vec::new(), false);
+    let Piece { text: own, start: base, is_last, mut lines } = piece;
+    let (mut reading, mut xml) = (Reading::new(log, text.name(), usual), Reader::from_str(own));
+    xml.config_mut().allow_unmatched_ends = base > 0 && is_last;
+    let (mut open, mut has_root) = (Vec::from_iter((base > 0).then_some(Element::Log)), base > 0);
     // A trace's attributes may follow its events.
     let (mut trace, mut events) = ((0, Fields::new()), Vec::<(usize, Fields)>::new());
     loop {
-        let offset = xml.buffer_position() as usize;
+        let offset = base + xml.buffer_position() as usize;
         let mut refuse = |cause: String| text.fault(Some(lines.at(offset)), cause);
         let (start, ends) =
             match xml.read_event().map_err(|error| refuse(format!("this XML is broken or cut short: {error}")))? {
                 Event::Start(start) => (Some(start), false),
                 Event::Empty(start) => (Some(start), true),
                 Event::End(_) => (None, true),
-                Event::Eof if !open.is_empty() || !has_root => return Err(refuse("this XML is cut short".into())),
+                Event::Eof if open.len() != usize::from(!is_last) || !has_root => {
+                    return Err(refuse("this XML is cut short".into()));
+                }
                 Event::Eof => return Ok(reading),
                 _ => continue,
             };
@@ -63,7 +76,7 @@ pub(super) fn read<'a>(log: &'a Log, text: &Text) -> Result<Reading<'a>, InputEr
             };
             match element {
                 Element::Trace => trace.0 = lines.at(offset),
-                Element::Event => events.push((lines.at(offset), Fields::with_capacity(4))),
+                Element::Event => events.push((lines.at(offset), Fields::with_capacity(8))),
                 _ => has_root = true,
             }
             open.push(element);

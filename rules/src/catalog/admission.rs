@@ -88,6 +88,8 @@ pub(crate) fn admit(catalog: &Catalog, transaction: &Transaction, arrival: Times
         }
     }
 
+    edit.catalog.events.list();
+
     // The order within a transaction does not matter to these.
     let mut strays = rustc_hash::FxHashSet::default();
     for (at, record) in records.iter().enumerate() {

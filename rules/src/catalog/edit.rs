@@ -36,6 +36,7 @@ impl Edit {
     }
 
     pub fn end_transaction(&mut self) {
+        self.catalog.events.list();
         self.catalog.known.end_transaction();
         self.catalog.property_ids.end_transaction();
     }

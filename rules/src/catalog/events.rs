@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
 use jiff::Timestamp;
+use rayon::prelude::*;
 
 use super::{HashMap, least_name};
 use crate::name::{Name, quoted};
@@ -34,6 +35,8 @@ impl LiveEvent {
 pub(crate) struct Events {
     by_id: HashMap<Name, LiveEvent>,
     pub by_case: OrdMap<Place, LiveEvent>,
+    /// New in this transaction, and not in `by_case` yet. Sorted first, they go in several times as fast.
+    unlisted: Vec<(Place, LiveEvent)>,
     /// How many events there are at each integer time.
     integer_times: OrdMap<i64, usize>,
     integers: usize,
@@ -80,11 +83,12 @@ impl Events {
         is_mixed.then(|| self.of_case(case).next()).flatten().map_or(self.integers == 0, |first| first.time.is_date)
     }
 
-    pub(super) fn check_time(&self, event: &Event) -> Result<(), String> {
+    pub(super) fn check_time(&mut self, event: &Event) -> Result<(), String> {
         let is_date = event.time.is_none_or(|time| time.is_date);
         if self.integers == if is_date { 0 } else { self.by_id.len() } {
             return Ok(());
         }
+        self.list();
         match self.of_case(&event.case).find(|other| other.record.id != event.id) {
             Some(other) if other.time.is_date != is_date => Err(format!(
                 "the case {} has an event at {}, and one case cannot have both dates and integers for times",
@@ -110,7 +114,13 @@ impl Events {
             self.integers += 1;
             *self.integer_times.entry(new.time.ticks).or_default() += 1;
         }
-        self.by_case.insert(new.place(), new);
+        self.unlisted.push((new.place(), new));
+    }
+
+    pub(super) fn list(&mut self) {
+        let mut new = std::mem::take(&mut self.unlisted);
+        new.par_sort_unstable_by(|one, other| one.0.cmp(&other.0));
+        self.by_case.extend(new);
     }
 
     pub(super) fn remove(&mut self, id: &Name) -> bool {
@@ -118,6 +128,7 @@ impl Events {
     }
 
     fn unlist(&mut self, old: &LiveEvent) {
+        self.list();
         self.by_case.remove(&old.place());
         if !old.time.is_date {
             self.integers -= 1;

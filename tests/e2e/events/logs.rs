@@ -116,6 +116,20 @@ fn one_log_makes_the_same_records_in_any_form() {
 }
 
 #[test]
+fn a_large_log_is_read_in_pieces_to_the_same_effect() {
+    let (head, trace) = XES.trim_end_matches("</log>").split_at(XES.find("<trace>").unwrap());
+    let padding = " ".repeat(4 << 20);
+    let large = |between: &str, last: &str| format!("{head}{trace}{padding}{between}{last}</log>");
+    for between in ["", "<!-- <trace> -->"] {
+        assert_eq!(stored("log.xes", large(between, trace), "").unwrap().len(), 5);
+        stored("log.xes", large(between, &trace.replace("time:", "")), "")
+            .unwrap_err()
+            .says("log.xes:12: this event has no");
+    }
+    stored("log.xes", large("", trace).trim_end_matches("</log>"), "").unwrap_err().says("cut short");
+}
+
+#[test]
 fn a_text_log_is_read_through_a_pattern() {
     let (sandbox, folder) = (Sandbox::new(), project("datasets/engine-log"));
     let pattern = r"^(?<time>\S+ \S+) \[(?<case>.*?)\].*\n\s+operationName=.(?<name>\w+). park=.(?<park>\w+)";

@@ -42,10 +42,15 @@ pub(super) fn doubts(view: &View) -> Vec<String> {
     }
 
     let mut samples = FxHashMap::default();
+    let mut settled = rustc_hash::FxHashSet::default();
     for event in events.all() {
+        if settled.len() == named.len() {
+            break;
+        }
         samples.entry(&event.record.name).or_insert(&event.record);
         if let Some((.., expected)) = named.get_mut(&event.record.name) {
             expected.retain(|key, _| event.record.value(key).is_none());
+            settled.extend(expected.is_empty().then_some(&event.record.name));
         }
     }
     for (name, (user, may_lack, expected)) in named {
