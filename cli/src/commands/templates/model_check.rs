@@ -1,0 +1,99 @@
+//! `model-check`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use corollary_formats::Text;
+use corollary_rules::Name;
+use corollary_templates::{Checker, Design, DesignReport, ModelLanguage};
+
+use super::record::RecordOptions;
+use super::{print, watch};
+use crate::arguments::Globals;
+use crate::output::{self, Progress};
+use crate::{Exit, input, values};
+
+#[derive(clap::Args)]
+pub struct ModelCheck {
+    /// The design, as YAML or JSON; `-` is standard input
+    #[arg(value_name = "DESIGN")]
+    pub file: PathBuf,
+
+    /// Only the requirement with this id; repeatable
+    #[arg(long, value_name = "ID", conflicts_with = "target")]
+    requirement: Vec<Name>,
+
+    /// Print a row for each requirement, without formulas or counterexamples
+    #[arg(long)]
+    pub brief: bool,
+
+    /// Exit 3 if nothing fails but there is a warning, such as of a vacuous pass
+    #[arg(long)]
+    strict: bool,
+
+    /// Check again whenever the file changes
+    #[arg(long)]
+    pub watch: bool,
+
+    /// Check nothing, and print the design for another checker: `smv` or `promela`
+    #[arg(long, value_name = "LANGUAGE", conflicts_with_all = ["watch", "target", "brief", "strict"])]
+    export: Option<ModelLanguage>,
+
+    /// Give up after this long, such as `30s`
+    #[arg(long, value_name = "DURATION", value_parser = values::duration)]
+    timeout: Option<Duration>,
+
+    /// Give up when the rules' rows take this much memory
+    #[arg(long, value_name = "N", default_value_t = Checker::default().megabytes)]
+    max_megabytes: u64,
+
+    #[command(flatten)]
+    record: RecordOptions,
+}
+
+impl ModelCheck {
+    pub fn run(self, globals: &Globals) -> Result<Exit> {
+        if self.watch {
+            return watch::run(&self, globals);
+        }
+        let bytes = input::bytes(&self.file)?;
+        if let Some(language) = self.export {
+            let model = self.read(&bytes)?.export(language);
+            return output::print(|out| out.write_all(model.as_bytes())).map(|()| Exit::Done);
+        }
+        self.check(globals, &bytes).map(|(report, _)| report.status.into())
+    }
+
+    /// What messages call the file.
+    pub fn name(&self) -> String {
+        if &self.file == "-" { "stdin".into() } else { output::printable(&self.file.to_string_lossy()) }
+    }
+
+    fn read(&self, bytes: &[u8]) -> Result<Design> {
+        let mut design = Design::read(&Text::decode(&self.name(), bytes)?)?;
+        if !self.requirement.is_empty() {
+            design.keep_requirements(&self.requirement).map_err(|cause| anyhow!(cause))?;
+        }
+        Ok(design)
+    }
+
+    /// Checks, prints and records. It also returns whether anyone still reads the output.
+    pub fn check(&self, globals: &Globals, bytes: &[u8]) -> Result<(DesignReport, bool)> {
+        let mut checker = Checker::default();
+        (checker.workers, checker.strict) = (globals.options.workers, self.strict);
+        (checker.time, checker.megabytes) = (self.timeout, self.max_megabytes);
+
+        let withdraw = |design: Option<&Name>| self.record.withdraw_passes(globals, self, design);
+        let design = self.read(bytes).inspect_err(|_| withdraw(None))?;
+        let progress = Progress::spinner("checking");
+        let checked = checker.check(&design);
+        drop(progress);
+        let report = checked.inspect_err(|_| withdraw(Some(design.name())))?;
+
+        // The base must be brought up to date even if nothing can be printed.
+        let printed = print::report(globals.format, self, &report);
+        self.record.store(globals, self, &report)?;
+        Ok((report, printed?))
+    }
+}

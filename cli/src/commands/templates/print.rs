@@ -1,0 +1,93 @@
+//! Prints the verdicts on a design.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use console::style;
+use corollary_rules::Verdict;
+use corollary_templates::{DesignReport, DesignTrace, RequirementVerdict};
+
+use super::model_check::ModelCheck;
+use crate::output::{self, Format, Table, coloured, counted};
+
+/// The rest are in the JSON.
+const WARNINGS: usize = 50;
+
+/// Returns whether the reader is still there.
+pub fn report(format: Format, options: &ModelCheck, report: &DesignReport) -> Result<bool> {
+    let file = options.name();
+    let placed = |line: Option<usize>, message: &str| match line {
+        Some(line) => format!("{file}:{line}: {message}"),
+        None => format!("{file}: {message}"),
+    };
+    report.warnings.iter().take(WARNINGS).for_each(|each| output::warning(&placed(each.line, &each.message)));
+    if report.warnings.len() > WARNINGS {
+        output::warning(&format!("and {} more, which `--format json` lists", report.warnings.len() - WARNINGS));
+    }
+    report.defects.iter().for_each(|defect| output::error(&placed(defect.line, &defect.message)));
+
+    let table = || {
+        let header = ["requirement", "status", "vacuous", "template", "sentence", "formula"];
+        Table::of(&header, &report.items, |item| {
+            let vacuous = if item.vacuous { "true" } else { "false" };
+            let cells =
+                [&item.requirement, item.status.word(), vacuous, item.template.word(), &item.sentence, &item.formula];
+            cells.map(Into::into).into()
+        })
+    };
+    output::print_if_read(|out| {
+        if format != Format::Table {
+            return format.write(out, report, &report.items, table);
+        } else if !options.brief {
+            write_in_full(out, report)?;
+        } else if !report.items.is_empty() {
+            let has_vacuous = report.items.iter().any(|item| item.vacuous);
+            table().select(if has_vacuous { &[0, 1, 2, 3] } else { &[0, 1, 3] }).write(out)?;
+            writeln!(out)?;
+        }
+        writeln!(out, "{}", summary(report))
+    })
+}
+
+fn write_in_full(out: &mut dyn Write, report: &DesignReport) -> io::Result<()> {
+    for defect in &report.defects {
+        if let Some(trace) = &defect.counterexample {
+            writeln!(out, "{}\n", style(&defect.message).bold())?;
+            write_trace(out, trace)?;
+        }
+    }
+    for RequirementVerdict { requirement, status, vacuous, template, sentence, formula, counterexample, .. } in
+        &report.items
+    {
+        let (id, status, doubt) =
+            (style(requirement).bold(), coloured(status.word()), if *vacuous { ", vacuous" } else { "" });
+        writeln!(out, "{id} {status}{doubt} ({template})\n  {sentence}\n  {}\n", style(formula).dim())?;
+        counterexample.iter().try_for_each(|trace| write_trace(out, trace))?;
+    }
+    Ok(())
+}
+
+fn write_trace(out: &mut dyn Write, trace: &DesignTrace) -> io::Result<()> {
+    let rows = trace.steps.iter().map(|step| {
+        let mark = if trace.trigger == Some(step.step) { "trigger" } else { "" };
+        let cells = [&*step.event, &step.from, &step.to, &step.control, mark];
+        [step.step.to_string().into()].into_iter().chain(cells.map(Into::into)).collect()
+    });
+    if !trace.steps.is_empty() {
+        Table::new(&["step", "event", "source", "target", "control", ""], rows).write(out)?;
+    }
+    writeln!(out, "{}\n\n~~~mermaid\n{}\n~~~\n", trace.conclusion, trace.mermaid)
+}
+
+fn summary(report: &DesignReport) -> String {
+    let count = |is_counted: fn(&&RequirementVerdict) -> bool| report.items.iter().filter(is_counted).count();
+    let (failed, vacuous) = (count(|item| item.status == Verdict::Failed), count(|item| item.vacuous));
+    let vacuous = if vacuous > 0 { format!(" ({vacuous} vacuous)") } else { String::new() };
+    let size = report
+        .states
+        .zip(report.edges)
+        .map(|(states, edges)| format!("; {states} states, {}", counted(edges, "edge", "edges")));
+    let form = if report.well_formed { "well formed" } else { "not well formed, so a pass proves nothing" };
+    let passed = report.items.len() - failed;
+    format!("{}: {passed} passed{vacuous}, {failed} failed; {form}{}", report.design, size.unwrap_or_default())
+}

@@ -1,0 +1,142 @@
+//! `model-check --target`: the verdicts, as results.
+
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::builder::NonEmptyStringValueParser as NonEmpty;
+use corollary_formats::Located;
+use corollary_rules::{Check, Combination, Name, Receipt, Record, Statuses, quoted};
+use corollary_templates::{DesignReport, Recording};
+
+use super::model_check::ModelCheck;
+use crate::arguments::Globals;
+use crate::base::{self, Base};
+use crate::output::{self, Progress, counted};
+
+const RECORDING: &str = "Recording the verdicts";
+
+#[derive(clap::Args)]
+pub struct RecordOptions {
+    /// Record the verdicts on this application, component or combination, and withdraw those of other versions
+    #[arg(long, value_parser = NonEmpty::new(), help_heading = RECORDING)]
+    target: Option<String>,
+
+    /// The property of the whole design; a requirement's is PROPERTY/ID [default: the design's name]
+    #[arg(long, requires = "target", help_heading = RECORDING)]
+    property: Option<Name>,
+
+    /// The source of the results [default: model-check]
+    #[arg(long, requires = "target", help_heading = RECORDING)]
+    source: Option<Name>,
+
+    /// Exit 2 unless the target is still this combination
+    #[arg(long, value_name = "COMBINATION", requires = "target", help_heading = RECORDING)]
+    expect: Option<Combination>,
+
+    /// Where to read more
+    #[arg(long, requires = "target", help_heading = RECORDING)]
+    url: Option<Name>,
+}
+
+impl RecordOptions {
+    pub fn store(&self, globals: &Globals, options: &ModelCheck, report: &DesignReport) -> Result<()> {
+        let Some(target) = &self.target else { return Ok(()) };
+        let property = self.property.as_ref().unwrap_or(&report.design);
+        writing(globals, options, |base| {
+            let combination = match combination(base, target)? {
+                Some(combination) => combination,
+                None => {
+                    commit(base, vec![Recording::declaration(property.clone())])?;
+                    combination(base, target)?.context("the base has no property")?
+                }
+            };
+            let (recording, earlier) =
+                (self.recording(options, target, combination)?, base.ask(&Recording::question())?);
+            let amendment = recording.amend(report, &earlier.items).map_err(|cause| anyhow!(cause))?;
+            // A reporter may not declare a new requirement's property. The old version's passes must still go.
+            let withdraw = |_: &_| tell_if_failed(withdraw(base, &recording, Some(&report.design)));
+            let receipt =
+                commit(base, amendment.records).inspect_err(withdraw).context("the verdicts are not recorded")?;
+
+            let (recorded, changed) = (counted(amendment.recorded, "verdict", "verdicts"), receipt.changed);
+            let withdrawn =
+                if amendment.withdrawn > 0 { format!(", {} withdrawn", amendment.withdrawn) } else { String::new() };
+            let changed = counted(changed, "status", "statuses");
+            output::notice(&format!(
+                "revision {}: {recorded} recorded on {target}{withdrawn}, {changed} changed",
+                receipt.revision
+            ));
+            for source in &amendment.outdated_sources {
+                output::warning(&format!(
+                    "the source {} still has verdicts on another version of this design",
+                    quoted(source)
+                ));
+            }
+            if !is_gated(base, target, property) {
+                let property = quoted(property);
+                output::notice(&format!(
+                    "the gate does not ask for {property}; name it in `requires` or `check --property`"
+                ));
+            }
+            Ok(())
+        })
+    }
+
+    /// For a design that gives no verdicts. Why it gives none is the error to report, so this only warns.
+    pub fn withdraw_passes(&self, globals: &Globals, options: &ModelCheck, design: Option<&Name>) {
+        let Some(target) = &self.target else { return };
+        tell_if_failed(writing(globals, options, |base| match combination(base, target)? {
+            Some(combination) => withdraw(base, &self.recording(options, target, combination)?, design),
+            None => Ok(()),
+        }));
+    }
+
+    fn recording(&self, options: &ModelCheck, target: &str, combination: Combination) -> Result<Recording> {
+        if let Some(expected) = &self.expect {
+            ensure!(*expected == combination, "{} is now {combination}, not {expected}", quoted(target));
+        }
+        let mut recording = Recording::new(combination);
+        (recording.property, recording.url) = (self.property.clone(), self.url.clone());
+        recording.source = self.source.clone().unwrap_or(recording.source);
+        let path = Some(&options.file).filter(|file| *file != "-").and_then(|file| file.canonicalize().ok());
+        recording.file = path.map(|path| path.to_string_lossy().into());
+        Ok(recording)
+    }
+}
+
+fn writing(globals: &Globals, options: &ModelCheck, work: impl FnMut(Base) -> Result<()>) -> Result<()> {
+    if options.watch { base::writing_and_letting_go(globals, work) } else { base::writing(globals, false, work) }
+}
+
+/// A base without properties has no row to tell it.
+fn combination(base: Base, target: &str) -> Result<Option<Combination>> {
+    let mut question = Statuses::default();
+    question.target = Some(target.into());
+    Ok(base.ask(&question)?.items.into_iter().next().map(|row| row.combination))
+}
+
+fn is_gated(base: Base, target: &str, property: &Name) -> bool {
+    let mut question = Check::default();
+    question.target = target.into();
+    base.ask(&question).is_ok_and(|gate| gate.items.iter().any(|row| row.property == *property))
+}
+
+fn commit(base: Base, records: Vec<Record>) -> Result<Receipt> {
+    let mut located = Located::default();
+    located.records = records;
+    base::commit_to(base, &located, None, &Progress::spinner("recording"))
+}
+
+fn withdraw(base: Base, recording: &Recording, design: Option<&Name>) -> Result<()> {
+    let amendment = recording.withdraw_passes(design, &base.ask(&Recording::question())?.items);
+    if amendment.withdrawn > 0 {
+        let (passes, receipt) =
+            (counted(amendment.withdrawn, "earlier pass", "earlier passes"), commit(base, amendment.records)?);
+        output::notice(&format!("revision {}: {passes} of this design withdrawn", receipt.revision));
+    }
+    Ok(())
+}
+
+fn tell_if_failed(withdrawal: Result<()>) {
+    if let Err(cause) = withdrawal {
+        output::warning(&format!("any earlier passes of this design still stand: {cause:#}"));
+    }
+}

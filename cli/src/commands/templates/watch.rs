@@ -1,0 +1,58 @@
+//! `model-check --watch`.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use console::Term;
+use corollary_templates::DesignReport;
+
+use super::model_check::ModelCheck;
+use crate::arguments::Globals;
+use crate::output::{self, Format};
+use crate::{Exit, input};
+
+const PAUSE: Duration = Duration::from_millis(100);
+
+/// It compares contents and not times, so it follows editors that replace the file, on any file system.
+pub fn run(options: &ModelCheck, globals: &Globals) -> Result<Exit> {
+    ensure!(&options.file != "-", "`--watch` needs a file, not standard input");
+    let (mut content, mut last) = (Ok(input::bytes(&options.file)?), None);
+    loop {
+        if globals.format == Format::Table && Term::stdout().is_term() {
+            Term::stdout().clear_screen()?;
+        }
+        match content.as_ref().map(|bytes| options.check(globals, bytes)) {
+            Ok(Ok((_, false))) => return Ok(Exit::Done),
+            Ok(Ok((report, true))) => {
+                last.iter().for_each(|last| tell_changes(last, &report));
+                last = Some(report);
+            }
+            Ok(Err(cause)) => output::failure(&cause),
+            Err(cause) => output::failure(cause),
+        }
+        output::notice(&format!("watching {}; Ctrl-C stops", options.name()));
+        content = next_content(options, content.ok());
+    }
+}
+
+/// An editor may remove or empty the file while it saves, so a change counts once two looks agree.
+fn next_content(options: &ModelCheck, checked: Option<Vec<u8>>) -> Result<Vec<u8>> {
+    let mut seen = checked.clone();
+    loop {
+        std::thread::sleep(PAUSE);
+        let content = input::bytes(&options.file);
+        if content.as_ref().ok() == seen.as_ref() && seen != checked {
+            return content;
+        }
+        seen = content.ok();
+    }
+}
+
+fn tell_changes(before: &DesignReport, after: &DesignReport) {
+    for item in &after.items {
+        let old = before.items.iter().find(|old| old.requirement == item.requirement);
+        if let Some(old) = old.filter(|old| old.status != item.status) {
+            output::event(item.status.word(), &format!("{}, which had {}", item.requirement, old.status));
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! The twelve templates, and what is told of each.
+
+use corollary_rules::words;
+use itertools::iproduct;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::design::{Atom, Card, Condition, Requirement, Scope, States};
+
+words! {
+    /// A kind of transactional requirement.
+    #[non_exhaustive]
+    pub enum Template("template") {
+        CompensateFailure = "CompensateFailure",
+        CompensateSuccess = "CompensateSuccess",
+        Alternative = "Alternative",
+        NonRetriable = "NonRetriable",
+        RetriablePivot = "RetriablePivot",
+        NonRetriablePivot = "NonRetriablePivot",
+        ControlStateCritical = "ControlStateCritical",
+        ControlStateTrigger = "ControlStateTrigger",
+        ControlStateReachable = "ControlStateReachable",
+        ControlStateUnreachable = "ControlStateUnreachable",
+        Compensation = "Compensation",
+        ConditionalCompensation = "ConditionalCompensation",
+    }
+}
+
+/// All the templates.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct TemplateList {
+    /// Those about a component come first.
+    pub items: Vec<TemplateEntry>,
+}
+
+/// What a template is for, and what it means.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct TemplateEntry {
+    /// Its name.
+    pub template: Template,
+    /// What it asks, in a few words.
+    pub summary: String,
+    /// The fields that a requirement fills in. A `scope` other than `G` also takes `p`.
+    pub fields: Vec<String>,
+    /// What a design must have for the requirement to say anything.
+    pub prerequisite: Option<String>,
+    /// `LTL` or `CTL`.
+    pub logic: String,
+    /// `paper` if Bourne, Szabo and Sheng give its formulas, or else `corollary`.
+    pub origin: String,
+    /// A requirement, as a design would write it.
+    pub example: String,
+    /// Its meaning in each cardinality and scope.
+    pub forms: Vec<TemplateForm>,
+}
+
+/// A template in one cardinality and scope. C is `component`, S `control`, K `condition`, E `exec` and P `p`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct TemplateForm {
+    /// Null if the template has none.
+    pub card: Option<String>,
+    /// Null if the template has none.
+    pub scope: Option<String>,
+    /// In English.
+    pub sentence: String,
+    /// In temporal logic.
+    pub formula: String,
+}
+
+/// What a design needs before a template's trigger can happen.
+#[derive(Clone, Copy)]
+pub(crate) enum Prerequisite {
+    Fault,
+    Failure,
+    Completion,
+    Recover,
+}
+
+impl Prerequisite {
+    pub fn describe(self, component: &str) -> String {
+        match self {
+            Prerequisite::Fault => format!("a Fault from {component}"),
+            Prerequisite::Failure => format!("a Fault, Syncreq or Fail from {component}"),
+            Prerequisite::Completion => format!("a Success or a transition from {component}"),
+            Prerequisite::Recover => "a Recover message".into(),
+        }
+    }
+}
+
+impl TemplateList {
+    /// Explains each template.
+    pub fn all() -> TemplateList {
+        TemplateList { items: Template::ALL.iter().map(|template| template.explain()).collect() }
+    }
+}
+
+impl Template {
+    pub(crate) fn fields(self) -> &'static [&'static str] {
+        use Template::*;
+        match self {
+            CompensateFailure | CompensateSuccess | Alternative => &["component", "condition", "card", "scope"],
+            NonRetriable | RetriablePivot | NonRetriablePivot => &["component", "scope"],
+            ControlStateCritical | ControlStateTrigger | ControlStateReachable | ControlStateUnreachable => {
+                &["control", "condition", "scope"]
+            }
+            Compensation => &["condition"],
+            ConditionalCompensation => &["exec", "condition"],
+        }
+    }
+
+    pub(crate) fn prerequisites(self) -> &'static [Prerequisite] {
+        match self {
+            Template::CompensateFailure => &[Prerequisite::Fault],
+            Template::CompensateSuccess => &[Prerequisite::Completion, Prerequisite::Recover],
+            Template::Alternative | Template::NonRetriable => &[Prerequisite::Failure],
+            Template::RetriablePivot => &[Prerequisite::Completion],
+            Template::NonRetriablePivot => &[Prerequisite::Completion, Prerequisite::Failure],
+            Template::Compensation | Template::ConditionalCompensation => &[Prerequisite::Recover],
+            _ => &[],
+        }
+    }
+
+    fn summary_and_example(self) -> (&'static str, &'static str) {
+        use Template::*;
+        match self {
+            CompensateFailure => ("A component's fault is cleaned up", "component: Charge, condition: Release Hold"),
+            CompensateSuccess => ("A rollback undoes a completed component", "component: Charge, condition: Refund"),
+            Alternative => {
+                ("Something stands in for a failed component", "component: Card, condition: Invoice | Wallet")
+            }
+            NonRetriable => ("A failed component is not tried again", "component: Charge"),
+            RetriablePivot => ("A component may be retried, and its success commits", "component: Ship"),
+            NonRetriablePivot => ("A component's success commits, and its failure aborts", "component: Ship"),
+            ControlStateCritical => ("A control state has a precondition", "control: Done, condition: Charge & Ship"),
+            ControlStateTrigger => ("A condition leads to a control state", "control: Aborted, condition: Fraud"),
+            ControlStateReachable => ("A control state stays possible", "control: Done, condition: Charge.DELAY"),
+            ControlStateUnreachable => ("A condition rules out a control state", "control: Done, condition: Fraud"),
+            Compensation => ("Undoing a commit always does something", "condition: Notify"),
+            ConditionalCompensation => ("Undoing a commit depends on what ran", "exec: Ship, condition: Recall"),
+        }
+    }
+
+    /// Its formulas are made just as a requirement's are, of states that are named by letters.
+    pub fn explain(self) -> TemplateEntry {
+        let mut states = States::default();
+        let [c, s, k, e, p] = ["C", "S", "K", "E", "P"].map(|name| states.declare(name, 0).expect("these are names"));
+        let [condition, exec, p] = [k, e, p].map(|op| Condition::Atom(Atom::Running(op)));
+        let (id, control, card, scope) = (states.name(c).clone(), Atom::Running(s), Card::One, Scope::Global);
+        let plain = Requirement { id, line: 0, template: self, component: c, control, condition, exec, card, scope, p };
+
+        let [has_card, has_scope] = ["card", "scope"].map(|field| self.fields().contains(&field));
+        let (cards, scopes) =
+            (if has_card { Card::ALL } else { &[card] }, if has_scope { Scope::ALL } else { &[scope] });
+        let forms = iproduct!(cards, scopes).map(|(&card, &scope)| {
+            let requirement = Requirement { card, scope, ..plain.clone() };
+            TemplateForm {
+                card: has_card.then(|| card.to_string()),
+                scope: has_scope.then(|| scope.to_string()),
+                sentence: requirement.sentence(&states),
+                formula: requirement.formula(&states),
+            }
+        });
+        let (summary, example) = self.summary_and_example();
+        let prerequisites = self.prerequisites().iter().map(|each| each.describe("C"));
+        let is_published = matches!(self, Template::CompensateFailure | Template::ControlStateCritical);
+        TemplateEntry {
+            template: self,
+            summary: summary.into(),
+            fields: self.fields().iter().map(|&field| field.into()).collect(),
+            prerequisite: prerequisites.reduce(|first, second| format!("{first}, and {second}")),
+            logic: if self == Template::ControlStateReachable { "CTL" } else { "LTL" }.into(),
+            origin: if is_published { "paper" } else { "corollary" }.into(),
+            example: format!("{{id: R1, template: {self}, {example}}}"),
+            forms: forms.collect(),
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Puts into words what makes a design ill formed, and what is merely odd.
+
+use corollary_rules::{limits::PROBLEMS, quoted};
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::product::{Product, State};
+use crate::catalog::Prerequisite;
+use crate::design::{Atom, Design, Kind, Requirement};
+use crate::report::{DesignDefect, DesignDefectKind, DesignWarning};
+use crate::trace::Run;
+
+/// States that one message lists.
+const LISTED: usize = 5;
+
+/// The first few of each kind.
+pub(super) fn defects(design: &Design, product: &Product) -> Vec<DesignDefect> {
+    let misdirected = design.misdirected.iter().take(PROBLEMS).map(|(line, message)| DesignDefect {
+        kind: DesignDefectKind::Direction,
+        line: Some(*line),
+        message: message.clone(),
+        counterexample: None,
+    });
+    let reached = |kind, at: usize, message: String, conclusion: &str| {
+        let run = Run::along(design, product.path_to(at).into_iter().map(|at| product.states[at]));
+        let counterexample = Some(run.into_trace(None, conclusion.into()));
+        DesignDefect { kind, line: line_of(design, &product.states[at]), message, counterexample }
+    };
+    let deadlocks = product.states.iter().positions(|state| state.is_deadlock);
+    let deadlocks = deadlocks.map(|at| (at, why_stuck(design, &product.states[at]))).unique_by(|(_, why)| why.clone());
+    let deadlocks = deadlocks.take(PROBLEMS).map(|(at, why)| {
+        reached(DesignDefectKind::Deadlock, at, format!("deadlock: {why}"), "Nothing can happen after this.")
+    });
+
+    let mut explained = FxHashSet::default();
+    let livelocks = product.livelocks.iter().filter_map(|&at| {
+        let trap = (!explained.contains(&at)).then(|| product.reachable_from(at))?;
+        explained.extend(trap.iter().copied());
+        let ops = Vec::from_iter(trap.iter().filter_map(|&at| product.states[at].running).unique());
+        let names = ops.iter().take(LISTED).map(|&op| quoted(design.states.name(op))).join(", ");
+        let more = if ops.len() > LISTED { format!(" and {} more", ops.len() - LISTED) } else { String::new() };
+        let message = format!("livelock: a run can get caught in {names}{more}, and never end");
+        Some(reached(DesignDefectKind::Livelock, at, message, "No final state can be reached from here."))
+    });
+    misdirected.chain(deadlocks).chain(livelocks.take(PROBLEMS).unique_by(|each| each.message.clone())).collect()
+}
+
+/// That of the message which waits for an answer, or else of the running state.
+fn line_of(design: &Design, state: &State) -> Option<usize> {
+    let waiting = state.message.filter(|kind| !kind.lasts());
+    let row = design.rows.iter().find(|row| Some(row.op) == state.sender && Some(row.kind) == waiting);
+    row.map(|row| row.line).or(state.running.map(|op| design.states.line(op)))
+}
+
+fn why_stuck(design: &Design, state: &State) -> String {
+    let (control, name) = (state.control, |op| quoted(design.states.name(op)));
+    match (state.running, state.sender, state.message) {
+        (Some(op), _, Some(probe @ (Kind::Delay | Kind::Ping))) => {
+            format!("{} has no answer to a {probe} from {control}", name(op))
+        }
+        (Some(op), ..) => format!("{} has no transition, and no outcome that it can send to {control}", name(op)),
+        (None, Some(op), Some(kind)) => format!("{control} has no answer to a {kind} from {}", name(op)),
+        _ => "no Sync can be the first message".into(),
+    }
+}
+
+pub(super) fn unused(design: &Design, product: &Product) -> Vec<DesignWarning> {
+    let name = |op| quoted(design.states.name(op));
+    let states = product.unreachable.iter().map(|&op| (design.states.line(op), format!("{} never runs", name(op))));
+    let rows = product.never_sent.iter().map(|&at| &design.rows[at]).map(|row| {
+        let way = if row.kind.is_from_control() { "to" } else { "from" };
+        (row.line, format!("this {} {way} {} is never sent", row.kind, name(row.op)))
+    });
+    states.chain(rows).map(|(line, message)| DesignWarning { line: Some(line), message }).collect()
+}
+
+/// The events that a design has a row or a transition for.
+pub(super) struct Offered {
+    events: FxHashSet<Atom>,
+    has_recover: bool,
+}
+
+impl Offered {
+    pub fn by(design: &Design) -> Offered {
+        let messages = design.rows.iter().map(|row| Atom::Message(row.op, row.kind));
+        let successes = design.rows.iter().filter(|row| row.kind == Kind::Success).map(|row| row.op);
+        let moves = design.transitions.iter().filter(|(from, to)| from != to).map(|&(from, _)| from);
+        let events = messages.chain(successes.chain(moves).map(Atom::Completed)).collect();
+        Offered { events, has_recover: design.rows.iter().any(|row| row.kind == Kind::Recover) }
+    }
+
+    /// A message for each thing that the requirement counts on in vain.
+    pub fn lacks(&self, design: &Design, requirement: &Requirement) -> Vec<String> {
+        let Requirement { id, template, component, .. } = requirement;
+        let sends = |kind| self.events.contains(&Atom::Message(*component, kind));
+        let missing = template.prerequisites().iter().filter_map(|prerequisite| {
+            let is_met = match prerequisite {
+                Prerequisite::Fault => sends(Kind::Fault),
+                Prerequisite::Failure => Kind::FAILURES.into_iter().any(sends),
+                Prerequisite::Completion => self.events.contains(&Atom::Completed(*component)),
+                Prerequisite::Recover => self.has_recover,
+            };
+            let name = if *component == 0 { String::new() } else { quoted(design.states.name(*component)) };
+            (!is_met)
+                .then(|| format!("{id}: {template} needs {}, and the design has none", prerequisite.describe(&name)))
+        });
+        let events = requirement.named_atoms().filter(|atom| matches!(atom, Atom::Message(..) | Atom::Completed(_)));
+        let absent = events.filter(|event| !self.events.contains(event)).unique().take(LISTED);
+        let absent =
+            absent.map(|event| format!("{id} names {}, which the design lacks", design.states.describe(event)));
+        missing.chain(absent).collect()
+    }
+}

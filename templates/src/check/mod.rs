@@ -1,0 +1,201 @@
+//! Checks a design: the rules build its product, and then decide each requirement on that.
+
+mod defects;
+mod product;
+mod theory;
+mod verdicts;
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::time::{Duration, Instant};
+
+use corollary_engine::{Budget, EngineError};
+use corollary_rules::{Decision, Verdict};
+use itertools::Itertools;
+
+use self::product::Product;
+pub(crate) use self::product::State;
+use self::verdicts::Finding;
+use crate::design::{Atom, Control, Design, Kind, Op, Requirement, Scope};
+use crate::limits;
+use crate::logic::{Circuit, Goal};
+use crate::report::{DesignReport, DesignWarning, RequirementVerdict};
+use crate::trace::{DesignTrace, Run};
+
+/// Requirements times edges in one run of the rules. It bounds the memory that many requirements take.
+const EDGES_AT_ONCE: usize = 500_000;
+
+/// Checks designs.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Checker {
+    /// Threads.
+    pub workers: NonZeroUsize,
+    /// For one design.
+    pub time: Option<Duration>,
+    /// For the rows that the rules hold at once.
+    pub megabytes: u64,
+    /// Count a report with a warning as `unknown`, where it would be `passed`.
+    pub strict: bool,
+}
+
+impl Default for Checker {
+    fn default() -> Self {
+        Checker { workers: NonZeroUsize::MIN, time: None, megabytes: 1024, strict: false }
+    }
+}
+
+/// Why a design has no verdicts.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum CheckError {
+    /// It takes more time or memory than it may.
+    #[error("the design is too large to check: {0}. Check fewer requirements at once, or split those with many `&`")]
+    TooLarge(String),
+    /// The engine could not run.
+    #[error(transparent)]
+    Engine(EngineError),
+}
+
+impl From<EngineError> for CheckError {
+    fn from(error: EngineError) -> Self {
+        if let EngineError::OverBudget(cause) = error { CheckError::TooLarge(cause) } else { CheckError::Engine(error) }
+    }
+}
+
+/// What one check has used so far.
+struct Session<'a> {
+    checker: &'a Checker,
+    started: Instant,
+    trace_steps: Cell<usize>,
+}
+
+impl Session<'_> {
+    fn workers(&self) -> NonZeroUsize {
+        self.checker.workers
+    }
+
+    fn budget(&self) -> Result<Budget, CheckError> {
+        let left = |time: Duration| {
+            time.checked_sub(self.started.elapsed())
+                .ok_or_else(|| CheckError::TooLarge(format!("it took over {time:?}")))
+        };
+        let mut budget = Budget::default();
+        budget.time = self.checker.time.map(left).transpose()?;
+        budget.bytes = Some(self.checker.megabytes.saturating_mul(1 << 20));
+        Ok(budget)
+    }
+
+    fn count_trace_steps(&self, steps: usize) -> Result<(), CheckError> {
+        self.trace_steps.update(|before| before + steps);
+        let too_long = || CheckError::TooLarge(format!("its counterexamples have over {} steps", limits::TRACE_STEPS));
+        (self.trace_steps.get() <= limits::TRACE_STEPS).then_some(()).ok_or_else(too_long)
+    }
+}
+
+impl Checker {
+    /// A design that is not well formed still gets a verdict for each requirement.
+    pub fn check(&self, design: &Design) -> Result<DesignReport, CheckError> {
+        let session = Session { checker: self, started: Instant::now(), trace_steps: Cell::new(0) };
+        let circuits = Vec::from_iter(design.requirements.iter().map(|each| Circuit::new(&each.claim())));
+        let (mut defects, mut warnings, mut items) = (Vec::new(), Vec::new(), BTreeMap::new());
+        for (lasting, group) in by_lasting_messages(&circuits) {
+            let product = Product::explore(design, group.iter().flat_map(|&at| circuits[at].atoms()), &session)?;
+            if lasting.is_empty() {
+                (defects, warnings) = (defects::defects(design, &product), defects::unused(design, &product));
+            }
+            let edges: usize = product.successors.iter().map(Vec::len).sum();
+            for chunk in group.chunks((EDGES_AT_ONCE / edges).max(1)) {
+                let findings =
+                    verdicts::decide(&product, &Vec::from_iter(chunk.iter().map(|&at| &circuits[at])), &session)?;
+                for (&at, finding) in chunk.iter().zip(findings) {
+                    items.insert(at, verdict(design, &design.requirements[at], &circuits[at], &product, &finding));
+                }
+            }
+        }
+        let items = Vec::from_iter(items.into_values());
+        warnings.extend(doubts(design, &items));
+        warnings.sort_by_key(|warning| warning.line);
+
+        let status = if !defects.is_empty() || items.iter().any(|item| item.status == Verdict::Failed) {
+            Decision::Failed
+        } else if items.is_empty() || self.strict && !warnings.is_empty() {
+            Decision::Unknown
+        } else {
+            Decision::Passed
+        };
+        let (states, edges) = Product::size_in_full(design, &session)?.unzip();
+        let (digest, design, well_formed) = (design.digest(), design.name.clone(), defects.is_empty());
+        Ok(DesignReport { design, digest, status, well_formed, states, edges, defects, warnings, items })
+    }
+}
+
+/// Remembering such a message copies every state that can follow it, so only the requirements that name it pay for that.
+fn by_lasting_messages(circuits: &[Circuit]) -> BTreeMap<Vec<(Op, Kind)>, Vec<usize>> {
+    let mut groups = BTreeMap::from([(Vec::new(), Vec::new())]);
+    for (at, circuit) in circuits.iter().enumerate() {
+        let lasting = circuit.atoms().filter_map(|atom| match atom {
+            Atom::Message(op, kind) if kind.lasts() => Some((op, kind)),
+            _ => None,
+        });
+        groups.entry(lasting.sorted().dedup().collect()).or_default().push(at);
+    }
+    groups
+}
+
+fn verdict(
+    design: &Design,
+    of: &Requirement,
+    circuit: &Circuit,
+    product: &Product,
+    finding: &Finding,
+) -> RequirementVerdict {
+    RequirementVerdict {
+        requirement: of.id.clone(),
+        status: if finding.is_violated { Verdict::Failed } else { Verdict::Passed },
+        vacuous: !finding.is_triggered,
+        template: of.template,
+        line: of.line,
+        sentence: of.sentence(&design.states),
+        formula: of.formula(&design.states),
+        counterexample: finding.is_violated.then(|| trace(design, of, circuit, product, &finding.counterexample)),
+    }
+}
+
+fn trace(design: &Design, of: &Requirement, circuit: &Circuit, product: &Product, path: &[usize]) -> DesignTrace {
+    let (run, steps) = (Run::along(design, path.iter().map(|&at| product.states[at])), path.len() - 1);
+    let (last, goal) = (product.states[path[steps]], design.states.describe(of.control));
+    let Goal::Runs { breach, .. } = circuit.goal else {
+        let ahead = product.reachable_from(path[steps]).into_iter().map(|at| product.states[at].control);
+        let ends = ahead.filter(|control| Control::FINAL.contains(control)).sorted().dedup().join(" or ");
+        let conclusion = match of.scope {
+            Scope::Before => {
+                format!("From here no path reaches {goal} by the time of {}.", of.p.describe(&design.states))
+            }
+            _ if ends.is_empty() => format!("From here no path reaches {goal}, or any final state."),
+            _ => format!("From here no path reaches {goal}. A run can only end in {ends}."),
+        };
+        return run.into_trace(Some(steps), conclusion);
+    };
+    // The last state forgets its completion, and then stays as it is.
+    let settled = State { completed: last.completed.filter(|_| last.is_deadlock), ..last };
+    let holds = |at: usize, atom| path.get(at).map_or(&settled, |&state| &product.states[state]).holds(atom);
+    let trigger = circuit.along(breach, path.len() + 1, holds).iter().position(|&is| is).map(|at| at.min(steps));
+    let ending = if last.is_deadlock { "in a deadlock".into() } else { format!("in {}", last.control) };
+    let moment = trigger.filter(|&step| step > 0).map_or("from the start".into(), |step| format!("at step {step}"));
+    run.into_trace(trigger, format!("The requirement applies {moment} and is not met. The run ends {ending}."))
+}
+
+fn doubts(design: &Design, items: &[RequirementVerdict]) -> Vec<DesignWarning> {
+    let offered = defects::Offered::by(design);
+    let each = design.requirements.iter().zip(items).flat_map(|(requirement, item)| {
+        let within = if matches!(requirement.scope, Scope::With | Scope::Without) { " in its scope" } else { "" };
+        let vacuous =
+            item.vacuous.then(|| format!("{} passes vacuously: its trigger never happens{within}", requirement.id));
+        let messages = offered.lacks(design, requirement).into_iter().chain(vacuous);
+        messages.map(|message| DesignWarning { line: Some(requirement.line), message })
+    });
+    let none = items.is_empty().then(|| DesignWarning { line: None, message: "the design has no requirements".into() });
+    each.chain(none).collect()
+}

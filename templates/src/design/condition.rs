@@ -1,0 +1,142 @@
+//! Conditions: states and messages, joined by `&` and `|`.
+
+use corollary_rules::quoted;
+use itertools::Itertools;
+
+use super::vocabulary::{Atom, States, suffixed};
+use crate::limits;
+
+const OPERATORS: [char; 6] = ['&', '∧', '|', '∨', '(', ')'];
+
+#[derive(Clone, Debug)]
+pub(crate) enum Condition {
+    Atom(Atom),
+    All(Vec<Condition>),
+    Any(Vec<Condition>),
+}
+
+impl Condition {
+    pub fn parse(text: &str, states: &States) -> Result<Condition, String> {
+        let mut parser = Parser { rest: text.trim(), states, atoms: 0 };
+        let condition = parser.any(0)?;
+        if parser.rest.is_empty() { Ok(condition) } else { Err(parser.expected("`&` or `|`")) }
+    }
+
+    pub fn atoms(&self) -> Vec<Atom> {
+        match self {
+            Condition::Atom(atom) => vec![*atom],
+            Condition::All(parts) | Condition::Any(parts) => parts.iter().flat_map(Condition::atoms).collect(),
+        }
+    }
+
+    /// As a noun of a sentence.
+    pub fn describe(&self, states: &States) -> String {
+        let part = |part: &Condition| match part {
+            Condition::Atom(_) => part.describe(states),
+            _ => format!("({})", part.describe(states)),
+        };
+        match self {
+            Condition::Atom(atom) => states.describe(*atom),
+            Condition::All(parts) => parts.iter().map(part).join(" and "),
+            Condition::Any(parts) => parts.iter().map(part).join(" or "),
+        }
+    }
+}
+
+struct Parser<'a> {
+    rest: &'a str,
+    states: &'a States,
+    atoms: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn take(&mut self, spellings: &[&str]) -> bool {
+        let after = spellings.iter().find_map(|spelling| self.rest.strip_prefix(spelling));
+        after.map(|after| self.rest = after.trim_start()).is_some()
+    }
+
+    fn expected(&self, what: &str) -> String {
+        match self.rest {
+            "" => format!("expected {what} at the end of the condition"),
+            rest => format!("expected {what} before {}", quoted(rest)),
+        }
+    }
+
+    fn any(&mut self, depth: usize) -> Result<Condition, String> {
+        let mut parts = vec![self.all(depth)?];
+        while self.take(&["||", "|", "∨"]) {
+            parts.push(self.all(depth)?);
+        }
+        Ok(if parts.len() == 1 { parts.remove(0) } else { Condition::Any(parts) })
+    }
+
+    fn all(&mut self, depth: usize) -> Result<Condition, String> {
+        let mut parts = vec![self.part(depth)?];
+        while self.take(&["&&", "&", "∧"]) {
+            parts.push(self.part(depth)?);
+        }
+        Ok(if parts.len() == 1 { parts.remove(0) } else { Condition::All(parts) })
+    }
+
+    fn part(&mut self, depth: usize) -> Result<Condition, String> {
+        if !self.take(&["("]) {
+            return self.atom().map(Condition::Atom);
+        } else if depth == limits::NESTING {
+            return Err(format!("a condition nests at most {} deep", limits::NESTING));
+        }
+        let inner = self.any(depth + 1)?;
+        if self.take(&[")"]) { Ok(inner) } else { Err(self.expected("`)`")) }
+    }
+
+    fn atom(&mut self) -> Result<Atom, String> {
+        self.atoms += 1;
+        if self.atoms > limits::CONDITION_ATOMS {
+            return Err(format!("a condition names at most {} states and messages", limits::CONDITION_ATOMS));
+        } else if self.rest.starts_with('"') {
+            return self.quoted_atom();
+        }
+        let start = self.rest;
+        match self.word() {
+            "" => Err(self.expected("a state")),
+            word => self.states.atom(word).map_err(|unknown| self.likelier_cause(start, word).unwrap_or(unknown)),
+        }
+    }
+
+    /// Up to the next operator.
+    fn word(&mut self) -> &'a str {
+        let word;
+        (word, self.rest) = self.rest.split_at(self.rest.find(OPERATORS).unwrap_or(self.rest.len()));
+        word.trim_end()
+    }
+
+    fn quoted_atom(&mut self) -> Result<Atom, String> {
+        let mut pieces = Vec::new();
+        // A doubled quote stands for one.
+        while let Some(opened) = self.rest.strip_prefix('"') {
+            let piece;
+            (piece, self.rest) = opened.split_once('"').ok_or("a `\"` in the condition is not closed")?;
+            pieces.push(piece);
+        }
+        let name = pieces.join("\"");
+        self.rest = self.rest.trim_start();
+        if self.take(&["."]) {
+            suffixed(self.states.operational(&name)?, self.word())
+        } else {
+            self.states.either(&name)
+        }
+    }
+
+    fn likelier_cause(&self, start: &str, word: &str) -> Option<String> {
+        let mut names = self.states.all().map(|op| self.states.name(op));
+        if let Some(name) = names.find(|name| name.contains(OPERATORS) && start.starts_with(&***name)) {
+            Some(format!("{} has an operator in its name; put it in double quotes", quoted(name)))
+        } else if word.starts_with(['!', '¬']) || word.starts_with("not ") {
+            Some("a condition has no negation; the scope `not P` selects the runs without something".into())
+        } else {
+            let joins_states =
+                |by: &&str| word.contains(by) && word.split(by).all(|part| self.states.atom(part).is_ok());
+            let by = [" and ", " or ", ", "].into_iter().find(joins_states)?;
+            Some(format!("join the parts of a condition with `&` or `|`, not {}", quoted(by.trim())))
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! A design: operational behaviour, the messages between it and the control behaviour, and requirements.
+
+mod condition;
+mod file;
+mod read;
+mod requirement;
+mod vocabulary;
+
+use corollary_rules::Name;
+use itertools::Itertools;
+use sha2::{Digest, Sha256};
+
+pub(crate) use self::condition::Condition;
+pub(crate) use self::requirement::{Card, Requirement, Scope};
+pub(crate) use self::vocabulary::{Atom, Control, Kind, Op, States};
+
+/// A design that has been read. It may still be ill formed.
+#[derive(Clone, Debug)]
+pub struct Design {
+    pub(crate) name: Name,
+    pub(crate) states: States,
+    /// Sorted, and each once.
+    pub(crate) transitions: Vec<(Op, Op)>,
+    pub(crate) rows: Vec<Row>,
+    /// The line of each row that goes the wrong way, and why. They are not among `rows`.
+    pub(crate) misdirected: Vec<(usize, String)>,
+    pub(crate) requirements: Vec<Requirement>,
+}
+
+/// A message that may pass between a control state and an operational state. Its kind says which way.
+#[derive(Clone, Debug)]
+pub(crate) struct Row {
+    pub line: usize,
+    pub kind: Kind,
+    pub control: Control,
+    pub op: Op,
+    pub guard: Guard,
+}
+
+/// What the latest message must be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Guard {
+    Always,
+    NoMessage,
+    Any(Kind),
+    Exactly(Op, Kind),
+}
+
+impl Design {
+    /// The `name` in its file, or else the file's own.
+    pub fn name(&self) -> &Name {
+        &self.name
+    }
+
+    /// Drops every requirement but these. The error is about an id that the design lacks.
+    pub fn keep_requirements(&mut self, ids: &[Name]) -> Result<(), String> {
+        let known = || self.requirements.iter().map(|requirement| &*requirement.id);
+        if let Some(id) = ids.iter().find(|id| !known().contains(&&***id)) {
+            let hint = corollary_rules::suggestion(id, known());
+            return Err(format!("the design has no requirement {}{hint}", corollary_rules::quoted(id)));
+        }
+        self.requirements.retain(|requirement| ids.contains(&requirement.id));
+        Ok(())
+    }
+
+    /// Of what it says: comments, layout and encoding do not count.
+    pub(crate) fn digest(&self) -> String {
+        let states = self.states.all().map(|op| format!("state {}", self.states.name(op)));
+        let transitions = self.transitions.iter().map(|(from, to)| format!("step {from} {to}"));
+        let rows = self.rows.iter().map(|row| format!("row {} {} {} {:?}", row.kind, row.control, row.op, row.guard));
+        let misdirected = self.misdirected.iter().map(|(_, why)| format!("misdirected {why}"));
+        let requirements = self.requirements.iter().map(|each| format!("{}\t{}", each.id, each.formula(&self.states)));
+        digest(states.chain(transitions).chain(rows).chain(misdirected).chain(requirements))
+    }
+}
+
+/// The first half of the SHA-256 of some lines.
+pub(crate) fn digest(lines: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
+    let hash = lines.into_iter().fold(Sha256::new(), |hash, line| hash.chain_update(line).chain_update("\n"));
+    hash.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).join("")
+}

@@ -1,0 +1,163 @@
+//! Resolves the names in a design's file.
+
+use corollary_formats::{Fault, InputError, Text, read_yaml};
+use corollary_rules::{limits::PROBLEMS, quoted, suggestion};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use serde_saphyr::Spanned;
+
+use super::file::{File, Message, Word, line};
+use super::vocabulary::name;
+use super::{Atom, Condition, Control, Design, Guard, Kind, Row, States};
+use crate::limits;
+
+/// Gathers the first faults of a file, so that one reading shows them all.
+pub(super) struct Faults<'a> {
+    text: &'a Text<'a>,
+    found: Vec<Fault>,
+}
+
+impl Faults<'_> {
+    /// Once there are enough, nothing more is tried: looking for the nearest name is slow.
+    pub fn attempt<T>(&mut self, line: usize, read: impl FnOnce() -> Result<T, String>) -> Option<T> {
+        if self.found.len() >= PROBLEMS {
+            return None;
+        }
+        read().map_err(|message| self.found.push(self.text.remark(Some(line), message))).ok()
+    }
+
+    pub fn read<T>(&mut self, word: &Word, read: impl FnOnce(&str) -> Result<T, String>) -> Option<T> {
+        self.attempt(line(word), || read(word.value.trim()))
+    }
+
+    pub fn refuse(&mut self, line: usize, message: String) {
+        self.attempt(line, || Err::<(), _>(message));
+    }
+}
+
+impl Design {
+    /// Reads YAML or JSON.
+    pub fn read(text: &Text) -> Result<Design, InputError> {
+        let file = parse(text)?;
+        let (mut faults, mut states) = (Faults { text, found: Vec::new() }, States::default());
+        let stem = std::path::Path::new(text.name()).file_stem().unwrap_or_default().to_string_lossy();
+        let name = match &file.name {
+            Some(word) => faults.read(word, name),
+            None => faults.attempt(1, || name(&stem).map_err(|_| "the design needs a `name`".into())),
+        };
+        for state in &file.operational.states {
+            faults.read(state, |name| states.declare(name, line(state)));
+        }
+
+        let mut transitions = Vec::new();
+        for (from, successors) in &file.operational.transitions.unwrap_or_default().0 {
+            let from = faults.read(from, |name| states.operational(name));
+            transitions
+                .extend(successors.iter().filter_map(|to| from.zip(faults.read(to, |to| states.operational(to)))));
+        }
+        let transitions = transitions.into_iter().sorted().dedup().collect();
+        let (rows, misdirected) =
+            file.messages.iter().filter_map(|message| row(message, &states, &mut faults)).partition_result();
+
+        let (mut requirements, mut lines) = (Vec::new(), FxHashMap::default());
+        for written in file.requirements.iter().flatten() {
+            let id = &written.value.id;
+            if let Some(first) = lines.insert(id.value.trim(), line(id)) {
+                faults.refuse(line(id), format!("the id {} is already used on line {first}", quoted(&id.value)));
+            }
+            requirements.extend(super::Requirement::read(written, &states, &mut faults));
+        }
+
+        faults.found.sort_by_key(|fault| fault.place.line);
+        match name.filter(|_| faults.found.is_empty()) {
+            Some(name) => Ok(Design { name, states, transitions, rows, misdirected, requirements }),
+            None => Err(InputError(faults.found)),
+        }
+    }
+}
+
+fn parse(text: &Text) -> Result<File, InputError> {
+    if text.as_str().len() > limits::DESIGN_BYTES {
+        return Err(text.fault(None, format!("a design has at most {} MiB", limits::DESIGN_BYTES >> 20)));
+    }
+    let mut files: Vec<Spanned<File>> = read_yaml(text).map_err(with_nearest_field)?;
+    if let Some(second) = files.get(1) {
+        return Err(text.fault(Some(line(second)), "a second design starts here; give each a file of its own"));
+    }
+    let empty = || text.fault(None, "this is empty; a design has `operational`, `messages` and `requirements`");
+    let file = files.pop().ok_or_else(empty)?.value;
+    if let Some(beyond) = file.operational.states.get(limits::STATES) {
+        return Err(text.fault(Some(line(beyond)), format!("a design has at most {} states", limits::STATES)));
+    } else if let Some(beyond) = file.requirements.as_ref().and_then(|all| all.get(limits::REQUIREMENTS)) {
+        let message = format!("a design has at most {} requirements", limits::REQUIREMENTS);
+        return Err(text.fault(Some(line(beyond)), message));
+    }
+    Ok(file)
+}
+
+fn with_nearest_field(mut error: InputError) -> InputError {
+    for fault in &mut error.0 {
+        let parts =
+            fault.message.strip_prefix("unknown field `").and_then(|rest| rest.split_once("`, expected one of "));
+        if let Some((field, known)) = parts {
+            let hint = suggestion(field, known.split(", ").map(|name| name.trim_matches('`')));
+            let hint = if hint.is_empty() { format!("; use one of: {known}") } else { hint };
+            fault.message = format!("unknown field {}{hint}", quoted(field));
+        }
+    }
+    error
+}
+
+/// A row that goes the wrong way can be read, but makes the design ill formed.
+fn row(message: &Spanned<Message>, states: &States, faults: &mut Faults) -> Option<Result<Row, (usize, String)>> {
+    let Message { kind, from, to, guard: guard_text } = &message.value;
+    let kind = faults.read(kind, |word| Kind::in_any_case(word).map_or_else(|| word.parse(), Ok));
+    let [from, to] = [from, to].map(|end| faults.read(end, |name| states.either(name)));
+    let guard = match guard_text {
+        Some(text) => faults.attempt(line(text), || guard(&text.value.0, states)),
+        None => Some(Guard::Always),
+    };
+    let (line, kind, from, to, guard) = (line(message), kind?, from?, to?, guard?);
+    let controls: &[Control] = match kind {
+        Kind::Sync => &[Control::Activated],
+        Kind::Recover => &[Control::Rollback],
+        _ => &[Control::Activated, Control::Rollback],
+    };
+    match if kind.is_from_control() { (from, to) } else { (to, from) } {
+        (Atom::In(control), Atom::Running(op)) if controls.contains(&control) => {
+            if kind == Kind::Ack
+                && ![Guard::Always, Guard::Any(Kind::Ping), Guard::Exactly(op, Kind::Ping)].contains(&guard)
+            {
+                faults.refuse(line, "an Ack always answers a Ping, so it takes no other guard".into());
+            }
+            Some(Ok(Row { line, kind, control, op, guard }))
+        }
+        _ => {
+            let mut ends = [controls.iter().join(" or "), "an operational state".into()];
+            ends.rotate_left(usize::from(!kind.is_from_control()));
+            let ([source, target], [from, to]) = (ends, [from, to].map(|end| quoted(&states.describe(end))));
+            Some(Err((
+                line,
+                format!("{} goes from {source} to {target}, not from {from} to {to}", kind.with_article()),
+            )))
+        }
+    }
+}
+
+fn guard(text: &str, states: &States) -> Result<Guard, String> {
+    const FORMS: &str = "a guard is `no message`, a message type like `FAULT`, or one message like `Pay.FAULT`";
+    let text = text.trim();
+    let text = text.strip_prefix('[').and_then(|inner| inner.strip_suffix(']')).map_or(text, str::trim);
+    if text.eq_ignore_ascii_case("no message") {
+        return Ok(Guard::NoMessage);
+    } else if let Some(kind) = Kind::in_any_case(text) {
+        return Ok(Guard::Any(kind));
+    }
+    // A guard has no operators, so a name that holds one needs no quotes here.
+    let whole = states.atom(text).map(Condition::Atom);
+    match whole.or_else(|_| Condition::parse(text, states)) {
+        Ok(Condition::Atom(Atom::Message(op, kind))) => Ok(Guard::Exactly(op, kind)),
+        Err(cause) if text.contains('.') => Err(cause),
+        _ => Err(format!("{FORMS}, not {}", quoted(text))),
+    }
+}

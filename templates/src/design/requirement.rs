@@ -1,0 +1,117 @@
+//! A template, filled in.
+
+use corollary_rules::{Name, words};
+use serde_saphyr::Spanned;
+
+use super::file::{self, Word, line};
+use super::read::Faults;
+use super::vocabulary::name;
+use super::{Atom, Condition, Op, States};
+use crate::catalog::Template;
+use crate::limits;
+use crate::logic::Circuit;
+
+words! {
+    /// Where a requirement applies.
+    pub(crate) enum Scope("scope") {
+        Global = "G",
+        With = "P",
+        Without = "not P",
+        Before = "Before P",
+    }
+}
+
+words! {
+    /// How many failures or completions one recovery makes up for.
+    pub(crate) enum Card("cardinality") {
+        One = "1:1",
+        Many = "Many:1",
+    }
+}
+
+/// The fields that its template does not take have values that nothing reads.
+#[derive(Clone, Debug)]
+pub(crate) struct Requirement {
+    pub id: Name,
+    pub line: usize,
+    pub template: Template,
+    pub component: Op,
+    pub control: Atom,
+    pub condition: Condition,
+    pub exec: Condition,
+    pub card: Card,
+    pub scope: Scope,
+    pub p: Condition,
+}
+
+fn optional<T>(
+    word: &Option<Word>,
+    faults: &mut Faults,
+    absent: T,
+    read: impl FnOnce(&str) -> Result<T, String>,
+) -> Option<T> {
+    word.as_ref().map_or(Some(absent), |word| faults.read(word, read))
+}
+
+impl Requirement {
+    pub(super) fn read(written: &Spanned<file::Requirement>, states: &States, faults: &mut Faults) -> Option<Self> {
+        let (line, written) = (line(written), &written.value);
+        let (id, template) = (faults.read(&written.id, name), faults.read(&written.template, str::parse::<Template>));
+        let component = optional(&written.component, faults, 0, |name| states.operational(name));
+        let control = optional(&written.control, faults, Atom::Rest, |word| word.parse().map(Atom::In));
+        let [condition, exec, p] = [&written.condition, &written.exec, &written.p]
+            .map(|word| optional(word, faults, Condition::Any(Vec::new()), |text| Condition::parse(text, states)));
+        let card = optional(&written.card, faults, Card::One, str::parse);
+        let scope = optional(&written.scope, faults, Scope::Global, str::parse);
+
+        let (template, scope) = (template?, scope?);
+        let misfits = misfits(written, line, template, scope);
+        let fits = misfits.is_empty();
+        misfits.into_iter().for_each(|(line, message)| faults.refuse(line, message));
+        let (id, component, control, card) = (id.filter(|_| fits)?, component?, control?, card?);
+        let (condition, exec, p) = (condition?, exec?, p?);
+        let requirement = Requirement { id, line, template, component, control, condition, exec, card, scope, p };
+        faults.attempt(line, || {
+            let most = limits::TEMPORAL_OPERATORS;
+            let error =
+                || format!("the formula has over {most} past or future operators; each `&` adds one, so split it");
+            Circuit::new(&requirement.claim()).fits().then_some(requirement).ok_or_else(error)
+        })
+    }
+
+    /// All that its conditions name.
+    pub fn named_atoms(&self) -> impl Iterator<Item = Atom> {
+        [&self.condition, &self.exec, &self.p].into_iter().flat_map(Condition::atoms)
+    }
+}
+
+/// The fields that are missing, and those that would be ignored.
+fn misfits(written: &file::Requirement, start: usize, template: Template, scope: Scope) -> Vec<(usize, String)> {
+    let mut misfits = Vec::new();
+    let fields = [
+        ("component", &written.component),
+        ("control", &written.control),
+        ("condition", &written.condition),
+        ("exec", &written.exec),
+        ("card", &written.card),
+    ];
+    for (field, word) in fields {
+        match (template.fields().contains(&field), word) {
+            (true, None) if field != "card" => misfits.push((start, format!("{template} needs `{field}`"))),
+            (false, Some(word)) => misfits
+                .push((line(word), format!("{template} takes no `{field}`, only: {}", template.fields().join(", ")))),
+            _ => {}
+        }
+    }
+    let scope_line = written.scope.as_ref().map_or(start, line);
+    match (scope, &written.p) {
+        (Scope::Global, None) => {}
+        _ if !template.fields().contains(&"scope") => misfits.push((scope_line, format!("{template} takes no scope"))),
+        (Scope::Global, Some(p)) => {
+            misfits.push((line(p), "`p` goes with the scope `P`, `not P` or `Before P`".into()))
+        }
+        (_, None) => misfits.push((scope_line, format!("the scope `{scope}` needs the condition `p`"))),
+        _ => {}
+    }
+    misfits
+}

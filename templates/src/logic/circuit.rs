@@ -1,0 +1,167 @@
+//! A claim as gates, each after its inputs. Only two kinds of gate look beyond the present moment.
+
+use rustc_hash::FxHashMap;
+
+use super::{Binary, Claim, Formula, Unary};
+use crate::design::Atom;
+use crate::limits;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Gate {
+    /// Whether one of these holds.
+    Leaf(Vec<Atom>),
+    Not(usize),
+    And(usize, usize),
+    Or(usize, usize),
+    Once(usize),
+    Until(usize, usize),
+}
+
+/// The gates that decide a claim.
+#[derive(Clone, Copy)]
+pub(crate) enum Goal {
+    /// `violated` and `triggered` speak of a whole run, and `breach` of the moment of a duty that is not met.
+    Runs {
+        violated: usize,
+        triggered: usize,
+        breach: usize,
+    },
+    Branches {
+        trigger: usize,
+        through: usize,
+        goal: usize,
+    },
+}
+
+pub(crate) struct Circuit {
+    pub gates: Vec<Gate>,
+    pub goal: Goal,
+}
+
+impl Circuit {
+    pub fn new(claim: &Claim) -> Circuit {
+        let mut builder = Builder::default();
+        let goal = match claim {
+            Claim::Runs { premise, duties } => {
+                let in_scope = |moment: &Formula| {
+                    Formula::all(premise.iter().cloned().chain([Unary::Eventually.of(moment.clone())]))
+                };
+                let unmet = |(trigger, obligation)| Formula::all([trigger, Unary::Not.of(obligation)]);
+                let breach = Formula::any(duties.iter().cloned().map(unmet));
+                let trigger = Formula::any(duties.iter().map(|(trigger, _)| trigger.clone()));
+                let [violated, triggered, breach] =
+                    [in_scope(&breach), in_scope(&trigger), breach].map(|f| builder.add(&f));
+                Goal::Runs { violated, triggered, breach }
+            }
+            Claim::Branches { trigger, through, goal } => {
+                let through = builder.add(&Formula::all(through.clone()));
+                Goal::Branches { trigger: builder.add(trigger), through, goal: builder.add(goal) }
+            }
+        };
+        Circuit { gates: builder.gates, goal }
+    }
+
+    pub fn fits(&self) -> bool {
+        let past = self.gates.iter().filter(|gate| matches!(gate, Gate::Once(_))).count();
+        let future = self.gates.iter().filter(|gate| matches!(gate, Gate::Until(..))).count();
+        past.max(future) <= limits::TEMPORAL_OPERATORS
+    }
+
+    pub fn atoms(&self) -> impl Iterator<Item = Atom> {
+        self.gates.iter().flat_map(|gate| if let Gate::Leaf(atoms) = gate { &atoms[..] } else { &[] }).copied()
+    }
+
+    /// A gate's value at each moment of a run that stays in its last moment for ever.
+    pub fn along(&self, gate: usize, moments: usize, holds: impl Fn(usize, Atom) -> bool) -> Vec<bool> {
+        let mut values: Vec<Vec<bool>> = Vec::new();
+        for gate in &self.gates[..=gate] {
+            let mut own = vec![false; moments];
+            for step in 0..moments {
+                let at = if matches!(gate, Gate::Until(..)) { moments - 1 - step } else { step };
+                own[at] = match *gate {
+                    Gate::Leaf(ref atoms) => atoms.iter().any(|&atom| holds(at, atom)),
+                    Gate::Not(a) => !values[a][at],
+                    Gate::And(a, b) => values[a][at] && values[b][at],
+                    Gate::Or(a, b) => values[a][at] || values[b][at],
+                    Gate::Once(a) => values[a][at] || step > 0 && own[at - 1],
+                    Gate::Until(a, b) => values[b][at] || values[a][at] && step > 0 && own[at + 1],
+                };
+            }
+            values.push(own);
+        }
+        values.swap_remove(gate)
+    }
+}
+
+#[derive(Default)]
+struct Builder {
+    gates: Vec<Gate>,
+    numbers: FxHashMap<Gate, usize>,
+}
+
+impl Builder {
+    fn gate(&mut self, gate: Gate) -> usize {
+        *self.numbers.entry(gate).or_insert_with_key(|gate| {
+            self.gates.push(gate.clone());
+            self.gates.len() - 1
+        })
+    }
+
+    fn not(&mut self, a: usize) -> usize {
+        if let Gate::Not(inner) = self.gates[a] { inner } else { self.gate(Gate::Not(a)) }
+    }
+
+    fn truth(&mut self) -> usize {
+        let nothing = self.gate(Gate::Leaf(Vec::new()));
+        self.not(nothing)
+    }
+
+    fn add(&mut self, formula: &Formula) -> usize {
+        match formula {
+            Formula::Atom(atom) => self.gate(Gate::Leaf(vec![*atom])),
+            Formula::All(parts) => {
+                let parts = Vec::from_iter(parts.iter().map(|part| self.add(part)));
+                parts.into_iter().reduce(|a, b| self.gate(Gate::And(a, b))).unwrap_or_else(|| self.truth())
+            }
+            Formula::Any(parts) => {
+                let atoms =
+                    parts.iter().filter_map(|part| if let Formula::Atom(atom) = part { Some(*atom) } else { None });
+                let leaf = self.gate(Gate::Leaf(atoms.collect()));
+                parts.iter().filter(|part| !matches!(part, Formula::Atom(_))).fold(leaf, |a, part| {
+                    let b = self.add(part);
+                    self.gate(Gate::Or(a, b))
+                })
+            }
+            Formula::Unary(operator, a) => {
+                let a = self.add(a);
+                self.unary(*operator, a)
+            }
+            Formula::Binary(a, operator, b) => {
+                let (a, b) = (self.add(a), self.add(b));
+                let gate = match operator {
+                    Binary::Implies => Gate::Or(self.not(a), b),
+                    Binary::Until => Gate::Until(a, b),
+                    Binary::WeakUntil => Gate::Or(self.gate(Gate::Until(a, b)), self.unary(Unary::Always, a)),
+                };
+                self.gate(gate)
+            }
+        }
+    }
+
+    fn unary(&mut self, operator: Unary, a: usize) -> usize {
+        match operator {
+            Unary::Not => self.not(a),
+            Unary::Once => self.gate(Gate::Once(a)),
+            Unary::Eventually => {
+                let truth = self.truth();
+                self.gate(Gate::Until(truth, a))
+            }
+            Unary::Always | Unary::Historically => {
+                let opposite = self.not(a);
+                let dual =
+                    self.unary(if operator == Unary::Always { Unary::Eventually } else { Unary::Once }, opposite);
+                self.not(dual)
+            }
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The formula of each template, in each scope and cardinality.
+
+use super::Binary::{Implies, Until, WeakUntil};
+use super::Unary::{Always, Eventually, Historically, Not, Once};
+use super::{Formula, Notation};
+use crate::catalog::Template;
+use crate::design::Control::{Aborted, Activated, Done, Rollback};
+use crate::design::{Atom, Card, Kind, Requirement, Scope, States};
+
+pub(crate) enum Claim {
+    /// LTL: on each run that ends and meets the premise, an obligation holds wherever its trigger does.
+    Runs { premise: Option<Formula>, duties: Vec<(Formula, Formula)> },
+    /// CTL: wherever the trigger holds, some path leads to the goal, and keeps to `through` before that.
+    Branches { trigger: Formula, through: Option<Formula>, goal: Formula },
+}
+
+impl Claim {
+    pub fn write(&self, notation: &mut impl Notation) -> String {
+        match self {
+            Claim::Runs { premise, duties } => {
+                let duty = |(trigger, obligation): (Formula, Formula)| Always.of(Implies.of(trigger, obligation));
+                let duties = Formula::all(duties.iter().cloned().map(duty));
+                notation.write(&premise.iter().fold(duties, |duties, premise| Implies.of(premise.clone(), duties)))
+            }
+            Claim::Branches { trigger, through, goal } => {
+                let trigger = notation.operand(trigger);
+                let path = match through {
+                    Some(through) => format!("E[{} U {}]", notation.operand(through), notation.operand(goal)),
+                    None => notation.prefixed("EF", goal),
+                };
+                format!("AG({trigger} -> {path})")
+            }
+        }
+    }
+}
+
+impl Requirement {
+    pub fn formula(&self, mut states: &States) -> String {
+        self.claim().write(&mut states)
+    }
+
+    pub fn claim(&self) -> Claim {
+        let (component, condition) = (self.component, &self.condition);
+        let (control, p) = (Formula::Atom(self.control), Formula::now(&self.p));
+        let is = |state| Formula::Atom(Atom::In(state));
+        let completed = || Formula::Atom(Atom::Completed(component));
+        let run = || Formula::all([is(Activated), Atom::Running(component).into()]);
+        let failed = || Formula::any(Kind::FAILURES.map(|kind| Atom::Message(component, kind).into()));
+        let undone = |since: Vec<Formula>| Formula::all(since.into_iter().chain([Eventually.of(is(Rollback))]));
+
+        let deadline = (self.scope == Scope::Before).then(|| p.clone());
+        // The goal must come, and neither these nor the deadline before it.
+        let reach = |avoided: &[Formula], goal: Formula| match avoided.len() + deadline.iter().len() {
+            0 => Eventually.of(goal),
+            _ => Until.of(Formula::all(avoided.iter().chain(&deadline).map(|each| Not.of(each.clone()))), goal),
+        };
+        let never = |banned: Formula| match &deadline {
+            None => Always.of(Not.of(banned)),
+            Some(deadline) => WeakUntil.of(Not.of(banned), deadline.clone()),
+        };
+        let follows = |avoided: &[Formula]| Formula::spread(condition, &|part| reach(avoided, part));
+        let recovers = || follows((self.card == Card::One).then(run).as_slice());
+        let commits = || (completed(), reach(&[is(Rollback), is(Aborted)], is(Done)));
+
+        let duties = match self.template {
+            Template::CompensateFailure => vec![(Atom::Message(component, Kind::Fault).into(), recovers())],
+            Template::CompensateSuccess => vec![(undone(vec![completed()]), recovers())],
+            Template::Alternative => vec![(failed(), recovers())],
+            Template::NonRetriable => vec![(failed(), never(run()))],
+            Template::RetriablePivot => vec![commits(), (run(), Eventually.of(Formula::any([is(Done), is(Aborted)])))],
+            Template::NonRetriablePivot => vec![commits(), (failed(), reach(&[run(), is(Done)], is(Aborted)))],
+            Template::ControlStateCritical => {
+                let in_time = deadline.clone().map(|deadline| Historically.of(Not.of(deadline)));
+                vec![(control, Formula::all([Formula::once(condition)].into_iter().chain(in_time)))]
+            }
+            Template::ControlStateTrigger => vec![(Formula::now(condition), reach(&[], control))],
+            Template::ControlStateUnreachable => vec![(Formula::now(condition), never(control))],
+            Template::Compensation => vec![(undone(vec![is(Done)]), follows(&[]))],
+            Template::ConditionalCompensation => {
+                vec![(undone(vec![is(Done), Formula::once(&self.exec)]), follows(&[]))]
+            }
+            Template::ControlStateReachable => {
+                let history = match self.scope {
+                    Scope::With => Some(Once.of(p)),
+                    Scope::Without => Some(Not.of(Once.of(p))),
+                    Scope::Global | Scope::Before => None,
+                };
+                let trigger = Formula::all([Formula::now(condition)].into_iter().chain(history));
+                return Claim::Branches { trigger, through: deadline.map(|deadline| Not.of(deadline)), goal: control };
+            }
+        };
+        let premise = match self.scope {
+            Scope::With => Some(Eventually.of(p)),
+            Scope::Without => Some(Always.of(Not.of(p))),
+            Scope::Global | Scope::Before => None,
+        };
+        Claim::Runs { premise, duties }
+    }
+}

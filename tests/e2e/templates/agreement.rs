@@ -1,0 +1,77 @@
+//! Verdicts, counterexamples and defects, against the naive model.
+
+use corollary_rules::Verdict;
+use corollary_templates::{Checker, DesignDefectKind, DesignReport, Template};
+use serde_json::Value;
+
+use super::meaning::{Coverage, Meaning};
+use super::naive::Model;
+use super::{check, generate, list, read, seeds, text};
+
+fn assert_same_product(design: &Value, model: &Model, report: &DesignReport) {
+    let edges = model.edges.iter().map(Vec::len).sum();
+    assert_eq!((report.states, report.edges), (Some(model.states.len()), Some(edges)), "{design}");
+    let livelocks = model.livelocks();
+    assert_eq!(report.well_formed, livelocks.is_empty() && model.deadlocks.is_empty(), "{design}");
+    for (kind, states) in [(DesignDefectKind::Deadlock, &model.deadlocks), (DesignDefectKind::Livelock, &livelocks)] {
+        let defects = Vec::from_iter(report.defects.iter().filter(|defect| defect.kind == kind));
+        assert_eq!(defects.is_empty(), states.is_empty(), "{design}");
+        for defect in defects {
+            assert!(states.contains(model.replay(defect.counterexample.as_ref().unwrap()).last().unwrap()), "{design}");
+        }
+    }
+    for state in list(&design["operational"]["states"]).iter().map(text) {
+        let is_told = report.warnings.iter().any(|warning| warning.message == format!("`{state}` never runs"));
+        assert_eq!(is_told, model.states.iter().all(|each| each.running != state), "{design}");
+    }
+}
+
+/// Every counterexample replays, violates its requirement, and is as short as any.
+pub fn assert_agrees(design: &Value, report: &DesignReport) {
+    let model = Model::of(design);
+    assert_same_product(design, &model, report);
+    let (runs, horizon) = model.short_runs();
+    for (written, item) in list(&design["requirements"]).iter().zip(&report.items) {
+        let (meaning, trace) = (Meaning::of(written), item.counterexample.as_ref());
+        let (steps, case) = (trace.map(|trace| trace.steps.len()), || format!("{written}\n{item:?}\n{design}"));
+        assert_eq!(item.status == Verdict::Failed, trace.is_some(), "{}", case());
+        if item.template == Template::ControlStateReachable {
+            assert_eq!((!item.vacuous, steps), meaning.on_branches(&model), "{}", case());
+            assert!(trace.is_none_or(|trace| meaning.is_cut_off(&model, &model.replay(trace))), "{}", case());
+            continue;
+        }
+        if let Some(trace) = trace {
+            let (_, breach) = meaning.on_run(&model, &model.settled(&model.replay(trace)));
+            assert!(breach.is_some() && breach.min(steps) == trace.trigger, "{}", case());
+        }
+        let judged = Vec::from_iter(runs.iter().map(|run| (meaning.on_run(&model, run), run.len() - 2)));
+        let shortest = judged.iter().find(|((_, breach), _)| breach.is_some()).map(|&(_, steps)| steps);
+        assert_eq!(steps.filter(|&steps| horizon.is_none_or(|horizon| steps <= horizon)), shortest, "{}", case());
+        let is_triggered = judged.iter().any(|&((is_triggered, _), _)| is_triggered);
+        assert!(item.vacuous != is_triggered || !item.vacuous && horizon.is_some(), "{}", case());
+    }
+}
+
+#[test]
+fn random_designs_agree_with_the_naive_checker() {
+    let (mut coverage, mut ill_formed) = (Coverage::default(), 0);
+    for seed in seeds(40) {
+        let design = generate::design(seed, 2);
+        let report = check(&design);
+        assert_agrees(&design, &report);
+        for (written, item) in list(&design["requirements"]).iter().zip(&report.items).filter(|(_, item)| !item.vacuous)
+        {
+            *coverage.count(written, item.status == Verdict::Passed) += 1;
+        }
+        ill_formed += u64::from(!report.well_formed);
+    }
+    coverage.assert_both_verdicts_of(generate::FORMS);
+    assert!((1..seeds(40).end).contains(&ill_formed));
+}
+
+#[test]
+fn the_number_of_workers_changes_no_counterexample() {
+    let (design, mut checker) = (generate::design(1, 10), Checker::default());
+    checker.workers = 4.try_into().unwrap();
+    assert_eq!(checker.check(&read(&design)).unwrap(), check(&design));
+}

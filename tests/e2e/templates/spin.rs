@@ -1,0 +1,68 @@
+//! The Promela export, and through it every LTL verdict, against Spin.
+
+use std::process::Command;
+
+use corollary_rules::Verdict;
+use corollary_templates::{DesignDefectKind, Template};
+use serde_json::{Value, json};
+
+use super::meaning::Coverage;
+use super::{check, generate, list, payment, push, seeds};
+use crate::support::{Run, Sandbox};
+
+/// Compiling is what takes time, so all of a design's claims are in one verifier.
+fn assert_spin_agrees(design: &Value) {
+    let (sandbox, report) = (Sandbox::new(), check(design));
+    let model = sandbox.write("design.json", design.to_string()).run("model-check design.json --export promela");
+    sandbox.write("design.pml", model.exits(0).out);
+    let run = |program: &str, arguments: &str| {
+        Run::of(Command::new(program).args(arguments.split(' ')).current_dir(sandbox.path("")), b"").exits(0).out
+    };
+    run("spin", "-a design.pml");
+    run("cc", "-O0 -w -DNOREDUCE -o pan pan.c");
+    let passes = |claim: &str| {
+        let out = run(sandbox.path("pan").to_str().unwrap(), &format!("-a -n -w12 -N {claim}"));
+        let is_whole = out.contains(&format!("({claim})")) && !out.contains("depth too small");
+        assert!(is_whole && (out.contains("errors: 0") || out.contains("errors: 1")), "{out}");
+        out.contains("errors: 0")
+    };
+    assert_eq!(passes("no_deadlock"), report.defects.iter().all(|defect| defect.kind != DesignDefectKind::Deadlock));
+    for item in report.items.iter().filter(|item| item.template != Template::ControlStateReachable) {
+        assert_eq!(passes(&format!("req_{}", item.requirement)), item.status == Verdict::Passed, "{item:?}\n{design}");
+    }
+}
+
+#[test]
+#[ignore = "needs Spin and a C compiler"]
+fn spin_agrees_on_the_payment_design_whatever_its_names() {
+    let mut design = payment();
+    let requirement = json!({"id": "TR8", "template": "ControlStateTrigger", "control": "Done", "condition": "Resale"});
+    push(&mut design["requirements"], requirement);
+    assert_spin_agrees(&serde_json::from_str(&design.to_string().replace("Resale", "*/ od é /* ??/ \\\\")).unwrap());
+}
+
+#[test]
+#[ignore = "needs Spin and a C compiler"]
+fn spin_agrees_on_each_template_in_each_scope() {
+    const CANDIDATES: usize = 12;
+    let mut coverage = Coverage::default();
+    for seed in seeds(12) {
+        // Of the candidates for each form, take one with the verdict that Spin has seen least.
+        let mut design = generate::design(seed, CANDIDATES);
+        let report = check(&design);
+        let candidates = Vec::from_iter(list(&design["requirements"]).iter().zip(&report.items));
+        let chosen = candidates.chunks(CANDIDATES).filter(|form| form[0].1.template != Template::ControlStateReachable);
+        let chosen = chosen.map(|form| {
+            let seen = form.iter().map(|&(written, item)| {
+                (item.vacuous, *coverage.count(written, item.status == Verdict::Passed), written, item.status)
+            });
+            let (is_vacuous, _, written, status) =
+                seen.min_by_key(|&(is_vacuous, seen, ..)| (is_vacuous, seen)).unwrap();
+            *coverage.count(written, status == Verdict::Passed) += usize::from(!is_vacuous);
+            written.clone()
+        });
+        design["requirements"] = chosen.collect();
+        assert_spin_agrees(&design);
+    }
+    coverage.assert_both_verdicts_of(generate::FORMS - 4);
+}
