@@ -1,3 +1,26 @@
 //! Corollary's catalog of verifiers, its orchestration language, and its certificates.
+//!
+//! A [`Catalog`] makes a [`Plan`] for a component. A [`Session`] runs plans through a [`Runner`], which alone starts
+//! processes, and gives an [`Assessment`] of each. A [`Ledger`] turns that into records, with a signed [`Envelope`].
 
 #![warn(missing_docs)]
+
+mod adapters;
+mod assessment;
+mod catalog;
+mod certificates;
+mod plan;
+mod reputation;
+mod run;
+mod tcol;
+mod theory;
+
+pub use self::assessment::{Assessment, Cell, Finding, Kind, Report};
+pub use self::catalog::{Candidate, Catalog};
+pub use self::certificates::{
+    Certificate, CertificateList, CertificateRow, Certificates, Certified, Envelope, Ledger, PrivateKey, PublicKey,
+    Signature, Standing,
+};
+pub use self::plan::Plan;
+pub use self::reputation::{Reputation, Reputations, Timing};
+pub use self::run::{Ending, Execution, Invocation, Runner, Session};

@@ -7,12 +7,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_rules::{Basis, Decision, Gate, Question, Status, WaiverRow};
+use corollary_certification::Certified;
+use corollary_rules::{Basis, Decision, Gate, Status, WaiverRow};
 
 use crate::arguments::{Globals, Location};
 use crate::base::{self, Base};
 use crate::output::{self, Format, GateReport, Progress, coloured, counted};
 use crate::{Exit, values};
+
+/// How often to ask a server again, where it does not hold the answer.
+const SERVER_POLL: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 pub struct Check {
@@ -27,6 +31,10 @@ pub struct Check {
     /// Count a pass only if a result on the target itself says so
     #[arg(long)]
     observed: bool,
+
+    /// Demand of each component a valid certificate signed by this public key; repeatable
+    #[arg(long, value_name = "FILE")]
+    trust: Vec<PathBuf>,
 
     /// Exit 2 unless the target is this combination
     #[arg(long, value_name = "COMBINATION", value_parser = NonEmpty::new())]
@@ -61,9 +69,11 @@ impl Check {
         (question.target, question.property, question.observed, question.expect) =
             (self.target, self.property, self.observed, self.expect);
         question.at = self.at;
+        let trusted = super::certification::trusted_keys(&self.trust)?;
+        let certified = (!trusted.is_empty()).then(|| Certified::new(&question, &trusted));
         let gate = match self.wait.filter(|_| !matches!(globals.location, Location::Files(_))) {
-            Some(patience) => wait_for(globals, &question, patience)?,
-            None => base::ask(globals, &question)?,
+            Some(patience) => wait_for(globals, &question, certified.as_ref(), patience)?,
+            None => base::reading(globals, |base| ask(base, &question, certified.as_ref()))?,
         };
 
         let report = GateReport { target: &question.target, only_observed: question.observed, gate: &gate };
@@ -93,20 +103,34 @@ impl Check {
     }
 }
 
-fn wait_for(globals: &Globals, question: &corollary_rules::Check, patience: Duration) -> Result<Gate> {
+fn ask(base: Base, question: &corollary_rules::Check, certified: Option<&Certified>) -> Result<Gate> {
+    certified.map_or_else(|| base.ask(question), |certified| base.ask(certified))
+}
+
+fn wait_for(
+    globals: &Globals,
+    question: &corollary_rules::Check,
+    certified: Option<&Certified>,
+    patience: Duration,
+) -> Result<Gate> {
     let started = Instant::now();
     base::reading(globals, |base| {
         let _progress = Progress::spinner("waiting for the gate to be decided");
-        match base {
-            Base::Served(client) => Ok(client.check_within(question, patience.saturating_sub(started.elapsed()))?),
-            Base::Embedded(base) => loop {
-                let gate = question.ask(base)?;
-                if gate.decision != Decision::Unknown || started.elapsed() >= patience {
-                    return Ok(gate);
+        if let (Base::Served(client), None) = (base, certified) {
+            return Ok(client.check_within(question, patience.saturating_sub(started.elapsed()))?);
+        }
+        loop {
+            let gate = ask(base, question, certified)?;
+            if gate.decision != Decision::Unknown || started.elapsed() >= patience {
+                return Ok(gate);
+            }
+            match base {
+                Base::Served(_) => std::thread::sleep(SERVER_POLL),
+                Base::Embedded(base) => {
+                    std::thread::sleep(base::POLL);
+                    base.refresh()?;
                 }
-                std::thread::sleep(base::POLL);
-                base.refresh()?;
-            },
+            }
         }
     })
 }

@@ -1,0 +1,76 @@
+//! Reads cbmc's list of checks. A bound that is too low, or a function without a body, fails a check as a bug does.
+
+use corollary_rules::quoted;
+
+use super::{Goal, Output, Reading};
+use crate::catalog::entries::TacticEntry;
+
+/// With these, cbmc reports success for what it has not looked at.
+const UNSOUND: [&str; 5] = ["--depth", "--no-assertions", "--no-unwinding-assertions", "--partial-loops", "--cover"];
+
+struct Check<'a> {
+    id: &'a str,
+    /// With its line.
+    description: &'a str,
+    status: &'a str,
+}
+
+impl Check<'_> {
+    fn read(line: &str) -> Option<Check<'_>> {
+        let (id, rest) = line.trim_end().strip_prefix('[')?.split_once("] ")?;
+        rest.rsplit_once(": ").map(|(description, status)| Check { id, description, status })
+    }
+
+    /// It is about the analysis, and not about the program.
+    fn is_limit(&self) -> bool {
+        self.id.contains(".unwind.") || self.id.contains(".no-body.") || self.id.ends_with(".recursion")
+    }
+
+    fn is_named(&self, property: &str) -> bool {
+        let text = self.description.split_once("line ").and_then(|(_, rest)| rest.split_once(' '));
+        self.id.contains(".assertion.") && text.is_some_and(|(_, text)| text == property)
+    }
+}
+
+pub(super) fn check(tactic: &TacticEntry) -> Result<(), String> {
+    let command = tactic.command.iter().flat_map(|command| command.split_whitespace());
+    let words = Vec::from_iter(command.chain(tactic.options.iter().map(|option| &**option)));
+    let is_bounded = words.iter().any(|word| matches!(*word, "--unwind" | "--unwindset"));
+    match words.iter().find(|word| UNSOUND.contains(word)) {
+        Some(word) => Err(format!("with `{word}`, cbmc's success proves nothing")),
+        None if tactic.command.is_some() && is_bounded && !words.contains(&"--unwinding-assertions") => {
+            Err("a bound on loops proves nothing without `--unwinding-assertions`".into())
+        }
+        None => Ok(()),
+    }
+}
+
+pub(super) fn read(output: &Output, goal: &Goal) -> Reading {
+    let says = |verdict| output.text.lines().any(|line| line.trim_end() == verdict);
+    let is_success = output.code == 0 && says("VERIFICATION SUCCESSFUL");
+    if !is_success && (output.code != 10 || !says("VERIFICATION FAILED")) {
+        let complaint = output.text.lines().find(|line| line.to_ascii_lowercase().contains("error"));
+        return Reading::Inconclusive(complaint.map_or_else(|| output.ending(), |line| line.trim().into()));
+    }
+    let checks = Vec::from_iter(output.text.lines().filter_map(Check::read));
+    let is_own = |check: &&Check| match goal.is_standard {
+        true => !check.is_limit() && !goal.others.iter().any(|other| check.is_named(other)),
+        false => check.is_named(goal.property),
+    };
+    if let Some(failed) = checks.iter().filter(is_own).find(|check| check.status == "FAILURE") {
+        return Reading::Refuted(failed.description.into());
+    }
+    let open = checks.iter().filter(|check| check.is_limit() || is_own(check)).find(|check| check.status != "SUCCESS");
+    Reading::Inconclusive(match open {
+        Some(check) if check.id.contains(".no-body.") => check.description.into(),
+        Some(check) if check.is_limit() => format!("the bound is too low; raise `--unwind` ({})", check.description),
+        Some(check) => format!("cbmc left open {}, as another check failed", check.description),
+        None if !goal.is_standard && !checks.iter().any(|check| is_own(&check)) => {
+            format!("cbmc met no assertion named {}", quoted(goal.property))
+        }
+        None if !is_success && checks.iter().all(|check| check.status == "SUCCESS") => {
+            "cbmc failed, and lists no check that did".into()
+        }
+        None => return Reading::Proved,
+    })
+}

@@ -1,0 +1,73 @@
+//! Reads the output of Spin's `pan`, which exits 0 and prints `errors: 0` after a search that it gave up, too.
+
+use itertools::Itertools;
+
+use super::{Goal, Output, Reading};
+
+/// `pan` counts its own troubles as errors too, such as a state vector that is too small.
+const COUNTEREXAMPLES: [&str; 8] = [
+    "assertion violated",
+    "invalid end state",
+    "acceptance cycle",
+    "accept stutter",
+    "accept cycle found",
+    "non-progress cycle",
+    "end state in claim reached",
+    "event_trace error",
+];
+
+const DOUBTS: [(&str, &str); 10] = [
+    ("max search depth too small", "the search depth was too small; raise it with an option like `-m1000000`"),
+    ("reached -DMEMLIM bound", "the search reached its memory bound"),
+    ("out of memory", "the search ran out of memory"),
+    ("Bit statespace search", "a bit-state search can miss states"),
+    ("Hash-Compact", "a search with hash compaction can miss states"),
+    ("Scheduling Restriction", "a search with bounded context switches can miss states"),
+    ("requires -a flag", "the search did not look for acceptance cycles, which needs `-a`"),
+    ("(disabled by -", "an option turned one of the checks off"),
+    ("Search not completed", "the search was not completed"),
+    ("Search incomplete", "the search was not completed"),
+];
+
+/// Promela's names have no hyphens.
+fn claim(property: &str) -> String {
+    property.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+}
+
+pub(super) fn arguments(goal: &Goal) -> [String; 3] {
+    let kind = if goal.is_standard { "standard" } else { "named" };
+    [claim(goal.property), kind.into(), goal.others.iter().map(|other| claim(other)).join(" ")]
+}
+
+/// What follows the `+` of a check that a search made.
+fn made<'a>(search: &'a str, check: &str) -> Option<&'a str> {
+    search.lines().find_map(|line| line.trim().strip_prefix(check)?.split_once('+')).map(|(_, rest)| rest.trim())
+}
+
+pub(super) fn read(output: &Output, goal: &Goal) -> Reading {
+    let text = output.text;
+    let error = text.split_once("pan:1: ").map(|(_, rest)| rest.split_once('\n').unwrap_or((rest, "")));
+    if let Some((error, rest)) = error.filter(|(error, _)| COUNTEREXAMPLES.iter().any(|kind| error.starts_with(kind))) {
+        let claim =
+            made(rest, "never claim").map(|name| format!(", against the claim {}", name.trim_matches(['(', ')'])));
+        return Reading::Refuted(format!("{}{}", error.trim(), claim.unwrap_or_default()));
+    }
+    let searches = Vec::from_iter(text.split("Full statespace search for:").skip(1));
+    let is_clean = |search: &&str| search.lines().any(|line| line.trim_end().ends_with(", errors: 0"));
+    let own = format!("({})", claim(goal.property));
+    let is_for_goal = |search: &&str| match made(search, "never claim") {
+        Some(name) => name == own && made(search, "acceptance").is_some(),
+        None => goal.is_standard && made(search, "invalid end states").is_some(),
+    };
+    let doubt = DOUBTS.iter().find(|(sign, _)| text.contains(sign)).map(|(_, doubt)| doubt.to_string());
+    Reading::Inconclusive(match error.map(|(error, _)| format!("pan gave up: {}", error.trim())).or(doubt) {
+        Some(doubt) => doubt,
+        None if output.code != 0 || searches.is_empty() || !searches.iter().all(is_clean) => {
+            let complaint = text.lines().find(|line| line.to_ascii_lowercase().contains("error:"));
+            complaint.map_or_else(|| output.ending(), |line| line.trim().into())
+        }
+        None if searches.iter().any(is_for_goal) => return Reading::Proved,
+        None if goal.is_standard => "a claim turned the search for deadlocks off; also search with `-DNOCLAIM`".into(),
+        None => format!("no search with `-a` had the claim {own}"),
+    })
+}

@@ -1,0 +1,30 @@
+//! Reads z3's answers to negated goals. It skips a command that it cannot read, and answers anyway.
+
+use super::{Output, Reading};
+
+pub(super) fn read(output: &Output) -> Reading {
+    let (mut proofs, mut doubt, mut is_before_goal) = (0, None, false);
+    // Once a command is skipped, even `sat` may be the answer to another question.
+    let mut skipped: Option<&str> = None;
+    for line in output.text.lines().map(str::trim) {
+        match line {
+            // `z3.sh` prints these two. The file's own goals are not the ad hoc property's.
+            "with an ad hoc property" => is_before_goal = true,
+            "the ad hoc property" | "\"the ad hoc property\"" => is_before_goal = false,
+            "sat" | "unsat" | "unknown" if is_before_goal => {}
+            "sat" if skipped.is_none() => return Reading::Refuted("sat: the negated goal has a model".into()),
+            "unsat" => proofs += 1,
+            "unknown" | "timeout" => doubt = doubt.or(Some(line)),
+            // Asking for a model or a proof that there is not changes no assertion.
+            _ if proofs > 0 && ["is not available", "is not enabled"].iter().any(|end| line.contains(end)) => {}
+            _ if line.starts_with("(error") || line == "unsupported" => skipped = skipped.or(Some(line)),
+            _ => {}
+        }
+    }
+    match skipped.or(doubt) {
+        Some(line) => Reading::Inconclusive(format!("z3 answered {line}")),
+        None if !matches!(output.code, 0 | 1) => Reading::Inconclusive(output.ending()),
+        None if proofs == 0 => Reading::Inconclusive("z3 gave no verdict; a goal ends with `(check-sat)`".into()),
+        None => Reading::Proved,
+    }
+}

@@ -1,0 +1,137 @@
+//! What tactics found, and what that amounts to.
+
+use std::collections::{BTreeMap, HashMap};
+
+use corollary_rules::{Decision, Name, words};
+use serde::{Deserialize, Serialize};
+
+use crate::theory::{Facts, VERDICTS, text};
+
+words! {
+    /// Who states a property.
+    #[non_exhaustive]
+    pub enum Kind("kind of property") {
+        /// A tactic:
+        Standard = "standard",
+        /// A component's entry in the catalog:
+        AdHoc = "ad-hoc",
+        /// A source file:
+        Annotated = "annotated",
+    }
+}
+
+/// What one tactic last found on one platform.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The tactic's name.
+    pub tactic: Name,
+    /// Null if it never got to run.
+    pub platform: Option<Name>,
+    /// Null is inconclusive.
+    pub verdict: Option<bool>,
+    /// Why it is not true.
+    pub reason: Option<String>,
+    /// Whether the run was ended from outside, before its time.
+    pub cancelled: bool,
+    /// How long the run took.
+    pub seconds: f64,
+    /// The file with all that it printed.
+    pub log: Option<String>,
+}
+
+/// One property of one file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Cell {
+    /// From the catalog's folder.
+    pub file: String,
+    /// The property's name.
+    pub property: Name,
+    /// Who states it.
+    pub kind: Kind,
+    /// Whether a certificate needs it.
+    pub mandatory: bool,
+    /// What the findings of all the component's certifiers amount to.
+    pub status: Decision,
+    /// By tactic, and then in the order of its platforms.
+    pub findings: Vec<Finding>,
+}
+
+/// One run of one certifier's orchestration.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The certifier's name.
+    pub certifier: Name,
+    /// The SHA-256 of all that the verdicts depend on: the files, the certifier, its tactics and their scripts.
+    pub digest: String,
+    /// Whether it is from an earlier run on the same digest.
+    pub reused: bool,
+    /// Why the orchestration did not come to its own end. It has then proved nothing.
+    pub cut_short: Option<String>,
+    /// How long it took.
+    pub seconds: f64,
+    /// How long its context says that it takes.
+    pub stated_seconds: Option<f64>,
+    /// By file.
+    pub cells: Vec<Cell>,
+}
+
+/// All that is known of one component, as its files were.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Assessment {
+    /// The component's name.
+    pub component: Name,
+    /// Only `passed` means that it is certified.
+    pub decision: Decision,
+    /// Each property, of all its files together.
+    pub properties: BTreeMap<Name, Decision>,
+    /// Each file with its SHA-256.
+    pub files: BTreeMap<String, String>,
+    /// One for each certifier.
+    pub reports: Vec<Report>,
+}
+
+impl Assessment {
+    pub(crate) fn new(component: Name, files: BTreeMap<String, String>, mut reports: Vec<Report>) -> Assessment {
+        let (mut facts, mut properties) = (Facts::new(&VERDICTS), BTreeMap::new());
+        for report in &reports {
+            if report.cut_short.is_some() {
+                facts.add("unfinished", &[(&*report.certifier).into()]);
+            }
+            for cell in &report.cells {
+                let row = [&*report.certifier, &cell.file, &cell.property].map(Into::into);
+                let verdicts = cell.findings.iter().filter_map(|finding| finding.verdict);
+                let relations = verdicts.map(|holds| if holds { "proves" } else { "refutes" }).chain(["asked"]);
+                relations.chain(cell.mandatory.then_some("mandatory")).for_each(|relation| facts.add(relation, &row));
+                properties.insert(cell.property.clone(), Decision::Passed);
+            }
+        }
+        let derived = facts.derive();
+        let status = |value: &_| text(value).parse::<Decision>().expect("the rules name decisions");
+        let rows = Vec::from_iter(derived.rows("cell"));
+        let cells: HashMap<_, _> =
+            rows.iter().map(|row| ([0, 1, 2].map(|at| text(&row[at])), status(&row[3]))).collect();
+        for Report { certifier, cells: own, .. } in &mut reports {
+            for cell in own {
+                let derived = cells.get(&[&**certifier, &cell.file, &cell.property]).copied();
+                cell.status = derived.unwrap_or(Decision::Unknown);
+            }
+        }
+        for row in derived.rows("against_property") {
+            properties.get_mut(text(&row[0])).into_iter().for_each(|worst| *worst = status(&row[1]).max(*worst));
+        }
+        let decision = derived.rows("against_certificate").map(|row| status(&row[0])).max();
+        Assessment { component, decision: decision.unwrap_or(Decision::Passed), properties, files, reports }
+    }
+
+    pub(crate) fn report(&self, certifier: &str) -> Option<&Report> {
+        self.reports.iter().find(|report| &*report.certifier == certifier)
+    }
+
+    pub(crate) fn cells(&self) -> impl Iterator<Item = &Cell> {
+        self.reports.iter().flat_map(|report| &report.cells)
+    }
+}

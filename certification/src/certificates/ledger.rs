@@ -1,0 +1,177 @@
+//! What a base holds on certification, read from its documents.
+//!
+//! Each document's name is a component's, a space, and a certificate's id or the number of a part.
+
+use std::collections::{BTreeMap, HashMap};
+
+use corollary_rules::{Document, DocumentList, Documents, Name, words};
+use itertools::Itertools;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Certificate, Envelope};
+use crate::assessment::Assessment;
+
+pub(super) const CERTIFICATE: &str = "certificate";
+pub(super) const REVOCATION: &str = "revocation";
+pub(super) const VERDICTS: &str = "verdicts";
+
+words! {
+    /// Whether a certificate still counts. It never moves back in this order.
+    #[non_exhaustive]
+    pub enum Standing("standing") {
+        Valid = "valid",
+        /// The component's files have changed since. It is still true of the files that it names:
+        Superseded = "superseded",
+        /// The verdicts that it rests on were withdrawn:
+        Withdrawn = "withdrawn",
+        Revoked = "revoked",
+    }
+}
+
+/// A stored certificate.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct CertificateRow {
+    /// What the envelope claims. Only its signature can vouch for that.
+    #[serde(flatten)]
+    pub certificate: Certificate,
+    /// Whether it still counts.
+    pub standing: Standing,
+    /// Why not.
+    pub reason: Option<String>,
+    /// Who stored it.
+    pub source: Name,
+    /// As it was signed.
+    pub envelope: Envelope,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Revocation {
+    pub standing: Standing,
+    pub reason: String,
+    pub time: Option<Timestamp>,
+}
+
+/// What one source last stored of one component.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Dossier {
+    pub assessment: Assessment,
+    /// The property and the source of each result that came of it.
+    pub results: Vec<(Name, Name)>,
+    /// How many documents hold it.
+    #[serde(skip)]
+    pub parts: usize,
+}
+
+/// The certificates and verdicts of some components, at one revision. It also makes the records that change them.
+pub struct Ledger {
+    pub(super) revision: u64,
+    /// The source that it writes under, and whether that is a reporter's, which can write under no other.
+    pub(super) author: Option<(Name, bool)>,
+    /// Oldest first.
+    pub(super) certificates: BTreeMap<Name, Vec<CertificateRow>>,
+    revocations: HashMap<String, Revocation>,
+    /// By component and source.
+    pub(super) dossiers: BTreeMap<(Name, Name), Dossier>,
+}
+
+fn halves(document: &Document) -> (&str, &str) {
+    document.name.rsplit_once(' ').unwrap_or_default()
+}
+
+impl Ledger {
+    /// Reads it for these components, or for all. `ask` puts a question to the base.
+    pub fn read<E>(
+        components: Option<&[Name]>,
+        ask: impl Fn(&Documents) -> Result<DocumentList, E>,
+    ) -> Result<Ledger, E> {
+        Ledger::read_kinds(components, true, ask)
+    }
+
+    pub(super) fn read_kinds<E>(
+        components: Option<&[Name]>,
+        with_verdicts: bool,
+        ask: impl Fn(&Documents) -> Result<DocumentList, E>,
+    ) -> Result<Ledger, E> {
+        let wanted: Option<std::collections::HashSet<&str>> =
+            components.map(|all| all.iter().map(|name| &**name).collect());
+        let mut question = Documents::default();
+        question.prefix = components.and_then(|all| all.iter().exactly_one().ok()).map(|only| format!("{only} "));
+        let kinds = &[CERTIFICATE, REVOCATION, VERDICTS][..if with_verdicts { 3 } else { 2 }];
+        let mut lists = loop {
+            let lists = kinds.iter().map(|kind| {
+                question.kind = kind.to_string();
+                ask(&question)
+            });
+            let lists: Vec<DocumentList> = lists.try_collect()?;
+            match lists.iter().map(|list| list.revision).minmax().into_option() {
+                // A write came between the answers.
+                Some((first, last)) if first != last => question.at = Some(last),
+                _ => break lists,
+            }
+        };
+        let is_wanted = |each: &Document| wanted.as_ref().is_none_or(|wanted| wanted.contains(halves(each).0));
+        lists.iter_mut().for_each(|list| list.items.retain(is_wanted));
+        let (certificates, revocations, dossiers) = Default::default();
+        let mut ledger = Ledger { revision: lists[0].revision, author: None, certificates, revocations, dossiers };
+        lists[1].items.iter().for_each(|document| ledger.add_revocation(document));
+        lists[0].items.iter().for_each(|document| _ = ledger.add_certificate(document));
+        ledger.certificates.values_mut().for_each(|rows| rows.sort_by_key(|row| row.certificate.created));
+        let parts = lists.get(2).into_iter().flat_map(|list| &list.items);
+        for ((component, source), parts) in parts.into_group_map_by(|each| (halves(each).0, &each.source)) {
+            let dossier = serde_json::from_str::<Dossier>(&parts.iter().map(|part| &part.text).join("")).ok();
+            if let Some(dossier) = dossier.filter(|dossier| &*dossier.assessment.component == component) {
+                let key = (dossier.assessment.component.clone(), source.clone());
+                ledger.dossiers.insert(key, Dossier { parts: parts.len(), ..dossier });
+            }
+        }
+        Ok(ledger)
+    }
+
+    /// One counts whoever stored it, and even if it cannot be read: it can only close a gate.
+    fn add_revocation(&mut self, document: &Document) {
+        let unread = || Revocation { standing: Standing::Revoked, reason: document.text.to_string(), time: None };
+        let (id, new) = (halves(document).1, serde_json::from_str(&document.text).unwrap_or_else(|_| unread()));
+        if new.standing > self.standing(id).0 {
+            self.revocations.insert(id.into(), new);
+        }
+    }
+
+    fn add_certificate(&mut self, document: &Document) -> Option<()> {
+        let envelope: Envelope = serde_json::from_str(&document.text).ok()?;
+        let certificate = envelope.claims().ok().filter(|each| halves(document) == (&each.component, &each.id))?;
+        let (standing, reason) = self.standing(&certificate.id);
+        let (reason, source) = (reason.map(String::from), document.source.clone());
+        let rows = self.certificates.entry(certificate.component.clone()).or_default();
+        rows.push(CertificateRow { certificate, standing, reason, source, envelope });
+        Some(())
+    }
+
+    /// Names the source whose verdicts it reuses and replaces. A reporter can write under no other.
+    pub fn writing_as(self, source: Name, is_reporter: bool) -> Ledger {
+        Ledger { author: Some((source, is_reporter)), ..self }
+    }
+
+    /// The revision that it reflects.
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    /// Of the certificate with this id, with the reason if it is not valid.
+    pub fn standing(&self, id: &str) -> (Standing, Option<&str>) {
+        self.revocations.get(id).map_or((Standing::Valid, None), |found| (found.standing, Some(&found.reason)))
+    }
+
+    /// By component, and then oldest first.
+    pub fn certificates(&self) -> impl Iterator<Item = &CertificateRow> {
+        self.certificates.values().flatten()
+    }
+
+    /// What the source that it writes as last stored of a component.
+    pub fn assessment(&self, component: &Name) -> Option<&Assessment> {
+        let key = (component.clone(), self.author.as_ref()?.0.clone());
+        self.dossiers.get(&key).map(|dossier| &dossier.assessment)
+    }
+}

@@ -1,0 +1,122 @@
+//! The questions about certificates.
+
+use corollary_rules::{Check, Decision, Documents, Error, Gate, KnowledgeBase, Name, Question, Scope, quoted};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{CertificateRow, Ledger, PublicKey, Standing};
+
+/// Asks for the stored certificates.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[serde(default, deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+#[non_exhaustive]
+pub struct Certificates {
+    /// Only this component's.
+    pub component: Option<String>,
+    /// Only those whose id starts with this.
+    pub id: Option<String>,
+    /// Also those that are no longer valid.
+    pub all: bool,
+    /// Answer as of this revision.
+    pub at: Option<u64>,
+}
+
+/// Certificates by component, and then oldest first.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct CertificateList {
+    /// The revision that it reflects.
+    pub revision: u64,
+    /// The certificates.
+    pub items: Vec<CertificateRow>,
+}
+
+/// Asks the gate, and demands of each of the target's components a valid certificate from a trusted key.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+#[non_exhaustive]
+pub struct Certified {
+    /// An application's name, or else a combination.
+    pub target: String,
+    /// The trusted public keys, each as the line between the markers of its PEM file.
+    pub trust: Vec<String>,
+    /// The properties to ask for, instead of the required ones.
+    #[serde(default)]
+    #[param(required = false)]
+    pub property: Vec<String>,
+    /// Count a pass only if a result on the target itself says so.
+    #[serde(default)]
+    #[param(required = false)]
+    pub observed: bool,
+    /// Refuse to answer unless the target is this combination.
+    pub expect: Option<String>,
+    /// Answer as of this revision.
+    pub at: Option<u64>,
+}
+
+fn ledger(base: &KnowledgeBase, scope: &Scope, components: Option<&[Name]>, at: Option<u64>) -> Result<Ledger, Error> {
+    Ledger::read_kinds(components, false, |question: &Documents| {
+        let mut question = question.clone();
+        question.at = at.or(question.at);
+        question.ask_within(base, scope)
+    })
+}
+
+impl Question for Certificates {
+    type Answer = CertificateList;
+
+    fn ask_within(&self, base: &KnowledgeBase, scope: &Scope) -> Result<CertificateList, Error> {
+        let component: Option<Name> = self.component.as_deref().map(str::parse).transpose().map_err(Error::Invalid)?;
+        let ledger = ledger(base, scope, component.as_ref().map(std::slice::from_ref), self.at)?;
+        let is_asked = |row: &CertificateRow| {
+            (self.all || row.standing == Standing::Valid)
+                && row.certificate.id.starts_with(self.id.as_deref().unwrap_or(""))
+        };
+        let items = ledger.certificates.into_values().flatten().filter(is_asked).collect();
+        Ok(CertificateList { revision: ledger.revision, items })
+    }
+}
+
+impl Certified {
+    /// A gate's question, with the keys to trust.
+    pub fn new(check: &Check, trusted: &[PublicKey]) -> Certified {
+        let Check { target, property, observed, expect, at, .. } = check.clone();
+        Certified { target, trust: trusted.iter().map(PublicKey::to_string).collect(), property, observed, expect, at }
+    }
+}
+
+impl Question for Certified {
+    type Answer = Gate;
+
+    fn ask_within(&self, base: &KnowledgeBase, scope: &Scope) -> Result<Gate, Error> {
+        let trusted = self.trust.iter().map(|key| key.parse().map_err(|cause| format!("in `trust`: {cause}")));
+        let trusted: Vec<PublicKey> = trusted.try_collect().map_err(Error::Invalid)?;
+        let (mut check, Certified { target, property, observed, expect, at, .. }) = (Check::default(), self.clone());
+        (check.target, check.property, check.observed, check.expect, check.at) =
+            (target, property, observed, expect, at);
+        let mut gate = check.ask_within(base, scope)?;
+        let components = gate.items.iter().take(1).flat_map(|row| row.combination.components());
+        let components: Vec<Name> = components.map(|name| name.parse()).try_collect().map_err(Error::Invalid)?;
+        // A tenant learns only whether its own components are certified, and no source or reason.
+        let ledger = ledger(base, &Scope::ALL, Some(&components), Some(gate.revision))?;
+        for component in &components {
+            let rows = ledger.certificates.get(component).map_or(&[][..], Vec::as_slice);
+            let is_trusted = |row: &&CertificateRow| row.envelope.verify(&trusted).is_ok();
+            if rows.iter().filter(|row| row.standing == Standing::Valid).any(|row| is_trusted(&row)) {
+                continue;
+            }
+            let name = quoted(component);
+            let (decision, message) = match rows.iter().rfind(is_trusted).map(|row| row.standing) {
+                Some(Standing::Revoked) => (Decision::Failed, format!("the certificate of {name} is revoked")),
+                Some(standing) => (Decision::Unknown, format!("the certificate of {name} is {standing}")),
+                None if rows.is_empty() => (Decision::Unknown, format!("{name} has no certificate")),
+                None => (Decision::Unknown, format!("{name} has no certificate from a trusted key")),
+            };
+            gate.object(decision, message);
+        }
+        Ok(gate)
+    }
+}

@@ -1,0 +1,84 @@
+//! What one certifier asks of one component: which properties of which files, and of which tactics.
+
+use corollary_rules::{Name, quoted};
+use serde::Serialize;
+
+use super::annotations::{Assertion, Notation};
+use super::content::Files;
+use super::paths;
+use crate::adapters::Adapter;
+use crate::assessment::Kind;
+use crate::catalog::{Catalog, Certifier, Component, Tactic};
+
+/// One property of one file.
+#[derive(Clone, Serialize)]
+pub(crate) struct Duty {
+    pub file: String,
+    pub property: Name,
+    pub kind: Kind,
+    pub is_mandatory: bool,
+    pub spec: Option<String>,
+    /// Their places in the catalog, which are no part of the content.
+    #[serde(skip)]
+    pub tactics: Vec<usize>,
+}
+
+/// Spin and cbmc take up a mandatory assertion in their own notation unasked.
+fn takes(tactic: &Tactic, assertion: &Assertion) -> bool {
+    let is_asked = tactic.entry.annotated || assertion.is_mandatory;
+    match tactic.entry.adapter {
+        Adapter::Spin => is_asked && assertion.notation == Notation::Claim,
+        Adapter::Cbmc => is_asked && assertion.notation == Notation::Call,
+        _ => tactic.entry.annotated,
+    }
+}
+
+/// Those that no tactic takes are here too, for the caller to judge.
+pub(super) fn duties(
+    catalog: &Catalog,
+    (component, certifier): (&Component, &Certifier),
+    names: &[String],
+    files: &mut Files,
+) -> Result<Vec<Duty>, String> {
+    let mut duties = Vec::<Duty>::new();
+    for file in names {
+        let first = duties.len();
+        let mut ask = |property: &Name, kind, is_mandatory, spec, takes: &dyn Fn(&Tactic) -> bool| {
+            let is_able = |at: &usize| catalog.tactics[*at].reads(file) && takes(&catalog.tactics[*at]);
+            let tactics = Vec::from_iter(certifier.tactics.iter().copied().filter(is_able));
+            match duties[first..].iter_mut().find(|duty| duty.property == *property) {
+                // A tactic that its `files` keep from this one narrows its standard properties.
+                _ if kind == Kind::Standard && tactics.is_empty() => {}
+                Some(same) => {
+                    same.is_mandatory |= is_mandatory;
+                    same.tactics.extend(Vec::from_iter(tactics.into_iter().filter(|at| !same.tactics.contains(at))));
+                }
+                None => duties.push(Duty {
+                    file: file.clone(),
+                    property: property.clone(),
+                    kind,
+                    is_mandatory,
+                    spec,
+                    tactics,
+                }),
+            }
+        };
+        for (name, is_mandatory) in &certifier.properties {
+            ask(name, Kind::Standard, *is_mandatory, None, &|tactic| tactic.entry.properties.contains(name));
+        }
+        for each in &component.entry.ad_hoc {
+            if certifier.properties.iter().any(|(name, _)| *name == each.name) {
+                return Err(format!("its ad hoc property {} has the name of a standard one", quoted(&each.name)));
+            }
+            let is_read = |at: &usize| catalog.tactics[*at].entry.ad_hoc && catalog.tactics[*at].reads(file);
+            if each.file.as_ref().map_or(certifier.tactics.iter().any(is_read), |only| paths::selects(only, file)) {
+                let spec = each.spec.as_deref().map(paths::tidy);
+                ask(&each.name, Kind::AdHoc, each.mandatory != Some(false), spec, &|tactic| tactic.entry.ad_hoc);
+            }
+        }
+        for each in files.get(file)?.assertions.as_ref().map_err(String::clone)? {
+            ask(&each.name, Kind::Annotated, each.is_mandatory, None, &|tactic| takes(tactic, each));
+        }
+    }
+    Ok(duties)
+}

@@ -1,0 +1,128 @@
+//! Runs plans side by side. A [`Runner`] starts the processes.
+
+mod driver;
+mod interpreter;
+mod work;
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use self::work::Work;
+use crate::assessment::{Assessment, Report};
+use crate::plan::{Job, Plan, content};
+
+/// A script to run.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Invocation<'a> {
+    /// Whose it is.
+    pub component: &'a str,
+    /// What it is for: the tactic, and then the file and the property, or an action.
+    pub purpose: &'a [&'a str],
+    /// Where it starts.
+    pub folder: &'a Path,
+    /// The shell command that `/bin/sh` is appended to, if it runs on another platform.
+    pub prefix: Option<&'a str>,
+    /// For that shell's standard input. `COROLLARY_SCRATCH` must name an empty folder.
+    pub script: &'a str,
+    /// How long it may take.
+    pub limit: Duration,
+}
+
+/// How a script came to its end.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Ending {
+    /// By itself.
+    Exited,
+    /// At its limit.
+    TimedOut,
+    /// When it was told to.
+    Cancelled,
+    /// For this reason, it could not be run or its output cannot be had.
+    Broken(String),
+}
+
+/// What became of an [`Invocation`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Execution {
+    /// How it ended.
+    pub ending: Ending,
+    /// Its standard output and error, as they came.
+    pub output: Vec<u8>,
+    /// Where that is kept.
+    pub log: Option<String>,
+}
+
+impl Execution {
+    /// Without output.
+    pub fn new(ending: Ending) -> Execution {
+        Execution { ending, output: Vec::new(), log: None }
+    }
+}
+
+/// Starts processes.
+pub trait Runner: Sync {
+    /// Returns when nothing of the script runs any longer, which is soon after `cancel` is set.
+    fn run(&self, invocation: &Invocation, cancel: &AtomicBool) -> Execution;
+}
+
+/// One sitting of certification.
+pub struct Session<'a> {
+    runner: &'a dyn Runner,
+    jobs: NonZeroUsize,
+    cancel: &'a AtomicBool,
+    /// The jobs that no component is left for. Tactics borrow them, to verify several files at once.
+    spare: AtomicUsize,
+}
+
+impl<'a> Session<'a> {
+    /// `jobs` components are certified at a time. The tactics that an orchestration sets side by side always are.
+    pub fn new(runner: &'a dyn Runner, jobs: NonZeroUsize, cancel: &'a AtomicBool) -> Self {
+        Session { runner, jobs, cancel, spare: AtomicUsize::new(0) }
+    }
+
+    /// Hands over assessments as they come. An error sets `cancel`, and after that no other plan is begun.
+    pub fn run<E>(&self, plans: &[Plan], mut take: impl FnMut(Vec<Assessment>) -> Result<(), E>) -> Result<(), E> {
+        let (next, (done, assessed), workers) =
+            (AtomicUsize::new(0), mpsc::channel(), self.jobs.get().min(plans.len()));
+        self.spare.store(self.jobs.get() - workers, Ordering::Relaxed);
+        std::thread::scope(|scope| {
+            for done in std::iter::repeat_n(done, workers) {
+                let waiting = std::iter::from_fn(|| plans.get(next.fetch_add(1, Ordering::Relaxed)));
+                scope.spawn(move || {
+                    for plan in waiting.take_while(|_| !self.cancel.load(Ordering::Relaxed)) {
+                        let _ = done.send(self.assess(plan));
+                    }
+                    self.spare.fetch_add(1, Ordering::Relaxed);
+                });
+            }
+            let taken =
+                assessed.iter().try_for_each(|one| take([one].into_iter().chain(assessed.try_iter()).collect()));
+            taken.inspect_err(|_| self.cancel.store(true, Ordering::Relaxed))
+        })
+    }
+
+    fn assess(&self, plan: &Plan) -> Assessment {
+        let known = |job: &Job| job.known.clone().map(|report| Report { reused: true, ..report });
+        let reports = plan.jobs.iter().map(|job| known(job).unwrap_or_else(|| self.report(plan, job)));
+        Assessment::new(plan.component.clone(), plan.files(), reports.collect())
+    }
+
+    fn report(&self, plan: &Plan, job: &Job) -> Report {
+        let (work, started) = (Work::new(self, plan, job), Instant::now());
+        let mut cut_short = driver::drive(&work);
+        let (seconds, mut cells) = (started.elapsed().as_secs_f64(), work.into_cells());
+        // Nobody knows which version the tools saw.
+        if let Some(change) = content::first_change(&plan.catalog.folder, job.sources.iter().chain(&job.scripts)) {
+            cut_short = Some(format!("while it ran, {change}"));
+            cells.iter_mut().for_each(|cell| cell.findings.clear());
+        }
+        let (certifier, stated_seconds) = (job.certifier.entry.name.clone(), job.certifier.context.stated_seconds());
+        Report { certifier, digest: job.digest.clone(), reused: false, cut_short, seconds, stated_seconds, cells }
+    }
+}

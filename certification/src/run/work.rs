@@ -1,0 +1,228 @@
+//! What tactics do when their actions are activated.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+use corollary_rules::{Decision, Name};
+use itertools::Itertools;
+
+use super::{Ending, Invocation, Session};
+use crate::adapters::script::{Marker, Script};
+use crate::adapters::{Adapter, Goal, Output, Reading};
+use crate::assessment::{Cell, Finding, Kind};
+use crate::catalog::Tactic;
+use crate::catalog::entries::PlatformEntry;
+use crate::plan::{Duty, Job, Plan};
+use crate::tcol::Action;
+
+const REASON_CHARS: usize = 300;
+/// How long `release` may take after an interrupt.
+const HASTE: Duration = Duration::from_secs(3);
+
+/// By tactic and platform.
+type Findings = BTreeMap<(usize, usize), Finding>;
+
+pub(super) struct Work<'a> {
+    pub session: &'a Session<'a>,
+    pub job: &'a Job<'a>,
+    plan: &'a Plan<'a>,
+    folder: PathBuf,
+    /// For each duty.
+    findings: Mutex<Vec<Findings>>,
+}
+
+fn inconclusive(tactic: &Tactic, reason: String) -> Finding {
+    let (tactic, reason) = (tactic.entry.name.clone(), Some(reason));
+    Finding { tactic, platform: None, verdict: None, reason, cancelled: false, seconds: 0.0, log: None }
+}
+
+impl<'a> Work<'a> {
+    pub fn new(session: &'a Session, plan: &'a Plan, job: &'a Job) -> Self {
+        let folder = Path::new(".").join(&plan.catalog.folder);
+        let findings = Mutex::new(vec![Findings::new(); job.duties.len()]);
+        Work { session, job, plan, folder: folder.canonicalize().unwrap_or(folder), findings }
+    }
+
+    fn findings(&self) -> MutexGuard<'_, Vec<Findings>> {
+        self.findings.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+
+    pub fn into_cells(self) -> Vec<Cell> {
+        let cell = |(duty, findings): (&Duty, Findings)| Cell {
+            file: duty.file.clone(),
+            property: duty.property.clone(),
+            kind: duty.kind,
+            mandatory: duty.is_mandatory,
+            status: Decision::Unknown,
+            findings: findings.into_values().collect(),
+        };
+        self.job.duties.iter().zip(std::mem::take(&mut *self.findings())).map(cell).collect()
+    }
+
+    /// False once a tactic has refuted it of a file, and true once it is proved of all.
+    pub fn formal_property(&self, file: Option<&str>, property: &str) -> Option<bool> {
+        let is_meant = |duty: &Duty| &*duty.property == property && file.is_none_or(|file| file == duty.file);
+        let findings = self.findings();
+        let meant = self.job.duties.iter().positions(is_meant);
+        let values = Vec::from_iter(meant.map(|at| findings[at].values().filter_map(|each| each.verdict).min()));
+        if values.contains(&Some(false)) { Some(false) } else { values.into_iter().min().flatten() }
+    }
+
+    /// The duties of a tactic that it has not decided.
+    pub fn open(&self, tactic: usize) -> Vec<usize> {
+        let is_decided =
+            |all: &Findings| all.range((tactic, 0)..(tactic + 1, 0)).any(|(_, each)| each.verdict.is_some());
+        let findings = self.findings();
+        self.job
+            .duties
+            .iter()
+            .zip(&*findings)
+            .positions(|(duty, all)| duty.tactics.contains(&tactic) && !is_decided(all))
+            .collect()
+    }
+
+    /// Performs an action, and before it those of the life cycle that are missing. Returns the last that succeeded.
+    pub fn act(&self, at: usize, action: Action, mut stage: Option<Action>, cancel: &AtomicBool) -> Option<Action> {
+        let tactic = &self.plan.catalog.tactics[at];
+        if self.job.duties.iter().all(|duty| !duty.tactics.contains(&at)) {
+            return (action != Action::Release).then_some(action.min(Action::Instantiate));
+        }
+        if action == Action::Release {
+            // Its failure is in its log, and changes no verdict.
+            let _ = stage.filter(|stage| *stage >= Action::Deploy).map(|_| self.step(tactic, action, cancel));
+            return None;
+        }
+        for step in [Action::Resolve, Action::Deploy, Action::Instantiate] {
+            if Some(step) <= stage || step > action {
+                continue;
+            }
+            if let Some(failure) = self.step(tactic, step, cancel) {
+                self.open(at).into_iter().for_each(|duty| _ = self.findings()[duty].insert((at, 0), failure.clone()));
+                // What half came up is taken down, so that the next attempt starts afresh.
+                let _ = (step > Action::Resolve).then(|| self.step(tactic, Action::Release, &AtomicBool::new(false)));
+                return None;
+            }
+            stage = Some(step);
+        }
+        if action == Action::Verify {
+            self.verify_all(at, cancel);
+        }
+        stage
+    }
+
+    /// Says how it failed, if it did.
+    fn step(&self, tactic: &Tactic, action: Action, cancel: &AtomicBool) -> Option<Finding> {
+        let command = match action {
+            Action::Resolve if tactic.platforms.is_empty() => {
+                return Some(inconclusive(
+                    tactic,
+                    format!("no platform meets its needs: {}", tactic.ruled_out.join("; ")),
+                ));
+            }
+            Action::Deploy => tactic.entry.deploy.as_ref()?,
+            Action::Instantiate => tactic.entry.instantiate.as_ref()?,
+            Action::Release => tactic.entry.release.as_ref()?,
+            _ => return None,
+        };
+        let variables = [("COROLLARY_COMPONENT", &*self.plan.component)];
+        let script = Script { command, arguments: &[], variables: &variables, has_report: false, elsewhere: None };
+        let goal = Goal { property: "", is_standard: true, others: Vec::new() };
+        let read = |output: &Output| Adapter::ExitCode.read(output, &goal);
+        let finding = self.execute(tactic, (&[&tactic.entry.name, action.word()], None), &script, read, cancel);
+        let reason = Some(format!("`{action}` failed: {}", finding.reason.as_ref()?));
+        Some(Finding { verdict: None, reason, ..finding })
+    }
+
+    fn verify_all(&self, tactic: usize, cancel: &AtomicBool) {
+        let (open, next, spare) = (self.open(tactic), AtomicUsize::new(0), &self.session.spare);
+        let take = || open.get(next.fetch_add(1, Relaxed)).copied();
+        std::thread::scope(|scope| {
+            while let Some(duty) = take() {
+                let borrow = || spare.fetch_update(Relaxed, Relaxed, |spare| spare.checked_sub(1)).is_ok();
+                for _ in (next.load(Relaxed)..open.len()).take_while(|_| borrow()) {
+                    scope.spawn(|| {
+                        std::iter::from_fn(take).for_each(|duty| self.verify(tactic, duty, cancel));
+                        spare.fetch_add(1, Relaxed);
+                    });
+                }
+                self.verify(tactic, duty, cancel);
+            }
+        });
+    }
+
+    /// On each platform in turn, until one is conclusive.
+    fn verify(&self, at: usize, number: usize, cancel: &AtomicBool) {
+        let (tactic, duties) = (&self.plan.catalog.tactics[at], &self.job.duties);
+        let Duty { file, property, kind, spec, .. } = &duties[number];
+        let others =
+            duties.iter().filter(|each| each.file == *file && each.property != *property && each.tactics.contains(&at));
+        let others = others.map(|each| &*each.property).collect();
+        let (goal, adapter) = (Goal { property, is_standard: *kind == Kind::Standard, others }, tactic.entry.adapter);
+        let (command, arguments) = adapter.command(&tactic.entry, &goal);
+        let variables = [
+            ("COROLLARY_COMPONENT", &*self.plan.component),
+            ("COROLLARY_FILE", file),
+            ("COROLLARY_PROPERTY", property),
+            ("COROLLARY_SPEC", spec.as_deref().unwrap_or_default()),
+        ];
+        let here = self.folder.to_string_lossy();
+        for (attempt, platform) in tactic.platforms.iter().enumerate() {
+            let there = (platform.folder.as_deref().unwrap_or(&here), &self.job.sources);
+            let (has_report, elsewhere) = (adapter.has_report(), platform.prefix.as_ref().map(|_| there));
+            let script = Script { command, arguments: &arguments, variables: &variables, has_report, elsewhere };
+            let (purpose, read) =
+                ([&*tactic.entry.name, file, property], |output: &Output| adapter.read(output, &goal));
+            let finding = self.execute(tactic, (&purpose, Some(platform)), &script, read, cancel);
+            let is_over = finding.verdict.is_some() || finding.cancelled;
+            let mut findings = self.findings();
+            findings[number].retain(|(own, earlier), _| *own != at || *earlier < attempt);
+            findings[number].insert((at, attempt), finding);
+            if is_over {
+                break;
+            }
+        }
+    }
+
+    fn execute(
+        &self,
+        tactic: &Tactic,
+        (purpose, platform): (&[&str], Option<&PlatformEntry>),
+        script: &Script,
+        read: impl FnOnce(&Output) -> Reading,
+        cancel: &AtomicBool,
+    ) -> Finding {
+        let cancelled = Finding { cancelled: true, ..inconclusive(tactic, "it was cancelled".into()) };
+        if cancel.load(Relaxed) {
+            return cancelled;
+        }
+        let (marker, started, prefix) =
+            (Marker::new(), Instant::now(), platform.and_then(|each| each.prefix.as_deref()));
+        let limit = if self.session.cancel.load(Relaxed) { HASTE } else { tactic.timeout };
+        let (component, folder, script) = (&self.plan.component, &self.folder, &script.text(&marker));
+        let run = self.session.runner.run(&Invocation { component, purpose, folder, prefix, script, limit }, cancel);
+        let platform: Option<Name> = platform.map(|each| each.name.clone());
+        let unread = Finding { platform, seconds: started.elapsed().as_secs_f64(), log: run.log, ..cancelled };
+        let reading = match run.ending {
+            Ending::Cancelled => return unread,
+            Ending::TimedOut => Reading::Inconclusive(format!("it timed out after {limit:?}")),
+            Ending::Broken(cause) => Reading::Inconclusive(cause),
+            Ending::Exited => marker.read(&run.output, read).unwrap_or_else(|| {
+                let printed = String::from_utf8_lossy(&run.output);
+                let last =
+                    printed.lines().rfind(|line| !line.trim().is_empty()).map(|line| format!(": {}", line.trim()));
+                let cause = if prefix.is_some() { "the platform did not run it to its end" } else { "it was killed" };
+                Reading::Inconclusive(format!("{cause}{}", last.unwrap_or_default()))
+            }),
+        };
+        let (verdict, reason) = match reading {
+            Reading::Proved => (Some(true), None),
+            Reading::Refuted(reason) => (Some(false), Some(reason)),
+            Reading::Inconclusive(reason) => (None, Some(reason)),
+        };
+        let reason = reason.map(|reason| reason.chars().take(REASON_CHARS).collect::<String>().replace('\t', " "));
+        Finding { verdict, reason, cancelled: false, ..unread }
+    }
+}

@@ -1,0 +1,200 @@
+//! `certificate`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use corollary_certification::{CertificateRow, Certificates, Envelope, Ledger, PublicKey, Standing};
+use corollary_formats::Text;
+use corollary_rules::{Decision, Name, quoted, suggestion};
+use itertools::Itertools;
+use serde::Serialize;
+use serde_json::json;
+
+use super::desk::{self, Author};
+use super::keys;
+use crate::arguments::Globals;
+use crate::output::{self, Progress, Table, counted};
+use crate::{Exit, base, input};
+
+/// Fewer digits of an id are too likely a slip.
+const ID_DIGITS: usize = 6;
+
+#[derive(clap::Subcommand)]
+pub enum Certificate {
+    /// Exit 0 only if each certificate in a file is signed by a trusted key, true of the files, and not revoked
+    #[command(after_help = "Example:\n  corollary certificate check certificates.jsonl --trust ci.key.pub")]
+    Check {
+        /// The envelopes; `-` is stdin
+        file: PathBuf,
+        /// A public key to trust; repeatable
+        #[arg(long, value_name = "FILE", required = true)]
+        trust: Vec<PathBuf>,
+        /// The folder that the certified paths are relative to, as they were to the catalog's
+        #[arg(long, value_name = "DIR", default_value = ".")]
+        files: PathBuf,
+    },
+    /// List the valid certificates
+    #[command(after_help = "Example:\n  corollary certificate list --all")]
+    List {
+        /// Only this component's
+        component: Option<Name>,
+        /// Also those that are superseded, withdrawn or revoked
+        #[arg(long)]
+        all: bool,
+        /// Answer as of this revision
+        #[arg(long, value_name = "REVISION")]
+        at: Option<u64>,
+    },
+    /// Print signed envelopes, one a line
+    #[command(after_help = "Example:\n  corollary certificate show pay > pay.jsonl")]
+    Show {
+        /// A component, for its valid certificates, or the start of a certificate's id
+        certificate: Name,
+    },
+    /// Revoke certificates, and withdraw the verdicts that they rest on
+    #[command(after_help = "Example:\n  corollary certificate revoke pay --reason 'the model was wrong'")]
+    Revoke {
+        /// A component, for its valid certificates, or the start of a certificate's id
+        certificate: Name,
+        /// Why
+        #[arg(long, value_name = "TEXT")]
+        reason: Name,
+    },
+}
+
+impl Certificate {
+    pub fn run(self, globals: &Globals) -> Result<Exit> {
+        match self {
+            Certificate::Check { file, trust, files } => {
+                return check(globals, &file, &keys::trusted_keys(&trust)?, &files);
+            }
+            Certificate::List { component, all, at } => {
+                let mut question = Certificates::default();
+                (question.component, question.all, question.at) = (component.map(|name| name.to_string()), all, at);
+                let list = base::ask(globals, &question)?;
+                output::print(|out| globals.format.write(out, &list, &list.items, || table(&list.items)))?;
+            }
+            Certificate::Show { certificate } => {
+                let mut question = Certificates::default();
+                question.all = true;
+                let list = base::ask(globals, &question)?;
+                let rows = named(&Vec::from_iter(&list.items), &certificate)?;
+                output::print(|out| rows.iter().try_for_each(|row| output::json_line(out, &row.envelope)))?;
+            }
+            Certificate::Revoke { certificate, reason } => revoke(globals, &certificate, &reason)?,
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn table(rows: &[CertificateRow]) -> Table<'_> {
+    let header = ["component", "certificate", "standing", "key", "created", "properties", "reason"];
+    Table::of(&header, rows, |CertificateRow { certificate, standing, reason, envelope, .. }| {
+        let keys = envelope.signatures.iter().map(|each| String::from_iter(each.keyid.chars().take(12))).join(" ");
+        vec![
+            (*certificate.component).into(),
+            certificate.short_id().into(),
+            standing.word().into(),
+            output::printable(&keys).into(),
+            format!("{:.0}", certificate.created).into(),
+            certificate.properties.iter().join(", ").into(),
+            output::printable(reason.as_deref().unwrap_or_default()).into(),
+        ]
+    })
+}
+
+fn named<'a>(all: &[&'a CertificateRow], name: &str) -> Result<Vec<&'a CertificateRow>> {
+    let rows =
+        |is_meant: &dyn Fn(&CertificateRow) -> bool| Vec::from_iter(all.iter().copied().filter(|row| is_meant(row)));
+    if let Some(CertificateRow { certificate, standing, .. }) = rows(&|row| &*row.certificate.component == name).pop() {
+        let valid = rows(&|row| &*row.certificate.component == name && row.standing == Standing::Valid);
+        let id = certificate.short_id();
+        ensure!(!valid.is_empty(), "{} has no valid certificate; its last, {id}, is {standing}", quoted(name));
+        return Ok(valid);
+    }
+    let found = rows(&|row| name.len() >= ID_DIGITS && row.certificate.id.starts_with(name));
+    match found.iter().unique_by(|row| &row.certificate.id).count() {
+        0 => {
+            let hint = suggestion(name, all.iter().map(|row| &*row.certificate.component));
+            bail!("no certificate has the component or the id {}{hint}", quoted(name))
+        }
+        1 => Ok(found),
+        count => bail!("the ids of {count} certificates start with {}; give more of it", quoted(name)),
+    }
+}
+
+fn revoke(globals: &Globals, name: &str, reason: &str) -> Result<()> {
+    let progress = Progress::spinner("opening the base");
+    let (revision, ids) = base::writing(globals, false, |base| {
+        let ledger = Author::of(base, None)?.ledger(base, None)?;
+        let rows = named(&Vec::from_iter(ledger.certificates()), name)?;
+        let ids = Vec::from_iter(rows.iter().map(|row| row.certificate.clone()).unique_by(|each| each.id.clone()));
+        let rows = Vec::from_iter(rows.into_iter().filter(|row| row.standing != Standing::Revoked));
+        Ok((desk::commit(base, ledger.revoke(&rows, reason), &progress)?.unwrap_or(ledger.revision()), ids))
+    })?;
+    drop(progress);
+    let mut revoked = ids.iter().map(|each| format!("{} of {}", each.short_id(), each.component));
+    let sentence = format!("revoked at revision {revision}: {}", revoked.join(", "));
+    let answer = json!({"revision": revision, "revoked": Vec::from_iter(ids.iter().map(|each| &each.id))});
+    globals.format.print_one(&answer, &sentence)
+}
+
+#[derive(Serialize)]
+struct Checked {
+    line: usize,
+    /// Null unless a trusted key vouches for it.
+    component: Option<Name>,
+    certificate: Option<String>,
+    status: Decision,
+    reason: Option<String>,
+}
+
+/// Each with its line. What is broken is rejected as an envelope is, and ends the list.
+fn envelopes(text: &Text) -> Vec<(usize, Result<Envelope, String>)> {
+    let (mut all, mut lines) = (Vec::new(), text.lines());
+    let mut stream = serde_json::Deserializer::from_str(text.as_str()).into_iter::<Envelope>();
+    while all.last().is_none_or(|(_, last)| Result::is_ok(last)) {
+        let line = lines.at(text.as_str().len() - text.as_str()[stream.byte_offset()..].trim_start().len());
+        let Some(next) = stream.next() else { break };
+        all.push((line, next.map_err(|error| format!("this is not a DSSE envelope: {error}"))));
+    }
+    all
+}
+
+fn check(globals: &Globals, file: &Path, trusted: &[PublicKey], folder: &Path) -> Result<Exit> {
+    let envelopes = input::with_text(file, &Progress::spinner("checking"), |text| Ok(envelopes(text)))?;
+    ensure!(!envelopes.is_empty(), "{} has no certificate", file.display());
+    let ledger = base::reading_or_empty(globals, |base| Ledger::read(None, |question| base.ask(question)))?;
+    if ledger.revision() == 0 {
+        output::notice("there is no base here, so no revocation is known; name one with `--db` or `--server`");
+    }
+    let checked = |(line, envelope): (usize, Result<Envelope, String>)| {
+        let signed = envelope.and_then(|envelope| envelope.verify(trusted));
+        let outcome = signed.as_ref().map_err(String::clone).and_then(|each| match ledger.standing(&each.id) {
+            (Standing::Valid | Standing::Superseded, _) => each.check_files(folder),
+            (standing, reason) => Err(format!("it is {standing}: {}", reason.unwrap_or_default())),
+        });
+        let status = if outcome.is_ok() { Decision::Passed } else { Decision::Failed };
+        let (component, certificate) = signed.ok().map(|each| (each.component, each.id)).unzip();
+        Checked { line, component, certificate, status, reason: outcome.err() }
+    };
+    let items = Vec::from_iter(envelopes.into_iter().map(checked));
+    let table = Table::of(&["line", "component", "certificate", "status", "reason"], &items, |each| {
+        let id = each.certificate.as_deref().and_then(|id| id.get(..12)).unwrap_or_default();
+        let (component, reason) =
+            (each.component.as_deref().unwrap_or_default(), each.reason.as_deref().unwrap_or_default());
+        vec![
+            each.line.to_string().into(),
+            component.into(),
+            id.into(),
+            each.status.word().into(),
+            output::printable(reason).into(),
+        ]
+    });
+    let accepted = items.iter().filter(|each| each.status == Decision::Passed).count();
+    let decision = if accepted == items.len() { Decision::Passed } else { Decision::Failed };
+    let closing = format!("{decision}: {accepted} of {} accepted", counted(items.len(), "certificate", "certificates"));
+    let answer = json!({"revision": ledger.revision(), "decision": decision, "items": items});
+    globals.format.print_list(&answer, &items, table, &[0, 1, 2, 3, 4], &closing)?;
+    Ok(decision.into())
+}

@@ -1,0 +1,233 @@
+//! `certify`.
+
+use std::collections::BTreeMap;
+use std::io::IsTerminal;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::builder::NonEmptyStringValueParser as NonEmpty;
+use corollary_certification::{Assessment, Catalog, Ledger, Plan, PrivateKey, Reputations, Session};
+use corollary_rules::{Combination, Decision, History, Name, Record, RecordType, Statuses, limits, quoted, suggestion};
+use corollary_verifiers::certifier::Processes;
+use itertools::Itertools;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::desk::{self, Author, Desk};
+use super::summary::{Item, Summary};
+use super::{CatalogOption, keys};
+use crate::Exit;
+use crate::arguments::{Globals, Location};
+use crate::base::Base;
+use crate::output::{self, Progress, counted};
+
+/// Longer than the runs have to end, and their tactics to be released.
+const WINDING_DOWN: Duration = Duration::from_secs(15);
+
+static CANCEL: AtomicBool = AtomicBool::new(false);
+
+#[derive(clap::Args)]
+pub struct Certify {
+    /// A component of the catalog, or else an application, for all its components
+    #[arg(value_name = "TARGET", required_unless_present = "all", value_parser = NonEmpty::new())]
+    targets: Vec<String>,
+
+    /// Every component of the catalog
+    #[arg(long, conflicts_with = "targets")]
+    all: bool,
+
+    #[command(flatten)]
+    catalog: CatalogOption,
+
+    /// Sign a certificate for each certified component with this private key; `-` is stdin
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
+
+    /// Also write the certificates to this file, an envelope a line
+    #[arg(long, value_name = "FILE", requires = "key")]
+    out: Option<PathBuf>,
+
+    /// How many components at a time [default: all cores]
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+
+    /// Run the tools even where nothing has changed
+    #[arg(long)]
+    force: bool,
+
+    /// The source of the results [default: a reporter's own, else `certify`]
+    #[arg(long)]
+    source: Option<Name>,
+
+    /// Keep each run's output in this folder
+    #[arg(long, value_name = "DIR", default_value = "corollary-logs")]
+    logs: PathBuf,
+}
+
+impl Certify {
+    pub fn run(self, globals: &Globals) -> Result<Exit> {
+        self.out.as_deref().map(remove_stale).transpose()?;
+        let key = self.key.as_deref().map(keys::private_key).transpose()?;
+        if matches!(globals.location, Location::Files(_)) {
+            output::notice("`--from` makes a throwaway base, so the results are not kept");
+        }
+        let progress = Progress::bar(0);
+        let (catalog, mut desk) = (self.catalog.read(&progress)?, Desk::new(globals)?);
+        let (names, author, ledger, times) = desk.visit(|base| {
+            let (names, author) = (self.components(base, &catalog)?, Author::of(base, self.source.as_ref())?);
+            let ledger = author.ledger(base, Some(&names))?;
+            Ok((names, author, ledger, desk::times(base)?))
+        })?;
+        let (listed, unlisted): (Vec<Name>, Vec<Name>) =
+            names.iter().cloned().partition(|name| catalog.component(name).is_some());
+        let planned = catalog.plan(&listed, &ledger, &Reputations::from_documents(&times));
+        let (mut plans, errors): (Vec<Plan>, Vec<String>) = planned.into_iter().partition_result();
+        plans.iter_mut().filter(|_| self.force).for_each(Plan::forget);
+
+        // First of all, so that no verdict outlives its content even if nothing can be run.
+        let withdrawals = progress.suspend(|| withdrawals(&catalog, &ledger, &names, &plans));
+        let withdrawn = desk.visit(|base| desk::commit(base, withdrawals.clone(), &progress))?;
+        ensure!(errors.is_empty(), "{}", errors.iter().take(limits::PROBLEMS).join("\n"));
+        let declarations = Plan::declarations(plans.iter().filter(|plan| !plan.runs_nothing()));
+        if !declarations.is_empty() {
+            std::fs::create_dir_all(&self.logs).with_context(|| format!("cannot make {}", self.logs.display()))?;
+        }
+        let declared = desk.visit(|base| desk::commit(base, declarations.clone(), &progress)).map_err(|error| {
+            let names = declarations
+                .iter()
+                .filter_map(|each| if let Record::Property(each) = each { Some(quoted(&each.name)) } else { None });
+            match author.is_reporter() {
+                true => anyhow!("a reporter needs these properties to be declared already: {}", names.format(", "))
+                    .context(error.to_string().lines().unique().join("\n")),
+                false => error,
+            }
+        })?;
+
+        cancel_on_signals().context("cannot handle signals")?;
+        let mut summary = Summary::new(declared.or(withdrawn).unwrap_or(ledger.revision()), unlisted);
+        let jobs = self.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into()));
+        let jobs = jobs.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
+        let (runner, all) = (Processes::new(self.logs), plans.len());
+        let show = |done| progress.set(done, all, &format!("{done} of {}", counted(all, "component", "components")));
+        show(0);
+        Session::new(&runner, jobs, &CANCEL).run(&plans, |assessments| {
+            let (revision, items) = desk.visit(|base| store(base, &author, &assessments, key.as_ref(), &progress))?;
+            progress.suspend(|| items.iter().for_each(Item::tell));
+            summary.add(revision, items);
+            show(summary.items.len());
+            anyhow::Ok(())
+        })?;
+        drop(progress);
+
+        summary.close(&listed, runner.runs());
+        if CANCEL.load(Ordering::Relaxed) {
+            output::notice("interrupted; run this again to go on");
+        }
+        if let Some((path, lines)) = self.out.zip(Some(summary.envelopes()?).filter(|lines| !lines.is_empty())) {
+            std::fs::write(&path, lines).with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        summary.print(globals.format)?;
+        Ok(summary.decision.into())
+    }
+
+    fn components(&self, base: Base, catalog: &Catalog) -> Result<Vec<Name>> {
+        let mut names = Vec::from_iter(catalog.components().filter(|_| self.all).cloned());
+        for target in &self.targets {
+            if let Some(name) = catalog.component(target) {
+                names.push(name.clone());
+                continue;
+            }
+            let hint = suggestion(target, catalog.components().map(|name| &**name));
+            let unlisted = format!("the catalog has no component {}", quoted(target));
+            match combination(base, target) {
+                Ok(Some(found)) if found.components() != [target.as_str()] => {
+                    names.extend(found.components().iter().filter_map(|name| name.parse().ok()))
+                }
+                Err(error) if hint.is_empty() => return Err(error.context(unlisted)),
+                _ => bail!("{unlisted}{hint}"),
+            }
+        }
+        ensure!(!names.is_empty(), "the catalog has no component");
+        Ok(names.into_iter().sorted().dedup().collect())
+    }
+}
+
+fn combination(base: Base, target: &str) -> Result<Option<Combination>> {
+    let mut statuses = Statuses::default();
+    statuses.target = Some(target.into());
+    if let Some(row) = base.ask(&statuses)?.items.pop() {
+        return Ok(Some(row.combination));
+    }
+    // A base without properties has no statuses.
+    let mut history = History::default();
+    (history.target, history.of_type) = (statuses.target, vec![RecordType::Application]);
+    let last = base.ask(&history)?.items.into_iter().rev().find_map(|row| match row.record {
+        Record::Application(application) if &*application.name == target => Some(application.combination.clone()),
+        _ => None,
+    });
+    Ok(last.or(target.parse().ok()))
+}
+
+/// An earlier run's certificates must not stand for this one's. Any other file is a slip, and may be the key.
+fn remove_stale(path: &Path) -> Result<()> {
+    let folder = Path::new(".").join(path.parent().unwrap_or(path));
+    ensure!(folder.is_dir() && !path.is_dir(), "cannot write {}: it is a folder, or in none", path.display());
+    if path.symlink_metadata().is_ok_and(|found| found.is_file()) {
+        let old = std::fs::read(path).with_context(|| format!("cannot replace {}", path.display()))?;
+        let is_ours = old.trim_ascii().is_empty() || old.windows(13).any(|part| part == br#""payloadType""#);
+        ensure!(is_ours, "{} is not a file of certificates, and is left as it is", path.display());
+        std::fs::remove_file(path).with_context(|| format!("cannot replace {}", path.display()))?;
+    }
+    Ok(())
+}
+
+fn withdrawals(catalog: &Catalog, ledger: &Ledger, names: &[Name], plans: &[Plan]) -> Vec<Record> {
+    let plans: BTreeMap<&Name, &Plan> = plans.iter().map(|plan| (plan.component(), plan)).collect();
+    let withdrawal = |name: &Name| {
+        let earlier = ledger.assessment(name)?;
+        let reason = plans.get(name).map_or_else(|| catalog.change_since(earlier), |plan| plan.difference(earlier))?;
+        output::notice(&format!("the verdicts on {name} are withdrawn: {reason}"));
+        Some(ledger.withdraw(name, catalog.change_since(earlier).is_some(), &reason))
+    };
+    names.iter().filter_map(withdrawal).flatten().collect()
+}
+
+/// Results, certificates and times, as one transaction.
+fn store(
+    base: Base,
+    author: &Author,
+    assessments: &[Assessment],
+    key: Option<&PrivateKey>,
+    progress: &Progress,
+) -> Result<(Option<u64>, Vec<Item>)> {
+    let is_interrupted = CANCEL.load(Ordering::Relaxed);
+    let ledger = author.ledger(base, Some(&Vec::from_iter(assessments.iter().map(|each| each.component.clone()))))?;
+    let mut records = if is_interrupted { Vec::new() } else { ledger.times(&desk::times(base)?, assessments) };
+    let mut items = Vec::new();
+    for assessment in assessments {
+        // An interrupt is no news about the component, so only what was decided before it is kept.
+        let is_news = !is_interrupted || assessment.decision != Decision::Unknown;
+        let (own, certificate) = if is_news { ledger.store(assessment, key) } else { Default::default() };
+        records.extend(own);
+        items.push(Item { assessment: assessment.clone(), certificate });
+    }
+    Ok((desk::commit(base, records, progress)?, items))
+}
+
+/// The runs are in process groups of their own, which no signal to ours reaches.
+fn cancel_on_signals() -> std::io::Result<()> {
+    // Under `nohup` there is no terminal, and a hang-up stays ignored.
+    let hang_up = std::io::stderr().is_terminal().then_some(SIGHUP);
+    let mut signals = Signals::new([SIGINT, SIGTERM].into_iter().chain(hang_up))?;
+    std::thread::spawn(move || {
+        signals.forever().next();
+        CANCEL.store(true, Ordering::Relaxed);
+        std::thread::sleep(WINDING_DOWN);
+        output::error("interrupted, and the base does not answer; the last results may not be stored");
+        std::process::exit(Exit::Error as i32);
+    });
+    Ok(())
+}
