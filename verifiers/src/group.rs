@@ -1,1 +1,177 @@
-//! Runs a service on a test.
+//! Runs services on tests, as a ranking's search asks for them.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::num::NonZeroUsize;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use corollary_ranking::{Pair, Reply, Search, Setup};
+use sha2::{Digest, Sha256};
+
+use crate::process::{self, End};
+
+/// A run that prints more, to either stream, is ended.
+const OUTPUT_BYTES: u64 = 16 << 20;
+const TAIL_BYTES: u64 = 2000;
+const GLANCE: Duration = Duration::from_millis(50);
+/// After so many errors and no output, it is more likely the command that is broken than the services.
+const HOPELESS: usize = 200;
+
+/// A line for the shell that prints one service's output for one test. Names reach it only through its environment.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Group {
+    /// What `sh -c` runs.
+    pub command: String,
+    /// A run that takes longer is ended, and is an error.
+    pub timeout: Option<Duration>,
+    /// How many runs at a time.
+    pub jobs: NonZeroUsize,
+    /// No more runs than this are started.
+    pub budget: usize,
+    /// More variables for each service, in the order of the setup. It may be empty.
+    pub variables: Vec<Vec<(String, String)>>,
+}
+
+/// Why no more runs were started.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stop {
+    /// The search wants none, or the budget is spent.
+    Done,
+    /// It was told to.
+    Cancelled,
+    /// Very many ended in an error, and none in an output.
+    Hopeless,
+}
+
+/// Follows the runs.
+pub trait Watcher {
+    /// It ends the runs.
+    type Error: From<corollary_rules::Error> + From<io::Error>;
+
+    /// A run has ended in an error. `stderr` is the last of what it printed there.
+    fn error(&mut self, setup: &Setup, pair: Pair, reply: &Reply, stderr: &str);
+
+    /// Called after each run, and several times a second between them.
+    fn look(&mut self, search: &mut Search) -> Result<(), Self::Error>;
+}
+
+impl Group {
+    /// One run at a time, without limits.
+    pub fn new(command: String) -> Group {
+        Group { command, timeout: None, jobs: NonZeroUsize::MIN, budget: usize::MAX, variables: Vec::new() }
+    }
+
+    /// What must be the same for a stored run to count: the command, the time-out, the working folder, and the content
+    /// of `files` and of the command's script, as in `./run.sh` or `python3 -u run.py`.
+    pub fn origin(&self, files: &[PathBuf]) -> io::Result<Vec<Vec<u8>>> {
+        let words = self.command.split_whitespace().filter(|word| !word.starts_with('-') && !word.contains('='));
+        let scripts =
+            words.take(2).map(|word| Path::new(word.trim_matches(['"', '\'', ';']))).filter(|path| path.is_file());
+        let (timeout, folder) = (self.timeout.map_or(0, |limit| limit.as_nanos()), std::env::current_dir()?);
+        let mut parts =
+            vec![self.command.clone().into(), timeout.to_string().into(), folder.into_os_string().into_vec()];
+        for path in scripts.chain(files.iter().map(PathBuf::as_path)) {
+            let named =
+                |error: io::Error| io::Error::new(error.kind(), format!("cannot read {}: {error}", path.display()));
+            parts.push(path.as_os_str().as_encoded_bytes().into());
+            parts.push(Sha256::digest(std::fs::read(path).map_err(named)?).to_vec());
+        }
+        Ok(parts)
+    }
+
+    /// Makes the search's runs. One that `cancel` cuts short is not a run, and the search does not get it.
+    pub fn run<W: Watcher>(&self, search: &mut Search, cancel: &AtomicBool, watcher: &mut W) -> Result<Stop, W::Error> {
+        let (setup, halt) = (&search.ranking().setup().clone(), &AtomicBool::new(false));
+        let (sender, receiver) = mpsc::channel();
+        let (mut started, mut running, mut errors) = (0, 0, 0);
+        let mut has_output = search.ranking().has_output();
+        std::thread::scope(|scope| {
+            let mut work = || loop {
+                halt.fetch_or(cancel.load(Ordering::Relaxed), Ordering::Relaxed);
+                let stop = match has_output {
+                    _ if halt.load(Ordering::Relaxed) => Stop::Cancelled,
+                    false if errors >= HOPELESS => Stop::Hopeless,
+                    _ => Stop::Done,
+                };
+                while stop == Stop::Done
+                    && running < self.jobs.get()
+                    && started < self.budget
+                    && let Some(pair) = search.start()?
+                {
+                    let sender = sender.clone();
+                    std::thread::Builder::new()
+                        .spawn_scoped(scope, move || _ = sender.send((pair, self.reply(setup, pair, halt))))?;
+                    (started, running) = (started + 1, running + 1);
+                }
+                if running == 0 {
+                    return Ok(stop);
+                }
+                if let Ok((pair, ended)) = receiver.recv_timeout(GLANCE) {
+                    running -= 1;
+                    // A signal to all our processes reaches the run too, and that is no fault of the service.
+                    let counts = |(reply, _): &(Reply, String)| !reply.is_error() || !cancel.load(Ordering::Relaxed);
+                    if let Some((reply, stderr)) = ended?.filter(counts) {
+                        search.finish(pair, &reply);
+                        has_output |= !reply.is_error();
+                        if reply.is_error() {
+                            errors += 1;
+                            watcher.error(setup, pair, &reply, &stderr);
+                        }
+                    }
+                }
+                watcher.look(search)?;
+            };
+            let outcome = work();
+            halt.store(true, Ordering::Relaxed);
+            outcome
+        })
+    }
+
+    /// With the last of its standard error. `None` if it was halted.
+    fn reply(&self, setup: &Setup, pair: Pair, halt: &AtomicBool) -> io::Result<Option<(Reply, String)>> {
+        // Files, because a process that outlives the command would keep a pipe open.
+        let streams = [tempfile::tempfile()?, tempfile::tempfile()?];
+        let mut command = Command::new("/bin/sh");
+        command.arg("-c").arg(&self.command).stdin(Stdio::null());
+        command.stdout(streams[0].try_clone()?).stderr(streams[1].try_clone()?);
+        command.env("COROLLARY_SERVICE", &*setup.services()[pair.service]);
+        command.env("COROLLARY_TEST", &*setup.tests()[pair.test]);
+        // The services are other people's, and have no business in the base.
+        command.env_remove("COROLLARY_TOKEN").envs(self.variables.get(pair.service).into_iter().flatten().cloned());
+
+        let is_flooded = || streams.iter().any(|file| file.metadata().is_ok_and(|about| about.len() > OUTPUT_BYTES));
+        let (cut, (alive, life)) = (&AtomicBool::new(false), mpsc::channel::<()>());
+        let end = std::thread::scope(|scope| {
+            std::thread::Builder::new().spawn_scoped(scope, move || {
+                while life.recv_timeout(GLANCE) == Err(RecvTimeoutError::Timeout) {
+                    cut.fetch_or(halt.load(Ordering::Relaxed) || is_flooded(), Ordering::Relaxed);
+                }
+            })?;
+            let _alive = alive;
+            process::run(&mut command, self.timeout, cut)
+        });
+        let reply = match end.map_err(|error| io::Error::new(error.kind(), format!("cannot start a run: {error}")))? {
+            _ if is_flooded() => Reply::error(&format!("it printed over {} MiB", OUTPUT_BYTES >> 20)),
+            End::Cancelled => return Ok(None),
+            End::TimedOut => Reply::error("it timed out"),
+            End::Exited(status) if status.success() => {
+                Reply::output(&last(&streams[0], OUTPUT_BYTES)?, setup.tolerance)
+            }
+            End::Exited(status) => Reply::error(&status.to_string()),
+        };
+        Ok(Some((reply, String::from_utf8_lossy(&last(&streams[1], TAIL_BYTES)?).into())))
+    }
+}
+
+fn last(mut file: &File, bytes: u64) -> io::Result<Vec<u8>> {
+    let mut tail = Vec::new();
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(bytes)))?;
+    file.take(bytes).read_to_end(&mut tail).map(|_| tail)
+}

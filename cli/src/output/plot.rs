@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use itertools::Itertools;
+use plotters::coord::ranged1d::{AsRangedCoord, ValueFormatter};
 use plotters::prelude::*;
 
 const SIZE: (u32, u32) = (380, 380);
@@ -11,7 +12,6 @@ const COLOURS: [RGBColor; 5] =
 
 type Points = Vec<(f64, f64)>;
 
-/// Its vertical axis is logarithmic.
 pub struct Chart {
     pub title: &'static str,
     pub axes: [&'static str; 2],
@@ -19,7 +19,25 @@ pub struct Chart {
     pub lines: Vec<(String, Points, Points)>,
 }
 
+impl Chart {
+    /// With vertical axes from 0 to 100.
+    pub fn plot_percentages(charts: &[Chart]) -> Result<String> {
+        draw(charts, SeriesLabelPosition::LowerRight, |_, _| 0.0..104.0)
+    }
+}
+
+/// With vertical axes that are logarithmic.
 pub fn plot(charts: &[Chart]) -> Result<String> {
+    // The room below the lines is for the legend.
+    draw(charts, SeriesLabelPosition::LowerLeft, |low, high| {
+        (low / (2.0 * high / low).powf(0.5)..1.3 * high).log_scale()
+    })
+}
+
+fn draw<Y>(charts: &[Chart], legend: SeriesLabelPosition, vertical: impl Fn(f64, f64) -> Y) -> Result<String>
+where
+    Y: AsRangedCoord<Value = f64, CoordDescType: ValueFormatter<f64>>,
+{
     let mut svg = String::new();
     let canvas = SVGBackend::with_string(&mut svg, (SIZE.0 * charts.len() as u32, SIZE.1)).into_drawing_area();
     canvas.fill(&WHITE)?;
@@ -27,11 +45,9 @@ pub fn plot(charts: &[Chart]) -> Result<String> {
         let points = || lines.iter().flat_map(|(_, own, other)| own.iter().chain(other));
         let range = |of: fn(&(f64, f64)) -> f64| points().map(of).minmax().into_option().unwrap_or((1.0, 1.0));
         let ((left, right), (low, high)) = (range(|point| point.0), range(|point| point.1));
-        // The room below the lines is for the legend.
-        let bottom = low / (2.0 * high / low).powf(0.5);
         let mut frame = ChartBuilder::on(area);
         frame.caption(title, ("sans-serif", 18)).margin(12).x_label_area_size(36).y_label_area_size(48);
-        let mut chart = frame.build_cartesian_2d(0.9 * left..1.05 * right, (bottom..1.3 * high).log_scale())?;
+        let mut chart = frame.build_cartesian_2d(0.9 * left..1.05 * right, vertical(low, high))?;
         let plain = |value: &f64| format!("{}", (value * 1e4).round() / 1e4);
         let mut mesh = chart.configure_mesh();
         mesh.x_desc(axes[0])
@@ -49,7 +65,7 @@ pub fn plot(charts: &[Chart]) -> Result<String> {
                 .legend(key);
             chart.draw_series(DashedLineSeries::new(other.clone(), 5, 4, colour.into()))?;
         }
-        chart.configure_series_labels().position(SeriesLabelPosition::LowerLeft).background_style(WHITE).draw()?;
+        chart.configure_series_labels().position(legend.clone()).background_style(WHITE).draw()?;
     }
     canvas.present()?;
     drop(canvas);

@@ -1,5 +1,38 @@
+//! The reports of `rank`. A ranking belongs to no tenant.
+
+use corollary_ranking::{Oracles, RankedServices, RankedTests, Rankings, WhyRanked};
+
 use super::Route;
+use super::questions::{not_for_tenants, route};
+use crate::remote::Travel;
+
+impl Travel for Rankings {
+    const PATH: &'static str = "/v1/rankings";
+}
+
+impl Travel for RankedServices {
+    const PATH: &'static str = "/v1/ranked-services";
+}
+
+impl Travel for RankedTests {
+    const PATH: &'static str = "/v1/ranked-tests";
+}
+
+impl Travel for Oracles {
+    const PATH: &'static str = "/v1/oracles";
+}
+
+impl Travel for WhyRanked {
+    const PATH: &'static str = "/v1/why-ranked";
+}
 
 pub(super) fn routes() -> Vec<Route> {
-    Vec::new()
+    let routes = [
+        route::<Rankings>("The stored rankings"),
+        route::<RankedServices>("A ranking's services, best first"),
+        route::<RankedTests>("A ranking's tests, most potent first"),
+        route::<Oracles>("A ranking's oracles, with the disputed ones marked"),
+        route::<WhyRanked>("Why a service has its place in a ranking"),
+    ];
+    routes.map(not_for_tenants).into()
 }

@@ -1,0 +1,88 @@
+//! What `rank` does beside the runs: it stores them, and shows how far it has come.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use corollary_formats::Located;
+use corollary_ranking::{Journal, Pair, Reply, Search, Setup};
+use corollary_rules::Record;
+use corollary_verifiers::group::Watcher;
+
+use crate::base::{self, Base, Visits};
+use crate::output::{self, Progress, counted};
+
+/// The least time between two batches of runs.
+const PAUSE: Duration = Duration::from_secs(1);
+const REDRAW: Duration = Duration::from_millis(100);
+const ERRORS_SHOWN: usize = 5;
+const TAIL_LINES: usize = 3;
+
+/// Returns the revision.
+pub fn commit(base: Base, records: &[Record], progress: &Progress) -> Result<u64> {
+    let mut located = Located::default();
+    located.records = records.into();
+    Ok(base::commit_to(base, &located, None, progress)?.revision)
+}
+
+pub struct Desk<'a> {
+    visits: Visits<'a>,
+    journal: Journal,
+    pub revision: u64,
+    progress: Progress,
+    save_at: Instant,
+    redraw_at: Instant,
+    errors: usize,
+}
+
+impl<'a> Desk<'a> {
+    pub fn new(visits: Visits<'a>, journal: Journal, revision: u64) -> Self {
+        let now = Instant::now();
+        Desk { visits, journal, revision, progress: Progress::bar(0), save_at: now + PAUSE, redraw_at: now, errors: 0 }
+    }
+
+    pub fn store(&mut self, records: &[Record]) -> Result<()> {
+        if !records.is_empty() {
+            self.revision = self.visits.visit(|base| commit(base, records, &self.progress))?;
+        }
+        Ok(())
+    }
+
+    pub fn save(&mut self, search: &mut Search) -> Result<()> {
+        let (started, records) = (Instant::now(), self.journal.records(search));
+        self.store(&records)?;
+        // A slow base gets a tenth of the time.
+        self.save_at = Instant::now() + (10 * started.elapsed()).clamp(PAUSE, 30 * PAUSE);
+        Ok(())
+    }
+}
+
+impl Watcher for Desk<'_> {
+    type Error = anyhow::Error;
+
+    fn error(&mut self, setup: &Setup, Pair { service, test }: Pair, reply: &Reply, stderr: &str) {
+        self.errors += 1;
+        self.progress.suspend(|| {
+            if self.errors <= ERRORS_SHOWN {
+                output::event(
+                    "failed",
+                    &format!("{} on {}: {}", setup.services()[service], setup.tests()[test], reply.text()),
+                );
+                let lines = Vec::from_iter(stderr.lines());
+                lines[lines.len().saturating_sub(TAIL_LINES)..].iter().for_each(|line| output::aside(line));
+            } else if self.errors == ERRORS_SHOWN + 1 {
+                output::notice("more runs end in an error; `corollary ranking --why SERVICE` lists a service's");
+            }
+        });
+    }
+
+    fn look(&mut self, search: &mut Search) -> Result<()> {
+        if Instant::now() >= self.redraw_at {
+            self.redraw_at = Instant::now() + REDRAW;
+            let (runs, setup) = (search.ranking().runs(), search.ranking().setup());
+            let all = setup.services().len() * setup.tests().len();
+            let phase = search.contenders().map_or("voting".into(), |left| counted(left, "contender", "contenders"));
+            self.progress.set(runs, all, &format!("{runs} of at most {all} runs, {phase}"));
+        }
+        if Instant::now() >= self.save_at { self.save(search) } else { Ok(()) }
+    }
+}

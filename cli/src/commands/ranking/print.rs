@@ -1,0 +1,170 @@
+//! A ranking's reports, as tables.
+
+use std::borrow::Cow;
+
+use anyhow::Result;
+use corollary_ranking::{
+    FailedTest, OracleBasis, OracleRow, RankExplanation, RankedService, RankedTest, RankingState, RankingSummary,
+};
+use itertools::Itertools;
+use serde::Serialize;
+
+use crate::output::{self, Format, Table, counted, printable};
+
+const SHOWN_CHARS: usize = 60;
+
+fn cells<'a, const N: usize>(cells: [String; N]) -> Vec<Cow<'a, str>> {
+    cells.map(Cow::Owned).into()
+}
+
+pub fn or_blank(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+fn share(value: f32) -> String {
+    format!("{value:.3}")
+}
+
+/// An output is anything that a service printed. People get its start, on one line.
+fn shown(format: Format, output: Option<&str>) -> String {
+    match output {
+        Some("") if format == Format::Table => "(nothing)".into(),
+        Some(output) if format == Format::Table => {
+            let start = printable(&String::from_iter(output.chars().take(SHOWN_CHARS)));
+            if output.chars().nth(SHOWN_CHARS).is_some() { start + "…" } else { start }
+        }
+        output => or_blank(output),
+    }
+}
+
+/// What a reader of the best services must not miss.
+pub fn warn(summary: &RankingSummary, best: &[RankedService]) {
+    let RankingSummary { services, tests, oracles, weak, margin, disputed, .. } = *summary;
+    if summary.left_out > 0 {
+        output::notice(&format!(
+            "{} left out, as failed or infeasible",
+            counted(summary.left_out, "composite is", "composites are")
+        ));
+    }
+    if summary.state != RankingState::Complete {
+        return;
+    }
+    if let Some(first) = best.first().filter(|first| first.failures > 0) {
+        output::warning(&format!("no service passed every test; the best failed {}", first.failures));
+    }
+    if oracles < tests {
+        output::warning(&format!(
+            "{} no oracle, so only errors count there",
+            counted(tests - oracles, "test has", "tests have")
+        ));
+    }
+    if weak > 0 {
+        let cause = if services < margin { format!(", as there are only {services} services") } else { String::new() };
+        output::warning(&format!(
+            "{} weak, without a lead of {margin} votes{cause}",
+            counted(weak, "oracle is", "oracles are")
+        ));
+    }
+    if disputed > 0 {
+        let tests = counted(disputed, "test is", "tests are");
+        output::notice(&format!("{tests} in dispute; `corollary ranking --oracles --disputed` shows why"));
+    }
+}
+
+fn closing(summary: &RankingSummary) -> String {
+    let RankingSummary { services, tests, runs, best, top, .. } = *summary;
+    let outcome = match summary.state {
+        RankingState::Complete if best > top => {
+            format!("{best} best of {services} services, with ties for the top {top}")
+        }
+        RankingState::Complete => format!("{best} best of {}", counted(services, "service", "services")),
+        RankingState::NoOracle => "no test has an oracle, so no service is ranked".into(),
+        _ => "the ranking is incomplete, so no service has a place yet".into(),
+    };
+    format!("{outcome}; {runs} of {} runs, {:.1}% saved", services * tests, 100.0 * summary.saved)
+}
+
+/// `more` goes on the closing sentence.
+pub fn services(
+    format: Format,
+    answer: &impl Serialize,
+    items: &[RankedService],
+    summary: &RankingSummary,
+    more: &str,
+) -> Result<()> {
+    let rows = items.iter().map(|row| {
+        let may_fail_more = format == Format::Table && row.runs < summary.tests;
+        cells([
+            row.service.to_string(),
+            format!("{}{}", row.failures, if may_fail_more { "+" } else { "" }),
+            or_blank(row.place),
+            row.standing.to_string(),
+            row.errors.to_string(),
+            row.runs.to_string(),
+            share(row.reliability),
+            or_blank(row.deviation),
+            row.verdict.to_string(),
+        ])
+    });
+    let header = ["service", "failures", "place", "standing", "errors", "runs", "reliability", "deviation", "verdict"];
+    let columns = (0..7).chain(items.iter().any(|row| row.deviation.is_some()).then_some(7)).collect_vec();
+    format.print_list(answer, items, Table::new(&header, rows), &columns, &(closing(summary) + more))
+}
+
+pub fn tests(format: Format, answer: &impl Serialize, items: &[RankedTest], summary: &RankingSummary) -> Result<()> {
+    let table = Table::of(&["test", "potency", "runs", "failures", "errors"], items, |row| {
+        let [runs, failures, errors] = [row.runs, row.failures, row.errors].map(|count| count.to_string());
+        cells([row.test.to_string(), share(row.potency), runs, failures, errors])
+    });
+    format.print_list(answer, items, table, &[0, 1, 2, 3, 4], &closing(summary))
+}
+
+pub fn oracles(format: Format, answer: &impl Serialize, items: &[OracleRow], summary: &RankingSummary) -> Result<()> {
+    let rows = items.iter().map(|row| {
+        // A spreadsheet would read `5/6` as a date.
+        let of = |some: usize, all: usize| {
+            if row.output.is_some() && all > 0 { format!("{some} of {all}") } else { String::new() }
+        };
+        cells([
+            row.test.to_string(),
+            row.basis.to_string(),
+            or_blank(row.confidence.map(share)),
+            of(row.votes, row.cast),
+            of(row.agreeing, row.answers),
+            row.disputes.iter().join(" "),
+            shown(format, row.output.as_deref()),
+            shown(format, row.rival.as_deref()),
+            or_blank(row.rival.as_ref().map(|_| row.rival_runs)),
+        ])
+    });
+    let header = ["test", "basis", "confidence", "votes", "agreeing", "disputes", "output", "rival", "rival_runs"];
+    let RankingSummary { oracles, tests, weak, disputed, .. } = summary;
+    let closing =
+        format!("oracles for {oracles} of {}, {weak} weak; {disputed} in dispute", counted(*tests, "test", "tests"));
+    format.print_list(answer, items, Table::new(&header, rows), &[0, 1, 2, 3, 4, 5, 6, 7], &closing)
+}
+
+pub fn why(format: Format, answer: &RankExplanation) -> Result<()> {
+    let rows = answer.why.items.iter().map(|FailedTest { test, output, error, oracle, .. }| {
+        let basis = match oracle.basis {
+            OracleBasis::Margin | OracleBasis::Weak => {
+                format!("{}, {} of {} votes", oracle.basis, oracle.votes, oracle.cast)
+            }
+            basis => basis.to_string(),
+        };
+        let [output, error, expected] = [output, error, &oracle.output].map(|text| shown(format, text.as_deref()));
+        cells([test.to_string(), output, error, expected, basis, oracle.disputes.iter().join(" ")])
+    });
+    let table = Table::new(&["test", "output", "error", "oracle", "basis", "disputes"], rows);
+    let items = &answer.why.items;
+    let is_used = [
+        true,
+        items.iter().any(|item| item.output.is_some()),
+        items.iter().any(|item| item.error.is_some()),
+        true,
+        true,
+        items.iter().any(|item| item.oracle.disputed),
+    ];
+    let columns = is_used.into_iter().positions(|is_used| is_used).collect_vec();
+    format.print_list(answer, items, table, &columns, &answer.why.reason)
+}

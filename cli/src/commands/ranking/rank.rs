@@ -1,0 +1,269 @@
+//! `rank`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use corollary_ranking::{Origin, RankingName, RankingState, Recorded, Report, Resumed, Reuse, Search, Stored};
+use corollary_rules::{Assign, Name, Outcome, Summarize, quoted, suggestion};
+use corollary_verifiers::group::{Group, Stop, Watcher};
+use itertools::Itertools;
+use serde_json::json;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::composites::Slots;
+use super::desk::{Desk, commit};
+use super::print;
+use super::subjects::Subjects;
+use crate::arguments::{Globals, Location};
+use crate::base::{self, Base, Visits};
+use crate::output::{self, Progress, counted};
+use crate::{Exit, values};
+
+const STORED: &str = "Stored runs";
+/// How the source of a verdict begins.
+const VOTE: &str = "vote";
+/// How many of a table's runs are made between two looks at the clock.
+const STRIDE: usize = 10_000;
+
+#[derive(clap::Args)]
+pub struct Rank {
+    /// The shell command for one run. It gets COROLLARY_SERVICE and COROLLARY_TEST, and prints the output; any exit
+    /// code but 0 is an error
+    #[arg(long, value_name = "CMD", required_unless_present = "outputs", conflicts_with = "outputs")]
+    with: Option<String>,
+
+    /// How many runs at a time
+    #[arg(long, short, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
+    jobs: u16,
+
+    /// End a run after this long, with all its processes; it is then an error
+    #[arg(long, value_name = "DURATION", value_parser = values::duration, conflicts_with = "outputs")]
+    timeout: Option<Duration>,
+
+    /// Start no more than this many runs
+    #[arg(long, value_name = "RUNS")]
+    budget: Option<usize>,
+
+    /// List every service, and not only the best
+    #[arg(long)]
+    all: bool,
+
+    /// Store each service's verdict as a result on this property, from the source `vote:NAME`
+    #[arg(long, value_name = "PROPERTY")]
+    record: Option<Name>,
+
+    #[command(flatten)]
+    subjects: Subjects,
+
+    /// The name under which the ranking and its runs are stored
+    #[arg(long, help_heading = STORED, default_value = "default")]
+    name: RankingName,
+
+    /// Stored runs count only while this file or folder is unchanged; repeatable
+    #[arg(long, help_heading = STORED, value_name = "PATH", conflicts_with = "outputs")]
+    depends_on: Vec<PathBuf>,
+
+    /// Drop this service's stored runs, as it has changed; repeatable
+    #[arg(long, help_heading = STORED, value_name = "SERVICE")]
+    rerun: Vec<Name>,
+
+    /// Drop the stored runs that ended in an error
+    #[arg(long, help_heading = STORED)]
+    retry_errors: bool,
+
+    /// Drop all the stored runs
+    #[arg(long, help_heading = STORED)]
+    fresh: bool,
+
+    #[command(flatten)]
+    slots: Slots,
+}
+
+/// The ranking is in the base, and ready for its runs.
+struct Opened {
+    resumed: Resumed,
+    table: Option<Recorded>,
+    variables: Vec<Vec<(String, String)>>,
+    source: Name,
+    voter: Option<Name>,
+    revision: u64,
+}
+
+/// A reporter's token has one source. For others it is `rank`.
+pub fn own_source(base: Base) -> Result<Option<Name>> {
+    match base {
+        Base::Embedded(_) => Ok(None),
+        Base::Served(client) => Ok(client.assign(&Assign::new(name("rank")?))?.source),
+    }
+}
+
+fn name(text: &str) -> Result<Name> {
+    text.parse().map_err(anyhow::Error::msg)
+}
+
+impl Rank {
+    pub fn run(self, globals: &Globals) -> Result<Exit> {
+        let mut group = Group::new(self.with.clone().unwrap_or_default());
+        // A blank command prints nothing for every service, and they would all agree.
+        ensure!(self.with.is_none() || !group.command.trim().is_empty(), "the command of `--with` is blank");
+        ensure!(self.timeout != Some(Duration::ZERO), "with a `--timeout` of 0, no run could end");
+        (group.timeout, group.budget) = (self.timeout, self.budget.unwrap_or(usize::MAX));
+        group.jobs = NonZeroUsize::new(self.jobs.into()).unwrap_or(NonZeroUsize::MIN);
+
+        let mut visits = Visits::new(globals)?;
+        let Opened { resumed, table, variables, source, voter, revision } = self.open(globals, &mut visits, &group)?;
+        group.variables = variables;
+        let (stored, mut search) = (resumed.ranking.runs(), Search::new(resumed.ranking));
+        let mut desk = Desk::new(visits, resumed.journal, revision);
+        let stop = match &table {
+            Some(table) => replay(table, group.budget, &mut search, &mut desk),
+            None => group.run(&mut search, &*cancel_on_signals().context("cannot handle signals")?, &mut desk),
+        };
+        let (saved, stop) = (desk.save(&mut search), stop?);
+        saved?;
+
+        let report = search.ranking().report()?;
+        if let (Some(property), Some(voter)) = (&self.record, &voter) {
+            desk.store(&report.results(property, voter)?)?;
+        }
+        let revision = desk.revision;
+        drop(desk);
+        self.tell(&report, stop, voter.as_ref());
+
+        let (summary, new_runs) = (&report.summary, report.summary.runs - stored);
+        let items = if self.all { &report.services } else { report.best() };
+        let answer = json!({
+            "revision": revision, "name": self.name.to_string(), "source": source, "summary": summary,
+            "new_runs": new_runs, "items": items,
+        });
+        let reused = if stored == 0 { String::new() } else { format!("; {new_runs} new, {stored} stored before") };
+        print::services(globals.format, &answer, items, summary, &reused)?;
+        Ok(if summary.state == RankingState::Complete { Exit::Done } else { Exit::Unknown })
+    }
+
+    fn open(&self, globals: &Globals, visits: &mut Visits, group: &Group) -> Result<Opened> {
+        let progress = Progress::spinner("opening the base");
+        let mut command = group.origin(&self.dependencies()?)?;
+        command.extend(self.slots.origin()?);
+        let mut reuse = Reuse::default();
+        (reuse.fresh, reuse.retry_errors, reuse.rerun) = (self.fresh, self.retry_errors, self.rerun.clone());
+
+        let survey = |base: Base| {
+            let own = own_source(base)?;
+            let (source, voter) = match own {
+                Some(own) => (own.clone(), own.starts_with(VOTE).then_some(own)),
+                None => (name("rank")?, Some(name(&format!("{VOTE}:{}", self.name))?)),
+            };
+            if let Some(property) = &self.record {
+                ensure!(
+                    voter.is_some(),
+                    "a verdict is marked by a source that begins with `{VOTE}`, and this token reports as {}",
+                    quoted(&source)
+                );
+                let mut question = Summarize::default();
+                question.property.push(property.to_string());
+                base.ask(&question)?;
+            }
+            let composites =
+                (!self.slots.is_empty()).then(|| self.slots.build(base, &self.name, &source, voter.as_ref()));
+            let documents = base.ask(&Stored::question(Some(&self.name)))?.items;
+            Ok((composites.transpose()?, documents, source, voter))
+        };
+        let is_throwaway = matches!(globals.location, Location::Files(_));
+        let (composites, documents, source, voter) =
+            if is_throwaway { visits.visit(survey) } else { base::writing_and_letting_go(globals, survey) }?;
+
+        let names = composites.as_ref().map(|composites| composites.kept.keys().cloned().collect());
+        let (mut setup, table) = self.subjects.read(names, &progress)?;
+        let (variables, left_out) =
+            composites.map(|all| (all.kept.into_values().collect(), all.left_out)).unwrap_or_default();
+        setup.left_out = left_out;
+        if let (Some(table), Some(path)) = (&table, self.subjects.table_path()) {
+            table.replies(&setup).map(drop).map_err(|cause| anyhow!("{}: {cause}", path.display()))?;
+        }
+        if let Some(stray) = self.rerun.iter().find(|service| !setup.services().contains(service)) {
+            let hint = suggestion(stray, setup.services().iter().map(|service| &**service));
+            return Err(anyhow!("{} is not among the services{hint}", quoted(stray)));
+        }
+
+        let origin = table.as_ref().map_or(Origin::Command(&command), Origin::Table);
+        let stored = Stored::new(self.name.clone(), source.clone(), documents);
+        let resumed = stored.resume(setup, origin, &reuse, self.record.as_ref())?;
+        let store = |base: Base| commit(base, &resumed.records, &progress);
+        let revision = if is_throwaway { visits.visit(store) } else { base::writing_and_letting_go(globals, store) }?;
+        drop(progress);
+        if is_throwaway {
+            output::notice("`--from` makes a throwaway base, so the runs are not kept");
+        }
+        if resumed.is_displacing {
+            let name = &self.name;
+            output::notice(&format!(
+                "the ranking `{name}` was last made with another table, command, script, folder, time-out or tolerance, and those runs do not count"
+            ));
+        }
+        Ok(Opened { resumed, table, variables, source, voter, revision })
+    }
+
+    /// A folder stands for its files, but for the hidden ones: the base may be among them.
+    fn dependencies(&self) -> Result<Vec<PathBuf>> {
+        let is_shown =
+            |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+        let walk = |path| {
+            walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown)
+        };
+        let files = self.depends_on.iter().sorted().flat_map(walk).filter_ok(|entry| entry.file_type().is_file());
+        files
+            .map_ok(walkdir::DirEntry::into_path)
+            .try_collect()
+            .map_err(|error: walkdir::Error| anyhow!("`--depends-on`: {error}"))
+    }
+
+    fn tell(&self, report: &Report, stop: Stop, voter: Option<&Name>) {
+        match stop {
+            _ if report.summary.state != RankingState::Incomplete => {}
+            Stop::Cancelled => output::notice("interrupted; run this again to go on"),
+            Stop::Hopeless => output::warning(
+                "every run so far ended in an error, so no more were started; check the command, and add `--retry-errors`",
+            ),
+            _ => output::notice("the budget is spent; run this again to go on"),
+        }
+        print::warn(&report.summary, report.best());
+        if let (Some(property), Some(voter)) = (&self.record, voter) {
+            let [passed, failed, unknown] = [Outcome::Passed, Outcome::Failed, Outcome::Unknown]
+                .map(|verdict| report.services.iter().filter(|row| row.verdict == verdict).count());
+            let results = counted(report.services.len(), "result", "results");
+            output::notice(&format!(
+                "{results} on {property} from {voter}: {passed} passed, {failed} failed, {unknown} unknown"
+            ));
+        }
+    }
+}
+
+fn replay(table: &Recorded, mut budget: usize, search: &mut Search, desk: &mut Desk) -> Result<Stop> {
+    let replies = table.replies(search.ranking().setup()).map_err(anyhow::Error::msg)?;
+    loop {
+        let before = search.ranking().runs();
+        search.replay(budget.min(STRIDE), &replies)?;
+        match search.ranking().runs() - before {
+            0 => return Ok(Stop::Done),
+            made => budget -= made,
+        }
+        desk.look(search)?;
+    }
+}
+
+/// The runs are in process groups of their own, which no signal to ours reaches. A second signal ends us at once.
+fn cancel_on_signals() -> std::io::Result<Arc<AtomicBool>> {
+    let cancel = Arc::new(AtomicBool::new(false));
+    // Under `nohup` there is no terminal, and a hang-up stays ignored.
+    let hang_up = std::io::IsTerminal::is_terminal(&std::io::stderr()).then_some(SIGHUP);
+    for signal in [SIGINT, SIGTERM].into_iter().chain(hang_up) {
+        signal_hook::flag::register_conditional_shutdown(signal, Exit::Error as i32, cancel.clone())?;
+        signal_hook::flag::register(signal, cancel.clone())?;
+    }
+    Ok(cancel)
+}

@@ -1,0 +1,141 @@
+//! Reads lists of names, tables of recorded outputs, and tables of expected ones.
+
+use std::collections::BTreeMap;
+
+use corollary_formats::{InputError, Text, read_columns};
+use corollary_rules::{Name, quoted};
+use itertools::{Itertools, iproduct};
+use rustc_hash::FxHashMap;
+
+use crate::numbering::Numbering;
+use crate::reply::{Reply, digest};
+use crate::runs::Pair;
+use crate::setup::{Setup, check_size};
+use crate::tolerance::Tolerance;
+
+/// In a table, the output of a run that ended in an error.
+const ERROR: &str = "ERROR";
+
+/// One name a line. Blank lines, and those that start with `#`, are skipped.
+pub fn read_names(text: &Text) -> Result<Vec<Name>, InputError> {
+    let (mut names, all) = (Numbering::new(), text.as_str().replace("\r\n", "\n"));
+    for (line, number) in all.split(['\n', '\r']).map(str::trim).zip(1..) {
+        if names.get(line).is_some() {
+            return Err(text.fault(Some(number), format!("{} is listed twice", quoted(line))));
+        }
+        if !line.is_empty() && !line.starts_with('#') {
+            names.of(&line.parse::<Name>().map_err(|cause| text.fault(Some(number), cause))?);
+        }
+    }
+    if names.values.is_empty() {
+        Err(text.fault(None, "there is no name in it; write one a line"))
+    } else {
+        Ok(names.values)
+    }
+}
+
+/// The columns `test` and `output`. A test whose output is blank has no expected one.
+pub fn read_expected(text: &Text, tolerance: Option<Tolerance>) -> Result<BTreeMap<Name, Reply>, InputError> {
+    let mut expected = BTreeMap::new();
+    read_columns(text, &["test", "output"], |_, cells| {
+        let (test, reply) = (cells[0].parse::<Name>()?, Reply::output(cells[1].as_bytes(), tolerance));
+        match cells[1] {
+            "" => Ok(()),
+            ERROR => {
+                Err("an error is always a failure, so it cannot be expected; have the service print a word".into())
+            }
+            _ if *expected.entry(test).or_insert_with(|| reply.clone()) == reply => Ok(()),
+            _ => Err(format!("{} has another expected output above", quoted(cells[0]))),
+        }
+    })?;
+    Ok(expected)
+}
+
+/// A table with the columns `service`, `test` and `output`.
+pub struct Recorded {
+    services: Numbering<Name>,
+    tests: Numbering<Name>,
+    replies: Vec<Reply>,
+    /// By service, then test: a place in `replies` and one, or zero.
+    cells: Vec<Vec<u32>>,
+    pub(crate) digest: String,
+}
+
+fn numbered(names: &mut Numbering<Name>, text: &str, column: &str) -> Result<usize, String> {
+    let new = |names: &mut Numbering<Name>| text.parse().map(|name| names.of(&name));
+    let number = names.get(text).map_or_else(|| new(names), Ok);
+    number.map(|number| number as usize).map_err(|cause| format!("in the column `{column}`: {cause}"))
+}
+
+impl Recorded {
+    /// `ERROR` stands for a run that ended in an error. `spelling` gives the name under which a service is ranked.
+    pub fn read(
+        text: &Text,
+        tolerance: Option<Tolerance>,
+        spelling: impl Fn(&str) -> Option<String>,
+    ) -> Result<Recorded, InputError> {
+        let (mut services, mut tests, mut cells) = (Numbering::new(), Numbering::new(), Vec::<Vec<u32>>::new());
+        let (mut replies, mut by_text) = (Numbering::new(), FxHashMap::<String, u32>::default());
+        read_columns(text, &["service", "test", "output"], |_, row| {
+            let service = numbered(&mut services, spelling(row[0]).as_deref().unwrap_or(row[0]), "service")?;
+            let test = numbered(&mut tests, row[1], "test")?;
+            check_size(services.values.len(), tests.values.len())?;
+            let reply = by_text.get(row[2]).copied().unwrap_or_else(|| {
+                let reply = match row[2] {
+                    ERROR => Reply::error("it is recorded as an error"),
+                    output => Reply::output(output.as_bytes(), tolerance),
+                };
+                *by_text.entry(row[2].into()).or_insert(replies.of(&reply) + 1)
+            });
+            cells.resize_with(services.values.len(), Vec::new);
+            let own = &mut cells[service];
+            own.resize(own.len().max(test + 1), 0);
+            if ![0, reply].contains(&std::mem::replace(&mut own[test], reply)) {
+                return Err(format!("{} has another output for {} above", quoted(row[0]), quoted(row[1])));
+            }
+            Ok(())
+        })?;
+        if cells.is_empty() {
+            return Err(text.fault(None, "there is no output in it"));
+        }
+        Ok(Recorded { services, tests, replies: replies.values, cells, digest: digest([text.as_str().as_bytes()]) })
+    }
+
+    /// In the order of the table.
+    pub fn services(&self) -> &[Name] {
+        &self.services.values
+    }
+
+    /// Likewise.
+    pub fn tests(&self) -> &[Name] {
+        &self.tests.values
+    }
+
+    fn at(&self, service: Option<u32>, test: Option<u32>) -> Option<&Reply> {
+        let cell = self.cells[service? as usize].get(test? as usize)?;
+        Some(&self.replies[cell.checked_sub(1)? as usize])
+    }
+
+    pub(crate) fn get(&self, service: &str, test: &str) -> Option<&Reply> {
+        self.at(self.services.get(service), self.tests.get(test))
+    }
+
+    /// The reply for each pair of a setup. A pair that the table lacks is refused: it neither passed nor failed.
+    pub fn replies<'a>(&'a self, setup: &Setup) -> Result<impl Fn(Pair) -> Reply + use<'a>, String> {
+        check_size(setup.services.len(), setup.tests.len())?;
+        let services = setup.services.iter().map(|name| self.services.get(name)).collect_vec();
+        let tests = setup.tests.iter().map(|name| self.tests.get(name)).collect_vec();
+        let mut lacking = iproduct!(0..services.len(), 0..tests.len())
+            .filter(|&(service, test)| self.at(services[service], tests[test]).is_none());
+        if let Some((service, test)) = lacking.next() {
+            let (service, test) = (quoted(&setup.services[service]), quoted(&setup.tests[test]));
+            let more = Some(lacking.count()).filter(|&more| more > 0).map(|more| format!(", and lacks {more} more"));
+            return Err(format!(
+                "it has no output of {service} for {test}{}; write `{ERROR}` where a service gave none, or leave some \
+                 out with `--services` or `--tests`",
+                more.unwrap_or_default()
+            ));
+        }
+        Ok(move |pair: Pair| self.at(services[pair.service], tests[pair.test]).expect("none is lacking").clone())
+    }
+}

@@ -1,0 +1,103 @@
+//! A setup with its runs, and the facts that the rules get of them.
+
+use corollary_rules::{Error, Name};
+use itertools::Itertools;
+use sha2::{Digest, Sha256};
+
+use crate::poll::Oracle;
+use crate::reply::Reply;
+use crate::runs::{Pair, ReplyId, Runs};
+use crate::setup::{RankingMode, Setup};
+use crate::theory::{Facts, float, number};
+
+/// A [`Setup`], and the runs that have been made of it.
+pub struct Ranking {
+    pub(crate) setup: Setup,
+    /// For each service, in which intake it joined. The earlier vote first, so a newcomer reopens no vote.
+    pub(crate) arrivals: Vec<usize>,
+    pub(crate) runs: Runs,
+    /// By test.
+    pub(crate) expected: Vec<Option<ReplyId>>,
+    pub(crate) unsaved: Vec<(Pair, ReplyId)>,
+    service_lots: Vec<u64>,
+    test_lots: Vec<u64>,
+}
+
+/// Stored rankings rest on this order of voters, so neither this nor `mixed` can ever change.
+fn lot(seed: u64, what: &str, name: &Name) -> u64 {
+    Sha256::digest(format!("{seed} {what} {name}")).iter().take(8).fold(0, |lot, &byte| lot << 8 | u64::from(byte))
+}
+
+/// The last step of SplitMix64.
+fn mixed(mut lot: u64) -> u64 {
+    lot = (lot ^ lot >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    lot = (lot ^ lot >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    lot ^ lot >> 31
+}
+
+impl Ranking {
+    /// One without runs.
+    pub fn new(setup: Setup) -> Result<Ranking, Error> {
+        setup.check().map_err(Error::Invalid)?;
+        let mut runs = Runs::new(&setup);
+        Ok(Ranking {
+            arrivals: vec![0; setup.services.len()],
+            expected: setup.tests.iter().map(|test| setup.expected.get(test).map(|reply| runs.id(reply))).collect(),
+            unsaved: Vec::new(),
+            service_lots: setup.services.iter().map(|name| lot(setup.seed, "service", name)).collect(),
+            test_lots: setup.tests.iter().map(|name| lot(setup.seed, "test", name)).collect(),
+            runs,
+            setup,
+        })
+    }
+
+    /// What it ranks.
+    pub fn setup(&self) -> &Setup {
+        &self.setup
+    }
+
+    /// How many runs it has.
+    pub fn runs(&self) -> usize {
+        self.runs.count
+    }
+
+    /// Whether any of them gave an output.
+    pub fn has_output(&self) -> bool {
+        self.runs.all().any(|(_, id)| !self.runs.reply(id).is_error())
+    }
+
+    pub(crate) fn add(&mut self, pair: Pair, reply: &Reply) -> Option<ReplyId> {
+        let id = self.runs.id(reply);
+        self.runs.add(pair, id).then(|| self.unsaved.push((pair, id))).map(|()| id)
+    }
+
+    /// The first voters of a test. The paper has the same trainers for every test; we draw anew for each, so that one
+    /// unlucky draw spoils only one oracle.
+    pub(crate) fn voters(&self, test: usize, count: usize) -> Vec<usize> {
+        let salt = if self.setup.mode == RankingMode::TwoPhase { 0 } else { self.test_lots[test] };
+        let lots = self.arrivals.iter().zip(&self.service_lots).map(|(arrival, lot)| (*arrival, mixed(lot ^ salt)));
+        lots.zip(0..).k_smallest_relaxed(count).map(|(_, service)| service).collect()
+    }
+
+    /// The inputs of `judging.dl`, with up to `each` of the latest runs of each test.
+    pub(crate) fn tell(&self, facts: &mut Facts, oracles: &[Oracle], each: usize) -> Result<(), Error> {
+        let runs = &self.runs;
+        let ended = |in_error| runs.latest(each).filter(move |&(_, id)| runs.reply(id).is_error() == in_error);
+        facts.add("test", (0..oracles.len()).map(|test| [number(test)]))?;
+        facts.add("answer", ended(false).map(|(pair, id)| [pair.service, pair.test, id].map(number)))?;
+        facts.add("error", ended(true).map(|(pair, _)| [pair.service, pair.test].map(number)))?;
+        facts.add("recent", runs.latest(self.setup.window).map(|(pair, _)| [pair.test, pair.service].map(number)))?;
+
+        let found = || oracles.iter().enumerate().filter_map(|(test, oracle)| Some((test, oracle.output?)));
+        facts.add("oracle", found().map(|(test, _)| [number(test), oracles[test].basis.word().into()]))?;
+        facts.add("agrees", found().map(|(test, id)| [number(test), number(id), float(0.0)]))?;
+        if self.setup.tolerance.is_some() {
+            let near = ended(false).filter_map(|(Pair { test, .. }, id)| {
+                let distance = runs.distance(oracles[test].output?, id);
+                (distance <= 1.0).then(|| [number(test), number(id), float(distance)])
+            });
+            facts.add("agrees", near)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,110 @@
+//! What a run gave, in a form in which equal outputs have equal text.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use sha2::{Digest, Sha256};
+
+use crate::tolerance::Tolerance;
+
+/// JSON that is nested deeper is compared as text.
+const NESTING: usize = 100;
+/// Of a longer output, only the start and a digest are kept.
+const KEPT_BYTES: usize = 2048;
+const START_CHARS: usize = 200;
+
+/// What one service gave for one test.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Reply(pub(crate) Gave);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Gave {
+    Output(Arc<str>),
+    Error(Arc<str>),
+}
+
+impl Reply {
+    /// An output. The space around it and the kind of its line breaks do not count, nor does the spelling of JSON.
+    pub fn output(bytes: &[u8], tolerance: Option<Tolerance>) -> Reply {
+        let Ok(text) = str::from_utf8(bytes) else {
+            return Reply(Gave::Output(format!("({} bytes, sha256 {})", bytes.len(), digest([bytes])).into()));
+        };
+        let text = text.trim_start_matches('\u{feff}').trim();
+        let json = serde_json::from_str(text).ok().and_then(|value| canonical(value, NESTING));
+        let mut text = json.unwrap_or_else(|| text.replace("\r\n", "\n"));
+        // A tolerance needs every number.
+        if text.len() > KEPT_BYTES && tolerance.is_none() {
+            let start = String::from_iter(text.chars().take(START_CHARS));
+            text = format!("{start}… ({} bytes, sha256 {})", text.len(), digest([text.as_bytes()]));
+        }
+        Reply(Gave::Output(text.into()))
+    }
+
+    /// A run that gave no output, and how it ended.
+    pub fn error(end: &str) -> Reply {
+        Reply(Gave::Error(end.into()))
+    }
+
+    /// Whether it gave no output.
+    pub fn is_error(&self) -> bool {
+        matches!(self.0, Gave::Error(_))
+    }
+
+    /// The output, or how the run ended.
+    pub fn text(&self) -> &str {
+        let (Gave::Output(text) | Gave::Error(text)) = &self.0;
+        text
+    }
+}
+
+/// SHA-256 in hexadecimal. Each part has its length before it, so no two lists run together.
+pub(crate) fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.len() as u64).to_le_bytes());
+        hasher.update(part);
+    }
+    hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn canonical(value: &RawValue, depth: usize) -> Option<String> {
+    let (text, depth) = (value.get(), depth.checked_sub(1)?);
+    Some(match text.as_bytes().first()? {
+        b'[' => {
+            let items: Vec<&RawValue> = serde_json::from_str(text).ok()?;
+            let items: Option<Vec<_>> = items.into_iter().map(|item| canonical(item, depth)).collect();
+            format!("[{}]", items?.join(","))
+        }
+        b'{' => {
+            let fields: BTreeMap<String, &RawValue> = serde_json::from_str(text).ok()?;
+            let field = |(key, value)| Some(format!("{}:{}", serde_json::Value::String(key), canonical(value, depth)?));
+            format!("{{{}}}", fields.into_iter().map(field).collect::<Option<Vec<_>>>()?.iter().join(","))
+        }
+        b'"' => serde_json::Value::String(serde_json::from_str(text).ok()?).to_string(),
+        b't' | b'f' | b'n' => text.into(),
+        _ => decimal(text)?,
+    })
+}
+
+/// One spelling for each number. It keeps every digit: as floats, two long ids could come out equal.
+fn decimal(number: &str) -> Option<String> {
+    let (sign, number) = number.strip_prefix('-').map_or(("", number), |rest| ("-", rest));
+    let (mantissa, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let all = [whole, fraction].concat();
+    let digits = all.trim_start_matches('0');
+    // How many of the digits come before the point.
+    let point = i64::from(exponent.parse::<i32>().ok()?) + digits.len() as i64 - fraction.len() as i64;
+    let digits = digits.trim_end_matches('0');
+    Some(match point {
+        _ if digits.is_empty() => "0".into(),
+        -20..=0 => format!("{sign}0.{}{digits}", "0".repeat(-point as usize)),
+        1..=40 if digits.len() <= point as usize => format!("{sign}{digits:0<width$}", width = point as usize),
+        1..=40 => format!("{sign}{}.{}", &digits[..point as usize], &digits[point as usize..]),
+        _ => format!("{sign}{digits}e{}", point - digits.len() as i64),
+    })
+}

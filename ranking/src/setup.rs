@@ -1,0 +1,123 @@
+//! What is to be ranked, and how.
+
+use std::collections::BTreeMap;
+
+use corollary_rules::{Name, quoted, words};
+use serde::{Deserialize, Serialize};
+
+use crate::composites::LeftOut;
+use crate::reply::Reply;
+use crate::tolerance::Tolerance;
+
+/// Services in one ranking, or composites.
+pub const MAX_SERVICES: usize = 20_000;
+/// Tests in one ranking.
+pub const MAX_TESTS: usize = 100_000;
+/// Services times tests.
+pub const MAX_CELLS: usize = 20_000_000;
+
+words! {
+    /// How oracles are found, and in which order runs are made.
+    #[non_exhaustive]
+    pub enum RankingMode("mode") {
+        Adaptive = "adaptive",
+        TwoPhase = "two-phase",
+        Exhaustive = "exhaustive",
+    }
+}
+
+/// With the services' outputs, it settles the oracles and the best services, whatever the order of the runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Setup {
+    pub(crate) services: Vec<Name>,
+    pub(crate) tests: Vec<Name>,
+    /// How many services are wanted.
+    pub top: usize,
+    /// Ours, the paper's, or every run.
+    pub mode: RankingMode,
+    /// The lead in votes that makes an oracle.
+    pub margin: usize,
+    /// In two phases: how many services are in the first.
+    pub training: usize,
+    /// In two phases: into how many layers the tests are cut. Without it, each test is one.
+    pub layers: Option<usize>,
+    /// How many of a test's latest runs make its potency.
+    pub window: usize,
+    /// Draws the order of the voters.
+    pub seed: u64,
+    /// Without one, numbers must be equal.
+    pub tolerance: Option<Tolerance>,
+    /// The outputs that are known, by test.
+    pub expected: BTreeMap<Name, Reply>,
+    /// Whether the services' names are combinations.
+    pub is_composite: bool,
+    /// The composites that the algebra has ruled out.
+    pub left_out: Vec<LeftOut>,
+}
+
+pub(crate) fn check_size(services: usize, tests: usize) -> Result<(), String> {
+    if services > MAX_SERVICES || tests > MAX_TESTS || services * tests > MAX_CELLS {
+        return Err(format!(
+            "{services} services and {tests} tests are too many; a ranking has up to {MAX_SERVICES} services, \
+             {MAX_TESTS} tests, and {MAX_CELLS} pairs of the two"
+        ));
+    }
+    Ok(())
+}
+
+impl Setup {
+    /// An adaptive ranking with the usual settings. The order of the names does not count.
+    pub fn new(mut services: Vec<Name>, mut tests: Vec<Name>, top: usize) -> Setup {
+        for names in [&mut services, &mut tests] {
+            names.sort_unstable();
+            names.dedup();
+        }
+        Setup {
+            services,
+            tests,
+            top,
+            mode: RankingMode::Adaptive,
+            margin: 5,
+            training: 5,
+            layers: None,
+            window: 50,
+            seed: 1,
+            tolerance: None,
+            expected: BTreeMap::new(),
+            is_composite: false,
+            left_out: Vec::new(),
+        }
+    }
+
+    /// In order of their names. A [`Pair`](crate::Pair) counts in this order.
+    pub fn services(&self) -> &[Name] {
+        &self.services
+    }
+
+    /// Likewise.
+    pub fn tests(&self) -> &[Name] {
+        &self.tests
+    }
+
+    pub(crate) fn wanted(&self) -> usize {
+        self.top.min(self.services.len())
+    }
+
+    pub(crate) fn check(&self) -> Result<(), String> {
+        check_size(self.services.len(), self.tests.len())?;
+        for (what, names) in [("service", &self.services), ("test", &self.tests)] {
+            if names.is_empty() || !names.is_sorted_by(|one, next| one < next) {
+                return Err(format!("a ranking needs at least one {what}, and each only once"));
+            }
+        }
+        let counts = [self.top, self.margin, self.training, self.layers.unwrap_or(1), self.window];
+        if !counts.iter().all(|count| (1..=MAX_CELLS).contains(count)) {
+            return Err(format!("top, margin, training, layers and window are each 1 to {MAX_CELLS}"));
+        }
+        match self.expected.iter().find(|(_, reply)| reply.is_error()) {
+            Some((test, _)) => Err(format!("an error cannot be the expected output of {}", quoted(test))),
+            None => Ok(()),
+        }
+    }
+}

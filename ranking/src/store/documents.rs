@@ -1,0 +1,92 @@
+//! A ranking as documents: `NAME/setup#PART`, and `NAME/runs/ORIGIN/NUMBER-DIGEST#PART` for each batch of runs.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use corollary_rules::{Document, Name, Record, limits};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::numbering::Numbering;
+use crate::reply::Reply;
+use crate::setup::Setup;
+
+pub(crate) const KIND: &str = "ranking";
+pub(super) const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Head {
+    pub format: u32,
+    /// Only the runs under this digest are the ranking's.
+    pub origin: String,
+    pub is_table: bool,
+    pub setup: Setup,
+    pub arrivals: Vec<usize>,
+    /// The properties on which it has given verdicts.
+    pub recorded: Vec<Name>,
+}
+
+/// It stands by itself, so services and tests can come and go.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Batch {
+    pub services: Vec<Name>,
+    pub tests: Vec<Name>,
+    pub replies: Vec<Reply>,
+    /// Places in those three lists, in the order of the runs.
+    pub runs: Vec<[u32; 3]>,
+}
+
+pub(super) type Run<'a> = (&'a Name, &'a Name, &'a Reply);
+
+impl Batch {
+    pub fn of<'a>(runs: impl IntoIterator<Item = Run<'a>>) -> Batch {
+        let (mut services, mut tests, mut replies) = (Numbering::new(), Numbering::new(), Numbering::new());
+        let place = |(service, test, reply): Run| [services.of(service), tests.of(test), replies.of(reply)];
+        let runs = runs.into_iter().map(place).collect();
+        Batch { services: services.values, tests: tests.values, replies: replies.values, runs }
+    }
+
+    pub fn is_whole(&self) -> bool {
+        let sizes = [self.services.len(), self.tests.len(), self.replies.len()];
+        self.runs.iter().all(|run| run.iter().zip(sizes).all(|(&place, size)| (place as usize) < size))
+    }
+
+    pub fn runs(&self) -> impl Iterator<Item = Run<'_>> {
+        let places = self.runs.iter().map(|run| run.map(|place| place as usize));
+        places.map(|[service, test, reply]| (&self.services[service], &self.tests[test], &self.replies[reply]))
+    }
+}
+
+pub(super) fn json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("its maps have names for keys")
+}
+
+/// As many documents as the text needs. They go into one transaction.
+pub(super) fn records(name: &str, source: &Name, mut text: &str) -> Vec<Record> {
+    let mut records = Vec::new();
+    while !text.is_empty() {
+        let part;
+        (part, text) = text.split_at(text.floor_char_boundary(limits::RULES_BYTES));
+        let [kind, name] =
+            [KIND.into(), format!("{name}#{:06}", records.len())].map(|name| name.parse().expect("it is short"));
+        let mut document = Document::new(kind, name, part.into());
+        document.source = source.clone();
+        records.push(Record::Document(Arc::new(document)));
+    }
+    records
+}
+
+/// The parts of each text, by its name.
+pub(super) fn grouped(documents: &[Document]) -> BTreeMap<&str, Vec<&str>> {
+    let mut texts = BTreeMap::<_, Vec<_>>::new();
+    for document in documents {
+        let name = document.name.rsplit_once('#').map_or(&*document.name, |(name, _)| name);
+        texts.entry(name).or_default().push(&*document.text);
+    }
+    texts
+}
+
+/// What follows the value is left over from a longer one.
+pub(super) fn parse<T: DeserializeOwned>(parts: &[&str]) -> Result<T, String> {
+    T::deserialize(&mut serde_json::Deserializer::from_str(&parts.concat())).map_err(|error| error.to_string())
+}

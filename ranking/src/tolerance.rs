@@ -1,0 +1,114 @@
+//! How far apart the numbers of two outputs may be.
+
+use std::fmt;
+use std::ops::Range;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// An amount, as in `0.01`, or a share of the larger number, as in `0.5%`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Tolerance {
+    amount: f64,
+    is_percent: bool,
+}
+
+impl FromStr for Tolerance {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (amount, is_percent) = text.strip_suffix('%').map_or((text, false), |amount| (amount, true));
+        let amount = amount.trim().parse().ok().filter(|amount| (1e-30..=1e30).contains(amount));
+        amount.map(|amount| Tolerance { amount, is_percent }).ok_or("write it above zero, like `0.01` or `0.5%`".into())
+    }
+}
+
+impl TryFrom<String> for Tolerance {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Tolerance> for String {
+    fn from(tolerance: Tolerance) -> String {
+        tolerance.to_string()
+    }
+}
+
+impl fmt::Display for Tolerance {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}{}", self.amount, if self.is_percent { "%" } else { "" })
+    }
+}
+
+/// An output, taken apart into its numbers and the rest.
+pub(crate) struct Numbers {
+    /// What lies between the numbers.
+    frame: Vec<String>,
+    values: Vec<(f64, String)>,
+}
+
+impl Numbers {
+    /// A number stands by itself, and outside double quotes: `v1.2` and `"7"` have none.
+    pub fn of(text: &str) -> Numbers {
+        let (mut numbers, mut taken) = (Numbers { frame: Vec::new(), values: Vec::new() }, 0);
+        for word in words(text) {
+            if let Some(value) = text[word.clone()].parse().ok().filter(|value: &f64| value.is_finite()) {
+                numbers.frame.push(text[taken..word.start].into());
+                taken = word.end;
+                numbers.values.push((value, text[word].into()));
+            }
+        }
+        numbers.frame.push(text[taken..].into());
+        numbers
+    }
+}
+
+fn words(text: &str) -> Vec<Range<usize>> {
+    let (mut words, mut start, mut in_quotes, mut escaped) = (Vec::new(), 0, false, false);
+    for (at, byte) in text.bytes().enumerate() {
+        match byte {
+            _ if escaped => escaped = false,
+            b'"' => in_quotes = !in_quotes,
+            _ if in_quotes => escaped = byte == b'\\',
+            _ if byte.is_ascii_whitespace() || b",;:=[]{}()".contains(&byte) => {
+                words.push(start..at);
+                start = at + 1;
+            }
+            _ => {}
+        }
+    }
+    words.push(start..text.len());
+    words
+}
+
+impl Tolerance {
+    /// The widest gap between two outputs' numbers, as a share of the tolerance. Infinite if they differ otherwise.
+    pub(crate) fn distance(self, one: &Numbers, other: &Numbers) -> f64 {
+        if one.frame != other.frame {
+            return f64::INFINITY;
+        }
+        let pairs = one.values.iter().zip(&other.values).filter(|(one, other)| one.1 != other.1);
+        let share = |(one, other): (&(f64, String), &(f64, String))| {
+            let (gap, size) = ((one.0 - other.0).abs(), one.0.abs().max(other.0.abs()));
+            let allowed = if self.is_percent { size * self.amount / 100.0 } else { self.amount };
+            // As floats, 1.01 and 1 are a little more than 0.01 apart, and two long ids may be no way apart.
+            let rounding = 2.0 * f64::EPSILON * size;
+            match gap {
+                _ if rounding > allowed => f64::INFINITY,
+                0.0 => 0.0,
+                _ if gap <= allowed + rounding => (gap / allowed).min(1.0),
+                _ => gap / allowed,
+            }
+        };
+        pairs.map(share).fold(0.0, f64::max)
+    }
+
+    /// From a share of the tolerance to its own unit.
+    pub(crate) fn scaled(self, share: f32) -> f32 {
+        (f64::from(share) * self.amount) as f32
+    }
+}
