@@ -1,28 +1,37 @@
-//! Reads BPEL and BPMN, takes them apart, and checks their design.
+//! Reads BPEL and BPMN, takes them apart, and checks their design and their runs.
+//!
+//! ```
+//! use corollary_formats::Text;
+//! use corollary_workflows::{Workflows, limits};
+//!
+//! let file = br#"<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL"><process id="p">
+//!     <task id="a" name="pay"/><task id="b" name="ship"/><sequenceFlow sourceRef="a" targetRef="b"/>
+//! </process></definitions>"#;
+//! let workflows = Workflows::read(&Text::decode_xml("order.bpmn", file)?, None)?;
+//! assert_eq!(workflows.trees().items[0].combination.as_str(), "sequence(pay, ship)");
+//! assert!(workflows.analyze(limits::STATES).items.is_empty());
+//! # Ok::<(), corollary_formats::InputError>(())
+//! ```
 
 #![warn(missing_docs)]
 
-use corollary_formats::{InputError, Intent, Located, Text};
-use corollary_rules::Name;
+mod analysis;
+mod bpel;
+mod bpmn;
+mod element;
+mod expression;
+mod file;
+mod graph;
+pub mod limits;
+mod monitor;
+mod net;
+mod rules;
+mod timer;
+mod tree;
+mod xml;
 
-/// Whether a file's name says that it is a workflow.
-pub fn is_named(_name: &str) -> bool {
-    false
-}
-
-/// How the processes of a file become applications.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Import {
-    /// In place of the file's.
-    pub name: Option<Name>,
-    /// Whose they are.
-    pub tenant: Option<Name>,
-}
-
-impl Import {
-    /// `None` if the file is not a workflow.
-    pub fn read(&self, _text: &Text, _intent: Intent) -> Result<Option<Located>, InputError> {
-        Ok(None)
-    }
-}
+pub use self::analysis::{Analysis, Finding, Level, ProcessVerdicts, Rule};
+pub use self::element::Element;
+pub use self::file::{Import, Workflows, is_named};
+pub use self::monitor::{Monitor, Translation};
+pub use self::tree::{Disassemble, Tree, TreeNode, Trees};

@@ -1,0 +1,140 @@
+//! `analyze`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::builder::RangedU64ValueParser;
+use corollary_formats::Located;
+use corollary_rules::{Name, Outcome};
+use corollary_workflows::{Analysis, Element, Finding, Level, is_named, limits};
+use itertools::Itertools;
+
+use crate::arguments::Globals;
+use crate::output::{self, Format, Progress, Table, counted};
+use crate::{Exit, base, input};
+
+/// Of a longer run, people are shown this many steps from each end.
+const SHOWN: usize = 10;
+
+#[derive(clap::Args)]
+pub struct Analyze {
+    /// BPEL or BPMN files, or folders of them; `-` is standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+
+    /// Also write the findings to this file, as SARIF
+    #[arg(long, value_name = "FILE")]
+    sarif: Option<PathBuf>,
+
+    /// Store the verdicts as results, for the gate
+    #[arg(long)]
+    record: bool,
+
+    /// The source of those results
+    #[arg(long, requires = "record", default_value = "analyze")]
+    source: Name,
+
+    /// A fragment with more states than this is inconclusive
+    #[arg(long, value_name = "N", default_value_t = limits::STATES)]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=limits::MOST_STATES as u64))]
+    max_states: usize,
+}
+
+impl Analyze {
+    pub fn run(self, globals: &Globals) -> Result<Exit> {
+        let cannot = |path: &PathBuf| format!("cannot write {}", path.display());
+        if let Some(path) = &self.sarif {
+            ensure!(
+                !is_named(&path.to_string_lossy()) && !self.files.contains(path),
+                "`--sarif` would overwrite the workflow {}",
+                path.display()
+            );
+            // An earlier run's report must not be taken for this one's.
+            if path.symlink_metadata().is_ok_and(|found| found.is_file()) {
+                std::fs::write(path, "").with_context(|| cannot(path))?;
+            }
+        }
+        let files = self.workflow_files()?;
+        let progress = Progress::bar(files.len());
+        let each = |path: &PathBuf| anyhow::Ok(super::read(path, None, &progress)?.analyze(self.max_states));
+        let analysis: Analysis = files.iter().map(each).try_collect()?;
+        drop(progress);
+        analysis.notices.iter().for_each(|notice| output::notice(notice));
+        if let Some(path) = &self.sarif {
+            std::fs::write(path, format!("{:#}\n", analysis.to_sarif())).with_context(|| cannot(path))?;
+        }
+        if self.record {
+            let (mut located, progress) = (Located::default(), Progress::spinner("storing"));
+            analysis.records(&self.source).into_iter().rev().for_each(|record| located.prepend(record, "analyze"));
+            let receipt = base::writing(globals, true, |base| base::commit_to(base, &located, None, &progress))?;
+            drop(progress);
+            let changed = counted(receipt.changed, "status", "statuses");
+            output::notice(&format!("revision {}: the verdicts are stored, {changed} changed", receipt.revision));
+        }
+        let header = ["application", "file", "line", "level", "rule", "element", "message", "run"];
+        output::print(|out| match globals.format {
+            Format::Table => write(out, &analysis),
+            format => format.write(out, &analysis, &analysis.items, || Table::of(&header, &analysis.items, cells)),
+        })?;
+        Ok(match analysis.decision {
+            Outcome::Passed => Exit::Done,
+            Outcome::Failed => Exit::Failed,
+            _ => Exit::Unknown,
+        })
+    }
+
+    fn workflow_files(&self) -> Result<Vec<PathBuf>> {
+        let mut files = Vec::new();
+        for path in &self.files {
+            let (found, before) = (input::record_files(std::slice::from_ref(path))?, files.len());
+            files.extend(found.into_iter().filter(|file| file == path || is_named(&file.to_string_lossy())));
+            ensure!(files.len() > before, "{} has no .bpmn or .bpel file", path.display());
+        }
+        Ok(files)
+    }
+}
+
+fn level(finding: &Finding) -> &'static str {
+    if finding.level == Level::Error { "error" } else { "warning" }
+}
+
+fn cells(finding: &Finding) -> Vec<std::borrow::Cow<'_, str>> {
+    let Finding { application, file, rule, element, message, run, .. } = finding;
+    let run = run.iter().flatten().map(Element::title).join(" → ");
+    let place = [application.to_string(), file.clone(), element.line.to_string()];
+    let rest = [level(finding).into(), rule.to_string(), element.title().into(), message.clone(), run];
+    place.into_iter().chain(rest).map(Into::into).collect()
+}
+
+fn write(out: &mut dyn Write, analysis: &Analysis) -> io::Result<()> {
+    for finding in &analysis.items {
+        let Finding { file, element, rule, message, .. } = finding;
+        writeln!(out, "{file}:{}: {}: {message} [{rule}]", element.line, level(finding))?;
+        let Some(run) = &finding.run else { continue };
+        let mut steps = Vec::from_iter(run.iter().map(|step| step.title().to_string()));
+        if run.len() > 2 * SHOWN + 1 {
+            steps.splice(SHOWN..run.len() - SHOWN, [format!("({} more)", run.len() - 2 * SHOWN)]);
+        }
+        writeln!(out, "  after: {}", ["the start".into()].into_iter().chain(steps).join(" → "))?;
+    }
+    if !analysis.items.is_empty() {
+        writeln!(out)?;
+    }
+    for process in &analysis.processes {
+        let those = |wanted: Outcome, word: &str| {
+            let properties =
+                process.verdicts.iter().filter(|verdict| *verdict.1 == wanted).map(|verdict| verdict.0).join(", ");
+            (!properties.is_empty()).then(|| format!("{} {properties}", output::coloured(word)))
+        };
+        match [those(Outcome::Failed, "failed"), those(Outcome::Unknown, "inconclusive on")]
+            .into_iter()
+            .flatten()
+            .join("; ")
+        {
+            others if others.is_empty() => writeln!(out, "{}: {}", process.application, output::coloured("passed"))?,
+            others => writeln!(out, "{}: {others}", process.application)?,
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,200 @@
+//! Plays a fragment's token game, shortest runs first.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::{Arc, LazyLock};
+
+use corollary_engine::Value;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::game::{Game, Marking};
+use super::runs::Run;
+use super::summary::{Analyzer, Ending, Endings};
+use crate::element::Element;
+use crate::net::{Purpose, Role, Urgency, Wait};
+use crate::rules::{Rules, number};
+
+static PROGRESS: LazyLock<Rules> = LazyLock::new(|| Rules::new("progress.dl", include_str!("progress.dl")));
+
+/// A state with more tokens than this counts as several, as it takes their time and memory.
+const TOKENS: usize = 32;
+
+struct State {
+    marking: Arc<Marking>,
+    run: Run,
+    is_explored: bool,
+    is_busy: bool,
+    has_way_out: bool,
+}
+
+#[derive(Default)]
+struct Space {
+    states: Vec<State>,
+    /// From, by which move, to.
+    steps: Vec<(usize, usize, usize)>,
+    is_whole: bool,
+}
+
+impl Analyzer<'_> {
+    pub(super) fn explore(&mut self, purpose: Purpose, at: &Arc<Element>) -> Endings {
+        let (mut game, mut endings) = (Game::new(self, purpose, at), Endings::default());
+        game.trace_inclusive_joins(self);
+        let space = self.search(&mut game, purpose, &mut endings);
+        let judged = judge(&game, &space, purpose, &mut endings);
+        if !space.is_whole || judged.is_err() {
+            let cause = judged.err().unwrap_or_else(|| "has too many states; `--max-states` raises the bound".into());
+            self.notices.push((at.line, format!("the part that begins at {at} {cause}")));
+            endings.add(Ending::Unknown, Run::EMPTY);
+        }
+        if endings.is_uncertain() {
+            self.suppose_the_rest(&mut game, purpose, &mut endings);
+        }
+        endings
+    }
+
+    fn search(&mut self, game: &mut Game, purpose: Purpose, endings: &mut Endings) -> Space {
+        let (mut space, mut numbers) = (Space { is_whole: true, ..Space::default() }, FxHashMap::default());
+        let new = |marking, run| State { marking, run, is_explored: false, is_busy: false, has_way_out: false };
+        space.states.push(new(Arc::new(game.start.clone()), Run::EMPTY));
+        numbers.insert(space.states[0].marking.clone(), 0);
+        let (mut waiting, mut spent, mut doubled) = (BinaryHeap::from([Reverse((0, 0))]), 0, None);
+        while let Some(Reverse((_, number))) = waiting.pop() {
+            if spent > self.most_states.min(self.states_left) {
+                space.is_whole = false;
+                break;
+            }
+            if std::mem::replace(&mut space.states[number].is_explored, true) {
+                continue;
+            }
+            let (marking, before) = (space.states[number].marking.clone(), space.states[number].run);
+            marking.iter().for_each(|&place| game.open(place, self, purpose));
+            for choice in game.choices(&marking) {
+                let (play, state) = (&game.plays[choice], &mut space.states[number]);
+                state.is_busy |= play.one.urgency == Urgency::Due;
+                let next = match (&play.ending, game.fire(&play.one, &marking)) {
+                    (None, Ok(next)) => next,
+                    (ending, next) => {
+                        state.has_way_out = true;
+                        let run = self.runs.then(before, play.run);
+                        match (ending, next) {
+                            (None, Err(place)) if game.net.is_control(place) => {
+                                let found = (run.length, game.net.places[place].role != Role::Merge, place, run);
+                                doubled = Some(doubled.unwrap_or(found).min(found));
+                            }
+                            _ => endings.add(ending.clone().unwrap_or(Ending::Unknown), run),
+                        }
+                        continue;
+                    }
+                };
+                let length = before.length.saturating_add(play.run.length);
+                let known = numbers.get(&next).copied();
+                let target = known.unwrap_or_else(|| {
+                    spent += 1 + next.len() / TOKENS;
+                    space.states.push(new(Arc::new(next), before));
+                    *numbers
+                        .entry(space.states[space.states.len() - 1].marking.clone())
+                        .or_insert(space.states.len() - 1)
+                });
+                if known.is_none() || length < space.states[target].run.length {
+                    space.states[target].run = self.runs.then(before, play.run);
+                    waiting.push(Reverse((length, target)));
+                }
+                space.steps.extend((play.one.urgency != Urgency::Fault).then_some((number, choice, target)));
+            }
+        }
+        // The tokens would meet again in every place that follows, so only the first is worth naming.
+        endings.0.extend(doubled.map(|(_, _, place, run)| (Ending::Doubles(game.net.places[place].at.clone()), run)));
+        self.states_left = self.states_left.saturating_sub(spent);
+        space
+    }
+
+    /// Where the game was not played to its end, all that a token has a path to may run.
+    fn suppose_the_rest(&mut self, game: &mut Game, purpose: Purpose, endings: &mut Endings) {
+        let (mut seen, mut waiting) = (FxHashSet::default(), game.start.clone());
+        while let Some(place) = waiting.pop() {
+            if !seen.insert(place) {
+                continue;
+            }
+            game.open(place, self, purpose);
+            for play in game.plays_at.get(place).into_iter().flatten().map(|&play| &game.plays[play]) {
+                waiting.extend(&play.one.gives);
+                if let Some(jump @ Ending::Jump(_)) = &play.ending {
+                    endings.add(jump.clone(), Run::SUPPOSED);
+                }
+            }
+        }
+        endings.add(Ending::Done, Run::SUPPOSED);
+    }
+}
+
+/// Adds how the fragment completes, and where it is stuck or goes round for ever.
+fn judge(game: &Game, space: &Space, purpose: Purpose, endings: &mut Endings) -> Result<(), String> {
+    let is_complete =
+        |state: &State| state.marking.iter().filter(|&&place| game.net.is_control(place)).eq([&game.goal]);
+    let those = |wanted: &dyn Fn(&State) -> bool| {
+        Vec::from_iter(
+            (0..).zip(&space.states).filter(|(_, state)| wanted(state)).map(|(number, _)| [Value::Number(number)]),
+        )
+    };
+    let mut facts = PROGRESS.facts();
+    facts.add("state", those(&|_| true))?;
+    facts.add("is_busy", those(&|state| state.is_busy))?;
+    facts.add("way_out", those(&|state| state.has_way_out || !state.is_explored || is_complete(state)))?;
+    facts.add("step", space.steps.iter().map(|&(from, _, to)| [from, to].map(|state| Value::Number(state as i64))))?;
+    let derived = facts.derive()?;
+    let [deadlocks, livelocks] =
+        ["deadlock", "livelock"].map(|name| Vec::from_iter(derived.rows(name).iter().map(|row| number(&row[0]))));
+
+    space.states.iter().filter(|state| is_complete(state)).for_each(|state| endings.add(Ending::Done, state.run));
+    for state in deadlocks.iter().map(|&state| &space.states[state]) {
+        for &place in state.marking.iter() {
+            let spot = &game.net.places[place];
+            match (game.traps.get(&place), spot.role) {
+                // Each pool has told of its own faults already.
+                (_, Role::Waiting(Wait::Message)) => {
+                    endings.add(Ending::Stuck(spot.at.clone(), Wait::Message), state.run)
+                }
+                // It would start a second instance.
+                (_, Role::Mailbox { starts_pool: true }) => endings.add(Ending::Unknown, state.run),
+                _ if purpose == Purpose::Pools => {}
+                (Some(ending), _) => endings.add(ending.clone(), state.run),
+                (_, Role::Waiting(wait)) => endings.add(Ending::Stuck(spot.at.clone(), wait), state.run),
+                (_, Role::Merge) => endings.add(Ending::Stuck(spot.at.clone(), Wait::Branch), state.run),
+                _ => {}
+            }
+        }
+    }
+    // A token has gone on while another stays behind, and what follows may bring it back here.
+    if deadlocks.iter().chain(&livelocks).any(|&state| space.states[state].marking.contains(&game.goal)) {
+        endings.add(Ending::Unknown, Run::EMPTY);
+    }
+    find_cycles(game, space, &livelocks, endings);
+    Ok(())
+}
+
+fn find_cycles(game: &Game, space: &Space, doomed: &[usize], endings: &mut Endings) {
+    let Some(&first) = doomed.iter().min_by_key(|&&state| space.states[state].run) else { return };
+    let is_doomed = FxHashSet::from_iter(doomed.iter().copied());
+    let steps = Vec::from_iter(space.steps.iter().filter(|step| is_doomed.contains(&step.0)));
+    let is_due = |step: &&&(usize, usize, usize)| game.plays[step.1].one.urgency == Urgency::Due;
+    let next: FxHashMap<_, _> = steps.iter().filter(is_due).map(|&&(from, play, to)| (from, (play, to))).collect();
+    let (mut state, mut seen, mut walk) = (first, FxHashMap::default(), Vec::new());
+    while let Some(&(play, to)) = next.get(&state).filter(|_| *seen.entry(state).or_insert(walk.len()) == walk.len()) {
+        walk.push(game.plays[play].one.takes[0]);
+        state = to;
+    }
+    let cycle = &walk[seen.get(&state).copied().unwrap_or_default()..];
+    let named = cycle
+        .iter()
+        .min_by_key(|&&place| (!game.traps.contains_key(&place), game.net.places[place].role != Role::Merge));
+    for &&(state, play, _) in &steps {
+        let place = game.plays[play].one.takes[0];
+        let own = || (Some(&place) == named).then(|| Ending::Spins(game.net.places[place].at.clone()));
+        game.traps
+            .get(&place)
+            .cloned()
+            .or_else(own)
+            .into_iter()
+            .for_each(|ending| endings.add(ending, space.states[state].run));
+    }
+}

@@ -1,0 +1,245 @@
+//! Checks a workflow's design. Blocks are summarized from their parts, so only a region has its states explored.
+
+mod explore;
+mod game;
+mod report;
+mod runs;
+mod sarif;
+mod summary;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use corollary_rules::Outcome;
+use itertools::Itertools;
+
+pub use self::report::{Analysis, Finding, Level, ProcessVerdicts, Rule};
+use self::report::{DEADLOCK_FREE, LIVELOCK_FREE, NO_DEAD_ACTIVITIES, SYNCHRONIZED, WELL_FORMED};
+use self::runs::Runs;
+use self::summary::{Analyzer, Ending, Endings};
+use crate::element::Element;
+use crate::graph::{Block, EMPTY, Guard, Id, Model, Process, Role};
+use crate::net::{Purpose, Wait};
+use crate::{Workflows, limits};
+
+const BEHAVIOUR: [&str; 4] = [DEADLOCK_FREE, LIVELOCK_FREE, SYNCHRONIZED, NO_DEAD_ACTIVITIES];
+
+/// With its message and its run.
+type Found = (Level, Rule, Arc<Element>, String, Option<Vec<Element>>);
+
+/// What is known of one process so far.
+#[derive(Default)]
+struct Case {
+    findings: Vec<Found>,
+    doubted: Vec<&'static str>,
+}
+
+impl Case {
+    fn verdict(&self, property: &str) -> Outcome {
+        match self.findings.iter().any(|finding| finding.0 == Level::Error && finding.1.property() == property) {
+            true => Outcome::Failed,
+            false if self.doubted.contains(&property) => Outcome::Unknown,
+            false => Outcome::Passed,
+        }
+    }
+}
+
+impl<'a> Analyzer<'a> {
+    fn new(model: &'a Model, most_states: usize, heeds_constants: bool) -> Self {
+        let (runs, reached, states_left) = (Runs::default(), Default::default(), most_states.saturating_mul(5));
+        Analyzer { model, heeds_constants, runs, reached, most_states, states_left, notices: Vec::new() }
+    }
+
+    fn tell(&self, case: &mut Case, ending: &Ending, run: runs::Run) {
+        let (rule, at, message) = match ending {
+            Ending::Stuck(at, wait) => (
+                Rule::Deadlock,
+                at,
+                match wait {
+                    Wait::Join => "waits for a branch that will never arrive",
+                    Wait::Branch => "has no branch whose condition can hold",
+                    Wait::Link => "waits for a link that will never get a status",
+                    Wait::Message => "waits for a message that will never be sent",
+                    Wait::Flow => "has no outgoing flow, so a run halts there",
+                },
+            ),
+            Ending::Spins(at) => (Rule::Livelock, at, "is in a cycle that a run can never leave"),
+            Ending::Doubles(at) => {
+                (Rule::LackOfSynchronization, at, "lets two concurrent branches through, so what follows runs twice")
+            }
+            _ => return,
+        };
+        if run.is_real() {
+            case.findings.push((Level::Error, rule, at.clone(), format!("{at} {message}"), Some(self.runs.steps(run))));
+        } else {
+            case.doubted.push(rule.property());
+        }
+    }
+
+    fn process(&mut self, process: &Process) -> Case {
+        let (model, mut case) = (self.model, Case::default());
+        let breaches = process
+            .breaches
+            .iter()
+            .map(|breach| (Level::Error, breach.rule, breach.at.clone(), breach.message.clone(), None));
+        case.findings.extend(breaches);
+        if !process.is_runnable() {
+            case.doubted.extend(BEHAVIOUR);
+            return case;
+        }
+        let endings = self.endings(process.root);
+        endings.0.iter().for_each(|(ending, &run)| self.tell(&mut case, ending, run));
+        case.doubted.extend(BEHAVIOUR.into_iter().filter(|_| endings.is_uncertain()));
+        case.doubted.extend(process.doubts.first().map(|_| NO_DEAD_ACTIVITIES));
+
+        let steps = model.steps(process.root);
+        // An extension may hold activities, and use variables, in ways that we cannot see.
+        let is_extension = |(_, step): &(Id, &crate::graph::Step)| {
+            step.role == Role::Unmodelled && step.at.kind.starts_with("extension")
+        };
+        case.doubted.extend(steps.iter().any(is_extension).then_some(WELL_FORMED));
+        let dead = steps.iter().filter(|(id, step)| step.role != Role::Structure && !self.reached.contains_key(id));
+        let (dead, mut lenient) = (dead.collect_vec(), Analyzer::new(model, self.most_states, false));
+        if !dead.is_empty() {
+            lenient.endings(process.root);
+        }
+        for (id, step) in dead {
+            // A literal `false` is often a way to switch something off.
+            let (level, why) = match lenient.reached.contains_key(id) {
+                true => (Level::Warning, ", because of a condition that is constant"),
+                false => (Level::Error, ""),
+            };
+            case.doubted.push(NO_DEAD_ACTIVITIES);
+            case.findings.push((
+                level,
+                Rule::DeadActivity,
+                step.at.clone(),
+                format!("{} can never run{why}", step.at),
+                None,
+            ));
+        }
+        dead_branches(model, process.root, &mut case);
+        case
+    }
+
+    /// Deadlocks and livelocks that only the messages between pools bring about.
+    fn pools(&mut self, cases: &mut [Case]) {
+        let model = self.model;
+        let waits =
+            |pool: &Process| model.steps(pool.root).iter().any(|(_, step)| step.awaits.is_some() && !step.starts_pool);
+        let Some(first) = model.processes.iter().find(|pool| waits(pool)) else { return };
+        let endings = match model.processes.iter().all(Process::is_runnable) {
+            true => self.explore(Purpose::Pools, &first.at),
+            false => Endings([(Ending::Unknown, runs::Run::EMPTY)].into()),
+        };
+        if endings.is_uncertain() {
+            self.notices
+                .push((first.at.line, "the messages between the pools could not be followed to their end".into()));
+        }
+        for (pool, case) in model.processes.iter().zip(cases).filter(|(pool, _)| waits(pool)) {
+            case.doubted.extend([DEADLOCK_FREE, LIVELOCK_FREE].into_iter().filter(|_| endings.is_uncertain()));
+            for (ending, &run) in &endings.0 {
+                let is_new =
+                    |at: &Element| pool.bytes.contains(&at.offset) && case.findings.iter().all(|known| *known.2 != *at);
+                if matches!(ending, Ending::Stuck(at, _) | Ending::Spins(at) if is_new(at)) {
+                    self.tell(case, ending, run);
+                }
+            }
+        }
+    }
+}
+
+fn dead_branches(model: &Model, id: Id, case: &mut Case) {
+    let mut check = |guard: &Guard, split: &Arc<Element>| match &guard.own {
+        _ if guard.constant != Some(false) || guard.version.is_empty() => {}
+        own => {
+            let at = own.as_ref().map_or(split, |own| &own.at);
+            let which = own.as_ref().map_or("the default branch".into(), |own| {
+                format!("the branch for {}", corollary_rules::quoted(&own.text))
+            });
+            case.findings.push((
+                Level::Warning,
+                Rule::DeadBranch,
+                at.clone(),
+                format!("{which} of {split} is never taken"),
+                None,
+            ));
+        }
+    };
+    match &model[id] {
+        Block::Split(_, at, arms) => {
+            // An `if` need not have an `else`.
+            let is_implied = |arm: &crate::graph::Arm| arm.body == EMPTY && arm.guard.is_default && at.id.is_none();
+            arms.iter().filter(|arm| !is_implied(arm)).for_each(|arm| check(&arm.guard, at));
+        }
+        Block::Loop(repeated) => check(&repeated.again, &repeated.at),
+        Block::Linked(linked) => linked.sources.iter().for_each(|(_, guard)| check(guard, &linked.at)),
+        Block::Region(region) => {
+            region.edges.iter().for_each(|edge| check(&edge.arm.guard, &region.nodes[edge.from].at))
+        }
+        _ => {}
+    }
+    model[id].parts().into_iter().for_each(|part| dead_branches(model, part, case));
+}
+
+/// A process is no sounder than those that it calls.
+fn doubt_callers(model: &Model, cases: &mut [Case]) {
+    let callees = |(caller, process): (usize, &Process)| {
+        model.steps(process.root).into_iter().filter_map(move |(_, step)| Some((step.calls?, caller))).collect_vec()
+    };
+    let callers = model.processes.iter().enumerate().flat_map(callees).into_group_map();
+    for property in [DEADLOCK_FREE, LIVELOCK_FREE, SYNCHRONIZED] {
+        let mut waiting =
+            (0..cases.len()).filter(|&each| cases[each].verdict(property) != Outcome::Passed).collect_vec();
+        while let Some(callee) = waiting.pop() {
+            for &caller in callers.get(&callee).into_iter().flatten() {
+                waiting.extend((cases[caller].verdict(property) == Outcome::Passed).then_some(caller));
+                cases[caller].doubted.push(property);
+            }
+        }
+    }
+}
+
+impl Workflows {
+    /// Checks each process. A fragment with more than `most_states` states makes the verdicts inconclusive.
+    pub fn analyze(&self, most_states: usize) -> Analysis {
+        let model = &self.model;
+        let mut analyzer = Analyzer::new(model, most_states.min(limits::MOST_STATES), true);
+        let mut cases = model.processes.iter().map(|process| analyzer.process(process)).collect_vec();
+        analyzer.pools(&mut cases);
+        doubt_callers(model, &mut cases);
+
+        let (mut processes, mut items) = (Vec::new(), Vec::new());
+        for ((mut case, (application, combination)), process) in
+            cases.into_iter().zip(&self.applications).zip(&model.processes)
+        {
+            let verdicts =
+                BEHAVIOUR.into_iter().chain([WELL_FORMED]).map(|property| (property.into(), case.verdict(property)));
+            let verdicts = BTreeMap::from_iter(verdicts);
+            processes.push(ProcessVerdicts {
+                application: application.clone(),
+                combination: combination.clone(),
+                verdicts,
+            });
+            case.findings.sort();
+            case.findings.dedup_by(|one, other| (one.1, &one.2, &one.3) == (other.1, &other.2, &other.3));
+            let mut listed = Vec::new();
+            for (rule, findings) in &case.findings.into_iter().chunk_by(|finding| finding.1) {
+                let mut findings = findings.collect_vec();
+                if findings.len() > limits::FINDINGS {
+                    let left_out = findings.drain(limits::FINDINGS..).count();
+                    analyzer
+                        .notices
+                        .push((process.at.line, format!("{left_out} more findings of `{rule}` are not listed")));
+                }
+                listed.extend(findings);
+            }
+            listed.sort_by(|one, other| one.2.cmp(&other.2));
+            items.extend(listed.into_iter().map(|(level, rule, at, message, run)| {
+                let (application, file) = (application.clone(), self.file.clone());
+                Finding { application, file, rule, level, element: Arc::unwrap_or_clone(at), message, run }
+            }));
+        }
+        Analysis::new(processes, items, self.placed(model.notices.iter().chain(&analyzer.notices)))
+    }
+}

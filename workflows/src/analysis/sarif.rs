@@ -1,0 +1,64 @@
+//! An analysis as SARIF 2.1.0.
+
+use corollary_rules::Outcome;
+use serde_json::{Value, json};
+
+use super::report::{Analysis, Finding, RULES};
+use crate::element::Element;
+
+fn uri(path: &str) -> String {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte);
+    let escaped =
+        path.bytes().map(|byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") });
+    [if path.starts_with('/') { "file://" } else { "" }.into()].into_iter().chain(escaped).collect::<String>()
+}
+
+/// Brackets would make a link, and braces a placeholder.
+fn message(text: &str) -> Value {
+    json!({"text": text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")})
+}
+
+fn location(file: &str, element: &Element) -> Value {
+    json!({
+        "physicalLocation": {"artifactLocation": {"uri": uri(file)}, "region": {"startLine": element.line}},
+        "logicalLocations": [{"name": element.title(), "kind": "element"}],
+        "message": message(&element.to_string()),
+    })
+}
+
+fn result(finding: &Finding) -> Value {
+    let mut result = json!({
+        "ruleId": finding.rule,
+        "ruleIndex": finding.rule as usize,
+        "level": finding.level,
+        "message": message(&finding.message),
+        "locations": [location(&finding.file, &finding.element)],
+    });
+    if let Some(run) = &finding.run {
+        let steps = run.iter().chain([&finding.element]).map(|step| json!({"location": location(&finding.file, step)}));
+        result["codeFlows"] = json!([{"threadFlows": [{"locations": Vec::from_iter(steps)}]}]);
+    }
+    result
+}
+
+impl Analysis {
+    /// An inconclusive analysis is an invocation that did not succeed, so that no reader takes it for a pass.
+    pub fn to_sarif(&self) -> Value {
+        let rules = RULES.iter().map(|(_, id, property, summary)| {
+            json!({"id": id, "shortDescription": {"text": summary}, "properties": {"tags": [property]}})
+        });
+        let notices = self.notices.iter().map(|notice| json!({"level": "warning", "message": message(notice)}));
+        json!({
+            "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+            "version": "2.1.0",
+            "runs": [{
+                "tool": {"driver": {"name": "corollary", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules)}},
+                "invocations": [{
+                    "executionSuccessful": self.decision != Outcome::Unknown,
+                    "toolExecutionNotifications": Vec::from_iter(notices),
+                }],
+                "results": Vec::from_iter(self.items.iter().map(result)),
+            }],
+        })
+    }
+}

@@ -1,0 +1,221 @@
+//! How a block can end, each way with a shortest run. A block's summary is made from those of its parts.
+
+use std::collections::BTreeMap;
+use std::mem::discriminant;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::runs::{Run, Runs};
+use crate::element::{Element, Notice};
+use crate::graph::{Arm, Block, Catch, Cause, EMPTY, Gate, Guard, Id, Loop, Model, Role, Scope};
+use crate::limits;
+use crate::net::{Purpose, Wait};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Ending {
+    Done,
+    Jump(Catch),
+    /// We cannot tell what happens after this.
+    Unknown,
+    Stuck(Arc<Element>, Wait),
+    Spins(Arc<Element>),
+    /// Two tokens meet. What follows is not looked at.
+    Doubles(Arc<Element>),
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Endings(pub BTreeMap<Ending, Run>);
+
+impl Endings {
+    fn of(ending: Ending, run: Run) -> Endings {
+        Endings([(ending, run)].into())
+    }
+
+    pub fn add(&mut self, ending: Ending, run: Run) {
+        let is_alike =
+            |(other, known): (&Ending, &Run)| discriminant(other) == discriminant(&ending) && known.is_real();
+        let is_one_too_many =
+            ending > Ending::Unknown && self.0.len() > limits::FINDINGS && self.0.iter().any(is_alike);
+        match self.0.get_mut(&ending) {
+            Some(known) => *known = run.min(*known),
+            None if is_one_too_many => {}
+            None => _ = self.0.insert(ending, run),
+        }
+    }
+
+    fn done(&self) -> Option<Run> {
+        self.0.get(&Ending::Done).copied()
+    }
+
+    fn shortest(&self, is_wanted: fn(&Ending) -> bool) -> Option<Run> {
+        self.0.iter().filter(|(ending, _)| is_wanted(ending)).map(|(_, run)| *run).min()
+    }
+
+    pub fn is_uncertain(&self) -> bool {
+        self.shortest(|ending| matches!(ending, Ending::Unknown | Ending::Doubles(_))).is_some()
+    }
+}
+
+pub(super) struct Analyzer<'a> {
+    pub model: &'a Model,
+    /// Whether a condition that is a constant is taken at its word.
+    pub heeds_constants: bool,
+    pub runs: Runs,
+    /// A block is summarized when a run gets to it, so the others are dead.
+    pub reached: FxHashMap<Id, Arc<Endings>>,
+    pub most_states: usize,
+    /// For all fragments together.
+    pub states_left: usize,
+    pub notices: Vec<Notice>,
+}
+
+impl Analyzer<'_> {
+    pub fn endings(&mut self, id: Id) -> Arc<Endings> {
+        if let Some(known) = self.reached.get(&id) {
+            return known.clone();
+        }
+        let model = self.model;
+        let endings = match &model[id] {
+            Block::Empty => Endings::of(Ending::Done, Run::EMPTY),
+            Block::Step(step) => match step.role {
+                Role::Unmodelled => Endings([(Ending::Unknown, Run::EMPTY), (Ending::Done, Run::SUPPOSED)].into()),
+                Role::Structure if step.at.kind != "boundaryEvent" => Endings::of(Ending::Done, Run::EMPTY),
+                _ => Endings::of(Ending::Done, self.runs.step(&step.at)),
+            },
+            Block::Sequence(parts) => self.sequence(parts),
+            Block::Split(Gate::Parallel, _, arms) => {
+                let branches = Vec::from_iter(arms.iter().map(|arm| self.endings(arm.body)));
+                self.parallel(&branches)
+            }
+            Block::Split(Gate::Inclusive, at, arms) => self.inclusive(at, arms),
+            Block::Split(_, at, arms) => self.choice(at, arms.iter()),
+            Block::Loop(repeated) => self.repeated(repeated),
+            Block::Scope(scope) => self.scope(scope),
+            Block::Jump(catch, _) => Endings::of(Ending::Jump(*catch), Run::EMPTY),
+            Block::DeadEnd(at) => Endings::of(Ending::Stuck(at.clone(), Wait::Flow), Run::EMPTY),
+            Block::Flow(links, _) => self.explore(Purpose::Fragment(id), &model.links[links[0]]),
+            Block::Linked(linked) => self.explore(Purpose::Fragment(id), &linked.at),
+            Block::Region(region) => self.explore(Purpose::Fragment(id), &region.nodes[0].at),
+        };
+        self.reached.entry(id).or_insert(endings.into()).clone()
+    }
+
+    fn can_hold(&self, guard: &Guard) -> bool {
+        !self.heeds_constants || guard.constant != Some(false)
+    }
+
+    /// Adds the ways in which a part ends early. Returns the run that gets past it.
+    fn follow(&mut self, all: &mut Endings, before: Run, part: Id) -> Option<Run> {
+        let endings = self.endings(part);
+        for (ending, &run) in endings.0.iter().filter(|(ending, _)| **ending != Ending::Done) {
+            all.add(ending.clone(), self.runs.then(before, run));
+        }
+        endings.done().map(|run| self.runs.then(before, run))
+    }
+
+    fn sequence(&mut self, parts: &[Id]) -> Endings {
+        let mut all = Endings::default();
+        let done = parts.iter().try_fold(Run::EMPTY, |before, &part| self.follow(&mut all, before, part));
+        all.0.extend(done.map(|run| (Ending::Done, run)));
+        all
+    }
+
+    fn choice<'b>(&mut self, at: &Arc<Element>, arms: impl Iterator<Item = &'b Arm>) -> Endings {
+        let mut all = Endings::default();
+        for arm in Vec::from_iter(arms.filter(|arm| self.can_hold(&arm.guard))) {
+            self.endings(arm.body).0.iter().for_each(|(ending, &run)| all.add(ending.clone(), run));
+        }
+        if all.0.is_empty() { Endings::of(Ending::Stuck(at.clone(), Wait::Branch), Run::EMPTY) } else { all }
+    }
+
+    /// Several optional branches together can end in no way that one of them alone cannot.
+    fn inclusive(&mut self, at: &Arc<Element>, arms: &[Arm]) -> Endings {
+        let is_sure = |arm: &&Arm| arm.guard.is_forced || self.heeds_constants && arm.guard.constant == Some(true);
+        let (sure, optional): (Vec<_>, Vec<_>) = arms.iter().partition(is_sure);
+        let needs_one = sure.is_empty() || optional.iter().any(|arm| arm.guard.is_default && self.can_hold(&arm.guard));
+        let none = Arm { guard: Guard::default(), body: EMPTY };
+        let mut branches = Vec::from_iter(sure.iter().map(|arm| self.endings(arm.body)));
+        branches.push(self.choice(at, optional.into_iter().chain((!needs_one).then_some(&none))).into());
+        self.parallel(&branches)
+    }
+
+    /// One branch's fault is the block's only if the others need not jump out of it.
+    fn parallel(&mut self, branches: &[Arc<Endings>]) -> Endings {
+        let at_rest = |branch: &Endings| branch.shortest(|ending| matches!(ending, Ending::Done | Ending::Stuck(..)));
+        let past_jumps = |branch: &Endings| match branch.shortest(|ending| matches!(ending, Ending::Jump(_))) {
+            Some(_) => branch.shortest(|ending| matches!(ending, Ending::Done | Ending::Stuck(..) | Ending::Spins(_))),
+            None => Some(Run::EMPTY),
+        };
+        let mut all = Endings::default();
+        let done = self.around(branches, &Endings::done).first().copied().flatten();
+        all.0.extend(done.zip(branches[0].done()).map(|(others, first)| (Ending::Done, self.runs.then(first, others))));
+        let (resting, past) = (self.around(branches, &at_rest), self.around(branches, &past_jumps));
+        for (number, branch) in branches.iter().enumerate() {
+            for (ending, &run) in &branch.0 {
+                let others = match ending {
+                    Ending::Done => None,
+                    Ending::Stuck(..) => resting[number],
+                    Ending::Spins(_) => past[number],
+                    _ => Some(Run::EMPTY),
+                };
+                others.into_iter().for_each(|others| all.add(ending.clone(), self.runs.then(others, run)));
+            }
+        }
+        all
+    }
+
+    /// For each branch, the runs of all the others.
+    fn around(&mut self, branches: &[Arc<Endings>], run: &dyn Fn(&Endings) -> Option<Run>) -> Vec<Option<Run>> {
+        let mut then = |first: Option<Run>, second: Option<Run>| Some(self.runs.then(first?, second?));
+        let (mut others, mut before, mut after) = (Vec::new(), Some(Run::EMPTY), Some(Run::EMPTY));
+        for branch in branches {
+            others.push(before);
+            before = then(before, run(branch));
+        }
+        for (branch, others) in branches.iter().zip(&mut others).rev() {
+            *others = then(*others, after);
+            after = then(run(branch), after);
+        }
+        others
+    }
+
+    fn repeated(&mut self, repeated: &Loop) -> Endings {
+        let mut all = Endings::default();
+        let Some(tested) = self.follow(&mut all, Run::EMPTY, repeated.body) else { return all };
+        let (can_leave, can_repeat) = (self.can_hold(&repeated.exit), self.can_hold(&repeated.again));
+        let comes_round = can_repeat && self.follow(&mut all, tested, repeated.redo).is_some();
+        if can_leave {
+            all.add(Ending::Done, tested);
+        } else if !can_repeat {
+            all.add(Ending::Stuck(repeated.at.clone(), Wait::Branch), tested);
+        } else if comes_round && all.0.keys().all(|ending| matches!(ending, Ending::Spins(_))) {
+            all.add(Ending::Spins(repeated.at.clone()), tested);
+        }
+        all
+    }
+
+    /// Any handler may begin as soon as the scope has, so a jump to one shows nothing new.
+    fn scope(&mut self, Scope { body, end, handlers }: &Scope) -> Endings {
+        let parts =
+            [(None, *body)].into_iter().chain(handlers.iter().map(|handler| (Some(handler.cause), handler.body)));
+        let parts = Vec::from_iter(parts.map(|(cause, part)| (cause, self.endings(part))));
+        let can_be_ended = parts.iter().any(|(cause, endings)| match cause {
+            Some(Cause::Aside) => endings.0.keys().any(|ending| matches!(ending, Ending::Jump(_))),
+            _ => *cause == Some(Cause::Interrupt),
+        });
+        let mut all = Endings::default();
+        for (cause, endings) in &parts {
+            for (ending, &run) in &endings.0 {
+                match (ending, cause) {
+                    (Ending::Done, Some(Cause::Aside)) | (Ending::Done | Ending::Jump(_), Some(Cause::Undoing)) => {}
+                    (Ending::Jump(catch), _) if catch == end => all.add(Ending::Done, run),
+                    (Ending::Jump(catch), _) if handlers.iter().any(|handler| handler.catch == *catch) => {}
+                    (Ending::Spins(_), None | Some(Cause::Aside)) if can_be_ended => {}
+                    _ => all.add(ending.clone(), run),
+                }
+            }
+        }
+        all
+    }
+}

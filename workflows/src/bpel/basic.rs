@@ -1,0 +1,92 @@
+//! The basic activities, and the events that begin a branch.
+
+use std::sync::Arc;
+
+use corollary_rules::quoted;
+
+use super::Reader;
+use crate::element::Element;
+use crate::expression::{Term, variable};
+use crate::graph::{Block, Id, Logging, Step};
+use crate::timer::Timer;
+use crate::xml::{self, Xml, child, children, named, tag};
+
+impl<'a> Reader<'a> {
+    pub(super) fn basic(&mut self, node: Xml<'a>, at: &Arc<Element>) -> Id {
+        let attribute = |name| node.attribute(name).map(xml::label).filter(|value| !value.is_empty());
+        let label = at.name.clone().or_else(|| attribute("operation")).unwrap_or_else(|| at.kind.clone());
+        let mut step = Step { at: at.clone(), label, detail: self.detail(node), ..Step::default() };
+        let operation = attribute("operation").unwrap_or_default();
+        let partner = attribute("partnerLink").or_else(|| attribute("partner")).unwrap_or_default();
+        let event = |prefix| vec![format!("{prefix}:{partner}.{operation}")];
+        let parts = || named(node, "fromParts").flat_map(children).filter_map(|part| part.attribute("toVariable"));
+        let filled = |name| Vec::from_iter(node.attribute(name).into_iter().chain(parts()).map(String::from));
+        let mut jump = None;
+        match tag(node) {
+            "receive" => (step.events, step.receives) = (vec![event("rec")], filled("variable")),
+            "onMessage" | "onEvent" => {
+                step.events = vec![[vec![format!("om:{operation}")], event("rec")].concat()];
+                step.receives = filled("variable");
+            }
+            "reply" => step.events = vec![event("rep")],
+            "invoke" => {
+                (step.events, step.receives) = (vec![event("inv")], filled("outputVariable"));
+                step.events.extend((!step.receives.is_empty()).then(|| event("rec")));
+            }
+            "assign" => {
+                (step.events, step.logging) = (vec![vec![format!("as:{}", step.label)]], Logging::Seldom);
+                step.copies = named(node, "copy").filter_map(copy).collect();
+                if child(node, "extensionAssignOperation").is_some() {
+                    step.copies.push((String::new(), None));
+                }
+            }
+            "throw" => {
+                let fault = node.attribute("faultName").unwrap_or_default().trim();
+                let local = xml::label(fault.rsplit(':').next().unwrap_or_default());
+                (step.events, step.logging) = (vec![vec![format!("th:{local}")]], Logging::Seldom);
+                jump = Some(self.catch_of(&xml::expanded(node, fault), node.has_attribute("faultVariable")));
+            }
+            "rethrow" => {
+                let caught = node.ancestors().find(|outer| matches!(tag(*outer), "catch" | "catchAll"));
+                let fault = caught.and_then(|clause| Some(xml::expanded(clause, clause.attribute("faultName")?)));
+                jump = Some(self.catch_of(&fault.unwrap_or_default(), false));
+            }
+            "exit" | "terminate" => jump = Some(self.end),
+            "wait" | "onAlarm" => step.timer = Some(timer(node)),
+            "empty" | "validate" | "compensate" | "compensateScope" => {}
+            _ => return self.model.unmodelled(at, &quoted(tag(super::links::unwrapped(node))), step.detail),
+        }
+        let parts = [Some(self.model.step(step)), jump.map(|catch| self.model.add(Block::Jump(catch, "")))];
+        self.model.sequence(parts.into_iter().flatten())
+    }
+}
+
+fn timer(node: Xml) -> Timer {
+    let text = |name| node.attribute(name).map(String::from).or_else(|| child(node, name).map(xml::text));
+    ["for", "until", "repeatEvery"].into_iter().find_map(text).map_or(Timer::Unknown, |text| Timer::parse(&text))
+}
+
+/// What a `from` or a `to` stands for, where that is a variable or a constant.
+fn operand(node: Xml) -> Option<Term> {
+    if let Some(name) = node.attribute("variable") {
+        let query = node.attribute("query").map(String::from).or_else(|| child(node, "query").map(xml::text));
+        let rest = [node.attribute("part"), node.attribute("property"), query.as_deref().map(str::trim)];
+        return variable(&Vec::from_iter([Some(name)].into_iter().chain(rest).flatten()));
+    }
+    match child(node, "literal") {
+        Some(literal) if literal.first_element_child().is_some() => None,
+        Some(literal) => Some(Term::Text(xml::text(literal).trim().into())),
+        None => Term::parse(&node.attribute("expression").map_or_else(|| xml::text(node), String::from)),
+    }
+}
+
+/// A target that is too intricate stands for its whole variable, whose value is then unknown.
+fn copy(node: Xml) -> Option<(String, Option<Term>)> {
+    let to = child(node, "to")?;
+    if let Some(Term::Variable(target)) = operand(to) {
+        return Some((target, child(node, "from").and_then(operand)));
+    }
+    let text = xml::text(to);
+    let name = to.attribute("variable").or_else(|| super::data::mentioned(&text).next())?;
+    Some((name.into(), None))
+}

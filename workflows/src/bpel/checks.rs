@@ -1,0 +1,111 @@
+//! Gives the process to the static rules.
+
+use std::sync::LazyLock;
+
+use corollary_engine::Value;
+use itertools::Itertools;
+use petgraph::graphmap::DiGraphMap;
+use roxmltree::NodeId;
+use rustc_hash::FxHashMap;
+
+use super::{NAMESPACES, Reader, activities};
+use crate::analysis::Rule;
+use crate::rules::{Rules, number, symbol};
+use crate::xml::{self, Xml, tag};
+
+static RULES: LazyLock<Rules> = LazyLock::new(|| Rules::new("checks.dl", include_str!("checks.dl")));
+
+fn id(node: Xml) -> usize {
+    node.id().get_usize()
+}
+
+fn value(number: usize) -> Value {
+    Value::Number(number as i64)
+}
+
+/// Of the edges that have a label, the least on each knot of cycles.
+fn on_cycles(edges: &[(usize, usize, Option<usize>)]) -> Vec<usize> {
+    let graph = DiGraphMap::<usize, ()>::from_edges(edges.iter().map(|&(from, to, _)| (from, to)));
+    let knots = petgraph::algo::kosaraju_scc(&graph).into_iter().enumerate();
+    let knot: FxHashMap<_, _> =
+        knots.flat_map(|(knot, nodes)| nodes.into_iter().map(move |node| (node, knot))).collect();
+    let closing = edges.iter().filter(|(from, to, _)| knot[from] == knot[to]);
+    let closing = closing.filter_map(|(from, _, label)| Some((knot[from], (*label)?)));
+    closing.sorted().dedup_by(|one, other| one.0 == other.0).map(|(_, label)| label).collect()
+}
+
+impl Reader<'_> {
+    /// What must have begun or ended before something else does, and the link that says so.
+    fn order(&self, elements: &[Xml]) -> Vec<(usize, usize, Option<usize>)> {
+        let (begin, end) = (|node| 2 * id(node), |node| 2 * id(node) + 1);
+        let mut order = Vec::new();
+        for &node in elements {
+            order.push((begin(node), end(node), None));
+            if let Some(parent) = node.parent_element() {
+                order.push((begin(parent), begin(node), None));
+                // A handler may never run, so nothing is known to have started by the scope's end on its account.
+                if !tag(node).contains("Handler") && !tag(node).starts_with("catch") {
+                    order.push((end(node), end(parent), None));
+                }
+            }
+            if tag(node) == "sequence" {
+                order.extend(activities(node).tuple_windows().map(|(one, next)| (end(one), begin(next), None)));
+            }
+        }
+        let side = |side| self.ends.iter().filter(move |end| tag(end.node) == side).unique_by(|end| end.link);
+        let sources: FxHashMap<_, _> = side("source").map(|source| (source.link, source.activity)).collect();
+        for target in side("target") {
+            let link = Some(id(self.declared_links[target.link]));
+            order.extend(sources.get(&target.link).map(|&source| (end(source), begin(target.activity), link)));
+        }
+        order
+    }
+
+    pub(super) fn check(&mut self) -> Result<(), String> {
+        let process = self.read[0];
+        let lists = self.read.iter().filter_map(Xml::parent_element).filter(|list| tag(*list).ends_with("Handlers"));
+        let elements = Vec::from_iter(self.read.iter().copied().chain(lists.unique_by(|list| id(*list))));
+        let (order, mut facts) = (self.order(&elements), RULES.facts());
+        let rows = elements.iter().map(|&node| [value(id(node)), tag(node).into(), value(node.parent().map_or(0, id))]);
+        facts.add("element", rows)?;
+        let starts = elements.iter().filter(|node| matches!(tag(**node), "receive" | "pick" | "extensionActivity"));
+        let starts = starts.filter(|node| xml::flag(super::links::unwrapped(**node), "createInstance") == Some(true));
+        facts.add("creates_instance", starts.map(|&node| [value(id(node))]))?;
+        let links = self.declared_links.iter().map(|&link| {
+            let flow = link.ancestors().nth(2).map_or(0, id);
+            [value(id(link)), value(flow), link.attribute("name").unwrap_or_default().into()]
+        });
+        facts.add("link", links)?;
+        let ends = self.ends.iter().map(|end| {
+            let link = id(self.declared_links[end.link]);
+            [value(id(end.node)), tag(end.node).into(), value(link), value(id(end.activity))]
+        });
+        facts.add("end", ends)?;
+        facts.add("precedes", order.iter().map(|&(earlier, later, _)| [value(earlier), value(later)]))?;
+        let derived = facts.derive()?;
+
+        let node = |id: usize| process.document().get_node(NodeId::from(id)).unwrap_or(process);
+        let is_abstract = process.tag_name().namespace() == Some(NAMESPACES[3])
+            || xml::flag(process, "abstractProcess") == Some(true);
+        for row in derived.rows("breach") {
+            let rule: Rule = symbol(&row[0]).parse()?;
+            let subject = self.places.element(node(number(&row[2])));
+            if !(is_abstract && matches!(rule, Rule::NoStart | Rule::BeforeStart)) {
+                self.breach(rule, node(number(&row[1])), |_| format!("{subject} {}", symbol(&row[3])));
+            }
+        }
+        if !self.ends.is_empty() {
+            for link in on_cycles(&order) {
+                self.breach(Rule::LinkCycle, node(link), |at| {
+                    format!("{at} closes a cycle, so its target waits for itself")
+                });
+            }
+        }
+        let scopes = derived.rows("scope_precedes").into_iter();
+        let scopes = Vec::from_iter(scopes.map(|row| (number(&row[0]), number(&row[1]), Some(number(&row[2])))));
+        for link in on_cycles(&scopes).into_iter().filter(|_| process.tag_name().namespace() != Some(NAMESPACES[0])) {
+            self.breach(Rule::ScopeCycle, node(link), |at| format!("{at} makes peer scopes depend on each other"));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,219 @@
+//! Reads BPEL4WS 1.1, the draft of 2004 and WS-BPEL 2.0.
+
+mod basic;
+mod checks;
+mod data;
+mod links;
+mod scopes;
+
+use std::sync::Arc;
+
+use corollary_rules::quoted;
+use rustc_hash::FxHashMap;
+
+use self::data::Declarations;
+use self::links::End;
+pub(crate) use self::links::flag_of;
+use self::scopes::Catcher;
+use crate::analysis::Rule;
+use crate::element::Element;
+use crate::graph::{Arm, Block, Breach, Catch, EMPTY, Gate, Guard, Id, Link, Loop, Model, Process};
+use crate::xml::{self, Places, Xml, child, children, named, tag};
+
+pub(crate) const NAMESPACES: [&str; 4] = [
+    "http://schemas.xmlsoap.org/ws/2003/03/business-process/",
+    "http://schemas.xmlsoap.org/ws/2004/03/business-process/",
+    "http://docs.oasis-open.org/wsbpel/2.0/process/executable",
+    "http://docs.oasis-open.org/wsbpel/2.0/process/abstract",
+];
+
+/// What stands beside activities, and is none.
+#[rustfmt::skip]
+const OTHER_TAGS: &[&str] = &[
+    "documentation", "import", "extensions", "partners", "partnerLinks", "messageExchanges", "variables",
+    "correlationSets", "faultHandlers", "compensationHandler", "terminationHandler", "eventHandlers", "links", "source",
+    "sources", "target", "targets", "condition", "case", "otherwise", "then", "elseif", "else", "onMessage", "onAlarm",
+    "onEvent", "catch", "catchAll", "correlations", "fromParts", "for", "until", "repeatEvery", "startCounterValue",
+    "finalCounterValue", "completionCondition",
+];
+
+fn activities<'a>(node: Xml<'a>) -> impl Iterator<Item = Xml<'a>> + use<'a> {
+    children(node).filter(|child| !OTHER_TAGS.contains(&tag(*child)))
+}
+
+struct Reader<'a> {
+    places: &'a Places,
+    model: Model,
+    breaches: Vec<Breach>,
+    /// For each scope around the place that is being read, from the outside in.
+    declarations: Vec<Declarations<'a>>,
+    catchers: Vec<Catcher>,
+    /// Likewise for each flow.
+    link_names: Vec<FxHashMap<&'a str, Link>>,
+    declared_links: Vec<Xml<'a>>,
+    ends: Vec<End<'a>>,
+    /// The elements that have become part of the graph.
+    read: Vec<Xml<'a>>,
+    end: Catch,
+}
+
+pub(crate) fn read<'a>(process: Xml<'a>, places: &'a Places) -> Result<Model, String> {
+    let mut model = Model::new();
+    let mut reader = Reader {
+        places,
+        end: model.catch(),
+        model,
+        breaches: Vec::new(),
+        declarations: Vec::new(),
+        catchers: Vec::new(),
+        link_names: Vec::new(),
+        declared_links: Vec::new(),
+        ends: Vec::new(),
+        read: vec![process],
+    };
+    let mut parts = Vec::new();
+    for extension in named(process, "extensions").flat_map(children) {
+        if xml::flag(extension, "mustUnderstand") == Some(true) {
+            let what = format!("the extension {}", quoted(extension.attribute("namespace").unwrap_or_default()));
+            let detail = reader.detail(extension);
+            parts.push(reader.model.unmodelled(&places.element(extension), &what, detail));
+        }
+    }
+    parts.push(reader.scope(process));
+    reader.check()?;
+    let Reader { mut model, breaches, end, .. } = reader;
+    let (at, root) = (places.element(process), model.sequence(parts));
+    let name = at.title().into();
+    model.processes.push(Process { at, name, root, end, bytes: process.range(), breaches, doubts: Vec::new() });
+    Ok(model)
+}
+
+impl<'a> Reader<'a> {
+    fn breach(&mut self, rule: Rule, node: Xml, message: impl FnOnce(&Element) -> String) {
+        let at = self.places.element(node);
+        self.breaches.push(Breach { rule, message: message(&at), at });
+    }
+
+    /// The one activity that an element holds.
+    fn body(&mut self, holder: Xml<'a>) -> Id {
+        let parts = self.each_activity(holder);
+        if let Some(second) = activities(holder).nth(1) {
+            let what = tag(holder);
+            self.breach(Rule::Malformed, second, |at| {
+                format!("{at} is a second activity in one {what}; use a sequence")
+            });
+        }
+        self.model.sequence(parts)
+    }
+
+    fn each_activity(&mut self, holder: Xml<'a>) -> Vec<Id> {
+        self.check_holds_activity(holder);
+        activities(holder).map(|activity| self.activity(activity)).collect()
+    }
+
+    fn check_holds_activity(&mut self, holder: Xml) {
+        if activities(holder).next().is_none() {
+            self.breach(Rule::NoActivity, holder, |at| format!("{at} has no activity"));
+        }
+    }
+
+    /// A branch or a handler.
+    fn clause(&mut self, clause: Xml<'a>) -> Id {
+        self.read.push(clause);
+        self.body(clause)
+    }
+
+    fn activity(&mut self, node: Xml<'a>) -> Id {
+        self.read.push(node);
+        let at = self.places.element(node);
+        let body = match tag(node) {
+            "sequence" => {
+                let parts = self.each_activity(node);
+                self.model.sequence(parts)
+            }
+            "flow" => self.flow(node, &at),
+            "if" | "switch" => self.choice(node, at.clone()),
+            "pick" => self.pick(node, at.clone()),
+            "while" | "repeatUntil" | "forEach" => self.repetition(node, at.clone()),
+            "scope" => self.scope(node),
+            "invoke" => self.handled(node, |reader| reader.basic(node, &at)),
+            _ => self.basic(node, &at),
+        };
+        self.check_children(node);
+        self.linked(node, at, body)
+    }
+
+    /// A branch or a handler in the wrong place would otherwise be dropped.
+    fn check_children(&mut self, node: Xml<'a>) {
+        let belongs = |clause: &str| match clause {
+            "case" | "otherwise" | "then" | "elseif" | "else" => matches!(tag(node), "if" | "switch"),
+            "onMessage" | "onAlarm" | "onEvent" => tag(node) == "pick",
+            "catch" | "catchAll" | "compensationHandler" | "terminationHandler" | "faultHandlers" | "eventHandlers" => {
+                matches!(tag(node), "invoke" | "scope")
+            }
+            _ => true,
+        };
+        for stray in children(node).filter(|child| !belongs(tag(*child))) {
+            self.breach(Rule::Malformed, stray, |at| format!("{at} has no place in a {}", tag(node)));
+        }
+    }
+
+    fn choice(&mut self, node: Xml<'a>, at: Arc<Element>) -> Id {
+        let cases = children(node).filter(|child| matches!(tag(*child), "case" | "elseif"));
+        let cases = Vec::from_iter((tag(node) == "if").then_some(node).into_iter().chain(cases));
+        let conditions = Vec::from_iter(cases.iter().map(|&case| self.required_condition(case)));
+        let mut arms = Vec::new();
+        for (case, guard) in cases.into_iter().zip(Guard::in_order(&conditions)) {
+            let holder = child(case, "then").unwrap_or(case);
+            arms.push(Arm { guard, body: if holder == node { self.body(node) } else { self.clause(holder) } });
+        }
+        let otherwise = children(node).filter(|child| matches!(tag(*child), "otherwise" | "else"));
+        let otherwise = Vec::from_iter(otherwise.map(|clause| self.clause(clause)));
+        if otherwise.len() > 1 || arms.is_empty() {
+            self.breach(Rule::Malformed, node, |at| format!("{at} needs a case, and has at most one default"));
+        }
+        arms.push(Arm { guard: Guard::otherwise(&conditions), body: self.model.sequence(otherwise) });
+        self.model.add(Block::Split(Gate::Exclusive, at, arms))
+    }
+
+    fn pick(&mut self, node: Xml<'a>, at: Arc<Element>) -> Id {
+        let events = children(node).filter(|child| matches!(tag(*child), "onMessage" | "onAlarm" | "onEvent"));
+        let arms = Vec::from_iter(events.map(|event| Arm { guard: Guard::default(), body: self.on_event(event) }));
+        if arms.is_empty() {
+            self.breach(Rule::NoActivity, node, |at| format!("{at} has no onMessage"));
+            return EMPTY;
+        }
+        self.model.add(Block::Split(Gate::Race, at, arms))
+    }
+
+    fn on_event(&mut self, event: Xml<'a>) -> Id {
+        let trigger = self.basic(event, &self.places.element(event));
+        let body = self.clause(event);
+        self.model.sequence([trigger, body])
+    }
+
+    fn repetition(&mut self, node: Xml<'a>, at: Arc<Element>) -> Id {
+        let (free, is_concurrent) = (Guard::default(), xml::flag(node, "parallel") == Some(true));
+        let mut repeated = Loop {
+            at,
+            body: EMPTY,
+            redo: EMPTY,
+            again: free.clone(),
+            exit: free,
+            detail: String::new(),
+            is_concurrent,
+        };
+        if tag(node) == "forEach" {
+            repeated.detail = self.detail(node);
+            repeated.redo = self.declaring(Declarations::implied(node, "counterName"), |reader| reader.body(node));
+        } else {
+            let (condition, body) = (self.required_condition(node), self.body(node));
+            let (when, otherwise) = (Guard::when(&condition), Guard::otherwise(&[condition]));
+            match tag(node) {
+                "while" => (repeated.redo, repeated.again, repeated.exit) = (body, when, otherwise),
+                _ => (repeated.body, repeated.again, repeated.exit) = (body, otherwise, when),
+            }
+        }
+        self.model.add(Block::Loop(repeated.into()))
+    }
+}

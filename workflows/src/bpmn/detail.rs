@@ -1,0 +1,125 @@
+//! All that makes an element more than its label, free of ids, layout and each tool's defaults.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::{NAMESPACE, PASSIVE, Reader, activities, id, local};
+use crate::expression::Expression;
+use crate::graph::Condition;
+use crate::xml::{self, Xml, child, digest, tag};
+
+/// Namespaces with one of these words only describe the picture. Any other extension may change what runs.
+#[rustfmt::skip]
+const COSMETIC: &[&str] = &[
+    "signavio", "color", "/DI", "/DC", "biocolor", "w4.eu", "yworks", "bizagi", "trisotech", "boc-group", "itp-commerce",
+    "XMLSchema-instance", "XMI", "bpsim", "modeler",
+];
+const IDLE_TAGS: &[&str] = &[
+    "incoming",
+    "outgoing",
+    "documentation",
+    "categoryValueRef",
+    "laneSet",
+    "textAnnotation",
+    "association",
+    "group",
+    "sequenceFlow",
+];
+/// The graph has these, or they change nothing.
+#[rustfmt::skip]
+const IDLE_ATTRIBUTES: &[&str] = &[
+    "id", "default", "attachedToRef", "cancelActivity", "isInterrupting", "gatewayDirection", "isForCompensation",
+    "triggeredByEvent", "isImmediate", "isExecutable", "processType", "isClosed",
+];
+const DEFAULTS: &[(&str, &str)] = &[
+    ("startQuantity", "1"),
+    ("completionQuantity", "1"),
+    ("implementation", "##WebService"),
+    ("implementation", "##unspecified"),
+    ("behavior", "All"),
+    ("eventGatewayType", "Exclusive"),
+];
+/// References that are followed from a reference, and so on.
+const REFERENCES: usize = 4;
+
+fn is_cosmetic(namespace: Option<&str>) -> bool {
+    namespace.is_some_and(|namespace| COSMETIC.iter().any(|word| namespace.contains(word)))
+}
+
+fn is_reference(name: &str) -> bool {
+    name.ends_with("Ref") || name.ends_with("Refs") || name == "calledElement"
+}
+
+impl<'a> Reader<'a> {
+    /// Empty for an element that has only a label. The kind of a task is not in it, as tools differ in their default.
+    pub(super) fn detail(&mut self, node: Xml<'a>) -> String {
+        self.content(node, false, 0)
+    }
+
+    fn content(&mut self, node: Xml<'a>, with_name: bool, hops: usize) -> String {
+        let (mut detail, is_own) = (String::new(), node.tag_name().namespace() == Some(NAMESPACE));
+        for attribute in node.attributes().sorted_by_key(|each| (each.namespace(), each.name())) {
+            let (name, value, namespace) = (attribute.name(), attribute.value().trim(), attribute.namespace());
+            let is_standard = is_own && namespace.is_none();
+            let is_default = value.is_empty() || value == "false" || DEFAULTS.contains(&(name, value));
+            if is_cosmetic(namespace)
+                || is_standard && (is_default || IDLE_ATTRIBUTES.contains(&name) || name == "name" && !with_name)
+            {
+                continue;
+            }
+            let value = if is_standard && is_reference(name) { self.version_of(value, hops) } else { value.into() };
+            _ = write!(detail, " {}{name}={value:?}", namespace.unwrap_or_default());
+        }
+        match xml::text(node).trim() {
+            "" => {}
+            text if is_own && is_reference(tag(node)) => detail += &self.version_of(text, hops),
+            text => _ = write!(detail, " {text:?}"),
+        }
+        let mut parts = Vec::new();
+        for part in node.children().filter(|part| part.is_element() && !is_cosmetic(part.tag_name().namespace())) {
+            let (kind, is_standard) = (tag(part), part.tag_name().namespace() == Some(NAMESPACE));
+            let is_in_graph = activities::is_container(node) && !PASSIVE.contains(&kind);
+            if is_standard && (IDLE_TAGS.contains(&kind) || is_in_graph) {
+                continue;
+            }
+            let content = self.content(part, true, hops);
+            if !content.is_empty() || kind.ends_with("Definition") || kind.ends_with("Characteristics") {
+                parts.push((kind, is_standard, content));
+            }
+        }
+        // The order of a tool's own elements may matter.
+        parts.sort_by(|one, other| {
+            (one.1, one.1.then_some((one.0, &one.2))).cmp(&(other.1, other.1.then_some((other.0, &other.2))))
+        });
+        parts.iter().for_each(|(kind, _, content)| _ = write!(detail, "<{kind}{content}>"));
+        detail
+    }
+
+    /// What a reference leads to, in place of its id. One that leads out of the file stays as it is.
+    fn version_of(&mut self, reference: &str, hops: usize) -> String {
+        let Some(&node) = self.by_id.get(local(reference)) else { return reference.into() };
+        if hops == REFERENCES || tag(node) == "process" {
+            return format!("{:?}", node.attribute("name"));
+        }
+        if let Some(version) = self.versions.get(id(node)).filter(|_| hops <= 1) {
+            return version.clone();
+        }
+        let version = digest(&format!("{}{}", tag(node), self.content(node, true, hops.max(1) + 1)));
+        if hops <= 1 {
+            self.versions.insert(id(node), version.clone());
+        }
+        version
+    }
+
+    pub(super) fn condition(&mut self, holder: Xml<'a>, name: &'static str) -> Option<Arc<Condition>> {
+        let text = xml::text(child(holder, name)?);
+        let mut detail = Some(text.trim().to_string()).filter(|text| !text.is_empty())?;
+        let words = text.split(|c: char| !c.is_alphanumeric() && c != '_').unique();
+        let declarations = Vec::from_iter(words.filter_map(|word| self.data.get(word)).flatten().copied());
+        detail.extend(declarations.into_iter().map(|declaration| self.content(declaration, true, 0)).sorted());
+        let (at, expression) = (self.places.element(holder), Expression::parse(&text));
+        Some(Arc::new(Condition { at, text: xml::collapsed(&text), version: digest(&detail), expression }))
+    }
+}

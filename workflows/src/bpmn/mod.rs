@@ -1,0 +1,170 @@
+//! Reads BPMN 2.0. Only the sequence flows say what is connected, as many tools leave out `incoming` and `outgoing`.
+
+mod activities;
+mod detail;
+mod events;
+mod wiring;
+
+use corollary_rules::quoted;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::events::Catcher;
+use crate::analysis::Rule;
+use crate::element::Element;
+use crate::graph::{Breach, Catch, Model, Process};
+use crate::xml::{self, Places, Xml, children, named, tag};
+
+pub(crate) const NAMESPACE: &str = "http://www.omg.org/spec/BPMN/20100524/MODEL";
+
+/// What a process may hold that is no part of its flow of control.
+#[rustfmt::skip]
+const PASSIVE: &[&str] = &[
+    "sequenceFlow", "documentation", "extensionElements", "laneSet", "ioSpecification", "ioBinding", "property",
+    "dataObject", "dataObjectReference", "dataStoreReference", "association", "group", "textAnnotation", "auditing",
+    "monitoring", "supports", "supportedInterfaceRef", "correlationSubscription", "performer", "humanPerformer",
+    "potentialOwner", "resourceRole", "incoming", "outgoing", "categoryValueRef", "dataInputAssociation",
+    "dataOutputAssociation", "standardLoopCharacteristics", "multiInstanceLoopCharacteristics", "completionCondition",
+];
+
+fn flow_nodes<'a>(container: Xml<'a>) -> impl Iterator<Item = Xml<'a>> + use<'a> {
+    children(container).filter(|node| !PASSIVE.contains(&tag(*node)))
+}
+
+/// A reference may have a prefix.
+fn local(reference: &str) -> &str {
+    reference.trim().rsplit(':').next().unwrap_or_default()
+}
+
+fn id<'a>(node: Xml<'a>) -> &'a str {
+    node.attribute("id").unwrap_or_default().trim()
+}
+
+struct Reader<'a> {
+    places: &'a Places,
+    model: Model,
+    by_id: FxHashMap<&'a str, Xml<'a>>,
+    /// Data objects and properties, which conditions call by name.
+    data: FxHashMap<&'a str, Vec<Xml<'a>>>,
+    versions: FxHashMap<&'a str, String>,
+    processes: Vec<Xml<'a>>,
+    /// By the id of the sender, the mailboxes that it fills. A mailbox has the number of its receiver.
+    sends: FxHashMap<&'a str, Vec<usize>>,
+    mailboxes: FxHashSet<usize>,
+    catchers: Vec<Catcher<'a>>,
+    /// The end of the process, and of each sub-process around the place being read, and whether anything jumps there.
+    ends: Vec<(Catch, bool)>,
+    breaches: Vec<Breach>,
+}
+
+pub(crate) fn read<'a>(definitions: Xml<'a>, places: &'a Places) -> Result<Model, (Option<usize>, String)> {
+    let mut reader = Reader {
+        places,
+        model: Model::new(),
+        by_id: FxHashMap::default(),
+        data: FxHashMap::default(),
+        versions: FxHashMap::default(),
+        processes: Vec::new(),
+        sends: FxHashMap::default(),
+        mailboxes: FxHashSet::default(),
+        catchers: Vec::new(),
+        ends: Vec::new(),
+        breaches: Vec::new(),
+    };
+    for node in definitions.descendants().filter(|node| node.tag_name().namespace() == Some(NAMESPACE)) {
+        if let Some(first) = reader.by_id.insert(id(node), node).filter(|_| !id(node).is_empty()) {
+            // Some tools repeat the ids of lesser elements, to no harm.
+            let is_node =
+                |node: Xml| node.parent().is_some_and(activities::is_container) && !PASSIVE.contains(&tag(node));
+            if is_node(node) && is_node(first) && node.parent() == first.parent() {
+                let cause = format!(
+                    "the id {} is on line {} too, so flows are ambiguous",
+                    quoted(id(node)),
+                    places.line(first)
+                );
+                return Err((Some(places.line(node)), cause));
+            }
+        }
+        if let Some(name) = node.attribute("name").filter(|_| matches!(tag(node), "dataObject" | "property")) {
+            reader.data.entry(name.trim()).or_default().push(node);
+        }
+    }
+    reader.by_id.remove("");
+    for node in children(definitions) {
+        let at = || places.element(node);
+        match tag(node) {
+            "process" if flow_nodes(node).next().is_some() => reader.processes.push(node),
+            "process" => reader.model.notices.push((at().line, format!("{} is empty, so it is left out", at()))),
+            "choreography" => {
+                reader.model.notices.push((at().line, format!("{} is not modelled, and is left out", at())))
+            }
+            _ => {}
+        }
+    }
+    if reader.processes.is_empty() {
+        return Err((None, "this BPMN file has no process with anything in it".into()));
+    }
+    let collaborations = || named(definitions, "collaboration");
+    reader.connect_pools(collaborations().flat_map(|each| named(each, "messageFlow")));
+    let pools = collaborations().flat_map(|each| named(each, "participant"));
+    let pools =
+        pools.filter_map(|pool| Some((local(pool.attribute("processRef")?), places.element(pool).name.clone()?)));
+    let pools = FxHashMap::from_iter(pools);
+    for process in reader.processes.clone() {
+        let at = places.element(process);
+        reader.process(process, pools.get(id(process)).map_or(at.title(), String::as_str).into());
+    }
+    Ok(reader.model)
+}
+
+impl<'a> Reader<'a> {
+    fn breach(&mut self, rule: Rule, node: Xml, message: impl FnOnce(&Element) -> String) {
+        let at = self.places.element(node);
+        self.breaches.push(Breach { rule, message: message(&at), at });
+    }
+
+    fn referred(&self, node: Xml, attribute: &str) -> Option<Xml<'a>> {
+        self.by_id.get(local(node.attribute(attribute)?)).copied()
+    }
+
+    /// A receiver waits only if all its senders are drawn. A plain task may send and receive in any order.
+    fn connect_pools(&mut self, flows: impl Iterator<Item = Xml<'a>>) {
+        let mut served_from_outside = Vec::new();
+        for flow in flows {
+            let Some(target) = self.referred(flow, "targetRef") else { continue };
+            let mailbox = target.id().get_usize();
+            let is_step =
+                |node: &Xml| tag(*node).ends_with("ask") || events::throws(*node) || tag(*node) == "callActivity";
+            let waits =
+                tag(target) == "receiveTask" || tag(target).ends_with("Event") && self.definitions(target).len() == 1;
+            match self.referred(flow, "sourceRef").filter(|source| is_step(source) && tag(*source) != "receiveTask") {
+                Some(source) if waits && !events::throws(target) => {
+                    self.sends.entry(id(source)).or_default().push(mailbox);
+                    self.mailboxes.insert(mailbox);
+                }
+                _ => served_from_outside.push(mailbox),
+            }
+        }
+        served_from_outside.iter().for_each(|mailbox| _ = self.mailboxes.remove(mailbox));
+        self.sends.values_mut().for_each(|sent| sent.retain(|mailbox| self.mailboxes.contains(mailbox)));
+    }
+
+    fn process(&mut self, node: Xml<'a>, name: String) {
+        let (at, end) = (self.places.element(node), self.model.catch());
+        self.ends = vec![(end, false)];
+        let root = self.container(node);
+        let all = |kind| node.descendants().filter(move |each| tag(*each) == kind).filter_map(|each| each.parent());
+        let is_asked_for = all("compensateEventDefinition").chain(all("cancelEventDefinition")).any(events::throws);
+        let mut doubts = Vec::new();
+        for handler in all("compensateEventDefinition").filter(|_| !is_asked_for) {
+            let at = self.places.element(handler);
+            let doubt =
+                format!("nothing in this process asks for compensation, so whether {at} can run is inconclusive");
+            self.model.notices.push((at.line, doubt));
+            doubts.push(at);
+        }
+        let is_taken = |name: &str| self.model.processes.iter().any(|process| process.name == name);
+        let name = if is_taken(&name) { format!("{name} {}", xml::label(id(node))) } else { name };
+        let breaches = std::mem::take(&mut self.breaches);
+        self.model.processes.push(Process { at, name, root, end, bytes: node.range(), breaches, doubts });
+    }
+}

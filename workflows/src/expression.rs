@@ -1,0 +1,207 @@
+//! The part of XPath, JUEL and FEEL that compares variables with constants. Anything else is opaque.
+
+use crate::xml::is_name_char;
+
+const NESTING: usize = 30;
+/// Numbers are held in millionths.
+pub(crate) const ONE: i64 = 1_000_000;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Term {
+    /// With its parts, joined by dots.
+    Variable(String),
+    Text(String),
+    Number(i64),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Expression {
+    Constant(bool),
+    /// A link's status, or a variable that is true or false.
+    Flag(String),
+    Compare(Term, &'static str, Term),
+    Not(Box<Expression>),
+    All(Vec<Expression>),
+    Any(Vec<Expression>),
+    Opaque,
+}
+
+use Expression::{All, Any, Compare, Constant, Flag, Not, Opaque};
+
+impl Expression {
+    pub fn parse(text: &str) -> Expression {
+        Parser::whole(text, |parser| parser.any(0)).unwrap_or(Opaque)
+    }
+
+    pub fn constant(&self) -> Option<bool> {
+        if let Constant(value) = self { Some(*value) } else { None }
+    }
+
+    pub fn negated(self) -> Expression {
+        self.constant().map_or_else(|| Not(self.into()), |value| Constant(!value))
+    }
+
+    /// `decisive` is true for a disjunction, which one true part decides.
+    pub fn joined(decisive: bool, mut parts: Vec<Expression>) -> Expression {
+        parts.retain(|part| *part != Constant(!decisive));
+        match parts.len() {
+            _ if parts.contains(&Constant(decisive)) => Constant(decisive),
+            0 => Constant(!decisive),
+            1 => parts.remove(0),
+            _ if decisive => Any(parts),
+            _ => All(parts),
+        }
+    }
+
+    /// What is left to decide once a flag is known.
+    pub fn given(&self, flag: &str, value: bool) -> Expression {
+        let each = |parts: &[Expression]| parts.iter().map(|part| part.given(flag, value)).collect();
+        match self {
+            Flag(name) if name == flag => Constant(value),
+            Not(inner) => inner.given(flag, value).negated(),
+            All(parts) => Self::joined(false, each(parts)),
+            Any(parts) => Self::joined(true, each(parts)),
+            _ => self.clone(),
+        }
+    }
+
+    pub fn atoms(&self) -> Vec<&Expression> {
+        match self {
+            Not(inner) => inner.atoms(),
+            All(parts) | Any(parts) => parts.iter().flat_map(Self::atoms).collect(),
+            _ => vec![self],
+        }
+    }
+}
+
+impl Term {
+    pub fn parse(text: &str) -> Option<Term> {
+        Parser::whole(text, Parser::term)
+    }
+
+    pub fn number(text: &str) -> Option<i64> {
+        let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+        let is_exact = (1..=12).contains(&whole.trim_start_matches('-').len()) && fraction.len() <= 6;
+        is_exact.then(|| format!("{whole}{fraction:0<6}").parse().ok()).flatten()
+    }
+}
+
+struct Parser<'a>(&'a str);
+
+impl<'a> Parser<'a> {
+    fn whole<T>(text: &'a str, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        let text = text.trim();
+        let juel = ["${", "#{"].iter().find_map(|open| text.strip_prefix(open)?.strip_suffix('}'));
+        let mut parser = Parser(juel.or(text.strip_prefix('=')).unwrap_or(text));
+        read(&mut parser).filter(|_| parser.0.trim().is_empty())
+    }
+
+    fn eat(&mut self, tokens: &[&str]) -> bool {
+        let text = self.0.trim_start();
+        let after = |token: &&str| {
+            text.strip_prefix(token).filter(|rest| !(token.ends_with(is_name_char) && rest.starts_with(is_name_char)))
+        };
+        tokens.iter().find_map(after).map(|rest| self.0 = rest).is_some()
+    }
+
+    fn take(&mut self, is_part: impl Fn(char) -> bool) -> &'a str {
+        let text = self.0.trim_start();
+        self.0 = text.trim_start_matches(is_part);
+        &text[..text.len() - self.0.len()]
+    }
+
+    fn any(&mut self, depth: usize) -> Option<Expression> {
+        let mut options = Vec::new();
+        while options.is_empty() || self.eat(&["or", "||"]) {
+            let mut parts = vec![self.unary(depth)?];
+            while self.eat(&["and", "&&"]) {
+                parts.push(self.unary(depth)?);
+            }
+            options.push(Expression::joined(false, parts));
+        }
+        Some(Expression::joined(true, options))
+    }
+
+    fn unary(&mut self, depth: usize) -> Option<Expression> {
+        let is_negated = self.eat(&["not", "!"]);
+        let inner = if self.eat(&["("]) {
+            (depth < NESTING).then(|| self.any(depth + 1))?.filter(|_| self.eat(&[")"]))?
+        } else {
+            // A negation binds more tightly than a comparison.
+            self.comparison().filter(|inner| !(is_negated && matches!(inner, Compare(..))))?
+        };
+        Some(if is_negated { inner.negated() } else { inner })
+    }
+
+    fn comparison(&mut self) -> Option<Expression> {
+        const SIGNS: [&[&str]; 6] =
+            [&["!=", "ne"], &["<=", "le"], &[">=", "ge"], &["<", "lt"], &[">", "gt"], &["=", "eq"]];
+        let is_quoted = self.0.trim_start().starts_with(['\'', '"']);
+        let left = self.term()?;
+        let sign = if self.eat(&["=="]) { Some("=") } else { SIGNS.iter().find(|s| self.eat(s)).map(|s| s[0]) };
+        let Some(sign) = sign else {
+            return match left {
+                Term::Variable(name) => Some(Flag(name)),
+                Term::Text(word) if !is_quoted => Some(Constant(word == "true")),
+                _ => None,
+            };
+        };
+        let right = self.term()?;
+        let order = match (&left, &right) {
+            (Term::Number(left), Term::Number(right)) => left.cmp(right),
+            (Term::Text(left), Term::Text(right)) if matches!(sign, "=" | "!=") => left.cmp(right),
+            (Term::Variable(_), _) | (_, Term::Variable(_)) => return Some(Compare(left, sign, right)),
+            _ => return None,
+        };
+        Some(Constant(match sign {
+            "!=" => order.is_ne(),
+            _ => sign.contains(['<', '=', '>'][(order as isize + 1) as usize]),
+        }))
+    }
+
+    fn string(&mut self) -> Option<&'a str> {
+        let text = self.0.trim_start();
+        let quote = text.chars().next().filter(|c| matches!(c, '\'' | '"'))?;
+        let (string, rest) = text[1..].split_once(quote).filter(|(string, _)| !string.contains('\\'))?;
+        self.0 = rest;
+        Some(string)
+    }
+
+    fn term(&mut self) -> Option<Term> {
+        if let Some(string) = self.string() {
+            return Some(Term::Text(string.into()));
+        }
+        if self.0.trim_start().starts_with(|c: char| c.is_ascii_digit() || c == '-') {
+            return Term::number(self.take(|c| c.is_ascii_digit() || matches!(c, '-' | '.'))).map(Term::Number);
+        }
+        if self.eat(&["$"]) {
+            return variable(&[self.take(is_step)]);
+        }
+        let name = self.take(|c| c.is_alphanumeric() || matches!(c, '_' | '.' | ':'));
+        let mut arguments = Vec::new();
+        let is_call = self.eat(&["("]);
+        while is_call && !self.eat(&[")"]) {
+            arguments.push((arguments.is_empty() || self.eat(&[","])).then(|| self.string())??);
+        }
+        match name.rsplit(':').next()? {
+            word @ ("true" | "false") => Some(Term::Text(word.into())),
+            "getVariableData" | "getVariableProperty" | "getLinkStatus" | "getDataObject" if is_call => {
+                variable(&arguments)
+            }
+            "null" | "empty" => None,
+            _ => variable(&[name]).filter(|_| !is_call),
+        }
+    }
+}
+
+fn is_step(c: char) -> bool {
+    is_name_char(c) || matches!(c, '.' | '/' | ':' | '@')
+}
+
+/// `order.payload/ns:total` is `order.payload.total`.
+pub(crate) fn variable(path: &[&str]) -> Option<Term> {
+    let steps = path.iter().flat_map(|part| part.split(['.', '/'])).filter_map(|step| step.rsplit([':', '@']).next());
+    let name = Vec::from_iter(steps.filter(|step| !step.is_empty())).join(".");
+    let is_simple = path.iter().all(|part| part.chars().all(is_step) && !part.contains("..") && !part.contains("//"));
+    (is_simple && !name.is_empty()).then_some(Term::Variable(name))
+}

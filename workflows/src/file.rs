@@ -1,0 +1,149 @@
+//! From a file to its processes, and from those to applications.
+
+use std::path::Path;
+
+use corollary_formats::{InputError, Intent, Located, Text};
+use corollary_rules::{Application, Combination, Name, Record, limits, quoted};
+use itertools::Itertools;
+
+use crate::element::Notice;
+use crate::graph::Model;
+use crate::tree::{Tree, Trees, disassemble};
+use crate::xml::{self, Places, tag};
+use crate::{bpel, bpmn};
+
+const EXTENSIONS: [&str; 5] = [".bpmn20.xml", ".bpmn.xml", ".bpmn2", ".bpmn", ".bpel"];
+
+fn extension(name: &str) -> Option<&str> {
+    let lower = name.to_ascii_lowercase();
+    EXTENSIONS.into_iter().find(|extension| lower.ends_with(extension))
+}
+
+/// Whether a file's name says that it is a workflow.
+pub fn is_named(name: &str) -> bool {
+    extension(name).is_some()
+}
+
+fn is_workflow(text: &Text) -> bool {
+    let has = |namespace: &&str| text.as_str().contains(namespace);
+    is_named(text.name())
+        || match xml::root_tag(text.as_str()) {
+            Some("definitions") => has(&bpmn::NAMESPACE),
+            Some("process") => bpel::NAMESPACES.iter().any(has),
+            _ => false,
+        }
+}
+
+fn stem(path: &str) -> &str {
+    let name = Path::new(path).file_name().and_then(|name| name.to_str()).unwrap_or(path);
+    let stem = extension(name).map(|extension| &name[..name.len() - extension.len()]);
+    stem.or_else(|| Path::new(name).file_stem()?.to_str()).unwrap_or(name)
+}
+
+/// The processes of one BPEL or BPMN file.
+pub struct Workflows {
+    pub(crate) file: String,
+    pub(crate) model: Model,
+    /// One for each process.
+    pub(crate) applications: Vec<(Name, Combination)>,
+    /// What has no pattern of its own.
+    sets: Vec<Notice>,
+}
+
+impl Workflows {
+    /// The processes are named after the file unless there is a `name`. Each of several gets its own after a `/`.
+    pub fn read(text: &Text, name: Option<&Name>) -> Result<Workflows, InputError> {
+        let document = xml::parse(text)?;
+        let (root, places) = (document.root_element(), Places::new(text, &document));
+        let model = match (tag(root), root.tag_name().namespace().unwrap_or_default()) {
+            ("definitions", bpmn::NAMESPACE) => {
+                bpmn::read(root, &places).map_err(|(line, cause)| text.fault(line, cause))?
+            }
+            ("process", namespace) if bpel::NAMESPACES.contains(&namespace) => {
+                bpel::read(root, &places).map_err(|cause| text.fault(None, cause))?
+            }
+            (tag, namespace) => {
+                let place = if namespace.is_empty() {
+                    "no namespace".into()
+                } else {
+                    format!("the namespace {}", quoted(namespace))
+                };
+                let cause =
+                    format!("this is neither a BPEL process nor BPMN 2.0: it begins with {} in {place}", quoted(tag));
+                return Err(text.fault(Some(places.line(root)), cause));
+            }
+        };
+        let (name, (combinations, sets)) = (name.map_or(stem(text.name()), |name| name), disassemble(&model));
+        let application = |(process, combination): (&crate::graph::Process, Result<Combination, String>)| {
+            let name = if model.processes.len() == 1 { name.into() } else { format!("{name}/{}", process.name) };
+            name.parse()
+                .and_then(|name| Ok((name, combination?)))
+                .map_err(|cause| text.fault(Some(process.at.line), cause))
+        };
+        let applications = model.processes.iter().zip(combinations).map(application).try_collect()?;
+        Ok(Workflows { file: text.name().into(), model, applications, sets })
+    }
+
+    /// A tree for each process.
+    pub fn trees(&self) -> Trees {
+        let trees =
+            self.applications.iter().map(|(name, combination)| Tree::new(Some(name.clone()), combination.clone()));
+        Trees { revision: None, items: trees.collect() }
+    }
+
+    fn remarks(&self) -> Vec<Notice> {
+        let breaches = self.model.processes.iter().flat_map(|process| &process.breaches);
+        let breaches = breaches.map(|breach| (breach.at.line, breach.message.clone()));
+        // What is wrong or not modelled must not be crowded out.
+        [few(self.model.notices.iter().cloned()), few(breaches), few(self.sets.iter().cloned())].concat()
+    }
+
+    /// What is not modelled, breaks a static rule, or has no pattern of its own, each with its place.
+    pub fn notices(&self) -> Vec<String> {
+        self.remarks().iter().map(|(line, message)| format!("{}:{line}: {message}", self.file)).collect()
+    }
+
+    pub(crate) fn placed<'a>(&self, notices: impl Iterator<Item = &'a Notice>) -> Vec<String> {
+        few(notices.cloned()).iter().map(|(line, message)| format!("{}:{line}: {message}", self.file)).collect()
+    }
+}
+
+/// The first by line, and how many more there are.
+fn few(notices: impl Iterator<Item = Notice>) -> Vec<Notice> {
+    let mut notices = notices.sorted().dedup().collect_vec();
+    if notices.len() > limits::PROBLEMS + 1 {
+        let rest = notices.split_off(limits::PROBLEMS);
+        notices.push((rest[0].0, format!("and {} more like those, from here on", rest.len())));
+    }
+    notices
+}
+
+/// How the processes of a file become applications.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Import {
+    /// In place of the file's.
+    pub name: Option<Name>,
+    /// Whose they are.
+    pub tenant: Option<Name>,
+}
+
+impl Import {
+    /// `None` if the file is not a workflow.
+    pub fn read(&self, text: &Text, intent: Intent) -> Result<Option<Located>, InputError> {
+        if !is_workflow(text) {
+            return Ok(None);
+        }
+        let workflows = Workflows::read(text, self.name.as_ref())?;
+        let records =
+            workflows.model.processes.iter().zip(&workflows.applications).map(|(process, (name, combination))| {
+                let mut application = Application::new(name.clone(), combination.clone());
+                application.tenant = self.tenant.clone();
+                (text.place(process.at.line), Ok(intent.applied(Record::Application(application.into()))))
+            });
+        let mut located = Located::gather(records)?;
+        let remarks = workflows.remarks().into_iter().filter(|_| intent == Intent::Load);
+        located.notices = remarks.map(|(line, message)| text.remark(Some(line), message)).collect();
+        Ok(Some(located))
+    }
+}

@@ -1,0 +1,24 @@
+//! Durations and deadlines, where they are constants.
+
+use jiff::{Span, SpanRelativeTo, Timestamp};
+
+/// In milliseconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Timer {
+    For(i64),
+    Until(i64),
+    /// Computed at run time, or in months, or without an offset.
+    Unknown,
+}
+
+impl Timer {
+    pub fn parse(text: &str) -> Timer {
+        let text = text.trim().trim_start_matches('=').trim().trim_matches(['\'', '"']);
+        let duration = || text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok();
+        match (duration().filter(|_| text.starts_with('P')), text.parse::<Timestamp>()) {
+            (Some(duration), _) => i64::try_from(duration.as_millis()).map_or(Timer::Unknown, Timer::For),
+            (_, Ok(time)) => Timer::Until(time.as_millisecond()),
+            _ => Timer::Unknown,
+        }
+    }
+}
