@@ -53,8 +53,11 @@ impl Event {
             (None, None) if after.control == Control::Rollback => ("roll back", [None, None]),
             (None, None) => ("rest", [None, None]),
             (Some(_), Some(_)) if before.message == after.message => ("step", [before.running, after.running]),
-            (_, Some(op)) if after.message != Some(Kind::Ack) => (message, [None, Some(op)]),
-            _ => (message, [before.running, None]),
+            (None, Some(_)) if after.control == Control::Rollback => (Kind::Recover.word(), [None, after.running]),
+            (None, Some(_)) => (Kind::Sync.word(), [None, after.running]),
+            (Some(_), Some(_)) if before.message == Some(Kind::Ping) => (Kind::Ack.word(), [before.running, None]),
+            (Some(_), Some(_)) => (message, [None, after.running]),
+            (Some(_), None) => (message, [before.running, None]),
         };
         Event { name, parties, before: before.control, after: after.control }
     }

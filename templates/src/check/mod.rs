@@ -2,29 +2,30 @@
 
 mod defects;
 mod product;
+mod session;
 mod theory;
 mod verdicts;
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use corollary_engine::{Budget, EngineError};
+use corollary_engine::EngineError;
 use corollary_rules::{Decision, Verdict};
 use itertools::Itertools;
 
 use self::product::Product;
 pub(crate) use self::product::State;
+use self::session::Session;
 use self::verdicts::Finding;
 use crate::design::{Atom, Control, Design, Kind, Op, Requirement, Scope};
-use crate::limits;
+
 use crate::logic::{Circuit, Goal};
 use crate::report::{DesignReport, DesignWarning, RequirementVerdict};
 use crate::trace::{DesignTrace, Run};
 
-/// Requirements times edges in one run of the rules. It bounds the memory that many requirements take.
-const EDGES_AT_ONCE: usize = 500_000;
+/// Requirements times edges in one run of the rules. Small runs stay in the processor's cache, and threads share them out.
+const EDGES_AT_ONCE: usize = 10_000;
 
 /// Checks designs.
 #[derive(Clone, Debug)]
@@ -34,7 +35,7 @@ pub struct Checker {
     pub workers: NonZeroUsize,
     /// For one design.
     pub time: Option<Duration>,
-    /// For the rows that the rules hold at once.
+    /// For the rows that the rules hold at once, on each thread.
     pub megabytes: u64,
     /// Count a report with a warning as `unknown`, where it would be `passed`.
     pub strict: bool,
@@ -64,40 +65,10 @@ impl From<EngineError> for CheckError {
     }
 }
 
-/// What one check has used so far.
-struct Session<'a> {
-    checker: &'a Checker,
-    started: Instant,
-    trace_steps: Cell<usize>,
-}
-
-impl Session<'_> {
-    fn workers(&self) -> NonZeroUsize {
-        self.checker.workers
-    }
-
-    fn budget(&self) -> Result<Budget, CheckError> {
-        let left = |time: Duration| {
-            time.checked_sub(self.started.elapsed())
-                .ok_or_else(|| CheckError::TooLarge(format!("it took over {time:?}")))
-        };
-        let mut budget = Budget::default();
-        budget.time = self.checker.time.map(left).transpose()?;
-        budget.bytes = Some(self.checker.megabytes.saturating_mul(1 << 20));
-        Ok(budget)
-    }
-
-    fn count_trace_steps(&self, steps: usize) -> Result<(), CheckError> {
-        self.trace_steps.update(|before| before + steps);
-        let too_long = || CheckError::TooLarge(format!("its counterexamples have over {} steps", limits::TRACE_STEPS));
-        (self.trace_steps.get() <= limits::TRACE_STEPS).then_some(()).ok_or_else(too_long)
-    }
-}
-
 impl Checker {
     /// A design that is not well formed still gets a verdict for each requirement.
     pub fn check(&self, design: &Design) -> Result<DesignReport, CheckError> {
-        let session = Session { checker: self, started: Instant::now(), trace_steps: Cell::new(0) };
+        let session = Session::start(self);
         let circuits = Vec::from_iter(design.requirements.iter().map(|each| Circuit::new(&each.claim())));
         let (mut defects, mut warnings, mut items) = (Vec::new(), Vec::new(), BTreeMap::new());
         for (lasting, group) in by_lasting_messages(&circuits) {
@@ -106,12 +77,12 @@ impl Checker {
                 (defects, warnings) = (defects::defects(design, &product), defects::unused(design, &product));
             }
             let edges: usize = product.successors.iter().map(Vec::len).sum();
-            for chunk in group.chunks((EDGES_AT_ONCE / edges).max(1)) {
-                let findings =
-                    verdicts::decide(&product, &Vec::from_iter(chunk.iter().map(|&at| &circuits[at])), &session)?;
-                for (&at, finding) in chunk.iter().zip(findings) {
-                    items.insert(at, verdict(design, &design.requirements[at], &circuits[at], &product, &finding));
-                }
+            let chunks = Vec::from_iter(group.chunks((EDGES_AT_ONCE / edges).max(1)));
+            let findings = session.in_parallel(&chunks, |chunk| {
+                verdicts::decide(&product, &Vec::from_iter(chunk.iter().map(|&at| &circuits[at])), &session)
+            })?;
+            for (&at, finding) in group.iter().zip(findings.iter().flatten()) {
+                items.insert(at, verdict(design, &design.requirements[at], &circuits[at], &product, finding));
             }
         }
         let items = Vec::from_iter(items.into_values());

@@ -19,6 +19,7 @@ pub(crate) struct State {
     pub running: Option<Op>,
     /// The latest message's operational state, unless nothing asks about it.
     pub sender: Option<Op>,
+    /// Its type, likewise.
     pub message: Option<Kind>,
     /// Likewise.
     pub completed: Option<Op>,

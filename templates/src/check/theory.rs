@@ -1,5 +1,6 @@
 //! The rules, and one run of them on the engine.
 
+use std::num::NonZeroUsize;
 use std::sync::{Arc, LazyLock};
 
 use corollary_engine::{Batch, Mode, Outcome, Program, Relation, Settings, Source, Value};
@@ -51,7 +52,8 @@ impl<'a> Facts<'a> {
     }
 
     pub fn derive(self, session: &Session) -> Result<Derived<'a>, CheckError> {
-        Ok(Derived { theory: self.theory, outcome: self.batch.run(session.workers(), session.budget()?)? })
+        let outcome = self.batch.run(NonZeroUsize::MIN, session.budget()?)?;
+        Ok(Derived { theory: self.theory, outcome })
     }
 }
 

@@ -51,7 +51,13 @@ fn add_gates(facts: &mut Facts, r: i64, circuit: &Circuit) {
         }
     }
     match circuit.goal {
-        Goal::Runs { violated, triggered, .. } => facts.add("on_runs", [[r, violated as i64, triggered as i64]]),
+        Goal::Runs { violated, triggered, breach_ahead, scope_end, scope_excludes, .. } => {
+            let bit_at = |end| 1 << circuit.gates[..end].iter().filter(|gate| matches!(gate, Gate::Until(..))).count();
+            facts.add("on_runs", [[r, violated as i64, triggered as i64]]);
+            let (breach, scope) = (bit_at(breach_ahead), bit_at(scope_end) - 1);
+            facts.add("breach", [[r, breach, breach | scope]]);
+            facts.add("out_of_scope", [[r, if scope_excludes { scope } else { 0 }]]);
+        }
         Goal::Branches { trigger, through, goal } => {
             facts.add("on_branches", [[r, trigger as i64, through as i64, goal as i64]])
         }
@@ -71,7 +77,7 @@ fn add_letters(facts: &mut Facts, r: i64, circuit: &Circuit, product: &Product) 
             letters.insert(values.clone(), s);
             s
         });
-        [r, s, letter]
+        [s, r, letter]
     });
     facts.add("letter", labelled);
     for (values, letter) in letters {

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use super::vocabulary::{Atom, States, suffixed};
 use crate::limits;
 
+pub(super) const NO_NEGATION: &str = "a design has no negation; the scope `not P` selects the runs without something";
 const OPERATORS: [char; 6] = ['&', '∧', '|', '∨', '(', ')'];
 
 #[derive(Clone, Debug)]
@@ -131,7 +132,7 @@ impl<'a> Parser<'a> {
         if let Some(name) = names.find(|name| name.contains(OPERATORS) && start.starts_with(&***name)) {
             Some(format!("{} has an operator in its name; put it in double quotes", quoted(name)))
         } else if word.starts_with(['!', '¬']) || word.starts_with("not ") {
-            Some("a condition has no negation; the scope `not P` selects the runs without something".into())
+            Some(NO_NEGATION.into())
         } else {
             let joins_states =
                 |by: &&str| word.contains(by) && word.split(by).all(|part| self.states.atom(part).is_ok());

@@ -21,6 +21,12 @@ pub(super) struct File {
     pub requirements: Option<Vec<Spanned<Requirement>>>,
 }
 
+/// Whatever else it has.
+#[derive(Deserialize)]
+pub(super) struct Named {
+    pub name: String,
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Operational {

@@ -1,12 +1,14 @@
 //! Resolves the names in a design's file.
 
 use corollary_formats::{Fault, InputError, Text, read_yaml};
-use corollary_rules::{limits::PROBLEMS, quoted, suggestion};
+use corollary_rules::limits::PROBLEMS;
+use corollary_rules::{Name, quoted, suggestion};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use serde_saphyr::Spanned;
 
-use super::file::{File, Message, Word, line};
+use super::condition::NO_NEGATION;
+use super::file::{File, Message, Named, Word, line};
 use super::vocabulary::name;
 use super::{Atom, Condition, Control, Design, Guard, Kind, Row, States};
 use crate::limits;
@@ -27,7 +29,18 @@ impl Faults<'_> {
     }
 
     pub fn read<T>(&mut self, word: &Word, read: impl FnOnce(&str) -> Result<T, String>) -> Option<T> {
-        self.attempt(line(word), || read(word.value.trim()))
+        self.untagged(word, |word| read(word.trim()))
+    }
+
+    /// YAML takes the `!` of `! Fraud` for a tag, and drops it. That would turn the meaning round.
+    fn untagged<V, T>(&mut self, written: &Spanned<V>, read: impl FnOnce(&V) -> Result<T, String>) -> Option<T> {
+        let start = written.defined.span().byte_offset().unwrap_or_default() as usize;
+        let (before, from) = self.text.as_str().split_at_checked(start).unwrap_or_default();
+        let word_before =
+            before.trim_end_matches([' ', '\t']).rsplit([' ', '\t', '\n', '\r', ',', '[', '{', '"']).next();
+        let is_tagged =
+            [word_before.unwrap_or_default(), from].iter().any(|word| word.starts_with('!') && !word.starts_with("!!"));
+        self.attempt(line(written), || if is_tagged { Err(NO_NEGATION.into()) } else { read(&written.value) })
     }
 
     pub fn refuse(&mut self, line: usize, message: String) {
@@ -40,10 +53,9 @@ impl Design {
     pub fn read(text: &Text) -> Result<Design, InputError> {
         let file = parse(text)?;
         let (mut faults, mut states) = (Faults { text, found: Vec::new() }, States::default());
-        let stem = std::path::Path::new(text.name()).file_stem().unwrap_or_default().to_string_lossy();
         let name = match &file.name {
             Some(word) => faults.read(word, name),
-            None => faults.attempt(1, || name(&stem).map_err(|_| "the design needs a `name`".into())),
+            None => faults.attempt(1, || name_of_file(text).ok_or("the design needs a `name`".into())),
         };
         for state in &file.operational.states {
             faults.read(state, |name| states.declare(name, line(state)));
@@ -74,13 +86,28 @@ impl Design {
             None => Err(InputError(faults.found)),
         }
     }
+
+    /// The name that a design seems to have, even if it cannot be read.
+    pub fn likely_name(text: &Text) -> Option<Name> {
+        let named = |text: &Text| read_yaml::<Named>(text).ok()?.into_iter().next();
+        let on_its_line = || {
+            let line = text.as_str().lines().find(|line| line.starts_with("name:"))?;
+            named(&Text::decode(text.name(), line.as_bytes()).ok()?)
+        };
+        let written = Some(text).filter(|text| text.as_str().len() <= limits::DESIGN_BYTES).and_then(named);
+        written.or_else(on_its_line).map_or_else(|| name_of_file(text), |written| name(&written.name).ok())
+    }
+}
+
+fn name_of_file(text: &Text) -> Option<Name> {
+    name(&std::path::Path::new(text.name()).file_stem()?.to_string_lossy()).ok()
 }
 
 fn parse(text: &Text) -> Result<File, InputError> {
     if text.as_str().len() > limits::DESIGN_BYTES {
         return Err(text.fault(None, format!("a design has at most {} MiB", limits::DESIGN_BYTES >> 20)));
     }
-    let mut files: Vec<Spanned<File>> = read_yaml(text).map_err(with_nearest_field)?;
+    let mut files: Vec<Spanned<File>> = read_yaml(text).map_err(reworded)?;
     if let Some(second) = files.get(1) {
         return Err(text.fault(Some(line(second)), "a second design starts here; give each a file of its own"));
     }
@@ -95,7 +122,7 @@ fn parse(text: &Text) -> Result<File, InputError> {
     Ok(file)
 }
 
-fn with_nearest_field(mut error: InputError) -> InputError {
+fn reworded(mut error: InputError) -> InputError {
     for fault in &mut error.0 {
         let parts =
             fault.message.strip_prefix("unknown field `").and_then(|rest| rest.split_once("`, expected one of "));
@@ -103,6 +130,10 @@ fn with_nearest_field(mut error: InputError) -> InputError {
             let hint = suggestion(field, known.split(", ").map(|name| name.trim_matches('`')));
             let hint = if hint.is_empty() { format!("; use one of: {known}") } else { hint };
             fault.message = format!("unknown field {}{hint}", quoted(field));
+        } else if let Some((key, _)) =
+            fault.message.strip_prefix("duplicate mapping key: ").and_then(|rest| rest.rsplit_once(", set "))
+        {
+            fault.message = format!("{} is given twice", quoted(key));
         }
     }
     error
@@ -114,7 +145,7 @@ fn row(message: &Spanned<Message>, states: &States, faults: &mut Faults) -> Opti
     let kind = faults.read(kind, |word| Kind::in_any_case(word).map_or_else(|| word.parse(), Ok));
     let [from, to] = [from, to].map(|end| faults.read(end, |name| states.either(name)));
     let guard = match guard_text {
-        Some(text) => faults.attempt(line(text), || guard(&text.value.0, states)),
+        Some(text) => faults.untagged(text, |text| guard(&text.0, states)),
         None => Some(Guard::Always),
     };
     let (line, kind, from, to, guard) = (line(message), kind?, from?, to?, guard?);

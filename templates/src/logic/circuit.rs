@@ -20,11 +20,19 @@ pub(crate) enum Gate {
 /// The gates that decide a claim.
 #[derive(Clone, Copy)]
 pub(crate) enum Goal {
-    /// `violated` and `triggered` speak of a whole run, and `breach` of the moment of a duty that is not met.
     Runs {
+        /// Of a whole run.
         violated: usize,
+        /// Likewise.
         triggered: usize,
+        /// A duty is not met at this moment.
         breach: usize,
+        /// At this moment or a later one.
+        breach_ahead: usize,
+        /// The gates before this one are the scope's.
+        scope_end: usize,
+        /// The scope is `G !P`, so no earlier moment can bring a run back into it.
+        scope_excludes: bool,
     },
     Branches {
         trigger: usize,
@@ -43,15 +51,15 @@ impl Circuit {
         let mut builder = Builder::default();
         let goal = match claim {
             Claim::Runs { premise, duties } => {
-                let in_scope = |moment: &Formula| {
-                    Formula::all(premise.iter().cloned().chain([Unary::Eventually.of(moment.clone())]))
-                };
+                let in_scope = builder.add(&Formula::all(premise.clone()));
+                let scope_end = builder.gates.len();
                 let unmet = |(trigger, obligation)| Formula::all([trigger, Unary::Not.of(obligation)]);
-                let breach = Formula::any(duties.iter().cloned().map(unmet));
-                let trigger = Formula::any(duties.iter().map(|(trigger, _)| trigger.clone()));
-                let [violated, triggered, breach] =
-                    [in_scope(&breach), in_scope(&trigger), breach].map(|f| builder.add(&f));
-                Goal::Runs { violated, triggered, breach }
+                let breach = builder.add(&Formula::any(duties.iter().cloned().map(unmet)));
+                let trigger = builder.add(&Formula::any(duties.iter().map(|(trigger, _)| trigger.clone())));
+                let ahead @ [breach_ahead, _] = [breach, trigger].map(|gate| builder.unary(Unary::Eventually, gate));
+                let [violated, triggered] = ahead.map(|gate| builder.gate(Gate::And(in_scope, gate)));
+                let scope_excludes = matches!(premise, Some(Formula::Unary(Unary::Always, _)));
+                Goal::Runs { violated, triggered, breach, breach_ahead, scope_end, scope_excludes }
             }
             Claim::Branches { trigger, through, goal } => {
                 let through = builder.add(&Formula::all(through.clone()));

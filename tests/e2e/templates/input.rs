@@ -61,7 +61,11 @@ fn a_slip_is_refused_with_its_line_and_the_nearest_name() {
         ("condition: Release", "condition: Release &", "12: expected a state at the end"),
         ("condition: Release", "condition: (Release | Charge", "12: expected `)` at the end"),
         ("condition: Release", "condition: Release or Charge", "12: join the parts of a condition with `&` or `|`"),
-        ("condition: Release", "condition: '!Release'", "12: a condition has no negation"),
+        ("condition: Release", "condition: '!Release'", "12: a design has no negation"),
+        ("condition: Release", "condition: ! Release", "12: a design has no negation"),
+        ("condition: Release", "condition: !Do Release", "12: a design has no negation"),
+        ("guard: Charge.FAULT", "guard: ! Charge.FAULT", "9: a design has no negation"),
+        ("[Charge]\n", "[Charge]\n    Reserve: [Release]\n", "5: `Reserve` is given twice"),
         ("condition: Release", &nested, "12: a condition nests at most 20 deep"),
         (
             "requirements:\n",
@@ -72,6 +76,7 @@ fn a_slip_is_refused_with_its_line_and_the_nearest_name() {
     ] {
         assert_eq!(edited(from, to).exits(2).says(&format!("shop.yaml:{said}")).out, "");
     }
+    run(format!("\u{feff}# é\r\n{}", SHOP.replace("condition: ", "condition: ! "))).exits(2).says("no negation");
     run("").exits(2).says("shop.yaml: this is empty");
     assert_eq!(run(SHOP.replace("to: Activated", "to: Actvated")).exits(2).err.lines().count(), 2);
 }

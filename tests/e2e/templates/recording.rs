@@ -72,6 +72,9 @@ fn a_design_without_verdicts_loses_its_passes_and_keeps_its_failures() {
             .says("6 earlier passes of this design withdrawn");
         assert_eq!(statuses(&sandbox, "acme/shop"), "fuuuuuuf");
     }
+    record(&sandbox, &payment(), "--target acme/shop").exits(1);
+    let cut_off_elsewhere = format!("{}  - [", super::payment_text());
+    sandbox.pipe("model-check - --target acme/shop", &cut_off_elsewhere).exits(2).says("6 earlier passes");
     let mut empty = payment();
     empty["requirements"] = json!([]);
     record(&sandbox, &empty, "--target acme/shop").exits(3);

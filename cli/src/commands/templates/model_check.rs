@@ -44,7 +44,7 @@ pub struct ModelCheck {
     #[arg(long, value_name = "DURATION", value_parser = values::duration)]
     timeout: Option<Duration>,
 
-    /// Give up when the rules' rows take this much memory
+    /// Give up when the rules' rows take this much memory on one thread
     #[arg(long, value_name = "N", default_value_t = Checker::default().megabytes)]
     max_megabytes: u64,
 
@@ -85,7 +85,8 @@ impl ModelCheck {
         (checker.time, checker.megabytes) = (self.timeout, self.max_megabytes);
 
         let withdraw = |design: Option<&Name>| self.record.withdraw_passes(globals, self, design);
-        let design = self.read(bytes).inspect_err(|_| withdraw(None))?;
+        let likely_name = || Design::likely_name(&Text::decode(&self.name(), bytes).ok()?);
+        let design = self.read(bytes).inspect_err(|_| withdraw(likely_name().as_ref()))?;
         let progress = Progress::spinner("checking");
         let checked = checker.check(&design);
         drop(progress);
