@@ -60,6 +60,10 @@ pub(super) fn read(output: &Output, goal: &Goal) -> Reading {
     if let Some(failed) = checks.iter().filter(is_own).find(|check| check.status == "FAILURE") {
         return Reading::Refuted(failed.description.into());
     }
+    // Before version 6, this is only a warning.
+    if let Some(warning) = output.text.lines().find(|line| line.contains("WARNING: no body for function")) {
+        return Reading::Inconclusive(warning.trim_matches(['*', ' ']).into());
+    }
     let open = checks.iter().filter(|check| check.is_limit() || is_own(check)).find(|check| check.status != "SUCCESS");
     Reading::Inconclusive(match open {
         Some(check) if check.id.contains(".no-body.") => check.description.into(),

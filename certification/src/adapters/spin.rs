@@ -57,6 +57,8 @@ pub(super) fn read(output: &Output, goal: &Goal) -> Reading {
     let own = format!("({})", claim(goal.property));
     let is_for_goal = |search: &&str| match made(search, "never claim") {
         Some(name) => name == own && made(search, "acceptance").is_some(),
+        // A search for cycles lists the check for deadlocks as made, and skips it.
+        None if made(search, "acceptance").or(made(search, "non-progress")).is_some() => false,
         None => goal.is_standard && made(search, "invalid end states").is_some(),
     };
     let doubt = DOUBTS.iter().find(|(sign, _)| text.contains(sign)).map(|(_, doubt)| doubt.to_string());
@@ -67,7 +69,7 @@ pub(super) fn read(output: &Output, goal: &Goal) -> Reading {
             complaint.map_or_else(|| output.ending(), |line| line.trim().into())
         }
         None if searches.iter().any(is_for_goal) => return Reading::Proved,
-        None if goal.is_standard => "a claim turned the search for deadlocks off; also search with `-DNOCLAIM`".into(),
+        None if goal.is_standard => "a claim or `-a` turned the search for deadlocks off; also search without".into(),
         None => format!("no search with `-a` had the claim {own}"),
     })
 }

@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2086
 # Arguments: this property's claim; `standard` or `named`; the claims of other properties; then the tactic's options.
 own=$1 kind=$2 others=$3
 shift 3
@@ -6,11 +6,12 @@ for tool in spin gcc; do
   command -v $tool >/dev/null || { echo "$tool is not installed"; exit 127; }
 done
 set -f
-macros='' compiler='' search=''
+macros='' compiler='' search='' cycles=-a
 for option; do
   case $option in
     -D*) macros="$macros $option" ;;
     -O*) compiler="$compiler $option" ;;
+    -a | -f) cycles="$cycles $option" ;;
     *) search="$search $option" ;;
   esac
 done
@@ -19,7 +20,6 @@ done
 case $COROLLARY_FILE in /*) file=$COROLLARY_FILE ;; *) file=$PWD/$COROLLARY_FILE ;; esac
 { cat <"$file" && echo && cat <"${COROLLARY_SPEC:-/dev/null}"; } >"$COROLLARY_SCRATCH/model.pml" || exit 2
 cd "$COROLLARY_SCRATCH" && ln -s "${file%/*}/" beside || exit 2
-# shellcheck disable=SC2086
 spin $macros -E-Ibeside -a model.pml && [ -f pan.m ] || exit 2
 
 all=$(sed -n 's|.*/\* CLAIM \([A-Za-z0-9_]*\) \*/.*|\1|p' pan.m | tr '\n' ' ')
@@ -28,25 +28,24 @@ case " $all" in
   *" $own "*) claims=$own ;;
   *)
     [ "$kind" = standard ] || { echo "the model has no claim named $own"; exit 2; }
-    # A claim turns the search for deadlocks off, so that search is made without any.
-    # shellcheck disable=SC2086
-    gcc -w $macros $compiler -DNOCLAIM -o pan pan.c && ./pan -a -n $search || exit 2
+    # A claim turns the search for deadlocks off. So does a search for cycles, though pan still lists the check as made.
+    gcc -w $macros $compiler -DNOCLAIM -o pan pan.c && ./pan -n $search || exit 2
+    if [ ! -f model.pml.trail ] && grep -q 'accpstate\[[0-9]*\]\[[0-9]*\] = 1' pan.c; then
+      ./pan $cycles -n $search || exit 2
+    fi
     for claim in $all; do
       case " $others " in *" $claim "*) ;; *) claims="$claims $claim" ;; esac
     done
     ;;
 esac
 if [ -n "$claims" ] && [ ! -f model.pml.trail ]; then
-  # shellcheck disable=SC2086
   gcc -w $macros $compiler -o pan pan.c || exit 2
   for claim in $claims; do
-    # shellcheck disable=SC2086
-    ./pan -a -n -N "$claim" $search || exit 2
+    ./pan $cycles -n -N "$claim" $search || exit 2
     [ ! -f model.pml.trail ] || break
   done
 fi
 if [ -f model.pml.trail ]; then
   echo "The last steps of the counterexample:"
-  # shellcheck disable=SC2086
   spin $macros -E-Ibeside -t -p -b model.pml | tail -n 200 | sed 's/^/  /'
 fi

@@ -2,7 +2,7 @@
 //!
 //! Each document's name is a component's, a space, and a certificate's id or the number of a part.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use corollary_rules::{Document, DocumentList, Documents, Name, words};
 use itertools::Itertools;
@@ -16,6 +16,8 @@ use crate::assessment::Assessment;
 pub(super) const CERTIFICATE: &str = "certificate";
 pub(super) const REVOCATION: &str = "revocation";
 pub(super) const VERDICTS: &str = "verdicts";
+/// Up to so many components are asked for one by one, and more by asking for all.
+const FEW: usize = 16;
 
 words! {
     /// Whether a certificate still counts. It never moves back in this order.
@@ -81,6 +83,36 @@ fn halves(document: &Document) -> (&str, &str) {
     document.name.rsplit_once(' ').unwrap_or_default()
 }
 
+/// The components' documents of each kind, all of one revision.
+fn documents<E>(
+    kinds: &[&str],
+    components: Option<&[Name]>,
+    ask: impl Fn(&Documents) -> Result<DocumentList, E>,
+) -> Result<(u64, Vec<Vec<Document>>), E> {
+    let wanted: Option<HashSet<&str>> = components.map(|all| all.iter().map(|name| &**name).collect());
+    let asked: Vec<Option<&str>> = match &wanted {
+        Some(few) if (1..=FEW).contains(&few.len()) => few.iter().copied().map(Some).collect(),
+        _ => vec![None],
+    };
+    let mut question = Documents::default();
+    loop {
+        let (mut lists, mut revisions) = (vec![Vec::new(); kinds.len()], BTreeSet::new());
+        for ((at, kind), &only) in kinds.iter().enumerate().cartesian_product(&asked) {
+            (question.kind, question.prefix) = (kind.to_string(), only.map(|component| format!("{component} ")));
+            let answer = ask(&question)?;
+            let is_wanted =
+                |name| only.map_or(wanted.as_ref().is_none_or(|all| all.contains(name)), |only| only == name);
+            lists[at].extend(answer.items.iter().filter(|each| is_wanted(halves(each).0)).cloned());
+            revisions.insert(answer.revision);
+        }
+        match revisions.pop_last().unwrap_or_default() {
+            only if revisions.is_empty() => return Ok((only, lists)),
+            // A write came between the answers.
+            last => question.at = Some(last),
+        }
+    }
+}
+
 impl Ledger {
     /// Reads it for these components, or for all. `ask` puts a question to the base.
     pub fn read<E>(
@@ -95,31 +127,14 @@ impl Ledger {
         with_verdicts: bool,
         ask: impl Fn(&Documents) -> Result<DocumentList, E>,
     ) -> Result<Ledger, E> {
-        let wanted: Option<std::collections::HashSet<&str>> =
-            components.map(|all| all.iter().map(|name| &**name).collect());
-        let mut question = Documents::default();
-        question.prefix = components.and_then(|all| all.iter().exactly_one().ok()).map(|only| format!("{only} "));
         let kinds = &[CERTIFICATE, REVOCATION, VERDICTS][..if with_verdicts { 3 } else { 2 }];
-        let mut lists = loop {
-            let lists = kinds.iter().map(|kind| {
-                question.kind = kind.to_string();
-                ask(&question)
-            });
-            let lists: Vec<DocumentList> = lists.try_collect()?;
-            match lists.iter().map(|list| list.revision).minmax().into_option() {
-                // A write came between the answers.
-                Some((first, last)) if first != last => question.at = Some(last),
-                _ => break lists,
-            }
-        };
-        let is_wanted = |each: &Document| wanted.as_ref().is_none_or(|wanted| wanted.contains(halves(each).0));
-        lists.iter_mut().for_each(|list| list.items.retain(is_wanted));
+        let (revision, lists) = documents(kinds, components, ask)?;
         let (certificates, revocations, dossiers) = Default::default();
-        let mut ledger = Ledger { revision: lists[0].revision, author: None, certificates, revocations, dossiers };
-        lists[1].items.iter().for_each(|document| ledger.add_revocation(document));
-        lists[0].items.iter().for_each(|document| _ = ledger.add_certificate(document));
+        let mut ledger = Ledger { revision, author: None, certificates, revocations, dossiers };
+        lists[1].iter().for_each(|document| ledger.add_revocation(document));
+        lists[0].iter().for_each(|document| _ = ledger.add_certificate(document));
         ledger.certificates.values_mut().for_each(|rows| rows.sort_by_key(|row| row.certificate.created));
-        let parts = lists.get(2).into_iter().flat_map(|list| &list.items);
+        let parts = lists.get(2).into_iter().flatten();
         for ((component, source), parts) in parts.into_group_map_by(|each| (halves(each).0, &each.source)) {
             let dossier = serde_json::from_str::<Dossier>(&parts.iter().map(|part| &part.text).join("")).ok();
             if let Some(dossier) = dossier.filter(|dossier| &*dossier.assessment.component == component) {

@@ -1,6 +1,6 @@
 //! The records that store verdicts and certificates, and those that end them. Each list is one transaction's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use corollary_rules::{Combination, Decision, Document, Key, Name, Outcome, Record, RunResult, limits};
@@ -125,8 +125,7 @@ impl Ledger {
             }
             new.extend(results.into_iter().map(|result| Record::Result(Arc::new(result))));
             // On the same content a result is replaced, not retracted, so that a crash clears no failure.
-            let kept: std::collections::HashSet<Key> =
-                new.iter().filter(|_| is_same_content).map(Record::key).collect();
+            let kept: HashSet<Key> = new.iter().filter(|_| is_same_content).map(Record::key).collect();
             let stale = earlier.into_iter().flat_map(|earlier| retractions(earlier, &source));
             records.extend(stale.filter(|key| !kept.contains(key)).map(Record::Retraction).chain(new));
         }

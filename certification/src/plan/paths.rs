@@ -53,7 +53,7 @@ pub(crate) fn selects(pattern: &str, file: &str) -> bool {
 
 /// The files that some paths name: a folder stands for all that is in it, but for hidden files.
 pub(crate) fn expand(folder: &Path, paths: &[Name]) -> Result<Vec<String>, String> {
-    let mut files = Vec::new();
+    let (mut files, folder) = (Vec::new(), Path::new(".").join(folder));
     for written in paths {
         let (path, before) = (tidy(written), files.len());
         let is_pattern = path.contains('*') && !folder.join(&path).exists();
@@ -64,7 +64,7 @@ pub(crate) fn expand(folder: &Path, paths: &[Name]) -> Result<Vec<String>, Strin
         let fixed = path.split('/').take_while(|part| !is_pattern || !part.contains('*')).join("/");
         let depth = path.split('/').count() - fixed.split_terminator('/').count();
         let depth = if is_pattern && !path.contains("**") { depth } else { usize::MAX };
-        let root = Path::new(".").join(folder).join(&fixed);
+        let root = folder.join(&fixed);
         let walk = walkdir::WalkDir::new(&root).follow_links(true).max_depth(depth).sort_by_file_name();
         let is_hidden = |entry: &walkdir::DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
         for entry in walk.into_iter().filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry)) {

@@ -1,4 +1,19 @@
+//! Certification, through the binary.
+
+mod adapters;
+mod catalog;
+mod certificates;
+mod certify;
+mod service;
+mod tcol;
+mod tools;
+
+use std::path::Path;
+
+use serde_json::Value;
+
 use crate::service::Walked;
+use crate::support::{Run, Sandbox, project};
 
 pub const ROUTES: &[Walked] = &[
     ("GET /v1/certificates", "", "reader", 200),
@@ -9,3 +24,71 @@ pub const ROUTES: &[Walked] = &[
         200,
     ),
 ];
+
+/// The component `part`, made of `a.c`, with one certifier over these tactics. Each is the inside of a YAML map.
+fn with_tactics(tactics: &[impl AsRef<str>], certifier: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    let tactics = String::from_iter(tactics.iter().map(|tactic| format!("  - {{{}}}\n", tactic.as_ref())));
+    let rest = format!("certifiers:\n  - {{name: c4, {certifier}}}\ncomponents:\n  - {{name: part, files: [a.c]}}\n");
+    sandbox.write("catalog.yaml", format!("tactics:\n{tactics}{rest}")).write("a.c", "int a;\n");
+    sandbox
+}
+
+/// A tactic for the property `p`, which notes each run in the file `trace`.
+fn shell(name: &str, command: &str) -> String {
+    format!("name: {name}, adapter: exit-code, properties: [p], command: 'echo {name} >> trace; {command}'")
+}
+
+fn read(sandbox: &Sandbox, name: &str) -> String {
+    std::fs::read_to_string(sandbox.path(name)).unwrap_or_default()
+}
+
+#[track_caller]
+fn edit(sandbox: &Sandbox, name: &str, old: &str, new: &str) {
+    let text = read(sandbox, name);
+    assert!(text.contains(old), "{old:?} is not in {text}");
+    sandbox.write(name, text.replace(old, new));
+}
+
+/// What has run since the last call.
+fn trace(sandbox: &Sandbox) -> String {
+    let words = Vec::from_iter(read(sandbox, "trace").split_whitespace().map(String::from));
+    sandbox.write("trace", "");
+    words.join(" ")
+}
+
+fn with_dataset(name: &str) -> Sandbox {
+    fn copy(from: &Path, to: &Path) {
+        std::fs::create_dir_all(to).unwrap();
+        for entry in std::fs::read_dir(from).unwrap().map(Result::unwrap) {
+            match entry.path().is_dir() {
+                true => copy(&entry.path(), &to.join(entry.file_name())),
+                false => _ = std::fs::copy(entry.path(), to.join(entry.file_name())).unwrap(),
+            }
+        }
+    }
+    let sandbox = Sandbox::new();
+    copy(Path::new(&project(&format!("datasets/{name}"))), &sandbox.path(""));
+    sandbox.run("load records.jsonl").exits(0);
+    sandbox
+}
+
+/// With the tools that this test has.
+fn run_with_path(sandbox: &Sandbox, arguments: &str) -> Run {
+    Run::of(sandbox.command(arguments).env("PATH", std::env::var_os("PATH").unwrap()), b"")
+}
+
+/// Of the first component's first certifier, as `property=status`.
+fn statuses(answer: &Value) -> String {
+    let cells = answer["items"][0]["reports"][0]["cells"].as_array().unwrap().iter();
+    let text = |cell: &Value| ["property", "status"].map(|field| cell[field].as_str().unwrap().to_owned()).join("=");
+    Vec::from_iter(cells.map(text)).join(" ")
+}
+
+/// The processes that work in the sandbox. One that has ended and waits to be reaped has no folder.
+fn survivors(sandbox: &Sandbox) -> Vec<String> {
+    let folder = sandbox.path("").canonicalize().unwrap();
+    let all = std::fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path());
+    let within = all.filter(|process| process.join("cwd").read_link().is_ok_and(|own| own.starts_with(&folder)));
+    within.map(|process| std::fs::read_to_string(process.join("cmdline")).unwrap_or_default()).collect()
+}

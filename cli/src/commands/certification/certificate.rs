@@ -1,20 +1,19 @@
 //! `certificate`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
-use corollary_certification::{CertificateRow, Certificates, Envelope, Ledger, PublicKey, Standing};
-use corollary_formats::Text;
-use corollary_rules::{Decision, Name, quoted, suggestion};
+use corollary_certification::{CertificateRow, Certificates, Standing};
+use corollary_rules::{Name, quoted, suggestion};
 use itertools::Itertools;
-use serde::Serialize;
 use serde_json::json;
 
+use super::check::check;
 use super::desk::{self, Author};
 use super::keys;
 use crate::arguments::Globals;
-use crate::output::{self, Progress, Table, counted};
-use crate::{Exit, base, input};
+use crate::output::{self, Progress, Table};
+use crate::{Exit, base};
 
 /// Fewer digits of an id are too likely a slip.
 const ID_DIGITS: usize = 6;
@@ -137,64 +136,4 @@ fn revoke(globals: &Globals, name: &str, reason: &str) -> Result<()> {
     let sentence = format!("revoked at revision {revision}: {}", revoked.join(", "));
     let answer = json!({"revision": revision, "revoked": Vec::from_iter(ids.iter().map(|each| &each.id))});
     globals.format.print_one(&answer, &sentence)
-}
-
-#[derive(Serialize)]
-struct Checked {
-    line: usize,
-    /// Null unless a trusted key vouches for it.
-    component: Option<Name>,
-    certificate: Option<String>,
-    status: Decision,
-    reason: Option<String>,
-}
-
-/// Each with its line. What is broken is rejected as an envelope is, and ends the list.
-fn envelopes(text: &Text) -> Vec<(usize, Result<Envelope, String>)> {
-    let (mut all, mut lines) = (Vec::new(), text.lines());
-    let mut stream = serde_json::Deserializer::from_str(text.as_str()).into_iter::<Envelope>();
-    while all.last().is_none_or(|(_, last)| Result::is_ok(last)) {
-        let line = lines.at(text.as_str().len() - text.as_str()[stream.byte_offset()..].trim_start().len());
-        let Some(next) = stream.next() else { break };
-        all.push((line, next.map_err(|error| format!("this is not a DSSE envelope: {error}"))));
-    }
-    all
-}
-
-fn check(globals: &Globals, file: &Path, trusted: &[PublicKey], folder: &Path) -> Result<Exit> {
-    let envelopes = input::with_text(file, &Progress::spinner("checking"), |text| Ok(envelopes(text)))?;
-    ensure!(!envelopes.is_empty(), "{} has no certificate", file.display());
-    let ledger = base::reading_or_empty(globals, |base| Ledger::read(None, |question| base.ask(question)))?;
-    if ledger.revision() == 0 {
-        output::notice("there is no base here, so no revocation is known; name one with `--db` or `--server`");
-    }
-    let checked = |(line, envelope): (usize, Result<Envelope, String>)| {
-        let signed = envelope.and_then(|envelope| envelope.verify(trusted));
-        let outcome = signed.as_ref().map_err(String::clone).and_then(|each| match ledger.standing(&each.id) {
-            (Standing::Valid | Standing::Superseded, _) => each.check_files(folder),
-            (standing, reason) => Err(format!("it is {standing}: {}", reason.unwrap_or_default())),
-        });
-        let status = if outcome.is_ok() { Decision::Passed } else { Decision::Failed };
-        let (component, certificate) = signed.ok().map(|each| (each.component, each.id)).unzip();
-        Checked { line, component, certificate, status, reason: outcome.err() }
-    };
-    let items = Vec::from_iter(envelopes.into_iter().map(checked));
-    let table = Table::of(&["line", "component", "certificate", "status", "reason"], &items, |each| {
-        let id = each.certificate.as_deref().and_then(|id| id.get(..12)).unwrap_or_default();
-        let (component, reason) =
-            (each.component.as_deref().unwrap_or_default(), each.reason.as_deref().unwrap_or_default());
-        vec![
-            each.line.to_string().into(),
-            component.into(),
-            id.into(),
-            each.status.word().into(),
-            output::printable(reason).into(),
-        ]
-    });
-    let accepted = items.iter().filter(|each| each.status == Decision::Passed).count();
-    let decision = if accepted == items.len() { Decision::Passed } else { Decision::Failed };
-    let closing = format!("{decision}: {accepted} of {} accepted", counted(items.len(), "certificate", "certificates"));
-    let answer = json!({"revision": ledger.revision(), "decision": decision, "items": items});
-    globals.format.print_list(&answer, &items, table, &[0, 1, 2, 3, 4], &closing)?;
-    Ok(decision.into())
 }

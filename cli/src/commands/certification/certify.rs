@@ -7,22 +7,23 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use corollary_certification::{Assessment, Catalog, Ledger, Plan, PrivateKey, Reputations, Session};
-use corollary_rules::{Combination, Decision, History, Name, Record, RecordType, Statuses, limits, quoted, suggestion};
+use corollary_rules::{Decision, Name, Record, limits, quoted};
 use corollary_verifiers::certifier::Processes;
 use itertools::Itertools;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::desk::{self, Author, Desk};
+use super::progress::Watched;
 use super::summary::{Item, Summary};
-use super::{CatalogOption, keys};
+use super::{CatalogOption, keys, targets};
 use crate::Exit;
 use crate::arguments::{Globals, Location};
 use crate::base::Base;
-use crate::output::{self, Progress, counted};
+use crate::output::{self, Progress};
 
 /// Longer than the runs have to end, and their tactics to be released.
 const WINDING_DOWN: Duration = Duration::from_secs(15);
@@ -77,7 +78,8 @@ impl Certify {
         let progress = Progress::bar(0);
         let (catalog, mut desk) = (self.catalog.read(&progress)?, Desk::new(globals)?);
         let (names, author, ledger, times) = desk.visit(|base| {
-            let (names, author) = (self.components(base, &catalog)?, Author::of(base, self.source.as_ref())?);
+            let (names, author) =
+                (targets::components(base, &catalog, &self.targets)?, Author::of(base, self.source.as_ref())?);
             let ledger = author.ledger(base, Some(&names))?;
             Ok((names, author, ledger, desk::times(base)?))
         })?;
@@ -86,6 +88,8 @@ impl Certify {
         let planned = catalog.plan(&listed, &ledger, &Reputations::from_documents(&times));
         let (mut plans, errors): (Vec<Plan>, Vec<String>) = planned.into_iter().partition_result();
         plans.iter_mut().filter(|_| self.force).for_each(Plan::forget);
+        // What is known is signed at once, and not an hour later, when it may have been revoked.
+        plans.sort_by_key(|plan| !plan.runs_nothing());
 
         // First of all, so that no verdict outlives its content even if nothing can be run.
         let withdrawals = progress.suspend(|| withdrawals(&catalog, &ledger, &names, &plans));
@@ -95,34 +99,24 @@ impl Certify {
         if !declarations.is_empty() {
             std::fs::create_dir_all(&self.logs).with_context(|| format!("cannot make {}", self.logs.display()))?;
         }
-        let declared = desk.visit(|base| desk::commit(base, declarations.clone(), &progress)).map_err(|error| {
-            let names = declarations
-                .iter()
-                .filter_map(|each| if let Record::Property(each) = each { Some(quoted(&each.name)) } else { None });
-            match author.is_reporter() {
-                true => anyhow!("a reporter needs these properties to be declared already: {}", names.format(", "))
-                    .context(error.to_string().lines().unique().join("\n")),
-                false => error,
-            }
-        })?;
+        let declared = desk.visit(|base| declare(base, &author, &declarations, &progress))?;
 
         cancel_on_signals().context("cannot handle signals")?;
         let mut summary = Summary::new(declared.or(withdrawn).unwrap_or(ledger.revision()), unlisted);
         let jobs = self.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into()));
         let jobs = jobs.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
-        let (runner, all) = (Processes::new(self.logs), plans.len());
-        let show = |done| progress.set(done, all, &format!("{done} of {}", counted(all, "component", "components")));
-        show(0);
+        let processes = Processes::new(self.logs);
+        let runner = Watched::new(&processes, &progress, plans.len());
         Session::new(&runner, jobs, &CANCEL).run(&plans, |assessments| {
             let (revision, items) = desk.visit(|base| store(base, &author, &assessments, key.as_ref(), &progress))?;
             progress.suspend(|| items.iter().for_each(Item::tell));
             summary.add(revision, items);
-            show(summary.items.len());
+            runner.done(summary.items.len());
             anyhow::Ok(())
         })?;
         drop(progress);
 
-        summary.close(&listed, runner.runs());
+        summary.close(&listed, processes.runs());
         if CANCEL.load(Ordering::Relaxed) {
             output::notice("interrupted; run this again to go on");
         }
@@ -132,43 +126,6 @@ impl Certify {
         summary.print(globals.format)?;
         Ok(summary.decision.into())
     }
-
-    fn components(&self, base: Base, catalog: &Catalog) -> Result<Vec<Name>> {
-        let mut names = Vec::from_iter(catalog.components().filter(|_| self.all).cloned());
-        for target in &self.targets {
-            if let Some(name) = catalog.component(target) {
-                names.push(name.clone());
-                continue;
-            }
-            let hint = suggestion(target, catalog.components().map(|name| &**name));
-            let unlisted = format!("the catalog has no component {}", quoted(target));
-            match combination(base, target) {
-                Ok(Some(found)) if found.components() != [target.as_str()] => {
-                    names.extend(found.components().iter().filter_map(|name| name.parse().ok()))
-                }
-                Err(error) if hint.is_empty() => return Err(error.context(unlisted)),
-                _ => bail!("{unlisted}{hint}"),
-            }
-        }
-        ensure!(!names.is_empty(), "the catalog has no component");
-        Ok(names.into_iter().sorted().dedup().collect())
-    }
-}
-
-fn combination(base: Base, target: &str) -> Result<Option<Combination>> {
-    let mut statuses = Statuses::default();
-    statuses.target = Some(target.into());
-    if let Some(row) = base.ask(&statuses)?.items.pop() {
-        return Ok(Some(row.combination));
-    }
-    // A base without properties has no statuses.
-    let mut history = History::default();
-    (history.target, history.of_type) = (statuses.target, vec![RecordType::Application]);
-    let last = base.ask(&history)?.items.into_iter().rev().find_map(|row| match row.record {
-        Record::Application(application) if &*application.name == target => Some(application.combination.clone()),
-        _ => None,
-    });
-    Ok(last.or(target.parse().ok()))
 }
 
 /// An earlier run's certificates must not stand for this one's. Any other file is a slip, and may be the key.
@@ -193,6 +150,19 @@ fn withdrawals(catalog: &Catalog, ledger: &Ledger, names: &[Name], plans: &[Plan
         Some(ledger.withdraw(name, catalog.change_since(earlier).is_some(), &reason))
     };
     names.iter().filter_map(withdrawal).flatten().collect()
+}
+
+/// Before any tool runs, so that a refusal wastes no run.
+fn declare(base: Base, author: &Author, declarations: &[Record], progress: &Progress) -> Result<Option<u64>> {
+    desk::commit(base, declarations.to_vec(), progress).map_err(|error| {
+        let name = |record: &Record| if let Record::Property(each) = record { Some(quoted(&each.name)) } else { None };
+        let (cause, names) =
+            (error.to_string().lines().unique().join("\n"), declarations.iter().filter_map(name).join(", "));
+        match author.is_reporter() {
+            true => anyhow!("{cause}\na reporter needs these properties to be declared already: {names}"),
+            false => error,
+        }
+    })
 }
 
 /// Results, certificates and times, as one transaction.

@@ -3,9 +3,12 @@
 mod certificate;
 mod certifiers;
 mod certify;
+mod check;
 mod desk;
 mod keys;
+mod progress;
 mod summary;
+mod targets;
 
 use std::path::{Path, PathBuf};
 

@@ -1,0 +1,142 @@
+//! Keys and certificates.
+
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
+use corollary_certification::{Envelope, PrivateKey, PublicKey};
+
+use super::{read, with_dataset};
+use crate::support::{Run, Sandbox, project};
+
+const CHECK: &str = "certificate check c --trust k.pub";
+
+/// Both components of `sky` are certified by `k`, and `c` has their envelopes.
+pub fn signed() -> Sandbox {
+    let tiles = with_dataset("tiles");
+    tiles.write("south.txt", "s1 8 9\n").run("keygen k").exits(0);
+    tiles.run("keygen other").exits(0);
+    tiles.run("certify sky --key k --out c").exits(0);
+    tiles
+}
+
+#[test]
+fn a_private_key_is_kept_private_and_never_overwritten() {
+    let tiles = signed();
+    let key = read(&tiles, "k");
+    assert_eq!(tiles.path("k").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    tiles.run("keygen k").exits(2).says("exists already");
+    tiles.run("certify sky --key k --out k").exits(2).says("is not a file of certificates");
+    assert_eq!(read(&tiles, "k"), key);
+    tiles.write("half.pub", "").run("keygen half").exits(2);
+    assert!(!tiles.path("half").exists());
+    tiles.run("export all").exits(0);
+    assert!(read(&tiles, "all").contains("payloadType") && !read(&tiles, "all").contains(key.lines().nth(1).unwrap()));
+    tiles.run("certify sky --key k.pub").exits(2).says("this is a public key");
+    tiles.run("check sky --trust k").exits(2).says("this is a private key");
+}
+
+#[test]
+fn keys_are_those_of_rfc_8032() {
+    let private = "\u{20}-----BEGIN PRIVATE KEY-----\r\nMC4CAQAwBQYDK2VwBCIEIJ1hsZ3v/VpguoRK9JLsLMREScVpezJpGXA7rAMcrn9g\r\n-----END PRIVATE KEY-----";
+    let public = PrivateKey::from_pem(private).unwrap().public();
+    assert_eq!(public.to_string(), "MCowBQYDK2VwAyEA11qYAYKxCrfVS/7TyWQHOg7hcvPapiMlrwIaaPcHURo=");
+}
+
+#[test]
+fn a_certificate_holds_only_with_its_key_and_its_files() {
+    let tiles = signed();
+    tiles.run(CHECK).exits(0).prints("2 of 2 certificates accepted");
+    tiles.run("certificate check c --trust other.pub").exits(1).prints("no trusted key signed it");
+    tiles.run("certificate check c --trust other.pub --trust k.pub --db none").exits(0).says("no revocation is known");
+    tiles.run(&format!("{CHECK} --files elsewhere")).exits(1).prints("cannot read");
+    tiles.write("empty", "\n").run("certificate check empty --trust k.pub").exits(2);
+    tiles
+        .write("cut", &read(&tiles, "c")[..read(&tiles, "c").len() - 9])
+        .run("certificate check cut --trust k.pub")
+        .exits(1);
+    tiles.write("south.txt", "s1 8 8\n").run(CHECK).exits(1).prints("`south.txt` has changed").prints("1 of 2");
+    // An older release is still what its certificate says.
+    tiles.run("certify sky").exits(0);
+    tiles.write("south.txt", "s1 8 9\n").run(CHECK).exits(0);
+}
+
+#[test]
+fn every_changed_byte_of_a_payload_or_a_signature_is_rejected() {
+    let tiles = signed();
+    let keys: [PublicKey; 1] = [read(&tiles, "k.pub").parse().unwrap()];
+    let whole: Envelope = serde_json::from_str(read(&tiles, "c").lines().last().unwrap()).unwrap();
+    let certificate = whole.verify(&keys).unwrap();
+    assert_eq!(Vec::from_iter(certificate.properties.iter().map(|name| &**name)), ["well-formed"]);
+    let fields: [fn(&mut Envelope) -> &mut String; 3] =
+        [|each| &mut each.payload, |each| &mut each.signatures[0].sig, |each| &mut each.payload_type];
+    for field in fields {
+        for at in 0..field(&mut whole.clone()).len() {
+            let mut altered = whole.clone();
+            let text = field(&mut altered);
+            text.replace_range(at..=at, if &text[at..=at] == "A" { "B" } else { "A" });
+            assert!(altered.verify(&keys).is_err(), "{altered:?}");
+            if at == 20 {
+                tiles.write("c", serde_json::to_string_pretty(&altered).unwrap()).run(CHECK).exits(1);
+            }
+        }
+    }
+}
+
+#[test]
+fn signing_again_gives_the_same_envelopes_and_another_key_runs_nothing() {
+    let tiles = signed();
+    let (first, revision) = (read(&tiles, "c"), tiles.revision());
+    tiles.run("certify sky --key k --out c").exits(0);
+    assert_eq!((read(&tiles, "c"), tiles.revision()), (first.clone(), revision));
+    assert_eq!(tiles.run("certificate show north").exits(0).out.trim_end(), first.lines().next().unwrap());
+    tiles.run("check sky --trust other.pub").exits(3).prints("`north` has no certificate from a trusted key");
+    tiles.run("certify sky --key other").exits(0).prints("in 0 runs");
+    tiles.run("check sky --trust other.pub").exits(0);
+    tiles.run("check sky --trust k.pub").exits(0);
+}
+
+#[test]
+fn revoking_withdraws_the_verdicts_too() {
+    let tiles = signed();
+    let before = tiles.revision();
+    tiles.run("certify north --key other").exits(0);
+    let id = tiles.run("certificate list north --format json").json()["items"][0]["id"].as_str().unwrap().to_owned();
+    tiles.run(&format!("certificate revoke {} --reason 'a wrong model'", &id[..12])).exits(0).prints("of north");
+    tiles.run(CHECK).exits(1).prints("it is revoked: a wrong model");
+    tiles.run("certificate list north --all").exits(0).prints("revoked").prints("withdrawn");
+    assert_eq!(tiles.cell("north", "well-formed"), "unknown");
+    tiles.run("check sky --trust k.pub").exits(1).prints("the certificate of `north` is revoked");
+    tiles.run(&format!("check sky --trust k.pub --at {before}")).exits(0);
+    tiles.run("certificate revoke north --reason again").exits(2).says("has no valid certificate");
+    tiles.run("certificate revoke nrth --reason slip").exits(2).says("did you mean `north`?");
+
+    tiles.run("certify sky --key k").exits(0).prints("in 2 runs");
+    tiles.run("check sky --trust k.pub").exits(0);
+    tiles.run(CHECK).exits(1);
+}
+
+#[test]
+fn the_gate_wants_a_current_certificate_whatever_the_results_say() {
+    let tiles = signed();
+    tiles.write("north.txt", "n1 4 4\n").run("certify sky").exits(0);
+    tiles.run("check sky").exits(0);
+    tiles.run("check sky --trust k.pub --wait 0.1s --junit r.xml").exits(3).prints("of `north` is superseded");
+    assert!(read(&tiles, "r.xml").contains("errors=\"1\""));
+}
+
+#[test]
+#[ignore = "needs Python with securesystemslib"]
+fn securesystemslib_accepts_our_envelopes_and_our_keys() {
+    let tiles = signed();
+    let outside = |key: &str| {
+        let mut python = Command::new("python3");
+        Run::of(
+            python.args([&project("tests/e2e/certification/outside.py"), "c", key]).current_dir(tiles.path("")),
+            b"",
+        )
+    };
+    outside("k").exits(0).prints("north.txt: square well-formed\nsouth.txt: well-formed\n");
+    outside("other").exits(1).says("VerificationError");
+    tiles.write("south.txt", "s1 8 8\n");
+    outside("k").exits(1).says("south.txt has changed");
+}
