@@ -46,8 +46,8 @@ impl fmt::Display for Tolerance {
 
 /// An output, taken apart into its numbers and the rest.
 pub(crate) struct Numbers {
-    /// What lies between the numbers.
-    frame: Vec<String>,
+    /// The text, with a byte that no text has in place of each number.
+    frame: Vec<u8>,
     values: Vec<(f64, String)>,
 }
 
@@ -57,12 +57,12 @@ impl Numbers {
         let (mut numbers, mut taken) = (Numbers { frame: Vec::new(), values: Vec::new() }, 0);
         for word in words(text) {
             if let Some(value) = text[word.clone()].parse().ok().filter(|value: &f64| value.is_finite()) {
-                numbers.frame.push(text[taken..word.start].into());
+                numbers.frame.extend(text[taken..word.start].bytes().chain([0xFF]));
                 taken = word.end;
                 numbers.values.push((value, text[word].into()));
             }
         }
-        numbers.frame.push(text[taken..].into());
+        numbers.frame.extend(text[taken..].bytes());
         numbers
     }
 }
@@ -91,7 +91,7 @@ impl Tolerance {
         if one.frame != other.frame {
             return f64::INFINITY;
         }
-        let pairs = one.values.iter().zip(&other.values).filter(|(one, other)| one.1 != other.1);
+        let pairs = one.values.iter().zip(&other.values).filter(|(one, other)| one.0 != other.0 || one.1 != other.1);
         let share = |(one, other): (&(f64, String), &(f64, String))| {
             let (gap, size) = ((one.0 - other.0).abs(), one.0.abs().max(other.0.abs()));
             let allowed = if self.is_percent { size * self.amount / 100.0 } else { self.amount };

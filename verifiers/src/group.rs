@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::num::NonZeroUsize;
 use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -21,6 +22,7 @@ const TAIL_BYTES: u64 = 2000;
 const GLANCE: Duration = Duration::from_millis(50);
 /// After so many errors and no output, it is more likely the command that is broken than the services.
 const HOPELESS: usize = 200;
+const SCRIPTS: [&str; 12] = ["sh", "bash", "py", "js", "mjs", "ts", "rb", "pl", "php", "awk", "jq", "jar"];
 
 /// A line for the shell that prints one service's output for one test. Names reach it only through its environment.
 #[derive(Clone, Debug)]
@@ -69,11 +71,11 @@ impl Group {
     }
 
     /// What must be the same for a stored run to count: the command, the time-out, the working folder, and the content
-    /// of `files` and of the command's script, as in `./run.sh` or `python3 -u run.py`.
+    /// of `files` and of the programs whose paths are in the command, as in `./run` or `python3 -u run.py`.
     pub fn origin(&self, files: &[PathBuf]) -> io::Result<Vec<Vec<u8>>> {
-        let words = self.command.split_whitespace().filter(|word| !word.starts_with('-') && !word.contains('='));
-        let scripts =
-            words.take(2).map(|word| Path::new(word.trim_matches(['"', '\'', ';']))).filter(|path| path.is_file());
+        let words = self.command.split(|c: char| c.is_whitespace() || ";&|()<>`='\"".contains(c));
+        let quoted = ['"', '\''].into_iter().flat_map(|quote| self.command.split(quote));
+        let scripts = words.chain(quoted).map(Path::new).filter(|path| is_program(path));
         let (timeout, folder) = (self.timeout.map_or(0, |limit| limit.as_nanos()), std::env::current_dir()?);
         let mut parts =
             vec![self.command.clone().into(), timeout.to_string().into(), folder.into_os_string().into_vec()];
@@ -168,6 +170,12 @@ impl Group {
         };
         Ok(Some((reply, String::from_utf8_lossy(&last(&streams[1], TAIL_BYTES)?).into())))
     }
+}
+
+/// Other files may be logs, or lists that grow with each service.
+fn is_program(path: &Path) -> bool {
+    let is_script = path.extension().is_some_and(|extension| SCRIPTS.iter().any(|script| extension == *script));
+    path.metadata().is_ok_and(|about| about.is_file() && (is_script || about.permissions().mode() & 0o111 != 0))
 }
 
 fn last(mut file: &File, bytes: u64) -> io::Result<Vec<u8>> {

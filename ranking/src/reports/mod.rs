@@ -44,6 +44,7 @@ impl Ranking {
         let derived = facts.derive()?;
 
         let (services, (tests, oracles)) = (self.service_rows(&derived), self.test_rows(&derived, &poll.oracles));
+        let pairs = services.len() * tests.len();
         let summary = RankingSummary {
             state: derived.rows("state").next().map_or(RankingState::Incomplete, |row| row.word(0)),
             mode: setup.mode,
@@ -52,7 +53,7 @@ impl Ranking {
             services: services.len(),
             tests: tests.len(),
             runs: self.runs(),
-            saved: 1.0 - self.runs() as f64 / (services.len() * tests.len()) as f64,
+            saved: (pairs - self.runs()) as f64 / pairs as f64,
             best: services.iter().filter(|row| row.standing == Standing::Best).count(),
             bound: derived.rows("bound").next().map(|row| row.number(0)),
             oracles: oracles.iter().filter(|row| row.output.is_some()).count(),

@@ -19,6 +19,8 @@ pub(crate) struct Head {
     pub format: u32,
     /// Only the runs under this digest are the ranking's.
     pub origin: String,
+    /// The digests of earlier commands whose runs are kept, the latest first.
+    pub aside: Vec<String>,
     pub is_table: bool,
     pub setup: Setup,
     pub arrivals: Vec<usize>,

@@ -3,6 +3,8 @@
 mod documents;
 mod origin;
 
+use std::collections::BTreeSet;
+
 use corollary_rules::{Document, Documents, Error, Key, Name, Record, quoted, suggestion};
 use itertools::Itertools;
 
@@ -13,6 +15,9 @@ use crate::reply::digest;
 use crate::runs::Pair;
 use crate::search::Search;
 use crate::setup::Setup;
+
+/// For how many earlier commands the runs are kept.
+const ASIDE: usize = 3;
 
 /// What a base holds of one ranking. Another source's ranking of the same name is another ranking.
 pub struct Stored {
@@ -30,7 +35,7 @@ pub struct Reuse {
     /// Those that ended in an error.
     pub retry_errors: bool,
     /// Those of these services.
-    pub rerun: Vec<Name>,
+    pub rerun: BTreeSet<Name>,
 }
 
 /// A ranking that is ready to go on.
@@ -186,9 +191,11 @@ impl Stored {
             }
         }
 
-        // The runs of the command before are kept aside: they were dear, and a typo must not lose them.
-        let aside = old.as_ref().filter(|old| !old.is_table && old.origin != digest);
-        let kept = aside.map(|old| &old.origin).into_iter().chain((!rewrites).then_some(&digest));
+        // The runs of earlier commands were dear, and a typo must not lose them. Those of a changed service must go.
+        let earlier = old.iter().flat_map(|old| (!old.is_table).then_some(&old.origin).into_iter().chain(&old.aside));
+        let aside =
+            earlier.filter(|&origin| *origin != digest && reuse.rerun.is_empty()).take(ASIDE).cloned().collect_vec();
+        let kept = aside.iter().chain((!rewrites).then_some(&digest));
         let kept = kept.map(|origin| self.runs_prefix(origin)).collect_vec();
         let is_stale = |document: &&Document| !kept.iter().any(|prefix| document.name.starts_with(prefix));
         let mut changes = self.documents.iter().filter(is_stale).map(retraction).collect_vec();
@@ -197,7 +204,7 @@ impl Stored {
         let mut journal = Journal { prefix, source, batches: if rewrites { 0 } else { batches.len() } };
         if rewrites {
             let stays =
-                |(service, _, reply): &Run| !(reuse.retry_errors && reply.is_error() || reuse.rerun.contains(service));
+                |(service, _, reply): &Run| !(reuse.retry_errors && reply.is_error() || reuse.rerun.contains(*service));
             batches = vec![Batch::of(batches.iter().flat_map(Batch::runs).filter(stays))];
             changes.extend(journal.batch(batches[0].runs()));
         }
@@ -205,7 +212,7 @@ impl Stored {
         let arrivals = arrivals(&setup, old.as_ref().filter(|old| goes_on && old.setup.seed == setup.seed));
         let recorded = self.recorded().into_iter().chain(record.cloned()).unique().collect();
         let is_table = matches!(origin, Origin::Table(_));
-        let head = Head { format: FORMAT, origin: digest, is_table, setup, arrivals, recorded };
+        let head = Head { format: FORMAT, origin: digest, aside, is_table, setup, arrivals, recorded };
         changes.extend(records(&format!("{}/setup", self.name), &self.source, &json(&head)));
         let ranking = filled(head.setup, head.arrivals, &batches)?;
         Ok(Resumed { ranking, journal, records: changes, is_displacing: old.is_some() && !goes_on })

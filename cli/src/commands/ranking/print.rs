@@ -11,7 +11,8 @@ use serde::Serialize;
 
 use crate::output::{self, Format, Table, counted, printable};
 
-const SHOWN_CHARS: usize = 60;
+const SHOWN_CHARS: usize = 48;
+const CONTEXT_CHARS: usize = 16;
 
 fn cells<'a, const N: usize>(cells: [String; N]) -> Vec<Cow<'a, str>> {
     cells.map(Cow::Owned).into()
@@ -25,20 +26,24 @@ fn share(value: f32) -> String {
     format!("{value:.3}")
 }
 
-/// An output is anything that a service printed. People get its start, on one line.
-fn shown(format: Format, output: Option<&str>) -> String {
-    match output {
+/// An output is anything that a service printed. People get a line of it: where it parts from the `other`.
+fn shown(format: Format, output: &Option<String>, other: &Option<String>) -> String {
+    match output.as_deref() {
         Some("") if format == Format::Table => "(nothing)".into(),
         Some(output) if format == Format::Table => {
-            let start = printable(&String::from_iter(output.chars().take(SHOWN_CHARS)));
-            if output.chars().nth(SHOWN_CHARS).is_some() { start + "…" } else { start }
+            let shared =
+                output.chars().zip(other.as_deref().unwrap_or_default().chars()).take_while(|(a, b)| a == b).count();
+            let skipped = if shared < SHOWN_CHARS - CONTEXT_CHARS { 0 } else { shared - CONTEXT_CHARS };
+            let mut rest = output.chars().skip(skipped);
+            let line = printable(&String::from_iter(rest.by_ref().take(SHOWN_CHARS)));
+            format!("{}{line}{}", if skipped > 0 { "…" } else { "" }, rest.next().map_or("", |_| "…"))
         }
         output => or_blank(output),
     }
 }
 
 /// What a reader of the best services must not miss.
-pub fn warn(summary: &RankingSummary, best: &[RankedService]) {
+pub fn warn(name: &str, summary: &RankingSummary, best: &[RankedService]) {
     let RankingSummary { services, tests, oracles, weak, margin, disputed, .. } = *summary;
     if summary.left_out > 0 {
         output::notice(&format!(
@@ -67,7 +72,7 @@ pub fn warn(summary: &RankingSummary, best: &[RankedService]) {
     }
     if disputed > 0 {
         let tests = counted(disputed, "test is", "tests are");
-        output::notice(&format!("{tests} in dispute; `corollary ranking --oracles --disputed` shows why"));
+        output::notice(&format!("{tests} in dispute; `corollary ranking {name} --disputed` shows why"));
     }
 }
 
@@ -132,8 +137,8 @@ pub fn oracles(format: Format, answer: &impl Serialize, items: &[OracleRow], sum
             of(row.votes, row.cast),
             of(row.agreeing, row.answers),
             row.disputes.iter().join(" "),
-            shown(format, row.output.as_deref()),
-            shown(format, row.rival.as_deref()),
+            shown(format, &row.output, &row.rival),
+            shown(format, &row.rival, &row.output),
             or_blank(row.rival.as_ref().map(|_| row.rival_runs)),
         ])
     });
@@ -152,7 +157,8 @@ pub fn why(format: Format, answer: &RankExplanation) -> Result<()> {
             }
             basis => basis.to_string(),
         };
-        let [output, error, expected] = [output, error, &oracle.output].map(|text| shown(format, text.as_deref()));
+        let pairs = [(output, &oracle.output), (error, &None), (&oracle.output, output)];
+        let [output, error, expected] = pairs.map(|(text, other)| shown(format, text, other));
         cells([test.to_string(), output, error, expected, basis, oracle.disputes.iter().join(" ")])
     });
     let table = Table::new(&["test", "output", "error", "oracle", "basis", "disputes"], rows);

@@ -7,8 +7,8 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use corollary_ranking::{Origin, RankingName, RankingState, Recorded, Report, Resumed, Reuse, Search, Stored};
-use corollary_rules::{Assign, Name, Outcome, Summarize, quoted, suggestion};
+use corollary_ranking::{Origin, RankingName, RankingState, Recorded, Report, Resumed, Reuse, Search, Setup, Stored};
+use corollary_rules::{Assign, Combination, Name, Outcome, Summarize, quoted, suggestion};
 use corollary_verifiers::group::{Group, Stop, Watcher};
 use itertools::Itertools;
 use serde_json::json;
@@ -149,8 +149,6 @@ impl Rank {
         let progress = Progress::spinner("opening the base");
         let mut command = group.origin(&self.dependencies()?)?;
         command.extend(self.slots.origin()?);
-        let mut reuse = Reuse::default();
-        (reuse.fresh, reuse.retry_errors, reuse.rerun) = (self.fresh, self.retry_errors, self.rerun.clone());
 
         let survey = |base: Base| {
             let own = own_source(base)?;
@@ -185,10 +183,7 @@ impl Rank {
         if let (Some(table), Some(path)) = (&table, self.subjects.table_path()) {
             table.replies(&setup).map(drop).map_err(|cause| anyhow!("{}: {cause}", path.display()))?;
         }
-        if let Some(stray) = self.rerun.iter().find(|service| !setup.services().contains(service)) {
-            let hint = suggestion(stray, setup.services().iter().map(|service| &**service));
-            return Err(anyhow!("{} is not among the services{hint}", quoted(stray)));
-        }
+        let reuse = self.reuse(&setup)?;
 
         let origin = table.as_ref().map_or(Origin::Command(&command), Origin::Table);
         let stored = Stored::new(self.name.clone(), source.clone(), documents);
@@ -206,6 +201,21 @@ impl Rank {
             ));
         }
         Ok(Opened { resumed, table, variables, source, voter, revision })
+    }
+
+    /// A service that has changed takes the runs of its composites with it.
+    fn reuse(&self, setup: &Setup) -> Result<Reuse> {
+        let mut reuse = Reuse::default();
+        (reuse.fresh, reuse.retry_errors) = (self.fresh, self.retry_errors);
+        for changed in &self.rerun {
+            let holds = |composite: Combination| composite.components().iter().any(|part| **part == **changed);
+            let is_changed = |own: &&Name| *own == changed || setup.is_composite && own.parse().is_ok_and(holds);
+            let services = setup.services().iter().filter(is_changed).cloned().collect_vec();
+            let hint = || suggestion(changed, setup.services().iter().map(|service| &**service));
+            ensure!(!services.is_empty(), "{} is not among the services{}", quoted(changed), hint());
+            reuse.rerun.extend(services);
+        }
+        Ok(reuse)
     }
 
     /// A folder stands for its files, but for the hidden ones: the base may be among them.
@@ -231,7 +241,10 @@ impl Rank {
             ),
             _ => output::notice("the budget is spent; run this again to go on"),
         }
-        print::warn(&report.summary, report.best());
+        print::warn(&self.name.to_string(), &report.summary, report.best());
+        if report.oracles.iter().all(|oracle| oracle.output.as_deref() == Some("")) {
+            output::warning("every oracle is an empty output; check that the command prints the service's answer");
+        }
         if let (Some(property), Some(voter)) = (&self.record, voter) {
             let [passed, failed, unknown] = [Outcome::Passed, Outcome::Failed, Outcome::Unknown]
                 .map(|verdict| report.services.iter().filter(|row| row.verdict == verdict).count());
@@ -239,6 +252,9 @@ impl Rank {
             output::notice(&format!(
                 "{results} on {property} from {voter}: {passed} passed, {failed} failed, {unknown} unknown"
             ));
+            if report.best().iter().any(|row| row.verdict == Outcome::Unknown) {
+                output::notice("a pass needs a firm oracle for every test; settle those in dispute with `--expected`");
+            }
         }
     }
 }

@@ -69,7 +69,7 @@ impl Ranking {
             print::tests(globals.format, &list, &list.items, &list.summary)?;
         } else {
             let list = ask!(RankedServices);
-            print::warn(&list.summary, &list.items[..list.summary.best.min(list.items.len())]);
+            print::warn(&list.name, &list.summary, &list.items[..list.summary.best.min(list.items.len())]);
             print::services(globals.format, &list, &list.items, &list.summary, "")?;
         }
         Ok(Exit::Done)
