@@ -43,6 +43,10 @@ pub(crate) fn parse<'a>(text: &'a Text) -> Result<Document<'a>, InputError> {
             trimmed.find("<!DOCTYPE").map(line_at),
             "a workflow has no DOCTYPE, and entities are never resolved; remove it",
         ),
+        Error::UnknownToken(place) => text.fault(
+            Some(line_at(0) + place.row as usize - 1),
+            "this is not well-formed XML: here is text outside the root element, or a stray `<`",
+        ),
         Error::UnclosedRootNode | Error::UnexpectedEndOfStream => {
             text.fault(Some(line_at(trimmed.trim_end().len())), "this XML is cut short")
         }

@@ -16,7 +16,7 @@ use crate::rules::{Rules, number};
 
 static PROGRESS: LazyLock<Rules> = LazyLock::new(|| Rules::new("progress.dl", include_str!("progress.dl")));
 
-/// A state with more tokens than this counts as several, as it takes their time and memory.
+/// A state with more tokens or moves than this counts as several, as it takes their time and memory.
 const TOKENS: usize = 32;
 
 struct State {
@@ -38,8 +38,8 @@ struct Space {
 impl Analyzer<'_> {
     pub(super) fn explore(&mut self, purpose: Purpose, at: &Arc<Element>) -> Endings {
         let (mut game, mut endings) = (Game::new(self, purpose, at), Endings::default());
-        game.trace_inclusive_joins(self);
-        let space = self.search(&mut game, purpose, &mut endings);
+        let is_playable = game.trace_inclusive_joins(self);
+        let space = if is_playable { self.search(&mut game, purpose, &mut endings) } else { Space::default() };
         let judged = judge(&game, &space, purpose, &mut endings);
         if !space.is_whole || judged.is_err() {
             let cause = judged.err().unwrap_or_else(|| "has too many states; `--max-states` raises the bound".into());
@@ -68,7 +68,9 @@ impl Analyzer<'_> {
             }
             let (marking, before) = (space.states[number].marking.clone(), space.states[number].run);
             marking.iter().for_each(|&place| game.open(place, self, purpose));
-            for choice in game.choices(&marking) {
+            let choices = game.choices(&marking);
+            spent += choices.len() / TOKENS;
+            for choice in choices {
                 let (play, state) = (&game.plays[choice], &mut space.states[number]);
                 state.is_busy |= play.one.urgency == Urgency::Due;
                 let next = match (&play.ending, game.fire(&play.one, &marking)) {
@@ -165,7 +167,7 @@ fn judge(game: &Game, space: &Space, purpose: Purpose, endings: &mut Endings) ->
         }
     }
     // A token has gone on while another stays behind, and what follows may bring it back here.
-    if deadlocks.iter().chain(&livelocks).any(|&state| space.states[state].marking.contains(&game.goal)) {
+    if game.is_followed && space.states.iter().any(|state| state.marking.contains(&game.goal) && !is_complete(state)) {
         endings.add(Ending::Unknown, Run::EMPTY);
     }
     find_cycles(game, space, &livelocks, endings);

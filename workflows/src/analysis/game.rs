@@ -12,6 +12,8 @@ use crate::net::{Atom, Move, Net, Place, Purpose, Requirement, Role, Urgency, Wa
 
 /// Messages in one mailbox, beyond which the search gives up.
 const MESSAGES: usize = 4;
+/// Pairs of a place and a way into an inclusive join.
+const TRACED: usize = 1 << 25;
 
 /// The places that have a token, in order.
 pub(super) type Marking = Vec<Place>;
@@ -37,6 +39,8 @@ pub(super) struct Game<'a> {
     upstream: FxHashMap<Place, Vec<bool>>,
     /// Whether the order of independent moves can make no difference.
     pub is_confluent: bool,
+    /// Whether a token in the goal goes on, whatever others do.
+    pub is_followed: bool,
 }
 
 impl<'a> Game<'a> {
@@ -57,10 +61,12 @@ impl<'a> Game<'a> {
         start.sort_unstable();
         let is_flow = matches!(purpose, Purpose::Fragment(id) if matches!(model[id], Block::Flow(..)));
         let is_confluent = is_flow && net.landings.values().all(|landing| landing.sets.is_empty());
+        let is_followed =
+            matches!(purpose, Purpose::Fragment(id) if matches!(&model[id], Block::Region(region) if !region.is_last));
         let (moves, jumps) = (std::mem::take(&mut net.moves), std::mem::take(&mut net.jumps));
         let atoms = std::mem::take(&mut net.atoms).into_iter().map(|atom| (atom.from, atom)).collect();
         let (plays, plays_at, traps, upstream) = Default::default();
-        let mut game = Game { net, start, goal, plays, plays_at, atoms, traps, upstream, is_confluent };
+        let mut game = Game { net, start, goal, plays, plays_at, atoms, traps, upstream, is_confluent, is_followed };
         moves.into_iter().for_each(|one| game.add(one, Run::EMPTY, None));
         jumps.into_iter().for_each(|(from, catch)| game.jump(from, catch, Run::EMPTY));
         game
@@ -128,15 +134,15 @@ impl<'a> Game<'a> {
         next
     }
 
-    /// Must be called before any atom is opened.
-    pub fn trace_inclusive_joins(&mut self, analyzer: &Analyzer) {
+    /// Must be called before any atom is opened. Returns false if it would take too much memory.
+    pub fn trace_inclusive_joins(&mut self, analyzer: &Analyzer) -> bool {
         let joins = self.plays.iter().filter_map(|play| match &play.one.requires {
             Requirement::Gathered(places) => Some((play.one.takes[0], places)),
             _ => None,
         });
         let joins = Vec::from_iter(joins);
-        if joins.is_empty() {
-            return;
+        if joins.is_empty() || joins.len().saturating_mul(self.net.places.len()) > TRACED {
+            return joins.is_empty();
         }
         let mut before = vec![Vec::new(); self.net.places.len()];
         for (from, next) in self.successors(analyzer).into_iter().enumerate() {
@@ -151,6 +157,7 @@ impl<'a> Game<'a> {
             }
             self.upstream.insert(place, is_upstream);
         }
+        true
     }
 
     pub fn is_enabled(&self, one: &Move, marking: &Marking) -> bool {
@@ -174,7 +181,7 @@ impl<'a> Game<'a> {
     /// The next marking, or else the place that would get a token too many.
     pub fn fire(&self, one: &Move, marking: &Marking) -> Result<Marking, Place> {
         let mut next = marking.clone();
-        let takes = if let Requirement::Gathered(places) = &one.requires { places } else { &one.takes };
+        let takes = if let Requirement::Gathered(places) = &one.requires { &places[..] } else { &one.takes };
         takes.iter().for_each(|place| _ = next.binary_search(place).map(|at| next.remove(at)));
         if let Some(area) = one.clears {
             next.retain(|&place| !self.net.is_inside(place, area));
@@ -199,7 +206,7 @@ impl<'a> Game<'a> {
     /// The moves that are worth trying. Where order makes no difference, those of one token are enough.
     pub fn choices(&self, marking: &Marking) -> Vec<usize> {
         let mut all = Vec::new();
-        for plays in marking.iter().filter_map(|&place| self.plays_at.get(place)) {
+        for (place, plays) in marking.iter().filter_map(|&place| Some((place, self.plays_at.get(place)?))) {
             let first = all.len();
             all.extend(plays.iter().filter(|&&play| self.is_enabled(&self.plays[play].one, marking)));
             let gets_on = |&play: &usize| {
@@ -207,7 +214,7 @@ impl<'a> Game<'a> {
                 let is_trapped = one.gives.iter().any(|place| self.traps.contains_key(place));
                 ending.is_none() && one.clears.is_none() && one.urgency == Urgency::Due && !is_trapped
             };
-            if self.is_confluent && all[first..].iter().any(gets_on) {
+            if (self.is_confluent || self.net.places[place].is_passing) && all[first..].iter().any(gets_on) {
                 return all.split_off(first);
             }
         }

@@ -47,7 +47,16 @@ impl Case {
 impl<'a> Analyzer<'a> {
     fn new(model: &'a Model, most_states: usize, heeds_constants: bool) -> Self {
         let (runs, reached, states_left) = (Runs::default(), Default::default(), most_states.saturating_mul(5));
-        Analyzer { model, heeds_constants, runs, reached, most_states, states_left, notices: Vec::new() }
+        Analyzer {
+            model,
+            heeds_constants,
+            runs,
+            reached,
+            most_states,
+            states_left,
+            notices: Vec::new(),
+            services: Vec::new(),
+        }
     }
 
     fn tell(&self, case: &mut Case, ending: &Ending, run: runs::Run) {
@@ -63,14 +72,18 @@ impl<'a> Analyzer<'a> {
                     Wait::Flow => "has no outgoing flow, so a run halts there",
                 },
             ),
+            Ending::Spins(at) if self.services.contains(at) => {
+                (Rule::EndlessService, at, "serves requests for ever, so an instance never ends")
+            }
             Ending::Spins(at) => (Rule::Livelock, at, "is in a cycle that a run can never leave"),
             Ending::Doubles(at) => {
                 (Rule::LackOfSynchronization, at, "lets two concurrent branches through, so what follows runs twice")
             }
             _ => return,
         };
+        let level = if rule == Rule::EndlessService { Level::Warning } else { Level::Error };
         if run.is_real() {
-            case.findings.push((Level::Error, rule, at.clone(), format!("{at} {message}"), Some(self.runs.steps(run))));
+            case.findings.push((level, rule, at.clone(), format!("{at} {message}"), Some(self.runs.steps(run))));
         } else {
             case.doubted.push(rule.property());
         }
@@ -90,18 +103,15 @@ impl<'a> Analyzer<'a> {
         let endings = self.endings(process.root);
         endings.0.iter().for_each(|(ending, &run)| self.tell(&mut case, ending, run));
         case.doubted.extend(BEHAVIOUR.into_iter().filter(|_| endings.is_uncertain()));
-        case.doubted.extend(process.doubts.first().map(|_| NO_DEAD_ACTIVITIES));
+        case.doubted.extend(process.doubts.iter().map(|rule| rule.property()));
 
         let steps = model.steps(process.root);
-        // An extension may hold activities, and use variables, in ways that we cannot see.
-        let is_extension = |(_, step): &(Id, &crate::graph::Step)| {
-            step.role == Role::Unmodelled && step.at.kind.starts_with("extension")
-        };
-        case.doubted.extend(steps.iter().any(is_extension).then_some(WELL_FORMED));
         let dead = steps.iter().filter(|(id, step)| step.role != Role::Structure && !self.reached.contains_key(id));
         let (dead, mut lenient) = (dead.collect_vec(), Analyzer::new(model, self.most_states, false));
         if !dead.is_empty() {
+            lenient.states_left = self.states_left;
             lenient.endings(process.root);
+            self.states_left = lenient.states_left;
         }
         for (id, step) in dead {
             // A literal `false` is often a way to switch something off.

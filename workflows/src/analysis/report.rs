@@ -33,6 +33,7 @@ macro_rules! rules {
 rules! {
     Deadlock = "deadlock", DEADLOCK_FREE, "A run can come to a halt before its end.";
     Livelock = "livelock", LIVELOCK_FREE, "A run can get to where it goes round for ever.";
+    EndlessService = "endless-service", LIVELOCK_FREE, "A loop never ends, but waits for a request in each round.";
     LackOfSynchronization = "lack-of-synchronization", SYNCHRONIZED, "Two tokens can be on one flow at once.";
     DeadActivity = "dead-activity", NO_DEAD_ACTIVITIES, "No run gets to an activity.";
     DeadBranch = "dead-branch", NO_DEAD_ACTIVITIES, "A constant condition rules out a branch.";

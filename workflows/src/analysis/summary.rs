@@ -68,6 +68,8 @@ pub(super) struct Analyzer<'a> {
     /// For all fragments together.
     pub states_left: usize,
     pub notices: Vec<Notice>,
+    /// Endless loops that wait for a request in each round.
+    pub services: Vec<Arc<Element>>,
 }
 
 impl Analyzer<'_> {
@@ -92,7 +94,7 @@ impl Analyzer<'_> {
             Block::Split(_, at, arms) => self.choice(at, arms.iter()),
             Block::Loop(repeated) => self.repeated(repeated),
             Block::Scope(scope) => self.scope(scope),
-            Block::Jump(catch, _) => Endings::of(Ending::Jump(*catch), Run::EMPTY),
+            Block::Jump(catch, ..) => Endings::of(Ending::Jump(*catch), Run::EMPTY),
             Block::DeadEnd(at) => Endings::of(Ending::Stuck(at.clone(), Wait::Flow), Run::EMPTY),
             Block::Flow(links, _) => self.explore(Purpose::Fragment(id), &model.links[links[0]]),
             Block::Linked(linked) => self.explore(Purpose::Fragment(id), &linked.at),
@@ -191,6 +193,9 @@ impl Analyzer<'_> {
             all.add(Ending::Stuck(repeated.at.clone(), Wait::Branch), tested);
         } else if comes_round && all.0.keys().all(|ending| matches!(ending, Ending::Spins(_))) {
             all.add(Ending::Spins(repeated.at.clone()), tested);
+            if [repeated.body, repeated.redo].into_iter().any(|part| takes_message(self.model, part)) {
+                self.services.push(repeated.at.clone());
+            }
         }
         all
     }
@@ -217,5 +222,18 @@ impl Analyzer<'_> {
             }
         }
         all
+    }
+}
+
+/// Whether each run of a BPEL block waits for a message.
+fn takes_message(model: &Model, id: Id) -> bool {
+    let takes = |part: Id| takes_message(model, part);
+    match &model[id] {
+        Block::Step(step) => matches!(&*step.at.kind, "receive" | "onMessage"),
+        Block::Sequence(_) | Block::Split(Gate::Parallel, ..) => model[id].parts().into_iter().any(takes),
+        Block::Split(..) => model[id].parts().into_iter().all(takes),
+        Block::Scope(Scope { body, .. }) | Block::Flow(_, body) => takes(*body),
+        Block::Linked(linked) => linked.targets.is_empty() && takes(linked.body),
+        _ => false,
     }
 }

@@ -54,9 +54,9 @@ impl<'a> Reader<'a> {
             "exit" | "terminate" => jump = Some(self.end),
             "wait" | "onAlarm" => step.timer = Some(timer(node)),
             "empty" | "validate" | "compensate" | "compensateScope" => {}
-            _ => return self.model.unmodelled(at, &quoted(tag(super::links::unwrapped(node))), step.detail),
+            _ => return self.model.unmodelled(at, &quoted(tag(node)), step.detail),
         }
-        let parts = [Some(self.model.step(step)), jump.map(|catch| self.model.add(Block::Jump(catch, "")))];
+        let parts = [Some(self.model.step(step)), jump.map(|catch| self.model.add(Block::Jump(catch, "", at.clone())))];
         self.model.sequence(parts.into_iter().flatten())
     }
 }

@@ -8,7 +8,7 @@ use petgraph::graphmap::DiGraphMap;
 use roxmltree::NodeId;
 use rustc_hash::FxHashMap;
 
-use super::{NAMESPACES, Reader, activities};
+use super::{NAMESPACES, Reader, activities, is_standard};
 use crate::analysis::Rule;
 use crate::rules::{Rules, number, symbol};
 use crate::xml::{self, Xml, tag};
@@ -17,6 +17,12 @@ static RULES: LazyLock<Rules> = LazyLock::new(|| Rules::new("checks.dl", include
 
 fn id(node: Xml) -> usize {
     node.id().get_usize()
+}
+
+/// The element within an `extensionActivity` stands for that.
+fn parent<'a>(node: Xml<'a>) -> Option<Xml<'a>> {
+    let parent = node.parent_element()?;
+    Some(parent.parent_element().filter(|outer| tag(*outer) == "extensionActivity").unwrap_or(parent))
 }
 
 fn value(number: usize) -> Value {
@@ -41,7 +47,7 @@ impl Reader<'_> {
         let mut order = Vec::new();
         for &node in elements {
             order.push((begin(node), end(node), None));
-            if let Some(parent) = node.parent_element() {
+            if let Some(parent) = parent(node) {
                 order.push((begin(parent), begin(node), None));
                 // A handler may never run, so nothing is known to have started by the scope's end on its account.
                 if !tag(node).contains("Handler") && !tag(node).starts_with("catch") {
@@ -66,7 +72,10 @@ impl Reader<'_> {
         let lists = self.read.iter().filter_map(Xml::parent_element).filter(|list| tag(*list).ends_with("Handlers"));
         let elements = Vec::from_iter(self.read.iter().copied().chain(lists.unique_by(|list| id(*list))));
         let (order, mut facts) = (self.order(&elements), RULES.facts());
-        let rows = elements.iter().map(|&node| [value(id(node)), tag(node).into(), value(node.parent().map_or(0, id))]);
+        let rows = elements.iter().map(|&node| {
+            let kind = if is_standard(node) { tag(node) } else { "extensionActivity" };
+            [value(id(node)), kind.into(), value(parent(node).map_or(0, id))]
+        });
         facts.add("element", rows)?;
         let starts = elements.iter().filter(|node| matches!(tag(**node), "receive" | "pick" | "extensionActivity"));
         let starts = starts.filter(|node| xml::flag(super::links::unwrapped(**node), "createInstance") == Some(true));

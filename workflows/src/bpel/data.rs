@@ -133,7 +133,7 @@ impl<'a> Reader<'a> {
     }
 
     fn describe(&mut self, node: Xml<'a>, is_top: bool, is_code: bool, detail: &mut String) {
-        let is_own = node.tag_name().namespace() == node.document().root_element().tag_name().namespace();
+        let is_own = super::is_standard(node);
         let namespace = node.tag_name().namespace().filter(|_| !is_own).unwrap_or_default();
         let is_code = is_code && is_own && tag(node) != "literal";
         _ = write!(detail, "<{namespace}{}", tag(node));

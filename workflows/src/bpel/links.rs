@@ -126,7 +126,7 @@ pub(super) fn unwrapped<'a>(activity: Xml<'a>) -> Xml<'a> {
 }
 
 fn standard_parts<'a>(activity: Xml<'a>) -> impl Iterator<Item = Xml<'a>> + use<'a> {
-    unwrapped(activity).children().filter(move |part| part.tag_name().namespace() == activity.tag_name().namespace())
+    unwrapped(activity).children().filter(move |part| super::is_standard(*part))
 }
 
 /// How a join condition calls a link.

@@ -9,6 +9,7 @@ mod scopes;
 use std::sync::Arc;
 
 use corollary_rules::quoted;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use self::data::Declarations;
@@ -37,14 +38,42 @@ const OTHER_TAGS: &[&str] = &[
     "finalCounterValue", "completionCondition",
 ];
 
+/// Tools' own elements that only describe.
+const REMARKS: &[&str] = &["annotation", "documentation", "description", "displayName"];
+
+fn is_standard(node: Xml) -> bool {
+    node.tag_name().namespace() == node.document().root_element().tag_name().namespace()
+}
+
+fn is_activity(node: Xml) -> bool {
+    is_standard(node) && !OTHER_TAGS.contains(&tag(node))
+}
+
+fn extensions<'a>(node: Xml<'a>) -> impl Iterator<Item = Xml<'a>> + use<'a> {
+    node.children().filter(|child| child.is_element() && !is_standard(*child) && !REMARKS.contains(&tag(*child)))
+}
+
+/// In 1.1, a tool's own activity has no `extensionActivity` around it. It is known by where it stands.
+fn has_room_for_extensions(node: Xml) -> bool {
+    matches!(tag(node), "sequence" | "flow") || !node.children().any(is_activity)
+}
+
 fn activities<'a>(node: Xml<'a>) -> impl Iterator<Item = Xml<'a>> + use<'a> {
-    children(node).filter(|child| !OTHER_TAGS.contains(&tag(*child)))
+    let own = node.children().filter(|child| is_activity(*child));
+    own.merge_by(
+        extensions(node).filter({
+            let has_room = has_room_for_extensions(node);
+            move |_| has_room
+        }),
+        |one, other| one.id().get() < other.id().get(),
+    )
 }
 
 struct Reader<'a> {
     places: &'a Places,
     model: Model,
     breaches: Vec<Breach>,
+    doubts: Vec<Rule>,
     /// For each scope around the place that is being read, from the outside in.
     declarations: Vec<Declarations<'a>>,
     catchers: Vec<Catcher>,
@@ -64,6 +93,7 @@ pub(crate) fn read<'a>(process: Xml<'a>, places: &'a Places) -> Result<Model, St
         end: model.catch(),
         model,
         breaches: Vec::new(),
+        doubts: Vec::new(),
         declarations: Vec::new(),
         catchers: Vec::new(),
         link_names: Vec::new(),
@@ -81,10 +111,10 @@ pub(crate) fn read<'a>(process: Xml<'a>, places: &'a Places) -> Result<Model, St
     }
     parts.push(reader.scope(process));
     reader.check()?;
-    let Reader { mut model, breaches, end, .. } = reader;
+    let Reader { mut model, breaches, doubts, end, .. } = reader;
     let (at, root) = (places.element(process), model.sequence(parts));
     let name = at.title().into();
-    model.processes.push(Process { at, name, root, end, bytes: process.range(), breaches, doubts: Vec::new() });
+    model.processes.push(Process { at, name, root, end, bytes: process.range(), breaches, doubts });
     Ok(model)
 }
 
@@ -96,8 +126,14 @@ impl<'a> Reader<'a> {
 
     /// The one activity that an element holds.
     fn body(&mut self, holder: Xml<'a>) -> Id {
-        let parts = self.each_activity(holder);
-        if let Some(second) = activities(holder).nth(1) {
+        let mut parts = self.each_activity(holder);
+        let settings = (!has_room_for_extensions(holder)).then(|| extensions(holder)).into_iter().flatten();
+        for setting in settings {
+            let (at, detail) = (self.places.element(setting), self.detail(setting));
+            self.model.notices.push((at.line, format!("the extension {} is taken for a setting", quoted(&at.kind))));
+            parts.insert(0, self.model.note(&at, detail));
+        }
+        if let Some(second) = activities(holder).filter(|each| is_standard(*each)).nth(1) {
             let what = tag(holder);
             self.breach(Rule::Malformed, second, |at| {
                 format!("{at} is a second activity in one {what}; use a sequence")
@@ -127,6 +163,7 @@ impl<'a> Reader<'a> {
         self.read.push(node);
         let at = self.places.element(node);
         let body = match tag(node) {
+            kind if kind == "extensionActivity" || !is_standard(node) => self.extension(node, &at),
             "sequence" => {
                 let parts = self.each_activity(node);
                 self.model.sequence(parts)
@@ -141,6 +178,19 @@ impl<'a> Reader<'a> {
         };
         self.check_children(node);
         self.linked(node, at, body)
+    }
+
+    /// We cannot tell how it runs the activities within it, but they are still part of the process.
+    fn extension(&mut self, node: Xml<'a>, at: &Arc<Element>) -> Id {
+        let (inner, known) = (links::unwrapped(node), self.breaches.len());
+        let detail = self.detail(node);
+        // It may declare variables of its own.
+        self.breaches.truncate(known);
+        self.doubts.push(Rule::Malformed);
+        let unknown = self.model.unmodelled(at, &quoted(tag(inner)), detail);
+        let parts = Vec::from_iter(inner.children().filter(|part| is_activity(*part)).map(|part| self.activity(part)));
+        let within = self.model.parallel(at, parts);
+        self.model.sequence([unknown, within])
     }
 
     /// A branch or a handler in the wrong place would otherwise be dropped.

@@ -49,8 +49,7 @@ impl<'a> Reader<'a> {
             let unknown = self.model.unmodelled(&at, &at.to_string(), String::new());
             body = self.model.sequence([unknown, body]);
         }
-        // An event sub-process must begin with its trigger.
-        self.model.sequence(if is_event_handler(node) { [body, note] } else { [note, body] })
+        self.model.sequence([note, body])
     }
 
     pub(super) fn activity(&mut self, node: Xml<'a>) -> Id {

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::{NAMESPACE, PASSIVE, Reader, activities, id, local};
 use crate::expression::Expression;
-use crate::graph::Condition;
+use crate::graph::{Condition, EMPTY, Id};
 use crate::xml::{self, Xml, child, digest, tag};
 
 /// Namespaces with one of these words only describe the picture. Any other extension may change what runs.
@@ -58,6 +58,14 @@ impl<'a> Reader<'a> {
         self.content(node, false, 0)
     }
 
+    /// A tool's extensions of a process or a flow, which may run code.
+    pub(super) fn listeners(&mut self, node: Xml<'a>) -> Id {
+        match child(node, "extensionElements").map(|extensions| self.detail(extensions)) {
+            Some(detail) if !detail.is_empty() => self.model.note(&self.places.element(node), detail),
+            _ => EMPTY,
+        }
+    }
+
     fn content(&mut self, node: Xml<'a>, with_name: bool, hops: usize) -> String {
         let (mut detail, is_own) = (String::new(), node.tag_name().namespace() == Some(NAMESPACE));
         for attribute in node.attributes().sorted_by_key(|each| (each.namespace(), each.name())) {
@@ -103,13 +111,11 @@ impl<'a> Reader<'a> {
         if hops == REFERENCES || tag(node) == "process" {
             return format!("{:?}", node.attribute("name"));
         }
-        if let Some(version) = self.versions.get(id(node)).filter(|_| hops <= 1) {
+        if let Some(version) = self.versions.get(&(id(node), hops)) {
             return version.clone();
         }
-        let version = digest(&format!("{}{}", tag(node), self.content(node, true, hops.max(1) + 1)));
-        if hops <= 1 {
-            self.versions.insert(id(node), version.clone());
-        }
+        let version = digest(&format!("{}{}", tag(node), self.content(node, true, hops + 1)));
+        self.versions.insert((id(node), hops), version.clone());
         version
     }
 

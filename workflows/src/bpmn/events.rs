@@ -137,7 +137,7 @@ impl<'a> Reader<'a> {
             definitions.iter().filter(|_| throws(node)).find_map(|&each| Some((self.landing(each)?, kind(each))));
         if let Some((catch, kind)) = jump {
             let word = KNOWN.into_iter().find(|word| *word == kind).unwrap_or_default();
-            parts.push(self.model.add(Block::Jump(catch, word)));
+            parts.push(self.model.add(Block::Jump(catch, word, self.places.element(node))));
         }
         (self.model.sequence(parts), jump.is_none())
     }

@@ -45,7 +45,8 @@ struct Reader<'a> {
     by_id: FxHashMap<&'a str, Xml<'a>>,
     /// Data objects and properties, which conditions call by name.
     data: FxHashMap<&'a str, Vec<Xml<'a>>>,
-    versions: FxHashMap<&'a str, String>,
+    /// By id, and by how many references led there.
+    versions: FxHashMap<(&'a str, usize), String>,
     processes: Vec<Xml<'a>>,
     /// By the id of the sender, the mailboxes that it fills. A mailbox has the number of its receiver.
     sends: FxHashMap<&'a str, Vec<usize>>,
@@ -151,7 +152,8 @@ impl<'a> Reader<'a> {
     fn process(&mut self, node: Xml<'a>, name: String) {
         let (at, end) = (self.places.element(node), self.model.catch());
         self.ends = vec![(end, false)];
-        let root = self.container(node);
+        let parts = [self.listeners(node), self.container(node)];
+        let root = self.model.sequence(parts);
         let all = |kind| node.descendants().filter(move |each| tag(*each) == kind).filter_map(|each| each.parent());
         let is_asked_for = all("compensateEventDefinition").chain(all("cancelEventDefinition")).any(events::throws);
         let mut doubts = Vec::new();
@@ -160,7 +162,7 @@ impl<'a> Reader<'a> {
             let doubt =
                 format!("nothing in this process asks for compensation, so whether {at} can run is inconclusive");
             self.model.notices.push((at.line, doubt));
-            doubts.push(at);
+            doubts.push(Rule::DeadActivity);
         }
         let is_taken = |name: &str| self.model.processes.iter().any(|process| process.name == name);
         let name = if is_taken(&name) { format!("{name} {}", xml::label(id(node))) } else { name };

@@ -16,6 +16,7 @@ struct Flow<'a> {
     id: &'a str,
     to: usize,
     condition: Option<Arc<Condition>>,
+    listeners: Id,
 }
 
 struct Item<'a> {
@@ -85,10 +86,8 @@ impl<'a> Reader<'a> {
                     format!("leads into {}, which no flow may enter", items[to].at)
                 }
                 [Ok(from), Ok(to)] => {
-                    flows.push((
-                        from,
-                        Flow { id: id(flow), to, condition: self.condition(flow, "conditionExpression") },
-                    ));
+                    let (condition, listeners) = (self.condition(flow, "conditionExpression"), self.listeners(flow));
+                    flows.push((from, Flow { id: id(flow), to, condition, listeners }));
                     continue;
                 }
                 [Err(attribute), _] | [_, Err(attribute)] => {
@@ -109,7 +108,7 @@ impl<'a> Reader<'a> {
             let node = items[from].node;
             match (tag(node), link(self, &items[from]), find(node, "attachedToRef")) {
                 ("intermediateThrowEvent", Some(name), _) => match catches.get(&name) {
-                    Some(&to) => flows.push((from, Flow { id: "", to, condition: None })),
+                    Some(&to) => flows.push((from, Flow { id: "", to, condition: None, listeners: EMPTY })),
                     None => self.breach(Rule::BrokenFlow, node, |at| format!("no event catches the link of {at}")),
                 },
                 ("boundaryEvent", _, Some(host))
@@ -128,7 +127,7 @@ impl<'a> Reader<'a> {
                 && tag(items[from].node) == "boundaryEvent"
                 && self.definition(items[from].node, "compensate").is_some()
             {
-                flows.push((from, Flow { id: "", to, condition: None }));
+                flows.push((from, Flow { id: "", to, condition: None, listeners: EMPTY }));
             }
         }
         for (from, flow) in flows {
@@ -234,7 +233,13 @@ impl Drawing<'_> {
                 gate == Gate::Inclusive && gate_of(node).is_none() && guard.own.is_none() && !guard.is_default;
             let target = &self.items[flow.to];
             let (body, to) = target.end.unwrap_or((EMPTY, target.join));
-            self.draft.guarded(split, to, Arm { guard, body });
+            if flow.listeners == EMPTY {
+                self.draft.guarded(split, to, Arm { guard, body });
+            } else {
+                let taken = self.draft.gate(Gate::Exclusive, at);
+                self.draft.guarded(split, taken, Arm { guard, body: flow.listeners });
+                self.draft.edge(taken, to, body);
+            }
         }
         if outs.is_empty() {
             self.draft.edge(split, self.drain, EMPTY);

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::draft::{Draft, only};
 use super::reduce::DEPTH;
-use super::{Block, EMPTY, Edge, Id, Kind, Model, Node, Region};
+use super::{Block, Cause, EMPTY, Edge, Gate, Handler, Id, Kind, Model, Node, Region};
 
 impl Draft {
     /// The edges that a token can follow, each with its label, in the order of a depth-first search.
@@ -54,7 +54,7 @@ impl Draft {
             let Some(nodes) = self.between(entry, exit, &collapsed) else { continue };
             let (first, block) = (self.paths[entry].to, self.region(&nodes, entry, Some(exit), model));
             let at = self.vertices[first].node.at.clone();
-            let [before, after] = [(); 2].map(|()| self.gate(super::Gate::Exclusive, &at));
+            let [before, after] = [(); 2].map(|()| self.gate(Gate::Exclusive, &at));
             self.redirect(entry, before);
             self.vertices[self.paths[exit].from].outs.remove(&exit);
             self.vertices[after].outs.insert(exit);
@@ -82,8 +82,31 @@ impl Draft {
         }
         let is_inner = |&edge: &usize| (edge == entry) != (edge != exit && nodes.contains(&self.paths[edge].from));
         let is_closed = nodes.iter().all(|&node| self.vertices[node].ins.iter().all(is_inner));
-        (is_closed && nodes.contains(&self.paths[exit].from) && !nodes.contains(&self.paths[entry].from))
-            .then_some(nodes)
+        let has_ends = nodes.contains(&self.paths[exit].from) && !nodes.contains(&self.paths[entry].from);
+        (is_closed && has_ends && !self.leaves_tokens_behind(&nodes, exit)).then_some(nodes)
+    }
+
+    /// Whether a concurrent branch has no way to the exit, and so would run beside what follows.
+    fn leaves_tokens_behind(&self, nodes: &BTreeSet<usize>, exit: usize) -> bool {
+        let (mut leads_out, mut waiting) = (FxHashSet::default(), vec![exit]);
+        while let Some(edge) = waiting.pop() {
+            let from = self.paths[edge].from;
+            if nodes.contains(&from) && leads_out.insert(from) {
+                waiting.extend(&self.vertices[from].ins);
+            }
+        }
+        leads_out.iter().any(|&node| {
+            let strays = |&&edge: &&usize| edge != exit && !leads_out.contains(&self.paths[edge].to);
+            let mut strays = self.vertices[node].outs.iter().filter(strays);
+            match &self.vertices[node].node.kind {
+                Kind::Gate(Gate::Parallel | Gate::Inclusive) => strays.next().is_some(),
+                Kind::Bounded(_, handlers) => {
+                    let is_aside = |handler: &Handler| matches!(handler.cause, Cause::Aside | Cause::Undoing);
+                    strays.next().is_some() && handlers.iter().any(is_aside)
+                }
+                _ => false,
+            }
+        })
     }
 
     /// Takes the edges between these nodes out of the graph.
@@ -105,7 +128,7 @@ impl Draft {
             };
             edges.push(Edge { from, to, handler, arm });
         }
-        model.add(Block::Region(Region { nodes, edges }))
+        model.add(Block::Region(Region { nodes, edges, is_last: exit.is_none() }))
     }
 
     /// What is left when no rule applies.

@@ -161,6 +161,8 @@ pub(crate) struct Edge {
 pub(crate) struct Region {
     pub nodes: Vec<Node>,
     pub edges: Vec<Edge>,
+    /// It is the end of its process or sub-process, so nothing goes on until all its tokens are gone.
+    pub is_last: bool,
 }
 
 pub(crate) enum Block {
@@ -171,7 +173,7 @@ pub(crate) enum Block {
     Loop(Box<Loop>),
     Scope(Scope),
     /// The word is for the tree, where no activity shows the jump.
-    Jump(Catch, &'static str),
+    Jump(Catch, &'static str, Arc<Element>),
     /// A gateway that no flow leaves.
     DeadEnd(Arc<Element>),
     /// Declares the links that are used within it.
@@ -192,7 +194,7 @@ impl Block {
             Block::Scope(scope) => bodies(scope.body, &scope.handlers),
             Block::Flow(_, body) => vec![*body],
             Block::Linked(linked) => vec![linked.body],
-            Block::Region(Region { nodes, edges }) => {
+            Block::Region(Region { nodes, edges, .. }) => {
                 let bounded = nodes.iter().flat_map(|node| match &node.kind {
                     Kind::Bounded(body, handlers) => bodies(*body, handlers),
                     _ => Vec::new(),
@@ -229,8 +231,8 @@ pub(crate) struct Process {
     /// Its place in the file.
     pub bytes: Range<usize>,
     pub breaches: Vec<Breach>,
-    /// Why it is not known whether some activity can run.
-    pub doubts: Vec<Arc<Element>>,
+    /// The rules of which we cannot tell whether it breaks them.
+    pub doubts: Vec<Rule>,
 }
 
 impl Process {
@@ -333,11 +335,18 @@ impl Model {
         }
     }
 
+    /// What a sequence begins with, settings aside.
+    pub fn first_part(&self, parts: &[Id]) -> Id {
+        let is_note =
+            |id: &Id| matches!(&self[*id], Block::Step(step) if step.role == Role::Structure && step.label.is_empty());
+        parts.iter().copied().find(|part| !is_note(part)).unwrap_or(parts[0])
+    }
+
     /// The step that a block begins with, if it has just one.
     pub fn first_step(&self, id: Id) -> Option<(Id, &Step)> {
         match &self[id] {
             Block::Step(step) => Some((id, step)),
-            Block::Sequence(parts) => self.first_step(parts[0]),
+            Block::Sequence(parts) => self.first_step(self.first_part(parts)),
             _ => None,
         }
     }

@@ -158,8 +158,13 @@ impl Draft {
             let split = self.paths[escape].from;
             let edges = Vec::from_iter(self.vertices[split].outs.iter().copied().take(3));
             let to = edges.iter().map(|&edge| self.paths[edge].to).find(|&to| to != Draft::NOWHERE);
-            let is_choice = matches!(self.gate_of(split), Some(Gate::Exclusive | Gate::Race)) && edges.len() == 2;
-            if let Some(to) = to.filter(|_| is_choice && self.is_shallow(&edges)) {
+            let fits = |&to: &usize| match self.gate_of(split) {
+                Some(Gate::Exclusive | Gate::Race) => true,
+                // All that follows would have to wait for it.
+                Some(_) => matches!(self.vertices[to].node.kind, Kind::Drain | Kind::Exit),
+                None => false,
+            };
+            if let Some(to) = to.filter(|to| edges.len() == 2 && fits(to) && self.is_shallow(&edges)) {
                 self.merge(split, to, &edges, model);
                 is_changed = true;
             }

@@ -96,7 +96,12 @@ impl Facts<'_> {
         if let Some(area) = one.clears {
             let to = next(self, home);
             self.scopes.insert(area);
-            self.say("interrupt", std::mem::replace(&mut from, to), &[scope_name(area)], &[to]);
+            self.say(
+                if one.preempts { "preempt" } else { "interrupt" },
+                std::mem::replace(&mut from, to),
+                &[scope_name(area)],
+                &[to],
+            );
         } else if one.begins_round {
             let to = next(self, home);
             self.say("round", std::mem::replace(&mut from, to), std::slice::from_ref(&loops), &[to]);

@@ -47,8 +47,8 @@ impl<'a> Net<'a> {
             }
             Block::Loop(repeated) => self.repeat(repeated, to),
             Block::Scope(scope) => self.scope(scope, to),
-            Block::Jump(catch, _) => {
-                let from = self.flow("leaving", &self.places[to].at.clone());
+            Block::Jump(catch, _, at) => {
+                let from = self.flow("after", at);
                 self.jumps.push((from, *catch));
                 from
             }
@@ -72,7 +72,7 @@ impl<'a> Net<'a> {
         match &model[id] {
             _ if self.purpose != Purpose::Pools => vec![None],
             Block::Step(step) => vec![step.awaits.map(|mailbox| self.mailbox(mailbox, &step.at))],
-            Block::Sequence(parts) => self.openings(parts[0]),
+            Block::Sequence(parts) => self.openings(model.first_part(parts)),
             Block::Split(Gate::Race, _, arms) => arms.iter().flat_map(|arm| self.openings(arm.body)).collect(),
             Block::Region(region) => match region.nodes[region.edges[0].to].kind {
                 crate::graph::Kind::Gate(Gate::Race) => {
@@ -144,6 +144,7 @@ impl<'a> Net<'a> {
         for each in those(|guard| !guard.is_forced && !guard.is_default) {
             let Branch { arm: Arm { guard, .. }, entry } = branches[each];
             let (next_some, next_none) = (some, none);
+            [some, none].into_iter().for_each(|place| self.places[place].is_passing = true);
             (some, none) = (self.flow("at", at), self.place(Role::Waiting(Wait::Branch), at));
             for (from, next, can_skip) in [(some, next_some, true), (none, next_none, can_take_none)] {
                 if self.can_be(guard, true) {

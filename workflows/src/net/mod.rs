@@ -45,6 +45,8 @@ pub(crate) struct Spot {
     pub at: Arc<Element>,
     /// The place whose areas it is in: itself, unless it was added later.
     pub home: Place,
+    /// It is in the middle of a gateway, so nothing else happens until its token has gone on.
+    pub is_passing: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -65,7 +67,7 @@ pub(crate) enum Requirement {
     /// No token is left in this area.
     Drained(usize),
     /// An inclusive join, which takes what there is in these places when no more can come.
-    Gathered(Vec<Place>),
+    Gathered(Arc<[Place]>),
 }
 
 #[derive(Clone, Default)]
@@ -77,6 +79,8 @@ pub(crate) struct Move {
     /// Gives these links this status, unless they have one. A link is its `true` place; `false` and `read` follow.
     pub sets: Vec<(Place, bool)>,
     pub urgency: Urgency,
+    /// It can happen only while the area that it clears still has something to do.
+    pub preempts: bool,
     /// What the data must be like.
     pub tests: Vec<(Arc<Condition>, bool)>,
     /// How many loops are around it.
@@ -158,7 +162,7 @@ impl<'a> Net<'a> {
     }
 
     pub fn place(&mut self, role: Role, at: &Arc<Element>) -> Place {
-        self.places.push(Spot { role, at: at.clone(), home: self.places.len() });
+        self.places.push(Spot { role, at: at.clone(), home: self.places.len(), is_passing: false });
         self.places.len() - 1
     }
 

@@ -1,11 +1,13 @@
 //! The moves of a graph that did not reduce.
 
+use std::sync::Arc;
+
 use super::blocks::Branch;
 use super::{Move, Net, Place, Purpose, Requirement, Role, Wait};
 use crate::graph::{Gate, Kind, Region};
 
 impl Net<'_> {
-    pub(super) fn region(&mut self, Region { nodes, edges }: &Region, to: Place) -> Place {
+    pub(super) fn region(&mut self, Region { nodes, edges, .. }: &Region, to: Place) -> Place {
         let (mut ins, mut outs) = (vec![Vec::new(); nodes.len()], vec![Vec::new(); nodes.len()]);
         for (number, edge) in edges.iter().enumerate() {
             outs[edge.from].push(number);
@@ -60,7 +62,8 @@ impl Net<'_> {
                             [only] if only.arm.guard.version.is_empty() => only.entry,
                             _ => net.choose_some(&node.at, &branches, &[]),
                         };
-                        for &from in &takes {
+                        let takes = Arc::<[Place]>::from(takes);
+                        for &from in takes.iter() {
                             let requires =
                                 if takes.len() > 1 { Requirement::Gathered(takes.clone()) } else { Requirement::None };
                             net.add(Move { requires, ..Move::new([from], [next]) });

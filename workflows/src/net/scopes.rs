@@ -56,13 +56,17 @@ impl Net<'_> {
                     (Cause::Fault | Cause::Interrupt, Some(entry)) => {
                         let landing = Move { clears: Some(area), sets: all_but(number + 1), ..Move::new([], [entry]) };
                         let urgency = if handler.cause == Cause::Fault { Urgency::Fault } else { Urgency::Due };
-                        net.add_on_event(Move { takes: vec![watch], urgency, ..landing.clone() }, handler.body);
+                        let preempts = handler.cause == Cause::Interrupt;
+                        net.add_on_event(
+                            Move { takes: vec![watch], urgency, preempts, ..landing.clone() },
+                            handler.body,
+                        );
                         net.landings.insert(handler.catch, Move { loops: net.loops, ..landing });
                     }
                     (_, entry) => {
                         let ready = net.flow("ready for", at);
                         let back = if is_log { net.flow("after", at) } else { ready };
-                        awaited.extend((entry.is_none() || is_log).then_some(ready));
+                        awaited.extend((entry.is_none() && !is_log).then_some(ready));
                         let entry = *entries[number].get_or_insert_with(|| net.enter(handler.body, back));
                         // In a log it may come again at once. Otherwise once, or one after another, shows all it can do.
                         let gives = if is_log { vec![ready, entry] } else { vec![entry] };
@@ -75,7 +79,7 @@ impl Net<'_> {
                 }
             }
             net.watches.pop();
-            net.add(Move { clears: (!is_log).then_some(area), sets: all_but(0), ..Move::new(awaited, [to]) });
+            net.add(Move { clears: Some(area), sets: all_but(0), ..Move::new(awaited, [to]) });
             net.landings.extend(end.map(|end| (end, Move { clears: Some(area), ..Move::new([], [to]) })));
             starts
         });

@@ -59,8 +59,8 @@ impl Disassembler<'_> {
     fn shape(&mut self, id: Id) -> Shape {
         let model = self.model;
         match &model[id] {
-            Block::Empty | Block::Jump(_, "") => Shape::skip(""),
-            Block::Jump(_, word) => Shape::component(&format!("#{word}"), ""),
+            Block::Empty | Block::Jump(_, "", _) => Shape::skip(""),
+            Block::Jump(_, word, _) => Shape::component(&format!("#{word}"), ""),
             Block::DeadEnd(_) => Shape::component("#dead-end", ""),
             Block::Step(step) => self.step(step),
             Block::Sequence(parts) => Shape::sequence(parts.iter().map(|&part| self.shape(part))),
@@ -171,7 +171,7 @@ impl Disassembler<'_> {
         Shape::marked(vec![body], "#link", &shape)
     }
 
-    fn region(&mut self, Region { nodes, edges }: &Region) -> Shape {
+    fn region(&mut self, Region { nodes, edges, .. }: &Region) -> Shape {
         let mut parts = Vec::new();
         let mut node_key = |kind: &Kind| match kind {
             Kind::Bounded(body, handlers) => {
