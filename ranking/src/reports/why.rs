@@ -64,10 +64,7 @@ impl Report<'_> {
 
     fn reason(&self, row: &RankedService) -> String {
         let (summary, name, failures) = (&self.summary, &row.service, counted(row.failures, "failure"));
-        let record = match row.runs == summary.tests {
-            true => format!("it ran all {}, with {failures}", counted(row.runs, "test")),
-            false => format!("it ran {} of {}, with {failures}", row.runs, counted(summary.tests, "test")),
-        };
+        let record = format!("it ran {} of {}, with {failures}", row.runs, counted(summary.tests, "test"));
         let record = match row.deviation {
             Some(deviation) => format!("{record} and a mean deviation of {deviation}"),
             None => record,

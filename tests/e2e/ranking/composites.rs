@@ -1,6 +1,7 @@
 //! The integration level.
 
 use super::{json, listed, table};
+use crate::service::harness::{Server, token};
 use crate::support::Sandbox;
 
 const RANK: &str = "rank --name shop --slot quote --slot pay=payments --compose 'sequence(login, quote, pay)' \
@@ -65,4 +66,18 @@ fn slots_that_make_no_sense_are_refused() {
     ] {
         sandbox.run(&RANK.replace(from, to)).exits(2).says(message);
     }
+}
+
+#[test]
+fn a_reporter_ranks_composites_from_a_table() {
+    let sandbox = shop();
+    sandbox.load("- {type: property, name: builds}\n- {type: infeasible, components: [q1, p1]}").exits(0);
+    let pairs = itertools::iproduct!(1..=3, 1..=3).skip(1);
+    let rows = pairs.map(|(quote, pay)| format!("\"set(q{quote},p{pay})\",t,{}\n", quote == 1));
+    sandbox.write("together.csv", String::from("service,test,output\n") + &String::from_iter(rows));
+    let (token, server) = (token(&sandbox, "ci --role reporter"), Server::start(&sandbox));
+    let rank = "rank --slot quote --slot payments --outputs together.csv --top 1";
+    let answer = json(&sandbox, &format!("{rank} --server {} --token {token}", server.url));
+    assert_eq!(listed(&answer, "service"), "set(p1, q2) set(p1, q3) set(p2, q2) set(p2, q3) set(p3, q2) set(p3, q3)");
+    assert_eq!(answer["summary"]["left_out"], 1);
 }

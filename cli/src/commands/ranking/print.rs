@@ -86,7 +86,9 @@ fn closing(summary: &RankingSummary) -> String {
         RankingState::NoOracle => "no test has an oracle, so no service is ranked".into(),
         _ => "the ranking is incomplete, so no service has a place yet".into(),
     };
-    format!("{outcome}; {runs} of {} runs, {:.1}% saved", services * tests, 100.0 * summary.saved)
+    // Runs that are yet to be made are not saved.
+    let saved = (summary.state != RankingState::Incomplete).then(|| format!(", {:.1}% saved", 100.0 * summary.saved));
+    format!("{outcome}; {runs} of {} runs{}", services * tests, or_blank(saved))
 }
 
 /// `more` goes on the closing sentence.
