@@ -59,12 +59,6 @@ pub enum CheckError {
     Engine(EngineError),
 }
 
-impl From<EngineError> for CheckError {
-    fn from(error: EngineError) -> Self {
-        if let EngineError::OverBudget(cause) = error { CheckError::TooLarge(cause) } else { CheckError::Engine(error) }
-    }
-}
-
 impl Checker {
     /// A design that is not well formed still gets a verdict for each requirement.
     pub fn check(&self, design: &Design) -> Result<DesignReport, CheckError> {

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use corollary_engine::Budget;
+use corollary_engine::{Budget, EngineError};
 
 use super::{CheckError, Checker};
 use crate::limits;
@@ -29,6 +29,15 @@ impl Session<'_> {
         budget.time = self.checker.time.map(left).transpose()?;
         budget.bytes = Some(self.checker.megabytes.saturating_mul(1 << 20));
         Ok(budget)
+    }
+
+    /// The engine's own message names relations, which a designer has never heard of.
+    pub fn explain(&self, error: EngineError) -> CheckError {
+        let too_large = || CheckError::TooLarge(format!("it takes over {} MiB", self.checker.megabytes));
+        match error {
+            EngineError::OverBudget(_) => self.budget().err().unwrap_or_else(too_large),
+            other => CheckError::Engine(other),
+        }
     }
 
     pub fn count_trace_steps(&self, steps: usize) -> Result<(), CheckError> {

@@ -52,7 +52,7 @@ impl<'a> Facts<'a> {
     }
 
     pub fn derive(self, session: &Session) -> Result<Derived<'a>, CheckError> {
-        let outcome = self.batch.run(NonZeroUsize::MIN, session.budget()?)?;
+        let outcome = self.batch.run(NonZeroUsize::MIN, session.budget()?).map_err(|error| session.explain(error))?;
         Ok(Derived { theory: self.theory, outcome })
     }
 }

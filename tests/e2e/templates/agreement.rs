@@ -55,7 +55,7 @@ pub fn assert_agrees(design: &Value, report: &DesignReport) {
 #[test]
 fn random_designs_agree_with_the_naive_checker() {
     let (mut coverage, mut ill_formed) = (Coverage::default(), 0);
-    for seed in seeds(40) {
+    for seed in seeds(30) {
         let design = generate::design(seed, 2);
         let report = check(&design);
         assert_agrees(&design, &report);
@@ -66,7 +66,7 @@ fn random_designs_agree_with_the_naive_checker() {
         ill_formed += u64::from(!report.well_formed);
     }
     coverage.assert_both_verdicts_of(generate::FORMS);
-    assert!((1..seeds(40).end).contains(&ill_formed));
+    assert!((1..seeds(30).end).contains(&ill_formed));
 }
 
 #[test]

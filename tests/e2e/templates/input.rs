@@ -179,8 +179,11 @@ fn the_limits_hold_and_long_conditions_fit_within_them() {
     };
     run(chain(62).to_string()).exits(0);
     run(chain(63).to_string()).exits(2).says("over 62 past or future operators");
-    Sandbox::new().pipe("model-check - --timeout 0", SHOP).exits(2).says("too large to check");
-    Sandbox::new().pipe("model-check - --max-megabytes 0", SHOP).exits(2).says("too large to check");
+    Sandbox::new().pipe("model-check - --timeout 0", SHOP).exits(2).says("too large to check: it took over");
+    Sandbox::new()
+        .pipe("model-check - --max-megabytes 0", SHOP)
+        .exits(2)
+        .says("too large to check: it takes over 0 MiB");
 }
 
 #[test]

@@ -56,7 +56,8 @@ struct Run<'a> {
 impl Run<'_> {
     fn atom(&self, atom: &str) -> Moments {
         let moments = |at: usize| if at + 1 == self.path.len() { !0 << at } else { 1 << at };
-        (0..self.path.len()).filter(|&at| self.model.holds(self.path[at], atom)).map(moments).sum()
+        let truth = self.model.truth_of(atom);
+        if truth.is_empty() { 0 } else { (0..self.path.len()).filter(|&at| truth[self.path[at]]).map(moments).sum() }
     }
 
     fn each(&self, condition: &Condition, operator: &dyn Fn(Moments) -> Moments) -> Moments {
@@ -169,7 +170,7 @@ impl<'a> Meaning<'a> {
     pub fn is_cut_off(&self, model: &Model, path: &[usize]) -> bool {
         let is_late =
             |path: &[usize]| self.field("scope") == "Before P" && Run { model, path }.now(&self.p).leading_ones() > 0;
-        let arrives = |path: &Vec<usize>| model.holds(path[path.len() - 1], self.field("control"));
+        let arrives = |path: &Vec<usize>| Run { model, path }.atom(self.field("control")).leading_ones() > 0;
         self.is_triggered_after(model, path) && !self.onwards(model, path, |path| !is_late(path)).iter().any(arrives)
     }
 

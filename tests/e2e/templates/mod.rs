@@ -69,6 +69,7 @@ fn mended(mut design: Value) -> Value {
     design
 }
 
+/// Never fewer than usual, which is what it takes to see both verdicts of every form.
 fn seeds(usual: u64) -> std::ops::Range<u64> {
-    0..std::env::var("COROLLARY_TEST_SEEDS").map_or(usual, |count| count.parse().unwrap())
+    0..std::env::var("COROLLARY_TEST_SEEDS").map_or(usual, |count| usual.max(count.parse().unwrap()))
 }

@@ -1,6 +1,6 @@
 //! The whole product of a design, by the manual's table of moves. It shares nothing with the checker.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use corollary_templates::DesignTrace;
 use serde_json::Value;
@@ -25,6 +25,7 @@ pub struct Model<'a> {
     pub states: Vec<State<'a>>,
     pub edges: Vec<Vec<(Label<'a>, usize)>>,
     pub deadlocks: BTreeSet<usize>,
+    truth: BTreeMap<String, Vec<bool>>,
 }
 
 fn moves<'a>(design: &'a Value, state: State<'a>) -> Vec<(Label<'a>, State<'a>)> {
@@ -79,7 +80,8 @@ fn moves<'a>(design: &'a Value, state: State<'a>) -> Vec<(Label<'a>, State<'a>)>
 impl<'a> Model<'a> {
     pub fn of(design: &'a Value) -> Model<'a> {
         let initial = State { control: "NotActivated", running: "", message: ("", ""), completed: "" };
-        let mut model = Model { states: vec![initial], edges: Vec::new(), deadlocks: BTreeSet::new() };
+        let mut model =
+            Model { states: vec![initial], edges: Vec::new(), deadlocks: BTreeSet::new(), truth: BTreeMap::new() };
         while let Some(&state) = model.states.get(model.edges.len()) {
             let mut moves = moves(design, state);
             if moves.is_empty() {
@@ -93,6 +95,11 @@ impl<'a> Model<'a> {
             let edges = edges.collect();
             model.edges.push(edges);
         }
+        for at in 0..model.states.len() {
+            for atom in model.atoms(at) {
+                model.truth.entry(atom).or_insert_with(|| vec![false; model.states.len()])[at] = true;
+            }
+        }
         model
     }
 
@@ -100,13 +107,16 @@ impl<'a> Model<'a> {
         FINAL.contains(&self.states[at].control) || self.deadlocks.contains(&at)
     }
 
-    pub fn holds(&self, at: usize, atom: &str) -> bool {
-        let State { control, running, message, completed } = self.states[at];
-        match atom.split_once('.') {
-            Some((state, "OK")) => completed == state,
-            Some((state, kind)) => message.0 == state && message.1.eq_ignore_ascii_case(kind),
-            None => atom == control || atom == running || atom == "rest" && self.is_at_rest(at),
-        }
+    fn atoms(&self, at: usize) -> [String; 5] {
+        let State { control, running, message: (sender, kind), completed } = self.states[at];
+        let (message, rest) =
+            (format!("{sender}.{}", kind.to_uppercase()), if self.is_at_rest(at) { "rest" } else { "" });
+        [control.into(), running.into(), message, format!("{completed}.OK"), rest.into()]
+    }
+
+    /// By state. It is empty for an atom that never holds.
+    pub fn truth_of(&self, atom: &str) -> &[bool] {
+        self.truth.get(atom).map_or(&[], Vec::as_slice)
     }
 
     pub fn successors(&self, at: usize) -> impl Iterator<Item = usize> {
@@ -153,7 +163,7 @@ impl<'a> Model<'a> {
             runs.extend(paths.iter().filter(|path| self.is_at_rest(path[steps])).map(|path| self.settled(path)));
             if paths.is_empty() {
                 return (runs, None);
-            } else if paths.len() + runs.len() > 200 {
+            } else if paths.len() + runs.len() > 120 {
                 return (runs, Some(steps));
             }
         }

@@ -45,21 +45,22 @@ fn spin_agrees_on_the_payment_design_whatever_its_names() {
 #[ignore = "needs Spin and a C compiler"]
 fn spin_agrees_on_each_template_in_each_scope() {
     const CANDIDATES: usize = 12;
-    let mut coverage = Coverage::default();
+    // Each claim takes a while to translate and compile, so each form gets only this many of each verdict.
+    let (quota, mut coverage) = (seeds(12).count() / 6, Coverage::default());
     for seed in seeds(12) {
-        // Of the candidates for each form, take one with the verdict that Spin has seen least.
+        // Of a form's candidates, take one with the verdict that Spin has seen least. The first design takes any.
         let mut design = generate::design(seed, CANDIDATES);
         let report = check(&design);
         let candidates = Vec::from_iter(list(&design["requirements"]).iter().zip(&report.items));
         let chosen = candidates.chunks(CANDIDATES).filter(|form| form[0].1.template != Template::ControlStateReachable);
-        let chosen = chosen.map(|form| {
+        let chosen = chosen.filter_map(|form| {
             let seen = form.iter().map(|&(written, item)| {
                 (item.vacuous, *coverage.count(written, item.status == Verdict::Passed), written, item.status)
             });
-            let (is_vacuous, _, written, status) =
+            let (is_vacuous, seen, written, status) =
                 seen.min_by_key(|&(is_vacuous, seen, ..)| (is_vacuous, seen)).unwrap();
             *coverage.count(written, status == Verdict::Passed) += usize::from(!is_vacuous);
-            written.clone()
+            (seed == 0 || !is_vacuous && seen < quota).then(|| written.clone())
         });
         design["requirements"] = chosen.collect();
         assert_spin_agrees(&design);
