@@ -62,7 +62,9 @@ pub(super) fn read(output: &Output, goal: &Goal) -> Reading {
         None => goal.is_standard && made(search, "invalid end states").is_some(),
     };
     let doubt = DOUBTS.iter().find(|(sign, _)| text.contains(sign)).map(|(_, doubt)| doubt.to_string());
-    Reading::Inconclusive(match error.map(|(error, _)| format!("pan gave up: {}", error.trim())).or(doubt) {
+    let cause =
+        text.lines().find_map(|line| line.strip_prefix("pan: error")).map(|rest| rest.trim_matches([',', ':', ' ']));
+    Reading::Inconclusive(match error.map(|(error, _)| format!("pan gave up: {}", cause.unwrap_or(error))).or(doubt) {
         Some(doubt) => doubt,
         None if output.code != 0 || searches.is_empty() || !searches.iter().all(is_clean) => {
             let complaint = text.lines().find(|line| line.to_ascii_lowercase().contains("error:"));

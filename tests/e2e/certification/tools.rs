@@ -90,7 +90,7 @@ fn z3_proves_only_by_a_clean_unsat() {
             ("", &goal("(push)(assert false)(check-sat)(pop)(assert (> x 1)(check-sat)"), 3, "(error"),
             ("", &goal(""), 3, "no verdict"),
             ("options: [rlimit=1000]", CUBES, 3, "z3 answered unknown"),
-            ("options: ['-T:1']", CUBES, 3, "z3 answered timeout"),
+            ("options: ['-T:1'], timeout: 1m", CUBES, 3, "z3 answered timeout"),
             ("timeout: 0.5s", CUBES, 3, "it timed out"),
         ],
     );
