@@ -3,8 +3,8 @@
 import json
 import sys
 
-import pm4py  # type: ignore[import-untyped]
-from pm4py.algo.filtering.pandas.ltl import ltl_checker  # type: ignore[import-untyped]
+import pm4py  # type: ignore[import-not-found]
+from pm4py.algo.filtering.pandas.ltl import ltl_checker  # type: ignore[import-not-found]
 
 
 def violating_cases(path: str) -> dict[str, int]:

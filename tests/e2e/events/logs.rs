@@ -124,7 +124,7 @@ fn a_large_log_is_read_in_pieces_to_the_same_effect() {
         assert_eq!(stored("log.xes", large(between, trace), "").unwrap().len(), 5);
         stored("log.xes", large(between, &trace.replace("time:", "")), "")
             .unwrap_err()
-            .says("log.xes:12: this event has no");
+            .says("log.xes:11: this event has no");
     }
     stored("log.xes", large("", trace).trim_end_matches("</log>"), "").unwrap_err().says("cut short");
 }
