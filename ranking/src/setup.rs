@@ -54,6 +54,19 @@ pub struct Setup {
     pub is_composite: bool,
     /// The composites that the algebra has ruled out.
     pub left_out: Vec<LeftOut>,
+    /// A stored run counts only while its service and its test have the versions that they had.
+    #[serde(default)]
+    pub versions: Versions,
+}
+
+/// Texts that change when a service or a test does, for those of which that can be seen.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Versions {
+    /// By service.
+    pub services: BTreeMap<Name, String>,
+    /// By test.
+    pub tests: BTreeMap<Name, String>,
 }
 
 pub(crate) fn check_size(services: usize, tests: usize) -> Result<(), String> {
@@ -87,6 +100,7 @@ impl Setup {
             expected: BTreeMap::new(),
             is_composite: false,
             left_out: Vec::new(),
+            versions: Versions::default(),
         }
     }
 

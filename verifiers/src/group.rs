@@ -1,18 +1,16 @@
 //! Runs services on tests, as a ranking's search asks for them.
 
+mod inputs;
+
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::num::NonZeroUsize;
-use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use corollary_ranking::{Pair, Reply, Search, Setup};
-use sha2::{Digest, Sha256};
 
 use crate::process::{self, End};
 
@@ -22,7 +20,9 @@ const TAIL_BYTES: u64 = 2000;
 const GLANCE: Duration = Duration::from_millis(50);
 /// After so many errors and no output, it is more likely the command that is broken than the services.
 const HOPELESS: usize = 200;
-const SCRIPTS: [&str; 12] = ["sh", "bash", "py", "js", "mjs", "ts", "rb", "pl", "php", "awk", "jq", "jar"];
+const SERVICE: &str = "COROLLARY_SERVICE";
+const TEST: &str = "COROLLARY_TEST";
+const TOKEN: &str = "COROLLARY_TOKEN";
 
 /// A line for the shell that prints one service's output for one test. Names reach it only through its environment.
 #[derive(Clone, Debug)]
@@ -68,24 +68,6 @@ impl Group {
     /// One run at a time, without limits.
     pub fn new(command: String) -> Group {
         Group { command, timeout: None, jobs: NonZeroUsize::MIN, budget: usize::MAX, variables: Vec::new() }
-    }
-
-    /// What must be the same for a stored run to count: the command, the time-out, the working folder, and the content
-    /// of `files` and of the programs whose paths are in the command, as in `./run` or `python3 -u run.py`.
-    pub fn origin(&self, files: &[PathBuf]) -> io::Result<Vec<Vec<u8>>> {
-        let words = self.command.split(|c: char| c.is_whitespace() || ";&|()<>`='\"".contains(c));
-        let quoted = ['"', '\''].into_iter().flat_map(|quote| self.command.split(quote));
-        let scripts = words.chain(quoted).map(Path::new).filter(|path| is_program(path));
-        let (timeout, folder) = (self.timeout.map_or(0, |limit| limit.as_nanos()), std::env::current_dir()?);
-        let mut parts =
-            vec![self.command.clone().into(), timeout.to_string().into(), folder.into_os_string().into_vec()];
-        for path in scripts.chain(files.iter().map(PathBuf::as_path)) {
-            let named =
-                |error: io::Error| io::Error::new(error.kind(), format!("cannot read {}: {error}", path.display()));
-            parts.push(path.as_os_str().as_encoded_bytes().into());
-            parts.push(Sha256::digest(std::fs::read(path).map_err(named)?).to_vec());
-        }
-        Ok(parts)
     }
 
     /// Makes the search's runs. One that `cancel` cuts short is not a run, and the search does not get it.
@@ -143,10 +125,10 @@ impl Group {
         let mut command = Command::new("/bin/sh");
         command.arg("-c").arg(&self.command).stdin(Stdio::null());
         command.stdout(streams[0].try_clone()?).stderr(streams[1].try_clone()?);
-        command.env("COROLLARY_SERVICE", &*setup.services()[pair.service]);
-        command.env("COROLLARY_TEST", &*setup.tests()[pair.test]);
+        command.env(SERVICE, &*setup.services()[pair.service]);
+        command.env(TEST, &*setup.tests()[pair.test]);
         // The services are other people's, and have no business in the base.
-        command.env_remove("COROLLARY_TOKEN").envs(self.variables.get(pair.service).into_iter().flatten().cloned());
+        command.env_remove(TOKEN).envs(self.variables.get(pair.service).into_iter().flatten().cloned());
 
         let is_flooded = || streams.iter().any(|file| file.metadata().is_ok_and(|about| about.len() > OUTPUT_BYTES));
         let (cut, (alive, life)) = (&AtomicBool::new(false), mpsc::channel::<()>());
@@ -170,12 +152,6 @@ impl Group {
         };
         Ok(Some((reply, String::from_utf8_lossy(&last(&streams[1], TAIL_BYTES)?).into())))
     }
-}
-
-/// Other files may be logs, or lists that grow with each service.
-fn is_program(path: &Path) -> bool {
-    let is_script = path.extension().is_some_and(|extension| SCRIPTS.iter().any(|script| extension == *script));
-    path.metadata().is_ok_and(|about| about.is_file() && (is_script || about.permissions().mode() & 0o111 != 0))
 }
 
 fn last(mut file: &File, bytes: u64) -> io::Result<Vec<u8>> {

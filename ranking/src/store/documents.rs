@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::numbering::Numbering;
 use crate::reply::Reply;
-use crate::setup::Setup;
+use crate::setup::{Setup, Versions};
 
 pub(crate) const KIND: &str = "ranking";
 pub(super) const FORMAT: u32 = 1;
@@ -36,16 +36,35 @@ pub(super) struct Batch {
     pub replies: Vec<Reply>,
     /// Places in those three lists, in the order of the runs.
     pub runs: Vec<[u32; 3]>,
+    #[serde(default)]
+    pub versions: Versions,
 }
 
 pub(super) type Run<'a> = (&'a Name, &'a Name, &'a Reply);
 
 impl Batch {
-    pub fn of<'a>(runs: impl IntoIterator<Item = Run<'a>>) -> Batch {
+    pub fn of<'a>(runs: impl IntoIterator<Item = Run<'a>>, all: &Versions) -> Batch {
         let (mut services, mut tests, mut replies) = (Numbering::new(), Numbering::new(), Numbering::new());
         let place = |(service, test, reply): Run| [services.of(service), tests.of(test), replies.of(reply)];
         let runs = runs.into_iter().map(place).collect();
-        Batch { services: services.values, tests: tests.values, replies: replies.values, runs }
+        let own = |names: &[Name], all: &BTreeMap<Name, String>| {
+            names.iter().filter_map(|name| Some((name.clone(), all.get(name)?.clone()))).collect()
+        };
+        let versions =
+            Versions { services: own(&services.values, &all.services), tests: own(&tests.values, &all.tests) };
+        Batch { services: services.values, tests: tests.values, replies: replies.values, runs, versions }
+    }
+
+    /// Drops the runs of the setup's services and tests that have changed since, and counts them.
+    pub fn drop_outdated(&mut self, setup: &Setup) -> usize {
+        let changed = |own: &[Name], all: &[Name], then: &BTreeMap<Name, String>, now: &BTreeMap<Name, String>| {
+            Vec::from_iter(own.iter().map(|name| then.get(name) != now.get(name) && all.binary_search(name).is_ok()))
+        };
+        let services = changed(&self.services, &setup.services, &self.versions.services, &setup.versions.services);
+        let tests = changed(&self.tests, &setup.tests, &self.versions.tests, &setup.versions.tests);
+        let before = self.runs.len();
+        self.runs.retain(|&[service, test, _]| !services[service as usize] && !tests[test as usize]);
+        before - self.runs.len()
     }
 
     pub fn is_whole(&self) -> bool {

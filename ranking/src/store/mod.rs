@@ -14,7 +14,7 @@ use crate::ranking::Ranking;
 use crate::reply::digest;
 use crate::runs::Pair;
 use crate::search::Search;
-use crate::setup::Setup;
+use crate::setup::{Setup, Versions};
 
 /// For how many earlier commands the runs are kept.
 const ASIDE: usize = 3;
@@ -49,6 +49,8 @@ pub struct Resumed {
     pub records: Vec<Record>,
     /// Whether the ranking of this name was last made of another origin, whose runs do not count.
     pub is_displacing: bool,
+    /// How many stored runs do not count, because their service or test has another version.
+    pub outdated: usize,
 }
 
 /// Turns new runs into records.
@@ -63,16 +65,16 @@ impl Journal {
     pub fn records(&mut self, search: &mut Search) -> Vec<Record> {
         let Ranking { setup, runs, unsaved, .. } = search.ranking_mut();
         let new = unsaved.drain(..);
-        self.batch(new.map(|(pair, id)| (&setup.services[pair.service], &setup.tests[pair.test], runs.reply(id))))
+        let new = new.map(|(pair, id)| (&setup.services[pair.service], &setup.tests[pair.test], runs.reply(id)));
+        self.batch(&Batch::of(new, &setup.versions))
     }
 
-    fn batch<'a>(&mut self, runs: impl IntoIterator<Item = Run<'a>>) -> Vec<Record> {
-        let batch = Batch::of(runs);
+    fn batch(&mut self, batch: &Batch) -> Vec<Record> {
         if batch.runs.is_empty() {
             return Vec::new();
         }
         // With its digest in the name, a batch cannot replace that of another process.
-        let text = json(&batch);
+        let text = json(batch);
         self.batches += 1;
         records(&format!("{}{:09}-{:.16}", self.prefix, self.batches, digest([text.as_bytes()])), &self.source, &text)
     }
@@ -158,7 +160,10 @@ impl Stored {
     /// As it was left.
     pub fn ranking(&self) -> Result<Ranking, Error> {
         let head = self.head()?.ok_or_else(|| Error::NotFound(format!("there is no ranking `{}`", self.name)))?;
-        filled(head.setup, head.arrivals, &self.batches(&head.origin)?)
+        let mut batches = self.batches(&head.origin)?;
+        // Another process may have stored some since.
+        batches.iter_mut().for_each(|batch| _ = batch.drop_outdated(&head.setup));
+        filled(head.setup, head.arrivals, &batches)
     }
 
     /// Retracts it and all its runs.
@@ -176,7 +181,8 @@ impl Stored {
         let (digest, old) = (origin.digest(setup.tolerance), if reuse.fresh { None } else { self.head()? });
         let mut batches = if reuse.fresh { Vec::new() } else { self.batches(&digest)? };
         let mut goes_on = old.as_ref().is_some_and(|old| old.origin == digest);
-        let mut rewrites = reuse.fresh || reuse.retry_errors || !reuse.rerun.is_empty();
+        let outdated: usize = batches.iter_mut().map(|batch| batch.drop_outdated(&setup)).sum();
+        let mut rewrites = outdated > 0 || reuse.fresh || reuse.retry_errors || !reuse.rerun.is_empty();
         if let (Some(old), Origin::Table(table)) = (&old, origin)
             && !goes_on
             && old.is_table
@@ -205,8 +211,13 @@ impl Stored {
         if rewrites {
             let stays =
                 |(service, _, reply): &Run| !(reuse.retry_errors && reply.is_error() || reuse.rerun.contains(*service));
-            batches = vec![Batch::of(batches.iter().flat_map(Batch::runs).filter(stays))];
-            changes.extend(journal.batch(batches[0].runs()));
+            // Runs of different versions cannot share a batch.
+            let is_plain = batches.iter().all(|batch| batch.versions == Versions::default());
+            let together = batches.chunks(if is_plain { batches.len().max(1) } else { 1 });
+            batches = together
+                .map(|some| Batch::of(some.iter().flat_map(Batch::runs).filter(stays), &some[0].versions))
+                .collect_vec();
+            changes.extend(batches.iter().flat_map(|batch| journal.batch(batch)));
         }
 
         let arrivals = arrivals(&setup, old.as_ref().filter(|old| goes_on && old.setup.seed == setup.seed));
@@ -215,7 +226,7 @@ impl Stored {
         let head = Head { format: FORMAT, origin: digest, aside, is_table, setup, arrivals, recorded };
         changes.extend(records(&format!("{}/setup", self.name), &self.source, &json(&head)));
         let ranking = filled(head.setup, head.arrivals, &batches)?;
-        Ok(Resumed { ranking, journal, records: changes, is_displacing: old.is_some() && !goes_on })
+        Ok(Resumed { ranking, journal, records: changes, is_displacing: old.is_some() && !goes_on, outdated })
     }
 }
 

@@ -4,6 +4,7 @@ mod commands;
 mod composites;
 mod experiments;
 mod random;
+mod stale;
 mod stored;
 mod votes;
 

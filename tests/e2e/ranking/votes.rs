@@ -64,6 +64,31 @@ fn an_oracle_that_later_runs_outnumber_gives_no_verdict() {
 }
 
 #[test]
+fn a_vote_gives_no_verdict_before_the_others_are_heard() {
+    let sandbox = with_table("a,b,c,d,e 1");
+    json(&sandbox, &format!("{RANK} --top 1"));
+    sandbox.write("outputs.csv", table("a,b,c,d,e 1\nu,v,w,x,y,z 2"));
+    let answer = sandbox.run(&format!("{RANK} --top 1 --all --budget 1 --format json")).exits(3).json();
+    assert_eq!(listed(&answer, "verdict"), ["unknown"; 11].join(" "));
+}
+
+#[test]
+fn a_service_does_not_pass_on_its_own_vote() {
+    for (lines, verdicts) in [("a 1", "unknown"), ("a,b 1", "unknown unknown"), ("a,b,c 1", "passed passed passed")] {
+        assert_eq!(listed(&json(&with_table(lines), &format!("{RANK} --top 1 --margin 1")), "verdict"), verdicts);
+    }
+}
+
+#[test]
+fn bare_rows_come_with_the_cost_or_the_reason_for_none() {
+    for format in ["csv", "jsonl"] {
+        let rank = format!("{RANK} --top 1 --format {format}");
+        with_table("a,b,c 1").run(&rank).exits(0).says("3 of 3 runs, 0.0% saved");
+        with_table("a,b,c ERROR").run(&rank).exits(3).says("no test has an oracle");
+    }
+}
+
+#[test]
 fn when_all_services_fail_it_says_so() {
     let sandbox = with_table("a,b,c,d,e,f ERROR ERROR");
     let run = sandbox.run(&format!("{RANK} --top 2")).exits(3);

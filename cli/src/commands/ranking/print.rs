@@ -115,7 +115,12 @@ pub fn services(
     });
     let header = ["service", "failures", "place", "standing", "errors", "runs", "reliability", "deviation", "verdict"];
     let columns = (0..7).chain(items.iter().any(|row| row.deviation.is_some()).then_some(7)).collect_vec();
-    format.print_list(answer, items, Table::new(&header, rows), &columns, &(closing(summary) + more))
+    let closing = closing(summary) + more;
+    // Bare rows show neither the cost, nor why there are none.
+    if matches!(format, Format::Csv | Format::Jsonl) {
+        output::notice(&closing);
+    }
+    format.print_list(answer, items, Table::new(&header, rows), &columns, &closing)
 }
 
 pub fn tests(format: Format, answer: &impl Serialize, items: &[RankedTest], summary: &RankingSummary) -> Result<()> {

@@ -87,7 +87,6 @@ pub struct Rank {
 struct Opened {
     resumed: Resumed,
     table: Option<Recorded>,
-    variables: Vec<Vec<(String, String)>>,
     source: Name,
     voter: Option<Name>,
     revision: u64,
@@ -115,8 +114,7 @@ impl Rank {
         group.jobs = NonZeroUsize::new(self.jobs.into()).unwrap_or(NonZeroUsize::MIN);
 
         let mut visits = Visits::new(globals)?;
-        let Opened { resumed, table, variables, source, voter, revision } = self.open(globals, &mut visits, &group)?;
-        group.variables = variables;
+        let Opened { resumed, table, source, voter, revision } = self.open(globals, &mut visits, &mut group)?;
         let (stored, mut search) = (resumed.ranking.runs(), Search::new(resumed.ranking));
         let mut desk = Desk::new(visits, resumed.journal, revision);
         let stop = match &table {
@@ -145,7 +143,7 @@ impl Rank {
         Ok(if summary.state == RankingState::Complete { Exit::Done } else { Exit::Unknown })
     }
 
-    fn open(&self, globals: &Globals, visits: &mut Visits, group: &Group) -> Result<Opened> {
+    fn open(&self, globals: &Globals, visits: &mut Visits, group: &mut Group) -> Result<Opened> {
         let progress = Progress::spinner("opening the base");
         let mut command = group.origin(&self.dependencies()?)?;
         command.extend(self.slots.origin()?);
@@ -179,7 +177,8 @@ impl Rank {
         let (mut setup, table) = self.subjects.read(names, &progress)?;
         let (variables, left_out) =
             composites.map(|all| (all.kept.into_values().collect(), all.left_out)).unwrap_or_default();
-        setup.left_out = left_out;
+        (group.variables, setup.left_out) = (variables, left_out);
+        setup.versions = group.versions(&setup);
         if let (Some(table), Some(path)) = (&table, self.subjects.table_path()) {
             table.replies(&setup).map(drop).map_err(|cause| anyhow!("{}: {cause}", path.display()))?;
         }
@@ -197,10 +196,30 @@ impl Rank {
         if resumed.is_displacing {
             let name = &self.name;
             output::notice(&format!(
-                "the ranking `{name}` was last made with another table, command, script, folder, time-out or tolerance, and those runs do not count"
+                "the ranking `{name}` was last made with another table, command, script, variable, folder, time-out or tolerance, and those runs do not count"
             ));
         }
-        Ok(Opened { resumed, table, variables, source, voter, revision })
+        self.warn_of_age(&resumed, &stored.recorded());
+        Ok(Opened { resumed, table, source, voter, revision })
+    }
+
+    /// `recorded` has the properties on which the ranking gave verdicts before.
+    fn warn_of_age(&self, resumed: &Resumed, recorded: &[Name]) {
+        if resumed.outdated > 0 {
+            let runs = counted(resumed.outdated, "stored run is", "stored runs are");
+            output::notice(&format!("{runs} dropped, as the file of a service or a test has changed"));
+        }
+        if self.record.is_some() && self.with.is_some() && resumed.ranking.runs() > 0 {
+            let runs = counted(resumed.ranking.runs(), "run", "runs");
+            output::notice(&format!(
+                "the verdicts rest on {runs} stored before; if a service has changed since, add `--rerun SERVICE`"
+            ));
+        }
+        for property in recorded.iter().filter(|&property| Some(property) != self.record.as_ref()) {
+            output::warning(&format!(
+                "the results that this ranking recorded on {property} stay as they were, passes too; `--record` renews them"
+            ));
+        }
     }
 
     /// A service that has changed takes the runs of its composites with it.
