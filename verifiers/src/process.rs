@@ -1,5 +1,6 @@
 //! Runs a command in a process group of its own, and leaves nothing of that group behind.
 
+use std::collections::HashSet;
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus};
@@ -7,7 +8,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, test_kill_process_group, waitid};
+use rustix::process::{
+    Pid, Signal, WaitId, WaitIdOptions, getpgrp, kill_process_group, test_kill_process_group, waitid,
+};
 
 /// How long a command that is told to end may take to clean up.
 const GRACE: Duration = Duration::from_secs(2);
@@ -34,16 +37,48 @@ pub(crate) fn run(command: &mut Command, limit: Option<Duration>, cancel: &Atomi
                 Err(_) => {}
             }
         };
-        if cut_short.is_some() && kill_process_group(leader, Signal::TERM).is_ok() {
+        let mut groups = vec![leader];
+        if cut_short.is_some() {
+            add_offshoots(&mut groups);
+            groups.iter().for_each(|&group| _ = kill_process_group(group, Signal::TERM));
             // The shell dies at once. What it started may still be cleaning up, and keeps the group's number taken.
             let told = Instant::now();
-            while told.elapsed() < GRACE && child.try_wait().is_ok() && test_kill_process_group(leader).is_ok() {
+            while told.elapsed() < GRACE && !groups.is_empty() {
                 std::thread::sleep(GLANCE);
+                let _ = child.try_wait();
+                groups.retain(|&group| test_kill_process_group(group).is_ok());
             }
+            add_offshoots(&mut groups);
         }
-        let _ = kill_process_group(leader, Signal::KILL);
+        groups.iter().for_each(|&group| _ = kill_process_group(group, Signal::KILL));
         cut_short
     });
     let status = child.wait()?;
     Ok(cut_short.unwrap_or(End::Exited(status)))
+}
+
+/// Adds the groups that the members of these have started, as `timeout` does. Without `/proc` it finds none.
+fn add_offshoots(groups: &mut Vec<Pid>) {
+    let read = |entry: std::fs::DirEntry| {
+        let number = |text: &str| text.parse().ok().filter(|&number| number > 0).and_then(Pid::from_raw);
+        let process = number(entry.file_name().to_str()?)?;
+        let stat = std::fs::read(entry.path().join("stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        // After its name come its state, its parent and its group.
+        let mut fields = stat.rsplit_once(") ")?.1.split(' ').skip(1).map(number);
+        Some((process, fields.next()??, fields.next()??))
+    };
+    if groups.is_empty() {
+        return;
+    }
+    let all = Vec::from_iter(std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read));
+    loop {
+        let members = all.iter().filter(|(_, _, group)| groups.contains(group));
+        let members: HashSet<Pid> = members.map(|&(process, ..)| process).collect();
+        let mut of_children = all.iter().filter(|(_, parent, _)| members.contains(parent)).map(|&(.., group)| group);
+        match of_children.find(|group| !groups.contains(group) && *group != getpgrp()) {
+            Some(group) => groups.push(group),
+            None => return,
+        }
+    }
 }

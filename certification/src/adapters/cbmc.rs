@@ -6,7 +6,15 @@ use super::{Goal, Output, Reading};
 use crate::catalog::entries::TacticEntry;
 
 /// With these, cbmc reports success for what it has not looked at.
-const UNSOUND: [&str; 5] = ["--depth", "--no-assertions", "--no-unwinding-assertions", "--partial-loops", "--cover"];
+const UNSOUND: [&str; 7] = [
+    "--depth",
+    "--property",
+    "--no-assertions",
+    "--no-built-in-assertions",
+    "--no-unwinding-assertions",
+    "--partial-loops",
+    "--cover",
+];
 
 struct Check<'a> {
     id: &'a str,

@@ -18,7 +18,9 @@ done
 
 # Spin writes into the current folder, and hands the file's name to a shell. So it gets a copy.
 case $COROLLARY_FILE in /*) file=$COROLLARY_FILE ;; *) file=$PWD/$COROLLARY_FILE ;; esac
-{ cat <"$file" && echo && cat <"${COROLLARY_SPEC:-/dev/null}"; } >"$COROLLARY_SCRATCH/model.pml" || exit 2
+# The preprocessor skips a byte order mark only at the very start.
+{ cat <"$file" && echo && LC_ALL=C sed "1s/^$(printf '\357\273\277')//" <"${COROLLARY_SPEC:-/dev/null}"; } \
+  >"$COROLLARY_SCRATCH/model.pml" || exit 2
 cd "$COROLLARY_SCRATCH" && ln -s "${file%/*}/" beside || exit 2
 spin $macros -E-Ibeside -a model.pml && [ -f pan.m ] || exit 2
 

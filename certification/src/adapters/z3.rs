@@ -6,12 +6,14 @@ pub(super) fn read(output: &Output) -> Reading {
     let (mut proofs, mut doubt, mut is_before_goal) = (0, None, false);
     // Once a command is skipped, even `sat` may be the answer to another question.
     let mut skipped: Option<&str> = None;
+    // The last answer before an ad hoc property is about what the file leaves asserted.
+    let mut is_vacuous = false;
     for line in output.text.lines().map(str::trim) {
         match line {
             // `z3.sh` prints these two. The file's own goals are not the ad hoc property's.
             "with an ad hoc property" => is_before_goal = true,
             "the ad hoc property" | "\"the ad hoc property\"" => is_before_goal = false,
-            "sat" | "unsat" | "unknown" if is_before_goal => {}
+            "sat" | "unsat" | "unknown" if is_before_goal => is_vacuous = line == "unsat",
             "sat" if skipped.is_none() => return Reading::Refuted("sat: the negated goal has a model".into()),
             "unsat" => proofs += 1,
             "unknown" | "timeout" => doubt = doubt.or(Some(line)),
@@ -24,6 +26,9 @@ pub(super) fn read(output: &Output) -> Reading {
     match skipped.or(doubt) {
         Some(line) => Reading::Inconclusive(format!("z3 answered {line}")),
         None if !matches!(output.code, 0 | 1) => Reading::Inconclusive(output.ending()),
+        None if is_vacuous => Reading::Inconclusive(
+            "what the file leaves asserted is contradictory; put its own goals between `(push)` and `(pop)`".into(),
+        ),
         None if proofs == 0 => Reading::Inconclusive("z3 gave no verdict; a goal ends with `(check-sat)`".into()),
         None => Reading::Proved,
     }

@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use corollary_engine::Value;
-use corollary_rules::{Name, quoted};
+use corollary_rules::{Name, Period, quoted};
 use itertools::Itertools;
-use jiff::{Span, SpanRelativeTo};
 use serde_json::Value as Json;
 
 use crate::theory::{self, CONTRACTS, Facts};
@@ -47,11 +46,10 @@ pub(crate) enum Bare {
     Ceiling,
 }
 
-/// A day is 24 hours, and a bare number is seconds.
+/// A bare number is seconds.
 pub(crate) fn duration(text: &str) -> Result<Duration, String> {
-    let span: Option<Span> = text.parse().or_else(|_| format!("{text}s").parse()).ok();
-    let signed = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok());
-    let duration = signed.and_then(|signed| Duration::try_from(signed).ok()).filter(|each| !each.is_zero());
+    let with_unit = |text: &str| text.parse().ok().and_then(Period::duration);
+    let duration = with_unit(text).or_else(|| with_unit(&format!("{text}s"))).filter(|each| !each.is_zero());
     duration.ok_or_else(|| format!("{} is not a length of time, like `90s`, `10m` or `1h 30m`", quoted(text)))
 }
 

@@ -48,6 +48,14 @@ impl Ledger {
         all.filter(move |row| row.standing == Standing::Valid && row.source == *source)
     }
 
+    /// Those from an earlier time when the files were the same. `certificate check` still accepts them.
+    fn superseded<'a>(&'a self, on: &'a Assessment, source: &'a Name) -> impl Iterator<Item = &'a CertificateRow> {
+        let all = self.certificates.get(&on.component).into_iter().flatten();
+        all.filter(move |row| {
+            row.standing == Standing::Superseded && row.source == *source && row.certificate.files == on.files
+        })
+    }
+
     fn end(&self, Certificate { component, id, .. }: &Certificate, standing: Standing, reason: &str) -> Record {
         let revocation = Revocation { standing, reason: reason.into(), time: Some(Timestamp::now()) };
         document(REVOCATION, &format!("{component} {id}"), &self.source(), &json(&revocation))
@@ -56,9 +64,10 @@ impl Ledger {
     fn withdrawal(&self, component: &Name, source: &Name, standing: Standing, reason: &str) -> Vec<Record> {
         let dossier = self.dossiers.get(&(component.clone(), source.clone()));
         let retractions = dossier.into_iter().flat_map(|dossier| retractions(dossier, source)).map(Record::Retraction);
-        retractions
-            .chain(self.valid(component, source).map(|row| self.end(&row.certificate, standing, reason)))
-            .collect()
+        let discredited = dossier.filter(|_| standing > Standing::Superseded).into_iter();
+        let older = discredited.flat_map(|dossier| self.superseded(&dossier.assessment, source));
+        let ended = self.valid(component, source).chain(older);
+        retractions.chain(ended.map(|row| self.end(&row.certificate, standing, reason))).collect()
     }
 
     /// Takes back its source's verdicts on a component, and ends the certificates that rest on them.
@@ -133,7 +142,13 @@ impl Ledger {
         let (standing, ended): (Vec<_>, Vec<_>) = self
             .valid(component, &source)
             .partition(|row| draft.as_ref().is_some_and(|new| new.says_the_same(&row.certificate)));
-        records.extend(ended.iter().map(|row| self.end(&row.certificate, Standing::Withdrawn, "a later run differs")));
+        let is_refuted = |status: &Decision| matches!(status, Decision::Failed | Decision::Conflict);
+        let refuted = self.superseded(assessment, &source).filter(|row| {
+            let mut claims = row.certificate.properties.iter().filter_map(|name| assessment.properties.get(name));
+            is_refuted(&assessment.decision) || claims.any(is_refuted)
+        });
+        let ended = ended.into_iter().chain(refuted);
+        records.extend(ended.map(|row| self.end(&row.certificate, Standing::Withdrawn, "a later run differs")));
         let Some((draft, key)) = draft.zip(key) else { return (records, None) };
         let signed = standing.into_iter().find(|row| row.envelope.verify(&[key.public()]).is_ok()).cloned();
         let row = signed.unwrap_or_else(|| {

@@ -22,12 +22,22 @@ pub(super) struct Assertion {
     pub is_mandatory: bool,
 }
 
-/// What follows a tag that starts a comment, or comes after another tag there.
-fn tagged<'a>(line: &'a str, tag: &str) -> Option<&'a str> {
+/// Whether a block comment is open after a line. The `/*` of a pattern such as `src/*` opens none.
+fn leaves_comment_open(line: &str, was_open: bool) -> bool {
+    let opens = |at: &usize| line[..*at].chars().next_back().is_none_or(|c| c.is_whitespace() || ";,{})".contains(c));
+    match (line.rmatch_indices("/*").map(|(at, _)| at).find(opens), line.rfind("*/")) {
+        (None, None) => was_open,
+        (start, end) => start > end,
+    }
+}
+
+/// What follows a tag in a comment. `in_comment` says whether the line starts in one.
+fn tagged<'a>(line: &'a str, tag: &str, in_comment: bool) -> Option<&'a str> {
     let (before, after) = line.split_once(tag)?;
     let before = before.trim_end();
-    let is_tag =
-        COMMENTS.iter().any(|mark| before.trim_end_matches(['!', '@']).ends_with(mark) || before.starts_with(mark));
+    let is_tag = leaves_comment_open(before, in_comment)
+        || before.contains("// ")
+        || COMMENTS.iter().any(|mark| before.trim_end_matches(['!', '@']).ends_with(mark) || before.starts_with(mark));
     (is_tag && !after.starts_with(char::is_alphanumeric)).then_some(after)
 }
 
@@ -52,7 +62,7 @@ fn last_string(call: &str) -> Option<&str> {
 }
 
 /// `rest` is the text from the start of the line on.
-fn assertion<'a>(line: &'a str, rest: &'a str) -> Option<(&'a str, Notation)> {
+fn assertion<'a>(line: &'a str, rest: &'a str, in_comment: bool) -> Option<(&'a str, Notation)> {
     let name = |text: &'a str| {
         let text = text.trim_start_matches([' ', '\t', '(', '"']);
         text.split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c)).next()
@@ -63,7 +73,7 @@ fn assertion<'a>(line: &'a str, rest: &'a str) -> Option<(&'a str, Notation)> {
         None if code.contains("__CPROVER_assert") && !code.starts_with("//") => {
             Some((last_string(rest.split_once("__CPROVER_assert")?.1)?, Notation::Call))
         }
-        None => Some((name(tagged(line, "@Property")?)?, Notation::Tag)),
+        None => Some((name(tagged(line, "@Property", in_comment)?)?, Notation::Tag)),
     }
 }
 
@@ -71,20 +81,20 @@ fn assertion<'a>(line: &'a str, rest: &'a str) -> Option<(&'a str, Notation)> {
 pub(super) fn assertions(text: &str) -> Result<Vec<Assertion>, (usize, &'static str)> {
     const STRAY: &str = "`@Mandatory` goes just before `ltl NAME`, `__CPROVER_assert(…, \"NAME\")` or `@Property NAME`";
     let (mut found, mut marked, mut rest, mut number) = (Vec::new(), None, text, 0);
+    let mut in_comment = false;
     while !rest.is_empty() {
         let (line, after) = rest.split_once(['\n', '\r']).unwrap_or((rest, ""));
         let after = if rest[line.len()..].starts_with("\r\n") { &after[1..] } else { after };
         let line = line.trim();
         number += 1;
-        marked = marked.or(tagged(line, "@Mandatory").map(|_| number));
-        match assertion(line, rest).and_then(|(name, notation)| Some((name.parse().ok()?, notation))) {
+        let is_comment = in_comment || line.is_empty() || COMMENTS.iter().any(|mark| line.starts_with(mark));
+        marked = marked.or(tagged(line, "@Mandatory", in_comment).map(|_| number));
+        match assertion(line, rest, in_comment).and_then(|(name, notation)| Some((name.parse().ok()?, notation))) {
             Some((name, notation)) => found.push(Assertion { name, notation, is_mandatory: marked.take().is_some() }),
-            None if marked.is_some() && !line.is_empty() && !COMMENTS.iter().any(|mark| line.starts_with(mark)) => {
-                break;
-            }
+            None if marked.is_some() && !is_comment => break,
             None => {}
         }
-        rest = after;
+        (rest, in_comment) = (after, leaves_comment_open(line, in_comment));
     }
     marked.map_or(Ok(found), |line| Err((line, STRAY)))
 }

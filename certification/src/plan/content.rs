@@ -1,6 +1,7 @@
 //! The content that verdicts are about: files, what they include, and the scripts of tactics.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::io::Read;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -13,7 +14,7 @@ use super::paths;
 use crate::catalog::Tactic;
 
 /// What a script is taken to run, of the files that it names.
-const SCRIPTS: [&str; 8] = [".sh", ".bash", ".py", ".pl", ".rb", ".js", ".awk", ".sed"];
+const SCRIPTS: [&str; 9] = ["Makefile", ".sh", ".bash", ".py", ".pl", ".rb", ".js", ".awk", ".sed"];
 /// What follows these is written to, and so is no input.
 const WRITERS: [&str; 5] = [">", "-o", "--output", "tee", "touch"];
 
@@ -47,8 +48,8 @@ pub(super) struct File {
     digest: String,
     pub assertions: Result<Vec<Assertion>, String>,
     includes: Vec<String>,
-    /// The scripts that it names, if it is one.
-    scripts: Vec<String>,
+    /// What may be paths in it, if it is a script.
+    words: Vec<String>,
 }
 
 /// Reads each file once, however many components share it.
@@ -69,13 +70,12 @@ impl<'a> Files<'a> {
         let bytes = paths::read(self.folder, name)?;
         let decoded = Text::decode(name, &bytes);
         let text = decoded.as_ref().map_or_else(|_| String::from_utf8_lossy(&bytes), |text| text.as_str().into());
-        let is_script = |name: &str| SCRIPTS.iter().any(|end| name.ends_with(end));
-        let words = if is_script(name) || text.starts_with("#!") { words(&text) } else { Vec::new() };
+        let words = if is_named_as_script(name) || text.starts_with("#!") { words(&text) } else { Vec::new() };
         let file = Rc::new(File {
             digest: sha256(&bytes),
             assertions: annotations::assertions(&text).map_err(|(line, cause)| format!("{name}:{line}: {cause}")),
             includes: text.lines().filter_map(included).map(String::from).collect(),
-            scripts: words.into_iter().filter(|word| is_script(word)).collect(),
+            words,
         });
         Ok(self.read.entry(name.into()).insert_entry(file).get().clone())
     }
@@ -110,7 +110,9 @@ impl<'a> Files<'a> {
         self.closure(files, |name, file| {
             let places = file.includes.iter().flat_map(|path| {
                 let searched = folders.iter().map(move |folder| paths::tidy(&format!("{folder}/{path}")));
-                [paths::beside(name, path)].into_iter().chain(searched)
+                // z3 looks in the folder that it runs in.
+                let for_z3 = name.ends_with(".smt2").then(|| paths::tidy(path));
+                [paths::beside(name, path)].into_iter().chain(searched).chain(for_z3)
             });
             places.collect()
         })
@@ -124,15 +126,30 @@ impl<'a> Files<'a> {
         let mut text = commands.map(|command| &**command).chain(entry.options.iter().map(|option| &**option));
         let named = words(&text.join("\n")).into_iter().filter(|word| self.folder.join(word).is_file());
         let files = paths::expand(self.folder, &entry.inputs)?.into_iter().chain(named).collect();
+        let folder = self.folder;
         self.closure(files, |name, file| {
             let own_name = |path: &str| paths::beside(name, path.rsplit('/').next().unwrap_or(path));
-            file.scripts.iter().flat_map(|path| [path.clone(), paths::beside(name, path), own_name(path)]).collect()
+            let places = file.words.iter().flat_map(|path| [path.clone(), paths::beside(name, path), own_name(path)]);
+            places.unique().filter(|path| is_named_as_script(path) || names_its_interpreter(folder, path)).collect()
         })
     }
 }
 
+fn is_named_as_script(path: &str) -> bool {
+    SCRIPTS.iter().any(|end| path.ends_with(end))
+}
+
+/// Those at absolute paths are the system's, and differ between machines.
+fn names_its_interpreter(folder: &Path, path: &str) -> bool {
+    let (whole, mut start) = (folder.join(path), [0; 2]);
+    !path.starts_with('/')
+        && whole.is_file()
+        && std::fs::File::open(whole).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == *b"#!"
+}
+
 fn included(line: &str) -> Option<&str> {
-    let rest = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include")?.trim_start();
+    let rest = line.trim_start().strip_prefix(['#', '('])?.trim_start().strip_prefix("include")?.trim_start();
     rest.strip_prefix(['"', '<'])?.split(['"', '>']).next()
 }
 
@@ -141,9 +158,20 @@ fn words(command: &str) -> Vec<String> {
     let spaced = command.replace('>', " > ").replace("${PWD}", ".").replace("$PWD", ".");
     let is_break = |c: char| c.is_whitespace() || ";&|()<=\"'`,".contains(c);
     let plain = Vec::from_iter(spaced.split(is_break).filter(|word| !matches!(*word, "" | "-a")));
-    let written = plain.iter().tuple_windows().filter(|(before, _)| WRITERS.contains(before));
-    let written: HashSet<String> = written.map(|(_, word)| paths::tidy(word)).collect();
+    let after = |marks: &[&str]| {
+        let marked = plain.iter().tuple_windows().filter(|(before, _)| marks.contains(before));
+        Vec::from_iter(marked.map(|(_, word)| paths::tidy(word)).unique())
+    };
+    let written = HashSet::<String>::from_iter(after(&WRITERS));
+    let modules = after(&["import", "from", "-m"]).into_iter();
+    let modules = modules.map(|module| module.trim_start_matches('.').replace('.', "/") + ".py");
+    let implied = modules.chain(plain.contains(&"make").then(|| "Makefile".into()));
     let quoted = ['"', '\''].into_iter().flat_map(|mark| spaced.split(mark).skip(1).step_by(2));
-    let all = plain.iter().copied().chain(quoted).map(paths::tidy);
-    all.filter(|word| !word.is_empty() && !written.contains(word) && !word.contains(char::is_control)).collect()
+    let all = plain.iter().copied().chain(quoted).map(paths::tidy).chain(implied).unique();
+    let read = all.filter(|word| !word.is_empty() && !written.contains(word) && !word.contains(char::is_control));
+    let folders = after(&["cd", "pushd", "-C"]);
+    let places = |word: String| {
+        Vec::from_iter(folders.iter().map(|folder| paths::tidy(&format!("{folder}/{word}"))).chain([word.clone()]))
+    };
+    read.flat_map(places).collect()
 }

@@ -50,11 +50,16 @@ impl GateReport<'_> {
             let message = [Some(row.status.to_string()), self.remark(row)].into_iter().flatten().join("; ");
             (row.property.to_string(), self.mark(row), message)
         });
-        let policies = self.gate.objections.iter().map(|each| {
-            let name = each.rules.as_ref().map_or("policy".into(), |rules| format!("policy {rules}"));
+        let objections = self.gate.objections.iter().map(|each| {
+            let name = match &each.rules {
+                Some(rules) => format!("policy {rules}"),
+                // What a tenant is told of a policy is a fixed sentence, without this word.
+                None if each.message.contains("certificate") => "certificate".into(),
+                None => "policy".into(),
+            };
             (name, Some(if each.decision == Decision::Failed { "failure" } else { "error" }), each.message.clone())
         });
-        properties.chain(policies).collect()
+        properties.chain(objections).collect()
     }
 
     pub fn junit(&self) -> io::Result<Vec<u8>> {

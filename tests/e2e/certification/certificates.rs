@@ -5,7 +5,7 @@ use std::process::Command;
 
 use corollary_certification::{Envelope, PrivateKey, PublicKey};
 
-use super::{read, with_dataset};
+use super::{read, shell, with_dataset, with_tactics};
 use crate::support::{Run, Sandbox, project};
 
 const CHECK: &str = "certificate check c --trust k.pub";
@@ -121,7 +121,22 @@ fn the_gate_wants_a_current_certificate_whatever_the_results_say() {
     tiles.write("north.txt", "n1 4 4\n").run("certify sky").exits(0);
     tiles.run("check sky").exits(0);
     tiles.run("check sky --trust k.pub --wait 0.1s --junit r.xml").exits(3).prints("of `north` is superseded");
-    assert!(read(&tiles, "r.xml").contains("errors=\"1\""));
+    let report = read(&tiles, "r.xml");
+    assert!(report.contains("errors=\"1\"") && report.contains("name=\"certificate\""), "{report}");
+}
+
+#[test]
+fn an_older_certificate_of_the_same_files_falls_with_the_newer_verdicts() {
+    for (mood, last, code) in [("0", "certificate revoke part --reason wrong", 0), ("1", "certify part", 1)] {
+        let sandbox = with_tactics(&[shell("t", "exit $(cat mood$EMPTY)")], "");
+        sandbox.write("mood", "0").run("keygen k").exits(0);
+        sandbox.write("a.c", "first").run("certify part --key k --out c").exits(0);
+        sandbox.write("a.c", "second").run("certify part --key k").exits(0);
+        sandbox.write("a.c", "first").run(CHECK).exits(0);
+        sandbox.write("mood", mood).run("certify part --key k").exits(code);
+        sandbox.run(last).exits(code);
+        sandbox.run(CHECK).exits(1).prints("it is withdrawn");
+    }
 }
 
 #[test]

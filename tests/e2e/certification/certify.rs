@@ -139,3 +139,68 @@ fn it_answers_from_files_and_in_every_format() {
     assert_eq!([&answer["decision"], &answer["items"][0]["properties"]["square"]], ["failed", "passed"]);
     assert_eq!(answer["revision"], tiles.revision());
 }
+
+#[test]
+fn scripts_count_however_a_command_reaches_them() {
+    for (command, script) in [
+        ("cd sub && sh t.sh", "sub/t.sh"),
+        ("sh outer.sh", "sub/check"),
+        (": python3 outer.py", "helper.py"),
+        (": python3 -m sub.tool", "sub/tool.py"),
+        (": make -C sub", "sub/Makefile"),
+    ] {
+        let sandbox = with_tactics(&[shell("t", command)], "");
+        std::fs::create_dir(sandbox.path("sub")).unwrap();
+        sandbox.write("outer.sh", "sh sub/check\n").write("outer.py", "from helper import check\n");
+        sandbox.write(script, "#!/bin/sh\n").run("certify part").exits(0);
+        sandbox.run("certify part").exits(0).prints("in 0 runs");
+        sandbox.write(script, "#!/bin/sh\n\n").run("certify part").exits(0).says("withdrawn").prints("in 1 run");
+    }
+}
+
+#[test]
+fn a_component_that_can_no_longer_be_planned_loses_a_pass_and_keeps_a_failure() {
+    for (command, code, after) in [("true", 0, "unknown"), ("false", 1, "failed/observed")] {
+        let sandbox = with_tactics(&[shell("t", command)], "");
+        sandbox.load(r#"{"type":"application","name":"app","combination":["part"]}"#).exits(0);
+        sandbox.run("certify part").exits(code);
+        edit(&sandbox, "catalog.yaml", "[a.c]}", "[a.c], contract: {language: Go}}");
+        sandbox.run("certify part").exits(2).says("no certifier fits");
+        assert_eq!(sandbox.cell("part", "p"), after);
+    }
+}
+
+#[test]
+fn the_verdicts_of_a_catalog_in_another_folder_are_left_alone() {
+    let sandbox = with_tactics(&[shell("t", "false")], "");
+    sandbox.load(r#"{"type":"application","name":"app","combination":["part","other"]}"#).exits(0);
+    sandbox.run("certify part").exits(1);
+    std::fs::create_dir(sandbox.path("sub")).unwrap();
+    let other = read(&sandbox, "catalog.yaml").replace("part, files: [a.c]", "other, files: [b.c]");
+    sandbox.write("sub/catalog.yaml", other.replace("false", "true")).write("sub/b.c", "");
+    sandbox.run("certify app --catalog sub/catalog.yaml").exits(3);
+    assert_eq!(sandbox.cell("part", "p"), "failed/observed");
+}
+
+#[test]
+fn mandatory_counts_anywhere_in_a_comment() {
+    let sandbox = with_tactics(&[shell("t", "[ $COROLLARY_PROPERTY = p ]") + ", annotated: true"], "");
+    for (source, code) in [
+        ("/* This matters.\n   @Mandatory\n   Very much. */\n// @Property q\n", 1),
+        ("/*\n  @Mandatory\n  @Property q\n*/\n", 1),
+        ("__CPROVER_assert(a, \"q\"); /* this is @Mandatory */\n", 1),
+        ("__CPROVER_assert(a, \"q\"); // this is @Mandatory\n", 1),
+        ("/* Closed. */\nglob(\"src/*\");\nputs(\"@Mandatory\");\n// @Property q\n", 0),
+    ] {
+        sandbox.write("a.c", source).run("certify part").exits(code);
+    }
+}
+
+#[test]
+fn a_time_out_ends_the_process_groups_that_a_command_has_started() {
+    for limit in ["1s", "'1'", "'0.5'"] {
+        let sandbox = with_tactics(&[shell("t", "timeout 60 sleep 60; true") + ", timeout: " + limit], "");
+        sandbox.run("certify part").exits(3).says("it timed out");
+        assert_eq!(survivors(&sandbox), [""; 0]);
+    }
+}

@@ -181,3 +181,36 @@ fn montage_is_certified_but_for_its_bug() {
     run_with_path(&montage, "certify mosaic --key k").exits(0).prints("3 of 3 components certified, in 3 runs");
     montage.run("check mosaic --trust k.pub").exits(0);
 }
+
+#[test]
+#[ignore = "needs z3"]
+fn z3_proves_no_ad_hoc_property_from_a_goal_that_is_left_asserted() {
+    let (x, goal) = ("\u{feff}(declare-const x Int)\r\n", "(assert (< (* x x) 0))(check-sat)");
+    let sandbox = with_tool("z3", "ad_hoc: true", "a.smt2", &format!("{x}{goal}"));
+    edit(&sandbox, "catalog.yaml", "smt2']", "smt2'], ad_hoc: [{name: q, spec: q.txt}]");
+    sandbox.write("q.txt", "\u{feff}(assert (not (> x 5)))(check-sat)");
+    run_with_path(&sandbox, "certify part").exits(3).says("between `(push)` and `(pop)`");
+    run_with_path(sandbox.write("a.smt2", format!("{x}(push){goal}(pop)")), "certify part").exits(1);
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn what_an_smt_file_includes_is_part_of_its_content() {
+    let sandbox = with_tool("z3", "", "a.smt2", "(include \"facts.smt2\")\n(check-sat)");
+    run_with_path(sandbox.write("facts.smt2", "(assert false)"), "certify part").exits(0);
+    run_with_path(sandbox.write("facts.smt2", "(assert true)"), "certify part").exits(1);
+}
+
+#[test]
+#[ignore = "needs spin"]
+fn spin_reads_a_spec_with_a_byte_order_mark() {
+    let sandbox = with_tool("spin", "ad_hoc: true", "a.pml", &format!("\u{feff}{COUNTER}"));
+    edit(&sandbox, "catalog.yaml", "pml']", "pml'], ad_hoc: [{name: q, spec: q.txt}]");
+    run_with_path(sandbox.write("q.txt", "\u{feff}ltl q { [] (n < 51) }\r\n"), "certify part").exits(0);
+}
+
+#[test]
+fn cbmc_is_not_told_to_look_at_one_check_only() {
+    let sandbox = with_tool("cbmc", "options: [--property, main.assertion.1]", "a.c", "");
+    sandbox.run("certify part").exits(2).says("with `--property`, cbmc's success proves nothing");
+}

@@ -145,7 +145,15 @@ fn withdrawals(catalog: &Catalog, ledger: &Ledger, names: &[Name], plans: &[Plan
     let plans: BTreeMap<&Name, &Plan> = plans.iter().map(|plan| (plan.component(), plan)).collect();
     let withdrawal = |name: &Name| {
         let earlier = ledger.assessment(name)?;
-        let reason = plans.get(name).map_or_else(|| catalog.change_since(earlier), |plan| plan.difference(earlier))?;
+        let reason = match (plans.get(name), catalog.component(name)) {
+            (Some(plan), _) => plan.difference(earlier),
+            // A slip in the catalog ends a pass, but clears no failure of the same files.
+            (None, Some(_)) => catalog.change_since(earlier).or_else(|| {
+                let is_refuted = matches!(earlier.decision, Decision::Failed | Decision::Conflict);
+                (!is_refuted).then(|| "it can no longer be certified as it was".into())
+            }),
+            (None, None) => catalog.change_since(earlier).filter(|_| catalog.has_files_of(earlier)),
+        }?;
         output::notice(&format!("the verdicts on {name} are withdrawn: {reason}"));
         Some(ledger.withdraw(name, catalog.change_since(earlier).is_some(), &reason))
     };
