@@ -1,10 +1,12 @@
 //! From a file to its processes, and from those to applications.
 
+use std::cell::RefCell;
 use std::path::Path;
 
 use corollary_formats::{InputError, Intent, Located, Text};
 use corollary_rules::{Application, Combination, Name, Record, limits, quoted};
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use crate::element::Notice;
 use crate::graph::Model;
@@ -126,10 +128,12 @@ pub struct Import {
     pub name: Option<Name>,
     /// Whose they are.
     pub tenant: Option<Name>,
+    /// The file and the combination of each application that has been read.
+    known: RefCell<FxHashMap<Name, (String, Combination)>>,
 }
 
 impl Import {
-    /// `None` if the file is not a workflow.
+    /// `None` if the file is not a workflow. A process is refused if an earlier file has another of its name.
     pub fn read(&self, text: &Text, intent: Intent) -> Result<Option<Located>, InputError> {
         if !is_workflow(text) {
             return Ok(None);
@@ -139,7 +143,14 @@ impl Import {
             workflows.model.processes.iter().zip(&workflows.applications).map(|(process, (name, combination))| {
                 let mut application = Application::new(name.clone(), combination.clone());
                 application.tenant = self.tenant.clone();
-                (text.place(process.at.line), Ok(intent.applied(Record::Application(application.into()))))
+                let record = intent.applied(Record::Application(application.into()));
+                let earlier = self.known.borrow_mut().insert(name.clone(), (text.name().into(), combination.clone()));
+                let rival =
+                    earlier.filter(|(_, other)| other != combination && intent == Intent::Load && self.name.is_none());
+                let refusal = |(file, _)| {
+                    format!("{} is the name of the workflow in {file} too; load each with `--name`", quoted(name))
+                };
+                (text.place(process.at.line), rival.map(refusal).map_or(Ok(record), Err))
             });
         let mut located = Located::gather(records)?;
         let remarks = workflows.remarks().into_iter().filter(|_| intent == Intent::Load);

@@ -36,6 +36,9 @@ pub(crate) fn parse<'a>(text: &'a Text) -> Result<Document<'a>, InputError> {
     if trimmed.is_empty() {
         return Err(text.fault(None, "this workflow is empty"));
     }
+    if !trimmed.starts_with('<') {
+        return Err(text.fault(None, "this is not XML, so it is neither BPEL nor BPMN"));
+    }
     let skipped = source.len() - trimmed.len();
     let line_at = |offset| text.lines().at(skipped + offset);
     let document = Document::parse(trimmed).map_err(|error| match error {

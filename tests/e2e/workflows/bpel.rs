@@ -117,6 +117,10 @@ fn what_is_not_modelled_is_named_and_never_passes() {
     let analysis = analyzed(&file);
     assert_eq!(findings(&file), "unknown");
     assert!(analysis.notices[0].starts_with("w.xml:4: the behaviour of `review` is not modelled"), "{analysis:?}");
+    let own = started("<x:review xmlns:x=\"urn:x\"><empty name=\"within\"/></x:review>");
+    assert_eq!(findings(&own), "unknown");
+    assert!(super::combination(&own).ends_with(", within)") && super::combination(&own).contains("review@"));
+    assert_eq!(findings(&started("<x:annotation xmlns:x=\"urn:x\"/>")), "passed");
     assert!(super::read(&file).to_rules(&Default::default()).unwrap_err().contains("is not modelled"));
 }
 

@@ -43,6 +43,11 @@ fn a_bad_file_is_refused_with_its_place_and_nothing_is_stored() {
         sandbox.write("bad.bpmn", file).run("load good.bpmn bad.bpmn").exits(2).says(message);
         sandbox.run("analyze good.bpmn bad.bpmn --record").exits(2).says(message);
     }
+    sandbox
+        .write("good.bpmn2", diagram("start b end", ""))
+        .run("load good.bpmn good.bpmn2")
+        .exits(2)
+        .says("`good` is the name of the workflow in good.bpmn too");
     assert!(!sandbox.path(".corollary").exists());
 }
 

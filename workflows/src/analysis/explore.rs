@@ -7,9 +7,10 @@ use std::sync::{Arc, LazyLock};
 use corollary_engine::Value;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::endings::{Ending, Endings};
 use super::game::{Game, Marking};
 use super::runs::Run;
-use super::summary::{Analyzer, Ending, Endings};
+use super::summary::Analyzer;
 use crate::element::Element;
 use crate::net::{Purpose, Role, Urgency, Wait};
 use crate::rules::{Rules, number};
@@ -18,6 +19,8 @@ static PROGRESS: LazyLock<Rules> = LazyLock::new(|| Rules::new("progress.dl", in
 
 /// A state with more tokens or moves than this counts as several, as it takes their time and memory.
 const TOKENS: usize = 32;
+/// Once two tokens have met, other faults are looked for only in so many states.
+const AFTER_FAILURE: usize = 1000;
 
 struct State {
     marking: Arc<Marking>,
@@ -57,10 +60,15 @@ impl Analyzer<'_> {
         let new = |marking, run| State { marking, run, is_explored: false, is_busy: false, has_way_out: false };
         space.states.push(new(Arc::new(game.start.clone()), Run::EMPTY));
         numbers.insert(space.states[0].marking.clone(), 0);
-        let (mut waiting, mut spent, mut doubled) = (BinaryHeap::from([Reverse((0, 0))]), 0, None);
-        while let Some(Reverse((_, number))) = waiting.pop() {
+        let (mut waiting, mut spent) = (BinaryHeap::from([Reverse((0, 0))]), 0);
+        let mut doubled: Option<(u64, bool, usize, Run)> = None;
+        while let Some(Reverse((length, number))) = waiting.pop() {
             if spent > self.most_states.min(self.states_left) {
                 space.is_whole = false;
+                break;
+            }
+            // The verdict is known, and tokens that multiply have very many states.
+            if spent > AFTER_FAILURE && doubled.is_some_and(|(shortest, ..)| shortest <= length) {
                 break;
             }
             if std::mem::replace(&mut space.states[number].is_explored, true) {

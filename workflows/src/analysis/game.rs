@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::endings::Ending;
 use super::runs::Run;
-use super::summary::{Analyzer, Ending};
+use super::summary::Analyzer;
 use crate::element::Element;
 use crate::graph::Block;
 use crate::net::{Atom, Move, Net, Place, Purpose, Requirement, Role, Urgency, Wait};
@@ -108,6 +109,10 @@ impl<'a> Game<'a> {
                 Ending::Jump(catch) => self.jump(from, *catch, run),
                 Ending::Unknown | Ending::Doubles(_) => self.add(Move::new([from], []), run, Some(ending.clone())),
                 Ending::Stuck(..) | Ending::Spins(_) => {
+                    // Whether an inclusive join waits for it depends on where in the atom it is caught.
+                    if self.upstream.values().any(|is_upstream| is_upstream[from]) {
+                        self.add(Move::new([from], []), run, Some(Ending::Unknown));
+                    }
                     let trap = self.net.beside("in", from);
                     self.traps.insert(trap, ending.clone());
                     if matches!(ending, Ending::Spins(_)) {

@@ -1,5 +1,6 @@
 //! Checks a workflow's design. Blocks are summarized from their parts, so only a region has its states explored.
 
+mod endings;
 mod explore;
 mod game;
 mod report;
@@ -13,10 +14,11 @@ use std::sync::Arc;
 use corollary_rules::Outcome;
 use itertools::Itertools;
 
+use self::endings::{Ending, Endings};
 pub use self::report::{Analysis, Finding, Level, ProcessVerdicts, Rule};
 use self::report::{DEADLOCK_FREE, LIVELOCK_FREE, NO_DEAD_ACTIVITIES, SYNCHRONIZED, WELL_FORMED};
 use self::runs::Runs;
-use self::summary::{Analyzer, Ending, Endings};
+use self::summary::Analyzer;
 use crate::element::Element;
 use crate::graph::{Block, EMPTY, Guard, Id, Model, Process, Role};
 use crate::net::{Purpose, Wait};

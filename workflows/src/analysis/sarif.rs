@@ -15,7 +15,8 @@ fn uri(path: &str) -> String {
 
 /// Brackets would make a link, and braces a placeholder.
 fn message(text: &str) -> Value {
-    json!({"text": text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")})
+    let text = text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
+    json!({"text": text.replace('{', "{{").replace('}', "}}")})
 }
 
 fn location(file: &str, element: &Element) -> Value {
@@ -47,12 +48,13 @@ impl Analysis {
         let rules = RULES.iter().map(|(_, id, property, summary)| {
             json!({"id": id, "shortDescription": {"text": summary}, "properties": {"tags": [property]}})
         });
+        let driver = json!({"name": "corollary", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules)});
         let notices = self.notices.iter().map(|notice| json!({"level": "warning", "message": message(notice)}));
         json!({
             "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
             "version": "2.1.0",
             "runs": [{
-                "tool": {"driver": {"name": "corollary", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules)}},
+                "tool": {"driver": driver},
                 "invocations": [{
                     "executionSuccessful": self.decision != Outcome::Unknown,
                     "toolExecutionNotifications": Vec::from_iter(notices),

@@ -1,61 +1,14 @@
-//! How a block can end, each way with a shortest run. A block's summary is made from those of its parts.
+//! Finds how a block can end from how its parts can.
 
-use std::collections::BTreeMap;
-use std::mem::discriminant;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::endings::{Ending, Endings};
 use super::runs::{Run, Runs};
 use crate::element::{Element, Notice};
-use crate::graph::{Arm, Block, Catch, Cause, EMPTY, Gate, Guard, Id, Loop, Model, Role, Scope};
-use crate::limits;
+use crate::graph::{Arm, Block, Cause, EMPTY, Gate, Guard, Id, Loop, Model, Role, Scope};
 use crate::net::{Purpose, Wait};
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Ending {
-    Done,
-    Jump(Catch),
-    /// We cannot tell what happens after this.
-    Unknown,
-    Stuck(Arc<Element>, Wait),
-    Spins(Arc<Element>),
-    /// Two tokens meet. What follows is not looked at.
-    Doubles(Arc<Element>),
-}
-
-#[derive(Clone, Default)]
-pub(super) struct Endings(pub BTreeMap<Ending, Run>);
-
-impl Endings {
-    fn of(ending: Ending, run: Run) -> Endings {
-        Endings([(ending, run)].into())
-    }
-
-    pub fn add(&mut self, ending: Ending, run: Run) {
-        let is_alike =
-            |(other, known): (&Ending, &Run)| discriminant(other) == discriminant(&ending) && known.is_real();
-        let is_one_too_many =
-            ending > Ending::Unknown && self.0.len() > limits::FINDINGS && self.0.iter().any(is_alike);
-        match self.0.get_mut(&ending) {
-            Some(known) => *known = run.min(*known),
-            None if is_one_too_many => {}
-            None => _ = self.0.insert(ending, run),
-        }
-    }
-
-    fn done(&self) -> Option<Run> {
-        self.0.get(&Ending::Done).copied()
-    }
-
-    fn shortest(&self, is_wanted: fn(&Ending) -> bool) -> Option<Run> {
-        self.0.iter().filter(|(ending, _)| is_wanted(ending)).map(|(_, run)| *run).min()
-    }
-
-    pub fn is_uncertain(&self) -> bool {
-        self.shortest(|ending| matches!(ending, Ending::Unknown | Ending::Doubles(_))).is_some()
-    }
-}
 
 pub(super) struct Analyzer<'a> {
     pub model: &'a Model,
@@ -139,7 +92,13 @@ impl Analyzer<'_> {
         let none = Arm { guard: Guard::default(), body: EMPTY };
         let mut branches = Vec::from_iter(sure.iter().map(|arm| self.endings(arm.body)));
         branches.push(self.choice(at, optional.into_iter().chain((!needs_one).then_some(&none))).into());
-        self.parallel(&branches)
+        let mut all = self.parallel(&branches);
+        // Whether the join waits for such a token depends on where it is caught.
+        if all.shortest(|ending| matches!(ending, Ending::Stuck(..) | Ending::Spins(_))).is_some() {
+            all.add(Ending::Unknown, Run::EMPTY);
+            all.add(Ending::Done, Run::SUPPOSED);
+        }
+        all
     }
 
     /// One branch's fault is the block's only if the others need not jump out of it.

@@ -4,7 +4,6 @@ use std::sync::LazyLock;
 
 use corollary_engine::Value;
 use itertools::Itertools;
-use petgraph::graphmap::DiGraphMap;
 use roxmltree::NodeId;
 use rustc_hash::FxHashMap;
 
@@ -31,10 +30,7 @@ fn value(number: usize) -> Value {
 
 /// Of the edges that have a label, the least on each knot of cycles.
 fn on_cycles(edges: &[(usize, usize, Option<usize>)]) -> Vec<usize> {
-    let graph = DiGraphMap::<usize, ()>::from_edges(edges.iter().map(|&(from, to, _)| (from, to)));
-    let knots = petgraph::algo::kosaraju_scc(&graph).into_iter().enumerate();
-    let knot: FxHashMap<_, _> =
-        knots.flat_map(|(knot, nodes)| nodes.into_iter().map(move |node| (node, knot))).collect();
+    let knot = crate::graph::knots(edges.iter().map(|&(from, to, _)| (from, to)));
     let closing = edges.iter().filter(|(from, to, _)| knot[from] == knot[to]);
     let closing = closing.filter_map(|(from, _, label)| Some((knot[from], (*label)?)));
     closing.sorted().dedup_by(|one, other| one.0 == other.0).map(|(_, label)| label).collect()

@@ -13,7 +13,7 @@ use crate::xml::{self, Xml, child, digest, tag};
 /// Namespaces with one of these words only describe the picture. Any other extension may change what runs.
 #[rustfmt::skip]
 const COSMETIC: &[&str] = &[
-    "signavio", "color", "/DI", "/DC", "biocolor", "w4.eu", "yworks", "bizagi", "trisotech", "boc-group", "itp-commerce",
+    "signavio", "color", "/DI", "/DC",  "w4.eu", "yworks", "bizagi", "trisotech", "boc-group", "itp-commerce",
     "XMLSchema-instance", "XMI", "bpsim", "modeler",
 ];
 const IDLE_TAGS: &[&str] = &[

@@ -48,10 +48,15 @@ impl Draft {
         for (edge, label) in self.labelled_edges().into_iter().rev().filter(|&(_, label)| label != 0) {
             pairs.extend(last.insert(label, edge).map(|exit| (edge, exit)));
         }
+        let on_cycles = self.edges_on_cycles();
         // Inner fragments come first. One that holds another waits, as it may then reduce by the plain rules.
         let (mut collapsed, mut is_changed) = (FxHashSet::default(), false);
         for (entry, exit) in pairs {
             let Some(nodes) = self.between(entry, exit, &collapsed) else { continue };
+            // An inclusive join looks at all that can get to it, and in a cycle that is more than its fragment has.
+            if on_cycles.contains(&entry) && nodes.iter().any(|&node| self.is_inclusive_join(node)) {
+                continue;
+            }
             let (first, block) = (self.paths[entry].to, self.region(&nodes, entry, Some(exit), model));
             let at = self.vertices[first].node.at.clone();
             let [before, after] = [(); 2].map(|()| self.gate(Gate::Exclusive, &at));
@@ -66,6 +71,17 @@ impl Draft {
             is_changed = true;
         }
         is_changed
+    }
+
+    fn is_inclusive_join(&self, node: usize) -> bool {
+        self.gate_of(node) == Some(Gate::Inclusive) && self.vertices[node].ins.len() > 1
+    }
+
+    fn edges_on_cycles(&self) -> FxHashSet<usize> {
+        let edges = || self.vertices.iter().flat_map(|vertex| vertex.outs.iter().copied());
+        let ends = |edge: usize| (self.paths[edge].from, self.paths[edge].to);
+        let knots = super::knots(edges().map(ends));
+        edges().filter(|&edge| knots[&ends(edge).0] == knots[&ends(edge).1]).collect()
     }
 
     /// The nodes between two edges, if nothing else enters or leaves them.

@@ -4,15 +4,18 @@
 mod draft;
 mod fragments;
 mod guard;
+mod model;
 mod reduce;
 
-use std::ops::{Index, Range};
 use std::sync::Arc;
+
+use petgraph::graphmap::DiGraphMap;
+use rustc_hash::FxHashMap;
 
 pub(crate) use self::draft::Draft;
 pub(crate) use self::guard::{Condition, Guard};
-use crate::analysis::Rule;
-use crate::element::{Element, Notice};
+pub(crate) use self::model::{Breach, Model, Process};
+use crate::element::Element;
 use crate::expression::{Expression, Term};
 use crate::timer::Timer;
 
@@ -205,170 +208,8 @@ impl Block {
     }
 }
 
-/// What a block has at any depth.
-#[derive(Clone, Default)]
-pub(crate) struct Traits {
-    pub depth: usize,
-    /// It sends to another pool, or waits for one.
-    pub talks: bool,
-    /// The links that cross its border, and whether each leaves it.
-    pub crossing: Vec<(Link, bool)>,
-}
-
-/// A static rule that an element breaks.
-pub(crate) struct Breach {
-    pub rule: Rule,
-    pub at: Arc<Element>,
-    pub message: String,
-}
-
-pub(crate) struct Process {
-    pub at: Arc<Element>,
-    /// What tells it from the other processes of its file.
-    pub name: String,
-    pub root: Id,
-    pub end: Catch,
-    /// Its place in the file.
-    pub bytes: Range<usize>,
-    pub breaches: Vec<Breach>,
-    /// The rules of which we cannot tell whether it breaks them.
-    pub doubts: Vec<Rule>,
-}
-
-impl Process {
-    /// Whether its graph says what it would do, whatever else is wrong with it.
-    pub fn is_runnable(&self) -> bool {
-        use Rule::*;
-        let is_harmless = |rule| {
-            matches!(rule, NoStart | BeforeStart | AlarmAtStart | UndeclaredVariable | DuplicateVariable)
-                || matches!(rule, ParallelLinks | LinkCycle | ScopeCycle)
-        };
-        self.breaches.iter().all(|breach| is_harmless(breach.rule))
-    }
-}
-
-/// The processes of one file. A block comes after its parts.
-pub(crate) struct Model {
-    blocks: Vec<Block>,
-    traits: Vec<Traits>,
-    catches: usize,
-    pub links: Vec<Arc<Element>>,
-    pub processes: Vec<Process>,
-    pub notices: Vec<Notice>,
-}
-
-impl Index<Id> for Model {
-    type Output = Block;
-
-    fn index(&self, id: Id) -> &Block {
-        &self.blocks[id]
-    }
-}
-
-impl Model {
-    pub fn new() -> Model {
-        let (blocks, traits) = (vec![Block::Empty], vec![Traits::default()]);
-        Model { blocks, traits, catches: 0, links: Vec::new(), processes: Vec::new(), notices: Vec::new() }
-    }
-
-    pub fn len(&self) -> usize {
-        self.blocks.len()
-    }
-
-    pub fn traits(&self, id: Id) -> &Traits {
-        &self.traits[id]
-    }
-
-    pub fn catch(&mut self) -> Catch {
-        self.catches += 1;
-        self.catches
-    }
-
-    pub fn add(&mut self, block: Block) -> Id {
-        let mut traits = Traits::default();
-        for part in block.parts().into_iter().map(|part| &self.traits[part]) {
-            (traits.depth, traits.talks) = (traits.depth.max(part.depth + 1), traits.talks || part.talks);
-            traits.crossing.extend(&part.crossing);
-        }
-        match &block {
-            Block::Step(step) => traits.talks = step.awaits.is_some() || !step.sends.is_empty(),
-            Block::Flow(links, _) => traits.crossing.retain(|(link, _)| links.binary_search(link).is_err()),
-            Block::Linked(linked) => {
-                traits.crossing.extend(linked.targets.iter().map(|&link| (link, false)));
-                traits.crossing.extend(linked.sources.iter().map(|&(link, _)| (link, true)));
-            }
-            _ => {}
-        }
-        self.blocks.push(block);
-        self.traits.push(traits);
-        self.blocks.len() - 1
-    }
-
-    pub fn step(&mut self, step: Step) -> Id {
-        self.add(Block::Step(step.into()))
-    }
-
-    /// A setting that is no activity, but must count in the combination.
-    pub fn note(&mut self, at: &Arc<Element>, detail: String) -> Id {
-        self.step(Step { at: at.clone(), role: Role::Structure, detail, ..Step::default() })
-    }
-
-    pub fn unmodelled(&mut self, at: &Arc<Element>, what: &str, detail: String) -> Id {
-        let message = format!("the behaviour of {what} is not modelled, so what depends on it is inconclusive");
-        self.notices.push((at.line, message));
-        let label = at.name.clone().unwrap_or_else(|| at.kind.clone());
-        self.step(Step { at: at.clone(), role: Role::Unmodelled, label, detail, ..Step::default() })
-    }
-
-    pub fn sequence(&mut self, parts: impl IntoIterator<Item = Id>) -> Id {
-        match Vec::from_iter(parts.into_iter().filter(|&part| part != EMPTY)) {
-            parts if parts.len() > 1 => self.add(Block::Sequence(parts)),
-            parts => parts.first().copied().unwrap_or(EMPTY),
-        }
-    }
-
-    pub fn parallel(&mut self, at: &Arc<Element>, parts: impl IntoIterator<Item = Id>) -> Id {
-        let arms = parts.into_iter().filter(|&part| part != EMPTY).map(|body| Arm { guard: Guard::default(), body });
-        match Vec::from_iter(arms) {
-            arms if arms.len() > 1 => self.add(Block::Split(Gate::Parallel, at.clone(), arms)),
-            arms => arms.first().map_or(EMPTY, |arm| arm.body),
-        }
-    }
-
-    /// What a sequence begins with, settings aside.
-    pub fn first_part(&self, parts: &[Id]) -> Id {
-        let is_note =
-            |id: &Id| matches!(&self[*id], Block::Step(step) if step.role == Role::Structure && step.label.is_empty());
-        parts.iter().copied().find(|part| !is_note(part)).unwrap_or(parts[0])
-    }
-
-    /// The step that a block begins with, if it has just one.
-    pub fn first_step(&self, id: Id) -> Option<(Id, &Step)> {
-        match &self[id] {
-            Block::Step(step) => Some((id, step)),
-            Block::Sequence(parts) => self.first_step(self.first_part(parts)),
-            _ => None,
-        }
-    }
-
-    /// Whether a block plainly ends in a jump.
-    pub fn never_ends(&self, id: Id) -> bool {
-        match &self[id] {
-            Block::Sequence(parts) => self.never_ends(parts[parts.len() - 1]),
-            block => matches!(block, Block::Jump(..) | Block::DeadEnd(_)),
-        }
-    }
-
-    /// The steps of a block at every depth, in the order of the file.
-    pub fn steps(&self, id: Id) -> Vec<(Id, &Step)> {
-        let (mut steps, mut waiting) = (Vec::new(), vec![id]);
-        while let Some(id) = waiting.pop() {
-            match &self[id] {
-                Block::Step(step) => steps.push((id, &**step)),
-                block => waiting.extend(block.parts()),
-            }
-        }
-        steps.sort_by_key(|(_, step)| step.at.offset);
-        steps
-    }
+/// A number for each node, the same for those that are on a cycle together.
+pub(crate) fn knots(edges: impl Iterator<Item = (usize, usize)>) -> FxHashMap<usize, usize> {
+    let knots = petgraph::algo::kosaraju_scc(&DiGraphMap::<usize, ()>::from_edges(edges)).into_iter().enumerate();
+    knots.flat_map(|(knot, nodes)| nodes.into_iter().map(move |node| (node, knot))).collect()
 }

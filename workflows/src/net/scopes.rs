@@ -68,7 +68,7 @@ impl Net<'_> {
                         let back = if is_log { net.flow("after", at) } else { ready };
                         awaited.extend((entry.is_none() && !is_log).then_some(ready));
                         let entry = *entries[number].get_or_insert_with(|| net.enter(handler.body, back));
-                        // In a log it may come again at once. Otherwise once, or one after another, shows all it can do.
+                        // In a log it may come again at once. For the analysis, one at a time is enough.
                         let gives = if is_log { vec![ready, entry] } else { vec![entry] };
                         net.add_on_event(
                             Move { urgency: Urgency::Optional, ..Move::new([ready], gives) },

@@ -1,0 +1,56 @@
+//! The ways in which a block can end, each with a shortest run.
+
+use std::collections::BTreeMap;
+use std::mem::discriminant;
+use std::sync::Arc;
+
+use super::runs::Run;
+use crate::element::Element;
+use crate::graph::Catch;
+use crate::limits;
+use crate::net::Wait;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Ending {
+    Done,
+    Jump(Catch),
+    /// We cannot tell what happens after this.
+    Unknown,
+    Stuck(Arc<Element>, Wait),
+    Spins(Arc<Element>),
+    /// Two tokens meet. What follows is not looked at.
+    Doubles(Arc<Element>),
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Endings(pub BTreeMap<Ending, Run>);
+
+impl Endings {
+    pub fn of(ending: Ending, run: Run) -> Endings {
+        Endings([(ending, run)].into())
+    }
+
+    pub fn add(&mut self, ending: Ending, run: Run) {
+        let is_alike =
+            |(other, known): (&Ending, &Run)| discriminant(other) == discriminant(&ending) && known.is_real();
+        let is_one_too_many =
+            ending > Ending::Unknown && self.0.len() > limits::FINDINGS && self.0.iter().any(is_alike);
+        match self.0.get_mut(&ending) {
+            Some(known) => *known = run.min(*known),
+            None if is_one_too_many => {}
+            None => _ = self.0.insert(ending, run),
+        }
+    }
+
+    pub fn done(&self) -> Option<Run> {
+        self.0.get(&Ending::Done).copied()
+    }
+
+    pub fn shortest(&self, is_wanted: fn(&Ending) -> bool) -> Option<Run> {
+        self.0.iter().filter(|(ending, _)| is_wanted(ending)).map(|(_, run)| *run).min()
+    }
+
+    pub fn is_uncertain(&self) -> bool {
+        self.shortest(|ending| matches!(ending, Ending::Unknown | Ending::Doubles(_))).is_some()
+    }
+}
