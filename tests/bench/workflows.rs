@@ -37,7 +37,7 @@ fn bpel(blocks: usize, width: usize) -> String {
         let pair = |branch: usize, [source, target]: [&str; 2]| {
             invoke(format!("a{block}-{branch}"), source) + &invoke(format!("b{block}-{branch}"), target)
         };
-        if block % 2 == 0 {
+        if block.is_multiple_of(2) {
             let mut cases = (0..width).map(|branch| {
                 format!("<case condition=\"$x = {branch}\"><sequence>{}</sequence></case>", pair(branch, ["", ""]))
             });
@@ -60,7 +60,10 @@ fn bpel(blocks: usize, width: usize) -> String {
 pub fn run(bench: &Bench) -> Result<()> {
     heading("Workflows");
     let base = bench.base(Shape::Plain, 100)?;
-    for (what, blocks, width) in [("10,000 activities", 1000, 5), ("50 parallel branches", 1, 50)] {
+    let blocks = bench.applications.min(10_000) / 10;
+    for (what, blocks, width) in
+        [(format!("{} activities", 10 * blocks), blocks, 5), ("50 parallel branches".into(), 1, 50)]
+    {
         for (language, text) in [("BPMN", bpmn(blocks, width)), ("BPEL", bpel(blocks, width))] {
             std::fs::write(base.folder.path().join("workflow.xml"), text)?;
             for command in ["tree", "analyze"] {

@@ -36,7 +36,7 @@ fn deviations(file: &str, runs: &[String]) -> Vec<String> {
     run.exits(i32::from(!rows.is_empty()));
     let of = |case: usize| {
         rows.iter()
-            .filter(|row| row["case"] == case.to_string())
+            .filter(|row| row["case"] == case.to_string().as_str())
             .map(|row| row["reason"].as_str().unwrap())
             .sorted()
             .join("; ")

@@ -172,7 +172,7 @@ impl<'a> Game<'a> {
                 Requirement::None => true,
                 Requirement::Marked(place) => has(place),
                 Requirement::Drained(area) => !marking.iter().any(|&place| self.net.is_inside(place, *area)),
-                // BPMN 2.0, §13.3.3: it waits for a token that can get to an empty place, and to no full one.
+                // As in BPMN 2.0, it waits for a token that can get to an empty place, and to no full one.
                 Requirement::Gathered(places) => {
                     marking.iter().filter(|&&token| self.net.is_control(token)).all(|&token| {
                         let reaches =
