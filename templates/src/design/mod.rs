@@ -18,6 +18,7 @@ pub(crate) use self::vocabulary::{Atom, Control, Kind, Op, States};
 #[derive(Clone, Debug)]
 pub struct Design {
     pub(crate) name: Name,
+    has_own_name: bool,
     pub(crate) states: States,
     /// Sorted, and each once.
     pub(crate) transitions: Vec<(Op, Op)>,
@@ -50,6 +51,11 @@ impl Design {
     /// The `name` in its file, or else the file's own.
     pub fn name(&self) -> &Name {
         &self.name
+    }
+
+    /// If not, it shares its name with every design in a file of that name.
+    pub fn has_own_name(&self) -> bool {
+        self.has_own_name
     }
 
     /// Drops every requirement but these. The error is about an id that the design lacks.

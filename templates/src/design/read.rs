@@ -36,10 +36,9 @@ impl Faults<'_> {
     fn untagged<V, T>(&mut self, written: &Spanned<V>, read: impl FnOnce(&V) -> Result<T, String>) -> Option<T> {
         let start = written.defined.span().byte_offset().unwrap_or_default() as usize;
         let (before, from) = self.text.as_str().split_at_checked(start).unwrap_or_default();
-        let word_before =
-            before.trim_end_matches([' ', '\t']).rsplit([' ', '\t', '\n', '\r', ',', '[', '{', '"']).next();
-        let is_tagged =
-            [word_before.unwrap_or_default(), from].iter().any(|word| word.starts_with('!') && !word.starts_with("!!"));
+        // A guard may be the one item of a list.
+        let item = from.strip_prefix('[').or(from.strip_prefix("- ")).map_or(from, str::trim_start);
+        let is_tagged = [last_word(before), item].iter().any(|word| word.starts_with('!') && !word.starts_with("!!"));
         self.attempt(line(written), || if is_tagged { Err(NO_NEGATION.into()) } else { read(&written.value) })
     }
 
@@ -53,6 +52,7 @@ impl Design {
     pub fn read(text: &Text) -> Result<Design, InputError> {
         let file = parse(text)?;
         let (mut faults, mut states) = (Faults { text, found: Vec::new() }, States::default());
+        let has_own_name = file.name.is_some();
         let name = match &file.name {
             Some(word) => faults.read(word, name),
             None => faults.attempt(1, || name_of_file(text).ok_or("the design needs a `name`".into())),
@@ -82,7 +82,7 @@ impl Design {
 
         faults.found.sort_by_key(|fault| fault.place.line);
         match name.filter(|_| faults.found.is_empty()) {
-            Some(name) => Ok(Design { name, states, transitions, rows, misdirected, requirements }),
+            Some(name) => Ok(Design { name, has_own_name, states, transitions, rows, misdirected, requirements }),
             None => Err(InputError(faults.found)),
         }
     }
@@ -97,6 +97,18 @@ impl Design {
         let written = Some(text).filter(|text| text.as_str().len() <= limits::DESIGN_BYTES).and_then(named);
         written.or_else(on_its_line).map_or_else(|| name_of_file(text), |written| name(&written.name).ok())
     }
+}
+
+/// It may be on an earlier line, but not in a comment.
+fn last_word(before: &str) -> &str {
+    let mut before = before.trim_end_matches([' ', '\t']);
+    // Only a line's first word looks at whole lines, as JSON may be one long line.
+    if before.ends_with(['\n', '\r']) {
+        let lines = before.rsplit(['\n', '\r']).filter(|line| !line.trim_start().starts_with('#'));
+        let mut lines = lines.filter_map(|line| line.split(" #").next()).map(str::trim_end);
+        before = lines.find(|line| !line.is_empty()).unwrap_or_default();
+    }
+    before.rsplit([' ', '\t', ',', '[', '{', '"']).next().unwrap_or_default()
 }
 
 fn name_of_file(text: &Text) -> Option<Name> {

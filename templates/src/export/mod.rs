@@ -8,6 +8,7 @@ use corollary_rules::words;
 use rustc_hash::FxHashSet;
 
 use crate::design::{Design, Op};
+use crate::report::DesignWarning;
 
 words! {
     /// The input language of a model checker.
@@ -23,11 +24,21 @@ words! {
 impl Design {
     /// The model, with a named specification for each requirement: `req_` and its id.
     pub fn export(&self, language: ModelLanguage) -> String {
-        let lines = match language {
-            ModelLanguage::Smv => smv::write(self),
-            ModelLanguage::Promela => promela::write(self),
+        let (mut lines, comment): (_, fn(&str) -> String) = match language {
+            ModelLanguage::Smv => (smv::write(self), |text| format!("-- {text}")),
+            ModelLanguage::Promela => (promela::write(self), promela::comment),
         };
+        lines.splice(1..1, self.export_warnings().iter().map(|warning| comment(&warning.message)));
         lines.join("\n") + "\n"
+    }
+
+    /// One for each message that goes the wrong way. An export leaves it out, so no other checker can find that defect.
+    pub fn export_warnings(&self) -> Vec<DesignWarning> {
+        let warnings = self.misdirected.iter().map(|(line, why)| DesignWarning {
+            line: Some(*line),
+            message: format!("left out, so a pass proves nothing: {why}"),
+        });
+        warnings.collect()
     }
 }
 

@@ -65,7 +65,7 @@ fn holds_at_first(formula: &Formula) -> bool {
     }
 }
 
-fn comment(text: &str) -> String {
+pub(super) fn comment(text: &str) -> String {
     format!("/* {} */", text.replace("*/", "* /").replace("/*", "/ *"))
 }
 

@@ -76,4 +76,6 @@ fn watching_follows_edits_through_errors_and_records_each_version() {
     save(mended(payment()).to_string());
     wait_for("passed: TR7, which had failed");
     assert_eq!(sandbox.cell("acme/shop", "payment"), "passed/observed");
+    std::fs::remove_file(sandbox.path("design.yaml")).unwrap();
+    wait_for("8 earlier passes of this design withdrawn");
 }

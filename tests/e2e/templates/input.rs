@@ -65,6 +65,8 @@ fn a_slip_is_refused_with_its_line_and_the_nearest_name() {
         ("condition: Release", "condition: ! Release", "12: a design has no negation"),
         ("condition: Release", "condition: !Do Release", "12: a design has no negation"),
         ("guard: Charge.FAULT", "guard: ! Charge.FAULT", "9: a design has no negation"),
+        ("guard: Charge.FAULT", "guard: [! FAULT]", "9: a design has no negation"),
+        ("condition: Release", "condition: ! # why\n      Release", "13: a design has no negation"),
         ("[Charge]\n", "[Charge]\n    Reserve: [Release]\n", "5: `Reserve` is given twice"),
         ("condition: Release", &nested, "12: a condition nests at most 20 deep"),
         (
@@ -91,6 +93,7 @@ fn other_spellings_give_the_same_report() {
         run(format!("\u{feff}---\n{SHOP}").replace('\n', "\r\n")),
         edited("guard: Charge.FAULT", "guard: [Charge.Fault]"),
         edited("guard: no message", "guard: '[no message]'"),
+        edited("Charge, Release]", "Charge, # attention !\n    Release]"),
         edited("type: Sync", "type: SYNC"),
         edited("id: R1", "id: R1, card: '1:1', scope: G"),
         edited("condition: Release", "condition: '( \"Release\" )'"),
@@ -146,6 +149,17 @@ fn an_ill_formed_design_exits_1_and_still_has_its_verdicts() {
         ("guard: no message", "guard: FAULT", "deadlock: no Sync can be the first message"),
     ] {
         edited(from, to).exits(1).says(said).prints("(CompensateFailure)").prints("not well formed");
+    }
+}
+
+#[test]
+fn an_export_says_which_messages_it_leaves_out() {
+    let said = "left out, so a pass proves nothing: a Sync goes from Activated";
+    let design = SHOP.replace("messages:\n", "messages:\n  - {type: Sync, from: Rollback, to: Charge}\n");
+    for (language, comment) in [("smv", "--"), ("promela", "/*")] {
+        let export = |design: &str| Sandbox::new().pipe(&format!("model-check - --export {language}"), design).exits(0);
+        export(&design).says(&format!("stdin:6: {said}")).prints(&format!("\n{comment} {said}"));
+        assert_eq!(export(SHOP).err, "");
     }
 }
 

@@ -82,6 +82,42 @@ fn a_design_without_verdicts_loses_its_passes_and_keeps_its_failures() {
 }
 
 #[test]
+fn a_design_whose_file_is_gone_loses_its_passes() {
+    let sandbox = Sandbox::with_shop();
+    for flags in ["", "--watch"] {
+        std::fs::create_dir_all(sandbox.path("pay")).unwrap();
+        sandbox.write("pay/design.json", mended(payment()).to_string());
+        sandbox.run("model-check pay/design.json --target acme/shop").exits(0);
+        std::fs::remove_dir_all(sandbox.path("pay")).unwrap();
+        sandbox.run("model-check other.json --target acme/shop").exits(2);
+        assert_eq!(statuses(&sandbox, "acme/shop"), "pppppppp");
+        sandbox
+            .run(&format!("model-check ./pay/design.json --target acme/shop {flags}"))
+            .exits(2)
+            .says("8 earlier passes");
+        assert_eq!(statuses(&sandbox, "acme/shop"), "uuuuuuuu");
+    }
+}
+
+#[test]
+fn a_design_whose_properties_are_too_long_loses_its_passes() {
+    let sandbox = Sandbox::with_shop();
+    record(&sandbox, &mended(payment()), "--target acme/shop").exits(0);
+    record(&sandbox, &payment(), &format!("--target acme/shop --property {}", "x".repeat(4095))).exits(2);
+    assert_eq!(statuses(&sandbox, "acme/shop"), "uuuuuuuu");
+}
+
+#[test]
+fn a_design_is_not_recorded_under_the_name_of_its_file() {
+    let (sandbox, mut unnamed) = (Sandbox::with_shop(), mended(payment()));
+    unnamed.as_object_mut().unwrap().remove("name");
+    record(&sandbox, &unnamed, "--target acme/shop --property payment").exits(0);
+    assert_eq!(statuses(&sandbox, "acme/shop"), "pppppppp");
+    record(&sandbox, &unnamed, "--target acme/shop").exits(2).says("give the design a `name`, or use `--property`");
+    assert_eq!(statuses(&sandbox, "acme/shop"), "uuuuuuuu");
+}
+
+#[test]
 fn a_renamed_design_is_known_by_its_file_and_other_designs_are_left_alone() {
     let (sandbox, mut renamed) = (Sandbox::with_shop(), mended(payment()));
     renamed["name"] = json!("checkout");

@@ -57,9 +57,11 @@ impl ModelCheck {
         if self.watch {
             return watch::run(&self, globals);
         }
-        let bytes = input::bytes(&self.file)?;
+        let bytes = input::bytes(&self.file).inspect_err(|_| self.withdraw_passes(globals))?;
         if let Some(language) = self.export {
-            let model = self.read(&bytes)?.export(language);
+            let design = self.read(&bytes)?;
+            print::warnings(&self.name(), &design.export_warnings());
+            let model = design.export(language);
             return output::print(|out| out.write_all(model.as_bytes())).map(|()| Exit::Done);
         }
         self.check(globals, &bytes).map(|(report, _)| report.status.into())
@@ -68,6 +70,11 @@ impl ModelCheck {
     /// What messages call the file.
     pub fn name(&self) -> String {
         if &self.file == "-" { "stdin".into() } else { output::printable(&self.file.to_string_lossy()) }
+    }
+
+    /// For a file that cannot be opened, so that only its path and `--property` say which design it held.
+    pub fn withdraw_passes(&self, globals: &Globals) {
+        self.record.withdraw_passes(globals, self, None);
     }
 
     fn read(&self, bytes: &[u8]) -> Result<Design> {
@@ -87,6 +94,7 @@ impl ModelCheck {
         let withdraw = |design: Option<&Name>| self.record.withdraw_passes(globals, self, design);
         let likely_name = || Design::likely_name(&Text::decode(&self.name(), bytes).ok()?);
         let design = self.read(bytes).inspect_err(|_| withdraw(likely_name().as_ref()))?;
+        self.record.ensure_named(self, &design).inspect_err(|_| withdraw(None))?;
         let progress = Progress::spinner("checking");
         let checked = checker.check(&design);
         drop(progress);

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use console::style;
 use corollary_rules::Verdict;
-use corollary_templates::{DesignReport, DesignTrace, RequirementVerdict};
+use corollary_templates::{DesignReport, DesignTrace, DesignWarning, RequirementVerdict};
 
 use super::model_check::ModelCheck;
 use crate::output::{self, Format, Table, coloured, counted};
@@ -13,18 +13,25 @@ use crate::output::{self, Format, Table, coloured, counted};
 /// The rest are in the JSON.
 const WARNINGS: usize = 50;
 
+fn placed(file: &str, line: Option<usize>, message: &str) -> String {
+    match line {
+        Some(line) => format!("{file}:{line}: {message}"),
+        None => format!("{file}: {message}"),
+    }
+}
+
+pub fn warnings(file: &str, warnings: &[DesignWarning]) {
+    warnings.iter().take(WARNINGS).for_each(|each| output::warning(&placed(file, each.line, &each.message)));
+}
+
 /// Returns whether the reader is still there.
 pub fn report(format: Format, options: &ModelCheck, report: &DesignReport) -> Result<bool> {
     let file = options.name();
-    let placed = |line: Option<usize>, message: &str| match line {
-        Some(line) => format!("{file}:{line}: {message}"),
-        None => format!("{file}: {message}"),
-    };
-    report.warnings.iter().take(WARNINGS).for_each(|each| output::warning(&placed(each.line, &each.message)));
+    warnings(&file, &report.warnings);
     if report.warnings.len() > WARNINGS {
         output::warning(&format!("and {} more, which `--format json` lists", report.warnings.len() - WARNINGS));
     }
-    report.defects.iter().for_each(|defect| output::error(&placed(defect.line, &defect.message)));
+    report.defects.iter().for_each(|defect| output::error(&placed(&file, defect.line, &defect.message)));
 
     let table = || {
         let header = ["requirement", "status", "vacuous", "template", "sentence", "formula"];

@@ -1,10 +1,12 @@
 //! `model-check --target`: the verdicts, as results.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use corollary_formats::Located;
 use corollary_rules::{Check, Combination, Name, Receipt, Record, Statuses, quoted};
-use corollary_templates::{DesignReport, Recording};
+use corollary_templates::{Design, DesignReport, Recording};
 
 use super::model_check::ModelCheck;
 use crate::arguments::Globals;
@@ -37,6 +39,13 @@ pub struct RecordOptions {
 }
 
 impl RecordOptions {
+    /// Many files are called `design.yaml`, and the pass of one would replace the failure of another.
+    pub fn ensure_named(&self, options: &ModelCheck, design: &Design) -> Result<()> {
+        let is_known = self.target.is_none() || self.property.is_some() || design.has_own_name();
+        ensure!(is_known, "{}: to record its verdicts, give the design a `name`, or use `--property`", options.name());
+        Ok(())
+    }
+
     pub fn store(&self, globals: &Globals, options: &ModelCheck, report: &DesignReport) -> Result<()> {
         let Some(target) = &self.target else { return Ok(()) };
         let property = self.property.as_ref().unwrap_or(&report.design);
@@ -50,9 +59,10 @@ impl RecordOptions {
             };
             let (recording, earlier) =
                 (self.recording(options, target, combination)?, base.ask(&Recording::question())?);
-            let amendment = recording.amend(report, &earlier.items).map_err(|cause| anyhow!(cause))?;
             // A reporter may not declare a new requirement's property. The old version's passes must still go.
-            let withdraw = |_: &_| tell_if_failed(withdraw(base, &recording, Some(&report.design)));
+            let withdraw = |_: &anyhow::Error| tell_if_failed(withdraw(base, &recording, Some(&report.design)));
+            let amendment = recording.amend(report, &earlier.items).map_err(|cause| anyhow!(cause));
+            let amendment = amendment.inspect_err(withdraw)?;
             let receipt =
                 commit(base, amendment.records).inspect_err(withdraw).context("the verdicts are not recorded")?;
 
@@ -96,10 +106,20 @@ impl RecordOptions {
         let mut recording = Recording::new(combination);
         (recording.property, recording.url) = (self.property.clone(), self.url.clone());
         recording.source = self.source.clone().unwrap_or(recording.source);
-        let path = Some(&options.file).filter(|file| *file != "-").and_then(|file| file.canonicalize().ok());
+        let path = Some(&options.file).filter(|file| *file != "-").and_then(|file| resolved(file));
         recording.file = path.map(|path| path.to_string_lossy().into());
         Ok(recording)
     }
+}
+
+/// The canonical path, also of a file that is gone.
+fn resolved(file: &Path) -> Option<PathBuf> {
+    let file = std::path::absolute(file).ok()?;
+    file.ancestors().find_map(|existing| {
+        let mut path = existing.canonicalize().ok()?;
+        path.extend(file.strip_prefix(existing).ok()?);
+        Some(path)
+    })
 }
 
 fn writing(globals: &Globals, options: &ModelCheck, work: impl FnMut(Base) -> Result<()>) -> Result<()> {

@@ -16,7 +16,8 @@ const PAUSE: Duration = Duration::from_millis(100);
 /// It compares contents and not times, so it follows editors that replace the file, on any file system.
 pub fn run(options: &ModelCheck, globals: &Globals) -> Result<Exit> {
     ensure!(&options.file != "-", "`--watch` needs a file, not standard input");
-    let (mut content, mut last) = (Ok(input::bytes(&options.file)?), None);
+    let first = input::bytes(&options.file).inspect_err(|_| options.withdraw_passes(globals))?;
+    let (mut content, mut last) = (Ok(first), None);
     loop {
         if globals.format == Format::Table && Term::stdout().is_term() {
             Term::stdout().clear_screen()?;
@@ -28,7 +29,10 @@ pub fn run(options: &ModelCheck, globals: &Globals) -> Result<Exit> {
                 last = Some(report);
             }
             Ok(Err(cause)) => output::failure(&cause),
-            Err(cause) => output::failure(cause),
+            Err(cause) => {
+                options.withdraw_passes(globals);
+                output::failure(cause);
+            }
         }
         output::notice(&format!("watching {}; Ctrl-C stops", options.name()));
         content = next_content(options, content.ok());
