@@ -5,6 +5,7 @@ mod base;
 mod commands;
 mod input;
 mod output;
+mod signals;
 mod values;
 
 use std::process::ExitCode;

@@ -52,7 +52,9 @@ pub fn measure(command: &mut Command) -> Result<(Usage, Vec<u8>)> {
     pipe.by_ref().take(KEPT_BYTES).read_to_end(&mut output)?;
     std::io::copy(&mut pipe, &mut std::io::sink())?;
     let (ended, seconds) = (child.wait4()?, started.elapsed().as_secs_f64());
-    let is_gate = command.get_args().any(|argument| argument == "check" || argument == "deviations");
+    let is_gate = command
+        .get_args()
+        .any(|argument| ["check", "deviations", "model-check", "analyze"].iter().any(|gate| argument == *gate));
     ensure!(ended.status.success() || is_gate && matches!(ended.status.code(), Some(1 | 3)), "{command:?} failed");
     let cpu_seconds = (ended.rusage.utime + ended.rusage.stime).as_secs_f64();
     Ok((Usage { seconds, cpu_seconds, megabytes: peak.join().ok().flatten().unwrap_or_default() }, output))

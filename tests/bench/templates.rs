@@ -22,10 +22,9 @@ pub fn run(bench: &Bench) -> Result<()> {
         ("1,000 states and 100 requirements, with runs of hundreds of steps", large(bench.seed, 4), REQUIREMENTS, 5.0),
         ("The same, with transitions far ahead", large(bench.seed, STATES), REQUIREMENTS, 5.0),
     ] {
-        // `measure` takes exit 1 only from a command with the argument `check`, and some requirements fail.
-        std::fs::write(folder.path().join("check"), design)?;
+        std::fs::write(folder.path().join("design.yaml"), design)?;
         let mut command = Command::new(bench.binary()?);
-        command.args(["model-check", "check", "--format", "csv", "--workers", "2"]);
+        command.args(["model-check", "design.yaml", "--format", "csv", "--workers", "2"]);
         command.current_dir(&folder).env_clear().stderr(std::process::Stdio::null());
         let runs = (0..bench.runs).map(|_| {
             let (usage, table) = measure(&mut command)?;

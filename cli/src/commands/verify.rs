@@ -1,10 +1,8 @@
 //! `verify`.
 
-use std::io::IsTerminal;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -13,20 +11,15 @@ use corollary_formats::Located;
 use corollary_rules::{Assign, Author, Name, Outcome, Plan, Record, RunResult, quoted};
 use corollary_verifiers::{Board, Campaign, Ending, Finished, Shell, Tally};
 use serde_json::json;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
 
 use super::plan::{Goal, tell_of_conflicts, write_culprits};
 use crate::arguments::{Globals, Location};
 use crate::base::{self, Base, Visits};
 use crate::output::{self, Format, Progress, counted};
+use crate::signals::{CANCEL, cancel_on_signals};
 use crate::{Exit, values};
 
 const TAIL_LINES: usize = 10;
-/// Longer than the runs have to end.
-const WINDING_DOWN: Duration = Duration::from_secs(8);
-
-static CANCEL: AtomicBool = AtomicBool::new(false);
 
 #[derive(clap::Args)]
 pub struct Verify {
@@ -75,28 +68,13 @@ impl Verify {
         (campaign.jobs, campaign.budget) =
             (NonZeroUsize::new(self.jobs.into()).unwrap_or(NonZeroUsize::MIN), self.budget);
 
-        cancel_on_signals().context("cannot handle signals")?;
+        cancel_on_signals()?;
         let mut desk = Desk { visits: Visits::new(globals)?, source: self.source, progress: Progress::bar(0) };
         let tally = campaign.run(&mut desk, &CANCEL)?;
         drop(desk.progress);
         conclude(&tally, globals.format)?;
         Ok(if tally.plan.unknown + tally.plan.conflict + tally.plan.unshrunk == 0 { Exit::Done } else { Exit::Unknown })
     }
-}
-
-/// The runs are in process groups of their own, which no signal to ours reaches.
-fn cancel_on_signals() -> std::io::Result<()> {
-    // Under `nohup` there is no terminal, and a hang-up stays ignored.
-    let hang_up = std::io::stderr().is_terminal().then_some(SIGHUP);
-    let mut signals = Signals::new([SIGINT, SIGTERM].into_iter().chain(hang_up))?;
-    std::thread::spawn(move || {
-        signals.forever().next();
-        CANCEL.store(true, Ordering::Relaxed);
-        std::thread::sleep(WINDING_DOWN);
-        output::error("interrupted, and the base does not answer; the last results may not be stored");
-        std::process::exit(Exit::Error as i32);
-    });
-    Ok(())
 }
 
 struct Desk<'a> {

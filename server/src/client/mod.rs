@@ -1,11 +1,7 @@
 //! Asks a server what one would ask a `KnowledgeBase`.
 
-mod certification;
 mod changes;
-mod ranking;
-mod templates;
 mod transport;
-mod workflows;
 
 use std::io::{self, Read};
 use std::path::PathBuf;

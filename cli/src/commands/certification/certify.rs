@@ -1,11 +1,9 @@
 //! `certify`.
 
 use std::collections::BTreeMap;
-use std::io::IsTerminal;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
@@ -13,8 +11,6 @@ use corollary_certification::{Assessment, Catalog, Ledger, Plan, PrivateKey, Rep
 use corollary_rules::{Decision, Name, Record, limits, quoted};
 use corollary_verifiers::certifier::Processes;
 use itertools::Itertools;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
 
 use super::desk::{self, Author, Desk};
 use super::progress::Watched;
@@ -24,11 +20,7 @@ use crate::Exit;
 use crate::arguments::{Globals, Location};
 use crate::base::Base;
 use crate::output::{self, Progress};
-
-/// Longer than the runs have to end, and their tactics to be released.
-const WINDING_DOWN: Duration = Duration::from_secs(15);
-
-static CANCEL: AtomicBool = AtomicBool::new(false);
+use crate::signals::{CANCEL, cancel_on_signals};
 
 #[derive(clap::Args)]
 pub struct Certify {
@@ -101,7 +93,7 @@ impl Certify {
         }
         let declared = desk.visit(|base| declare(base, &author, &declarations, &progress))?;
 
-        cancel_on_signals().context("cannot handle signals")?;
+        cancel_on_signals()?;
         let mut summary = Summary::new(declared.or(withdrawn).unwrap_or(ledger.revision()), unlisted);
         let jobs = self.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into()));
         let jobs = jobs.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
@@ -193,19 +185,4 @@ fn store(
         items.push(Item { assessment: assessment.clone(), certificate });
     }
     Ok((desk::commit(base, records, progress)?, items))
-}
-
-/// The runs are in process groups of their own, which no signal to ours reaches.
-fn cancel_on_signals() -> std::io::Result<()> {
-    // Under `nohup` there is no terminal, and a hang-up stays ignored.
-    let hang_up = std::io::stderr().is_terminal().then_some(SIGHUP);
-    let mut signals = Signals::new([SIGINT, SIGTERM].into_iter().chain(hang_up))?;
-    std::thread::spawn(move || {
-        signals.forever().next();
-        CANCEL.store(true, Ordering::Relaxed);
-        std::thread::sleep(WINDING_DOWN);
-        output::error("interrupted, and the base does not answer; the last results may not be stored");
-        std::process::exit(Exit::Error as i32);
-    });
-    Ok(())
 }

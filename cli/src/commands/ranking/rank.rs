@@ -2,17 +2,14 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use corollary_ranking::{Origin, RankingName, RankingState, Recorded, Report, Resumed, Reuse, Search, Setup, Stored};
 use corollary_rules::{Assign, Combination, Name, Outcome, Summarize, quoted, suggestion};
 use corollary_verifiers::group::{Group, Stop, Watcher};
 use itertools::Itertools;
 use serde_json::json;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::composites::Slots;
 use super::desk::{Desk, commit};
@@ -21,6 +18,7 @@ use super::subjects::Subjects;
 use crate::arguments::{Globals, Location};
 use crate::base::{self, Base, Visits};
 use crate::output::{self, Progress, counted};
+use crate::signals::{CANCEL, cancel_on_signals};
 use crate::{Exit, values};
 
 const STORED: &str = "Stored runs";
@@ -119,7 +117,7 @@ impl Rank {
         let mut desk = Desk::new(visits, resumed.journal, revision);
         let stop = match &table {
             Some(table) => replay(table, group.budget, &mut search, &mut desk),
-            None => group.run(&mut search, &*cancel_on_signals().context("cannot handle signals")?, &mut desk),
+            None => group.run(&mut search, cancel_on_signals().map(|()| &CANCEL)?, &mut desk),
         };
         let (saved, stop) = (desk.save(&mut search), stop?);
         saved?;
@@ -289,16 +287,4 @@ fn replay(table: &Recorded, mut budget: usize, search: &mut Search, desk: &mut D
         }
         desk.look(search)?;
     }
-}
-
-/// The runs are in process groups of their own, which no signal to ours reaches. A second signal ends us at once.
-fn cancel_on_signals() -> std::io::Result<Arc<AtomicBool>> {
-    let cancel = Arc::new(AtomicBool::new(false));
-    // Under `nohup` there is no terminal, and a hang-up stays ignored.
-    let hang_up = std::io::IsTerminal::is_terminal(&std::io::stderr()).then_some(SIGHUP);
-    for signal in [SIGINT, SIGTERM].into_iter().chain(hang_up) {
-        signal_hook::flag::register_conditional_shutdown(signal, Exit::Error as i32, cancel.clone())?;
-        signal_hook::flag::register(signal, cancel.clone())?;
-    }
-    Ok(cancel)
 }
