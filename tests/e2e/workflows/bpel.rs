@@ -47,6 +47,11 @@ fn each_static_rule_on_links_is_applied() {
         ),
         (
             "l",
+            source.clone() + &target.replace("<targets>", "<targets><joinCondition>$x = 1</joinCondition>"),
+            "failed join-condition:b",
+        ),
+        (
+            "l",
             source.clone() + &target.replace("<targets>", "<targets><joinCondition>$l and $m</joinCondition>"),
             "failed join-condition:b",
         ),
@@ -59,9 +64,20 @@ fn each_static_rule_on_links_is_applied() {
 fn starts_and_variables_are_checked() {
     let assign =
         |from: &str| format!("<assign name=\"a\"><copy><from>{from}</from><to variable=\"x\"/></copy></assign>");
+    let starts = |second: &str| {
+        let start = |name, how| {
+            format!(
+                "<receive name=\"{name}\" createInstance=\"yes\"><correlations><correlation {how}/></correlations></receive>"
+            )
+        };
+        process(&format!("<flow>{}{}</flow>", start("a", "set=\"s\" initiate=\"join\""), start("b", second)))
+    };
     let local = "<variables><variable name=\"z\"/></variables>";
     for (file, expected) in [
         (process("<empty/>"), "failed no-start:p"),
+        (starts("set=\"s\" initiate=\"join\""), "passed"),
+        (starts("set=\"s\" initiate=\"yes\""), "failed start-correlation:b"),
+        (starts("set=\"t\" initiate=\"join\""), "failed start-correlation:a start-correlation:b"),
         (process(""), "failed no-activity:p no-start:p"),
         (process(&format!("<sequence>{}{START}</sequence>", assign("1"))), "failed before-start:a"),
         (process(&format!("<flow>{START}{}</flow>", assign("1"))), "failed before-start:a"),

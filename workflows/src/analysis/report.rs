@@ -40,6 +40,7 @@ rules! {
     NoStart = "no-start", WELL_FORMED, "Nothing starts the process.";
     BeforeStart = "before-start", WELL_FORMED, "An activity can run before the instance exists.";
     AlarmAtStart = "alarm-at-start", WELL_FORMED, "A pick that creates the instance has an alarm.";
+    StartCorrelation = "start-correlation", WELL_FORMED, "Several start activities do not join on a correlation set.";
     NoActivity = "no-activity", WELL_FORMED, "An element lacks the activity that it must hold.";
     Malformed = "malformed", WELL_FORMED, "An element is missing, or is out of place.";
     BrokenFlow = "broken-flow", WELL_FORMED, "A flow, a link event or a boundary event is not attached as it must be.";

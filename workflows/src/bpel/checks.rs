@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::{NAMESPACES, Reader, activities, is_standard};
 use crate::analysis::Rule;
 use crate::rules::{Rules, number, symbol};
-use crate::xml::{self, Xml, tag};
+use crate::xml::{self, Xml, named, tag};
 
 static RULES: LazyLock<Rules> = LazyLock::new(|| Rules::new("checks.dl", include_str!("checks.dl")));
 
@@ -75,7 +75,20 @@ impl Reader<'_> {
         facts.add("element", rows)?;
         let starts = elements.iter().filter(|node| matches!(tag(**node), "receive" | "pick" | "extensionActivity"));
         let starts = starts.filter(|node| xml::flag(super::links::unwrapped(**node), "createInstance") == Some(true));
-        facts.add("creates_instance", starts.map(|&node| [value(id(node))]))?;
+        facts.add("creates_instance", starts.clone().map(|&node| [value(id(node))]))?;
+        // Earlier versions have no `join`.
+        let correlations =
+            starts.filter(|_| process.tag_name().namespace() == Some(NAMESPACES[2])).flat_map(|&start| {
+                let receivers = [start].into_iter().chain(named(start, "onMessage"));
+                receivers.flat_map(|each| named(each, "correlations")).flat_map(|list| named(list, "correlation")).map(
+                    move |each| {
+                        let [set, initiate] =
+                            ["set", "initiate"].map(|name| each.attribute(name).unwrap_or_default().into());
+                        [value(id(start)), set, initiate]
+                    },
+                )
+            });
+        facts.add("correlates", correlations)?;
         let links = self.declared_links.iter().map(|&link| {
             let flow = link.ancestors().nth(2).map_or(0, id);
             [value(id(link)), value(flow), link.attribute("name").unwrap_or_default().into()]

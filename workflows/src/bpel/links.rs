@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::Reader;
 use crate::analysis::Rule;
 use crate::element::Element;
-use crate::expression::Expression;
+use crate::expression::{Expression, Term};
 use crate::graph::{Block, Draft, EMPTY, Gate, Guard, Id, Link, Linked, Model};
 use crate::xml::{self, Xml, child, children, named};
 
@@ -97,7 +97,9 @@ impl<'a> Reader<'a> {
                 let join = Expression::parse(text);
                 let atoms = join.atoms();
                 let stranger = atoms.iter().find_map(|atom| match atom {
-                    Expression::Flag(name) if !names.contains(name) => Some(quoted(name)),
+                    Expression::Flag(name) | Expression::Compare(Term::Variable(name), ..) if !names.contains(name) => {
+                        Some(quoted(name))
+                    }
                     _ => None,
                 });
                 if let Some(name) = stranger {

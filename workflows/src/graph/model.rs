@@ -43,7 +43,7 @@ impl Process {
         use Rule::*;
         let is_harmless = |rule| {
             matches!(rule, NoStart | BeforeStart | AlarmAtStart | UndeclaredVariable | DuplicateVariable)
-                || matches!(rule, ParallelLinks | LinkCycle | ScopeCycle)
+                || matches!(rule, StartCorrelation | ParallelLinks | LinkCycle | ScopeCycle)
         };
         self.breaches.iter().all(|breach| is_harmless(breach.rule))
     }
