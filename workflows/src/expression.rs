@@ -30,7 +30,12 @@ use Expression::{All, Any, Compare, Constant, Flag, Not, Opaque};
 
 impl Expression {
     pub fn parse(text: &str) -> Expression {
-        Parser::whole(text, |parser| parser.any(0)).unwrap_or(Opaque)
+        Parser::whole(text, false, |parser| parser.any(0)).unwrap_or(Opaque)
+    }
+
+    /// In XPath, a number or a string is a condition too: true unless it is zero or empty.
+    pub fn xpath(text: &str) -> Expression {
+        Parser::whole(text, true, |parser| parser.any(0)).unwrap_or(Opaque)
     }
 
     pub fn constant(&self) -> Option<bool> {
@@ -76,7 +81,7 @@ impl Expression {
 
 impl Term {
     pub fn parse(text: &str) -> Option<Term> {
-        Parser::whole(text, Parser::term)
+        Parser::whole(text, false, Parser::term)
     }
 
     pub fn number(text: &str) -> Option<i64> {
@@ -86,13 +91,14 @@ impl Term {
     }
 }
 
-struct Parser<'a>(&'a str);
+/// What is left to read, and whether it is known to be XPath.
+struct Parser<'a>(&'a str, bool);
 
 impl<'a> Parser<'a> {
-    fn whole<T>(text: &'a str, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+    fn whole<T>(text: &'a str, is_xpath: bool, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         let text = text.trim();
         let juel = ["${", "#{"].iter().find_map(|open| text.strip_prefix(open)?.strip_suffix('}'));
-        let mut parser = Parser(juel.or(text.strip_prefix('=')).unwrap_or(text));
+        let mut parser = Parser(juel.or(text.strip_prefix('=')).unwrap_or(text), is_xpath);
         read(&mut parser).filter(|_| parser.0.trim().is_empty())
     }
 
@@ -143,7 +149,8 @@ impl<'a> Parser<'a> {
             return match left {
                 Term::Variable(name) => Some(Flag(name)),
                 Term::Text(word) if !is_quoted => Some(Constant(word == "true")),
-                _ => None,
+                Term::Text(text) => self.1.then_some(Constant(!text.is_empty())),
+                Term::Number(number) => self.1.then_some(Constant(number != 0)),
             };
         };
         let right = self.term()?;

@@ -13,6 +13,8 @@ use crate::limits;
 
 pub(crate) type Xml<'a> = roxmltree::Node<'a, 'a>;
 
+pub(crate) const SCHEMA_INSTANCE: &str = "http://www.w3.org/2001/XMLSchema-instance";
+
 /// Longer labels are cut, and the whole goes into the version.
 const LABEL_CHARS: usize = 200;
 
@@ -116,6 +118,13 @@ pub(crate) fn text(node: Xml) -> String {
 
 pub(crate) fn flag(node: Xml, attribute: &str) -> Option<bool> {
     node.attribute(attribute).map(|value| matches!(value.trim(), "yes" | "true" | "1"))
+}
+
+/// A canonical text of the attributes that have a namespace, but for those that are idle by namespace and name.
+pub(crate) fn foreign_attributes(node: Xml, is_idle: impl Fn(&str, &str) -> bool) -> String {
+    let all = node.attributes().filter_map(|each| Some((each.namespace()?, each.name(), each.value().trim())));
+    let telling = all.filter(|(namespace, name, _)| !is_idle(namespace, name)).sorted();
+    telling.map(|(namespace, name, value)| format!(" {namespace}{name}={:?}", expanded(node, value))).collect()
 }
 
 pub(crate) fn collapsed(text: &str) -> String {

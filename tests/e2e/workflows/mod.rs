@@ -3,6 +3,7 @@
 mod bpel;
 mod bpmn;
 mod commands;
+mod details;
 mod files;
 mod game;
 mod monitors;

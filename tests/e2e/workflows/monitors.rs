@@ -258,3 +258,47 @@ fn the_car_rental_runs_deviate_as_their_names_say_and_the_rules_can_be_amended()
         "key-first stranger unbilled"
     );
 }
+
+#[test]
+fn a_missed_boundary_timer_is_blamed_on_the_step_that_missed_it() {
+    let given = format!(
+        r#"<subProcess id="s">{}</subProcess><boundaryEvent id="late" attachedToRef="s">
+        <timerEventDefinition><timeDuration>PT1S</timeDuration></timerEventDefinition></boundaryEvent>"#,
+        drawn("b c", "")
+    );
+    let late = "`c` is too late: an alarm was due before it";
+    let cases = [
+        ("a@0 b c@1000", ""),
+        ("a@0 b c@1001", late),
+        ("a@0 b c@1001 d", late),
+        ("a@0 b c@1000 d@9000", ""),
+        ("a@0 b c@900 b@1500 c@1900", ""),
+        ("a@0 b c@900 b@1500 c@1901", late),
+        ("a@0 b drop@5000", ""),
+    ];
+    let file = diagram("start a s xor end, xor d end, xor s, late drop end", &given);
+    assert_eq!(deviations(&file, &cases.map(|case| case.0.to_string())), cases.map(|case| case.1));
+}
+
+#[test]
+fn a_value_that_a_script_may_have_changed_or_that_may_count_as_true_is_not_judged() {
+    let given = r#"<scriptTask id="double" name="double"><script>total = total * 2</script></scriptTask>
+        <sequenceFlow sourceRef="xor2" targetRef="big"><conditionExpression>${total > 100}</conditionExpression></sequenceFlow>"#;
+    check(
+        &diagram("start take xor1 double xor2 small end, xor1 keep xor2, big end", given),
+        &[
+            ("take:total=60 double big", ""),
+            ("take:total=60 keep big", "against its condition"),
+            ("take double:total=60 big", "against its condition"),
+        ],
+    );
+    check(
+        &started(&format!("<if><condition>$x = true()</condition>{}<else>{}</else></if>", call("a"), call("b"))),
+        &[
+            ("start:x=1 a", ""),
+            ("start:x=true a", ""),
+            ("start:x=false a", "against its condition"),
+            ("start:x=true b", "against its condition"),
+        ],
+    );
+}

@@ -26,6 +26,11 @@ const NO_DETAIL: &[&str] =
 pub(super) struct Declarations<'a>(FxHashMap<(&'a str, &'a str), String>);
 
 impl<'a> Declarations<'a> {
+    /// Empty if nothing is declared.
+    pub fn detail(&self) -> String {
+        self.0.iter().sorted().map(|((kind, name), version)| format!(" {kind} {name:?} {version}")).collect()
+    }
+
     /// The variables that a handler or a `forEach` brings with it.
     pub fn implied(node: Xml<'a>, attribute: &str) -> Self {
         let parts = named(node, "fromParts").flat_map(children).filter_map(|part| part.attribute("toVariable"));
@@ -184,7 +189,7 @@ impl<'a> Reader<'a> {
         };
         let mut detail = xml::expanded(node, text.trim());
         self.use_expression(node, &text, &mut detail);
-        let expression = if is_xpath(node) { Expression::parse(&text) } else { Expression::Opaque };
+        let expression = if is_xpath(node) { Expression::xpath(&text) } else { Expression::Opaque };
         let (at, text) = (self.places.element(node), xml::collapsed(&text));
         Some(Arc::new(Condition { at, text, version: digest(&detail), expression }))
     }

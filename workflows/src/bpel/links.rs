@@ -94,7 +94,7 @@ impl<'a> Reader<'a> {
             None if targets.is_empty() => Expression::Constant(true),
             None => Expression::joined(true, names.into_iter().map(Expression::Flag).collect()),
             Some(text) => {
-                let join = Expression::parse(text);
+                let join = Expression::xpath(text);
                 let atoms = join.atoms();
                 let stranger = atoms.iter().find_map(|atom| match atom {
                     Expression::Flag(name) | Expression::Compare(Term::Variable(name), ..) if !names.contains(name) => {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use corollary_rules::quoted;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::data::Declarations;
 use self::links::End;
@@ -36,6 +36,13 @@ const OTHER_TAGS: &[&str] = &[
     "sources", "target", "targets", "condition", "case", "otherwise", "then", "elseif", "else", "onMessage", "onAlarm",
     "onEvent", "catch", "catchAll", "correlations", "fromParts", "for", "until", "repeatEvery", "startCounterValue",
     "finalCounterValue", "completionCondition",
+];
+
+#[rustfmt::skip]
+const ACTIVITIES: &[&str] = &[
+    "assign", "compensate", "compensateScope", "empty", "exit", "extensionActivity", "flow", "forEach", "if", "invoke",
+    "opaqueActivity", "pick", "receive", "repeatUntil", "reply", "rethrow", "scope", "sequence", "switch", "terminate",
+    "throw", "validate", "wait", "while",
 ];
 
 /// Tools' own elements that only describe.
@@ -110,6 +117,7 @@ pub(crate) fn read<'a>(process: Xml<'a>, places: &'a Places) -> Result<Model, St
         }
     }
     parts.push(reader.scope(process));
+    reader.check_all_read();
     reader.check()?;
     let Reader { mut model, breaches, doubts, end, .. } = reader;
     let (at, root) = (places.element(process), model.sequence(parts));
@@ -176,6 +184,9 @@ impl<'a> Reader<'a> {
             "invoke" => self.handled(node, |reader| reader.basic(node, &at)),
             _ => self.basic(node, &at),
         };
+        let has_no_detail =
+            matches!(tag(node), "sequence" | "flow" | "if" | "switch" | "pick" | "while" | "repeatUntil");
+        let body = if has_no_detail { self.governed(node, String::new(), body) } else { body };
         self.check_children(node);
         self.linked(node, at, body)
     }
@@ -205,6 +216,34 @@ impl<'a> Reader<'a> {
         };
         for stray in children(node).filter(|child| !belongs(tag(*child))) {
             self.breach(Rule::Malformed, stray, |at| format!("{at} has no place in a {}", tag(node)));
+        }
+    }
+
+    /// An activity that stands where none is looked for would otherwise be dropped.
+    fn check_all_read(&mut self) {
+        let read = FxHashSet::from_iter(self.read.iter().map(Xml::id));
+        let reported = FxHashSet::from_iter(self.breaches.iter().map(|breach| breach.at.offset));
+        // All that has been read is a place to start from, as it may be within a tool's own activity.
+        let mut waiting = self.read.clone();
+        waiting.retain(|node| is_standard(*node) && tag(*node) != "extensionActivity");
+        while let Some(holder) = waiting.pop() {
+            if matches!(tag(holder), "pick" | "switch" | "faultHandlers" | "eventHandlers") {
+                for at in extensions(holder).map(|part| self.places.element(part)) {
+                    self.model.notices.push((at.line, format!("the extension {} is left out", quoted(&at.kind))));
+                }
+            }
+            for part in children(holder).filter(|part| !read.contains(&part.id())) {
+                match tag(part) {
+                    "documentation" | "from" => {}
+                    // Nothing is lost with it, and real files have it.
+                    "empty" if part.first_element_child().is_none() => {}
+                    _ if reported.contains(&part.range().start) => {}
+                    kind if ACTIVITIES.contains(&kind) => self.breach(Rule::Malformed, part, |at| {
+                        format!("{at} has no place directly in this {}, and would never run", tag(holder))
+                    }),
+                    _ => waiting.push(part),
+                }
+            }
         }
     }
 
@@ -254,6 +293,7 @@ impl<'a> Reader<'a> {
             is_concurrent,
         };
         if tag(node) == "forEach" {
+            self.model.counted.push(repeated.at.clone());
             repeated.detail = self.detail(node);
             repeated.redo = self.declaring(Declarations::implied(node, "counterName"), |reader| reader.body(node));
         } else {

@@ -1,5 +1,7 @@
 //! Scopes and their handlers.
 
+use itertools::Itertools;
+
 use super::data::Declarations;
 use super::{NAMESPACES, Reader};
 use crate::graph::{Block, Catch, Cause, Handler, Id, Scope};
@@ -27,11 +29,32 @@ impl<'a> Reader<'a> {
             reader.declare(node);
             let settings = ["isolated", "variableAccessSerializable", "exitOnStandardFault"];
             let settings = Vec::from_iter(settings.into_iter().filter(|name| xml::flag(node, name) == Some(true)));
-            let note =
-                (!settings.is_empty()).then(|| reader.model.note(&reader.places.element(node), settings.join(" ")));
+            let mut settings = settings.join(" ");
+            let inherited = node.ancestors().skip(1).find_map(|outer| xml::flag(outer, "exitOnStandardFault"));
+            if inherited == Some(true) && xml::flag(node, "exitOnStandardFault") == Some(false) {
+                settings += " handles standard faults";
+            }
+            // They begin anew each time that the scope does.
+            if tag(node) == "scope" {
+                settings.extend(reader.declarations.last().map(Declarations::detail));
+            }
             let body = reader.handled(node, |reader| reader.body(node));
-            reader.model.sequence(note.into_iter().chain([body]))
+            reader.governed(node, settings, body)
         })
+    }
+
+    /// Puts an element's settings, and a tool's attributes of it, before its body. How far they reach counts too.
+    pub(super) fn governed(&mut self, node: Xml<'a>, mut settings: String, body: Id) -> Id {
+        settings += &xml::foreign_attributes(node, |namespace, _| namespace == xml::SCHEMA_INSTANCE);
+        if settings.is_empty() {
+            return body;
+        }
+        if tag(node) != "process" {
+            let steps = self.model.steps(body).into_iter().map(|(_, step)| (&step.label, &step.detail));
+            settings += &xml::digest(&format!("{:?}", steps.sorted().collect_vec()));
+        }
+        let note = self.model.note(&self.places.element(node), settings);
+        self.model.sequence([note, body])
     }
 
     /// Puts an element's handlers around its body.

@@ -79,6 +79,9 @@ impl<'a> Reader<'a> {
 
     fn repeated(&mut self, node: Xml<'a>, how: Xml<'a>, body: Id) -> Id {
         let is_standard = tag(how) == "standardLoopCharacteristics";
+        if how.has_attribute("loopMaximum") || xml::child(how, "loopCardinality").is_some() {
+            self.model.counted.push(self.places.element(node));
+        }
         let (mut again, mut exit) = (Guard::default(), Guard::default());
         if let Some(condition) = self.condition(how, "loopCondition") {
             again = Guard::when(&condition);

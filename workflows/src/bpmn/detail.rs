@@ -10,12 +10,31 @@ use crate::expression::Expression;
 use crate::graph::{Condition, EMPTY, Id};
 use crate::xml::{self, Xml, child, digest, tag};
 
-/// Namespaces with one of these words only describe the picture. Any other extension may change what runs.
-#[rustfmt::skip]
+/// These namespaces only describe the picture. Any other extension may change what runs.
 const COSMETIC: &[&str] = &[
-    "signavio", "color", "/DI", "/DC",  "w4.eu", "yworks", "bizagi", "trisotech", "boc-group", "itp-commerce",
-    "XMLSchema-instance", "XMI", "bpsim", "modeler",
+    "http://bpmn.io/schema/bpmn/biocolor/1.0",
+    "http://camunda.org/schema/modeler/1.0",
+    "http://www.bizagi.com/bpmn20",
+    "http://www.boc-group.com",
+    "http://www.bpsim.org/schemas/1.0",
+    "http://www.bpsim.org/schemas/2.0",
+    "http://www.itp-commerce.com/BPMN2.0",
+    "http://www.omg.org/XMI",
+    "http://www.omg.org/spec/BPMN/20100524/DI",
+    "http://www.omg.org/spec/BPMN/non-normative/color/1.0",
+    "http://www.omg.org/spec/DD/20100524/DC",
+    "http://www.omg.org/spec/DD/20100524/DI",
+    "http://www.signavio.com",
+    "http://www.trisotech.com/2014/triso/bpmn",
+    "http://www.trisotech.com/2015/triso/modeling",
+    "http://www.w4.eu/spec/BPMN/20110701/MODEL",
+    "http://www.w4.eu/spec/BPMN/20110930/GRAPH",
+    "http://www.yworks.com/xml/yfiles-for-html/bpmn/2.0",
+    xml::SCHEMA_INSTANCE,
 ];
+/// Camunda's attributes of a process that only concern its records.
+const BOOKKEEPING: &[&str] = &["historyTimeToLive", "versionTag"];
+const CAMUNDA: &str = "http://camunda.org/schema/1.0/bpmn";
 const IDLE_TAGS: &[&str] = &[
     "incoming",
     "outgoing",
@@ -45,7 +64,13 @@ const DEFAULTS: &[(&str, &str)] = &[
 const REFERENCES: usize = 4;
 
 fn is_cosmetic(namespace: Option<&str>) -> bool {
-    namespace.is_some_and(|namespace| COSMETIC.iter().any(|word| namespace.contains(word)))
+    namespace.is_some_and(|namespace| COSMETIC.contains(&namespace))
+}
+
+/// The elements that a tool has put directly into this one.
+pub(super) fn foreign<'a>(node: Xml<'a>) -> impl Iterator<Item = Xml<'a>> + use<'a> {
+    let is_foreign = |namespace| namespace != Some(NAMESPACE) && !is_cosmetic(namespace);
+    node.children().filter(move |part| part.is_element() && is_foreign(part.tag_name().namespace()))
 }
 
 fn is_reference(name: &str) -> bool {
@@ -60,10 +85,18 @@ impl<'a> Reader<'a> {
 
     /// A tool's extensions of a process or a flow, which may run code.
     pub(super) fn listeners(&mut self, node: Xml<'a>) -> Id {
-        match child(node, "extensionElements").map(|extensions| self.detail(extensions)) {
-            Some(detail) if !detail.is_empty() => self.model.note(&self.places.element(node), detail),
-            _ => EMPTY,
-        }
+        let detail = child(node, "extensionElements").map(|extensions| self.detail(extensions)).unwrap_or_default();
+        let detail = detail + &self.additions(node);
+        if detail.is_empty() { EMPTY } else { self.model.note(&self.places.element(node), detail) }
+    }
+
+    /// A tool's own attributes and elements, outside `extensionElements`.
+    fn additions(&mut self, node: Xml<'a>) -> String {
+        let mut detail = xml::foreign_attributes(node, |namespace, name| {
+            is_cosmetic(Some(namespace)) || namespace == CAMUNDA && BOOKKEEPING.contains(&name)
+        });
+        foreign(node).for_each(|part| _ = write!(detail, "<{:?}{}>", part.tag_name(), self.content(part, true, 0)));
+        detail
     }
 
     fn content(&mut self, node: Xml<'a>, with_name: bool, hops: usize) -> String {
@@ -93,7 +126,8 @@ impl<'a> Reader<'a> {
                 continue;
             }
             let content = self.content(part, true, hops);
-            if !content.is_empty() || kind.ends_with("Definition") || kind.ends_with("Characteristics") {
+            let is_telling = !is_standard || kind.ends_with("Definition") || kind.ends_with("Characteristics");
+            if is_telling || !content.is_empty() {
                 parts.push((kind, is_standard, content));
             }
         }
@@ -120,12 +154,21 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn condition(&mut self, holder: Xml<'a>, name: &'static str) -> Option<Arc<Condition>> {
-        let text = xml::text(child(holder, name)?);
+        let node = child(holder, name)?;
+        let (at, text, additions) = (self.places.element(holder), xml::text(node), self.additions(node));
+        // Such as a script in another file, which then decides in place of the text.
+        if !additions.is_empty() {
+            let sources = node.attributes().filter(|each| each.namespace().is_some() && !is_cosmetic(each.namespace()));
+            let text = xml::collapsed(&sources.map(|each| each.value()).chain([text.as_str()]).join(" "));
+            let version = digest(&self.detail(node));
+            return Some(Arc::new(Condition { at, text, version, expression: Expression::Opaque }));
+        }
         let mut detail = Some(text.trim().to_string()).filter(|text| !text.is_empty())?;
         let words = text.split(|c: char| !c.is_alphanumeric() && c != '_').unique();
         let declarations = Vec::from_iter(words.filter_map(|word| self.data.get(word)).flatten().copied());
         detail.extend(declarations.into_iter().map(|declaration| self.content(declaration, true, 0)).sorted());
-        let (at, expression) = (self.places.element(holder), Expression::parse(&text));
+        let is_xpath = node.attribute("language").is_some_and(|language| language.to_lowercase().contains("xpath"));
+        let expression = if is_xpath { Expression::xpath(&text) } else { Expression::parse(&text) };
         Some(Arc::new(Condition { at, text: xml::collapsed(&text), version: digest(&detail), expression }))
     }
 }

@@ -18,6 +18,14 @@ pub(super) fn throws(node: Xml) -> bool {
     matches!(tag(node), "endEvent" | "intermediateThrowEvent")
 }
 
+/// Whether it has a script or an output, and so may change variables without saying which.
+fn changes_variables(node: Xml) -> bool {
+    let is_output =
+        |part: Xml| matches!(tag(part), "script" | "dataOutputAssociation" | "outputParameter" | "output" | "out");
+    let has_result = |part: Xml| part.attributes().any(|each| each.name().starts_with("resultVariable"));
+    tag(node) == "scriptTask" || node.descendants().any(|part| is_output(part) || has_result(part))
+}
+
 /// `timer` for a `timerEventDefinition`.
 pub(super) fn kind<'a>(definition: Xml<'a>) -> &'a str {
     tag(definition).trim_end_matches("EventDefinition")
@@ -81,6 +89,7 @@ impl<'a> Reader<'a> {
         let (label, mailbox) = (at.name.clone().unwrap_or_else(|| label.into()), node.id().get_usize());
         Step {
             events: vec![vec![at.name.clone().or(at.id.clone()).unwrap_or_else(|| label.clone())]],
+            receives: Vec::from_iter(changes_variables(node).then(String::new)),
             sends: self.sends.get(id(node)).cloned().unwrap_or_default(),
             awaits: self.mailboxes.contains(&mailbox).then_some(mailbox),
             starts_pool: xml::flag(node, "instantiate") == Some(true),

@@ -85,6 +85,12 @@ pub(crate) fn read<'a>(definitions: Xml<'a>, places: &'a Places) -> Result<Model
                 return Err((Some(places.line(node)), cause));
             }
         }
+        for at in detail::foreign(node).filter(|_| activities::is_container(node)).map(|part| places.element(part)) {
+            reader
+                .model
+                .notices
+                .push((at.line, format!("{at} is a tool's own element, so it is left out of the flow")));
+        }
         if let Some(name) = node.attribute("name").filter(|_| matches!(tag(node), "dataObject" | "property")) {
             reader.data.entry(name.trim()).or_default().push(node);
         }

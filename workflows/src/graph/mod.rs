@@ -57,7 +57,7 @@ pub(crate) struct Step {
     pub events: Vec<Vec<String>>,
     pub logging: Logging,
     pub timer: Option<Timer>,
-    /// The variables that a message fills.
+    /// The variables that a message fills. The empty name stands for all.
     pub receives: Vec<String>,
     /// Variables and their new values, where those are known.
     pub copies: Vec<(String, Option<Term>)>,

@@ -55,6 +55,8 @@ pub(crate) struct Model {
     traits: Vec<Traits>,
     catches: usize,
     pub links: Vec<Arc<Element>>,
+    /// The loops that have a number of rounds.
+    pub counted: Vec<Arc<Element>>,
     pub processes: Vec<Process>,
     pub notices: Vec<Notice>,
 }
@@ -70,7 +72,15 @@ impl Index<Id> for Model {
 impl Model {
     pub fn new() -> Model {
         let (blocks, traits) = (vec![Block::Empty], vec![Traits::default()]);
-        Model { blocks, traits, catches: 0, links: Vec::new(), processes: Vec::new(), notices: Vec::new() }
+        Model {
+            blocks,
+            traits,
+            catches: 0,
+            links: Vec::new(),
+            counted: Vec::new(),
+            processes: Vec::new(),
+            notices: Vec::new(),
+        }
     }
 
     pub fn len(&self) -> usize {

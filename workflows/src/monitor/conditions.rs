@@ -76,6 +76,11 @@ pub(super) fn body(expression: &Expression, truth: bool, is_xpath: bool, used: &
                 format!("{atoms}{left} {sign} {right}")
             };
             match (left, right) {
+                // Languages differ on which other values count as true.
+                _ if has(|term| matches!(term, Term::Text(word) if word == "true" || word == "false")) => {
+                    let comparison = compare("text");
+                    format!("{comparison}, match(\"true|false\", v{used})")
+                }
                 _ if has(|term| matches!(term, Term::Text(_))) => compare("text"),
                 // Two variables are compared as numbers if both are, and else as texts.
                 (Term::Variable(name), Term::Variable(_)) if matches!(sign, "=" | "!=") => {

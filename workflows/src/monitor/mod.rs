@@ -110,6 +110,9 @@ impl Workflows {
         let (sections, notices, names, uses, scopes) = Default::default();
         let mut facts =
             Facts { net, by_name: translation.by_name, variables, assigned, sections, notices, names, uses, scopes };
+        for at in model.counted.iter().filter(|at| process.bytes.contains(&at.offset)) {
+            facts.notices.push((at.line, format!("the number of rounds of {at} is not checked")));
+        }
         facts.say("start", start, &[], &[]);
         for atom in atoms.iter().sorted_by_key(|atom| model.first_step(atom.block).map(|(_, step)| step.at.offset)) {
             if let Block::Step(step) = &model[atom.block] {

@@ -20,6 +20,8 @@ struct Disassembler<'a> {
     receivers: FxHashMap<usize, &'a str>,
     /// A digest of the file's processes, on which a step that waits for one or calls one depends.
     peers: String,
+    /// What tells each process from the others, for the steps that call it.
+    callees: Vec<String>,
     notices: Vec<Notice>,
 }
 
@@ -27,8 +29,11 @@ struct Disassembler<'a> {
 pub(crate) fn disassemble(model: &Model) -> (Vec<Result<Combination, String>>, Vec<Notice>) {
     let steps = Vec::from_iter(model.processes.iter().flat_map(|process| model.steps(process.root)).map(|step| step.1));
     let receivers = steps.iter().filter_map(|step| Some((step.awaits?, step.label.as_str()))).collect();
-    let mut it = Disassembler { model, receivers, peers: String::new(), notices: Vec::new() };
+    let mut it = Disassembler { model, receivers, peers: String::new(), callees: Vec::new(), notices: Vec::new() };
     if steps.iter().any(|step| depends_on_peers(step)) {
+        if steps.iter().any(|step| step.calls.is_some()) {
+            it.tell_callees_apart();
+        }
         it.peers = model.processes.iter().map(|process| it.process(process).key()).sorted().join(" ");
         it.notices.clear();
     }
@@ -40,6 +45,19 @@ fn depends_on_peers(step: &Step) -> bool {
 }
 
 impl Disassembler<'_> {
+    /// A process is known by its shape, and so by those that it calls in turn. After so many rounds, by its place.
+    fn tell_callees_apart(&mut self) {
+        let (model, mut kinds) = (self.model, 0);
+        for _ in 0..ROUNDS {
+            self.callees = model.processes.iter().map(|process| self.process(process).key()).collect();
+            let before = std::mem::replace(&mut kinds, self.callees.iter().unique().count());
+            if kinds == before || kinds == self.callees.len() {
+                return;
+            }
+        }
+        self.callees.iter_mut().enumerate().for_each(|(place, key)| *key += &format!(" {place}"));
+    }
+
     fn process(&mut self, process: &Process) -> Shape {
         let shape = self.shape(process.root);
         if process.breaches.is_empty() {
@@ -87,6 +105,7 @@ impl Disassembler<'_> {
     fn step(&self, step: &Step) -> Shape {
         let mut detail = step.detail.clone();
         detail.extend(step.sends.iter().map(|mailbox| format!(" to {:?}", self.receivers.get(mailbox))).sorted());
+        detail.extend(step.calls.and_then(|callee| self.callees.get(callee)).map(|key| format!(" calls {key}")));
         if depends_on_peers(step) {
             detail += &format!(" with {}", self.peers);
         }
