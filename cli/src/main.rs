@@ -33,18 +33,20 @@ impl From<Decision> for Exit {
     }
 }
 
-/// Left alone, glibc raises this threshold as large blocks are freed, and then keeps their memory.
+/// Left alone, glibc raises this threshold as large blocks are freed, and then keeps their memory. It also grows a
+/// thread's heap by a system call for every few pages.
 #[allow(unsafe_code)]
-fn return_large_blocks_when_freed() {
-    // SAFETY: it only sets a number, and no other thread runs yet.
+fn tune_the_allocator() {
+    // SAFETY: it only sets numbers, and no other thread runs yet.
     #[cfg(target_env = "gnu")]
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
+        libc::mallopt(libc::M_TOP_PAD, 16 << 20);
     }
 }
 
 fn main() -> ExitCode {
-    return_large_blocks_when_freed();
+    tune_the_allocator();
     let (globals, command) = arguments::parse();
     // It fails only if the threads cannot be started, and then the dataflow's own say so.
     let _ = rayon::ThreadPoolBuilder::new().num_threads(globals.options.workers.get()).build_global();

@@ -14,7 +14,6 @@ use crate::Bench;
 use crate::process::{self, Usage};
 use crate::report::{figure, heading, median, target};
 
-const EVENTS: usize = 250_000;
 const STEPS: [&str; 5] = ["order", "check", "pay", "pack", "ship"];
 
 /// Orders of five steps, each as its order, its step and its second. One in twenty is late, and one skips its check.
@@ -29,6 +28,10 @@ fn orders(count: usize, seed: u64) -> impl Iterator<Item = (usize, &'static str,
         };
         (0..).zip(STEPS).map(step)
     })
+}
+
+fn events(bench: &Bench) -> usize {
+    bench.applications * 5 / 2
 }
 
 fn patterns() -> Value {
@@ -81,13 +84,13 @@ fn late_event(bench: &Bench, count: usize, is_one_case: bool) -> Result<f64> {
     samples.collect::<Result<Vec<_>>>().map(median)
 }
 
-fn write_log(path: &std::path::Path, seed: u64) -> Result<()> {
+fn write_log(path: &std::path::Path, bench: &Bench) -> Result<()> {
     let mut out = std::io::BufWriter::new(flate2::write::GzEncoder::new(
         std::fs::File::create(path)?,
         flate2::Compression::default(),
     ));
     writeln!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<log xes.version=\"1.0\">")?;
-    for (order, steps) in &orders(EVENTS, seed).chunk_by(|step| step.0) {
+    for (order, steps) in &orders(events(bench), bench.seed).chunk_by(|step| step.0) {
         writeln!(out, "  <trace>\n    <string key=\"concept:name\" value=\"order-{order}\"/>")?;
         for (_, step, second) in steps {
             let time = jiff::Timestamp::from_second(1_000_000_000 + second)?;
@@ -103,7 +106,7 @@ fn write_log(path: &std::path::Path, seed: u64) -> Result<()> {
 
 fn from_a_file(bench: &Bench) -> Result<()> {
     let folder = tempfile::tempdir()?;
-    write_log(&folder.path().join("log.xes.gz"), bench.seed)?;
+    write_log(&folder.path().join("log.xes.gz"), bench)?;
     std::fs::write(folder.path().join("requirements.json"), patterns().to_string())?;
     let mut ours = Command::new(bench.binary()?);
     ours.args("deviations --from requirements.json --from log.xes.gz --format csv --workers 2".split(' '))
@@ -135,16 +138,16 @@ pub fn run(bench: &Bench) -> Result<()> {
     heading("Events");
     for (what, theory) in [("two patterns", patterns()), ("intervals, each event changing a fluent", effects())] {
         let run = |_| {
-            let (base, seconds) = derived(bench, std::slice::from_ref(&theory), EVENTS, false)?;
+            let (base, seconds) = derived(bench, std::slice::from_ref(&theory), events(bench), false)?;
             ensure!(
                 Deviations::default().ask(&base)?.items.is_empty() == (theory[0]["type"] == "effect"),
                 "the deviations are missing"
             );
-            Ok(EVENTS as f64 / seconds)
+            Ok(events(bench) as f64 / seconds)
         };
         let rate = median((0..bench.runs).map(run).collect::<Result<Vec<_>>>()?);
         target(
-            format!("250,000 events in one commit: {what}"),
+            format!("{} events in one commit: {what}", events(bench)),
             format!("{rate:.0} a second"),
             "200,000",
             rate >= 200_000.0,
@@ -152,9 +155,17 @@ pub fn run(bench: &Bench) -> Result<()> {
     }
     from_a_file(bench)?;
     for (what, is_one_case) in [("in cases of five", false), ("all of one case and one fluent", true)] {
-        let (short, long) = (late_event(bench, 10_000, is_one_case)?, late_event(bench, 100_000, is_one_case)?);
+        let (short, long) = (
+            late_event(bench, bench.applications / 10, is_one_case)?,
+            late_event(bench, bench.applications, is_one_case)?,
+        );
         let text = format!("{long:.2} ms, and among a tenth as many {short:.2} ms");
-        target(format!("A late event among 100,000, {what}"), text, "The same, within a half", long <= 1.5 * short);
+        target(
+            format!("A late event among {}, {what}", bench.applications),
+            text,
+            "The same, within a half",
+            long <= 1.5 * short,
+        );
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use super::flow::{Flow, Planner};
 use super::{Account, Direction, Expand, Extra, Index, Reducer, Rows, RowsId, Source};
-use crate::expr::{Expr, Step, Var};
+use crate::expr::{Comparison, Expr, Step, Var};
 use crate::profile::Noted;
 use crate::program::{Aggregate, Aggregator, Atom, Containment, Literal, Origin, Relation, Tally, Term};
 
@@ -43,6 +43,32 @@ impl Body<'_> {
         self.remaining.iter().flat_map(|literal| literal.vars()).chain(open).chain(self.wanted.clone()).collect()
     }
 
+    /// An atom that looks up a `min` or a `max` comes after it, or it would pair each binding with every candidate.
+    fn awaits_an_extreme(&self, vars: &[Var]) -> bool {
+        let is_read = |result: Var| {
+            let is_alias = |literal: &&Literal| match literal {
+                Literal::Compare(Comparison::Equal, Expr::Var(one), Expr::Var(other), _) => {
+                    [(one, other), (other, one)]
+                        .iter()
+                        .any(|&(own, of)| *of == result && vars.contains(own) && !self.binds(*own))
+                }
+                _ => false,
+            };
+            !self.binds(result) && (vars.contains(&result) || self.remaining.iter().any(is_alias))
+        };
+        // What can fail still waits for every guard.
+        let is_safe = |literal: &Literal| match literal {
+            Literal::Compare(_, left, right, _) => !left.can_fail() && !right.can_fail(),
+            other => other.inner().is_empty(),
+        };
+        self.remaining.iter().any(|literal| {
+            matches!(literal, Literal::Aggregate(own) if own.aggregator.has_witnesses()
+                && own.keys.iter().all(|&key| self.binds(key))
+                && own.body.iter().all(is_safe)
+                && is_read(own.result))
+        })
+    }
+
     /// How soon a literal should run, if it can run at all.
     fn urgency(&self, literal: &Literal) -> Option<Urgency> {
         let vars = literal.vars();
@@ -50,7 +76,7 @@ impl Body<'_> {
             Literal::Positive(_) | Literal::Tally(_) => {
                 let waits =
                     self.open.iter().flat_map(OpenEdge::far_vars).any(|far| vars.contains(&far) && !self.binds(far));
-                Some(if !waits && vars.iter().any(|&var| self.binds(var)) {
+                Some(if !waits && !self.awaits_an_extreme(&vars) && vars.iter().any(|&var| self.binds(var)) {
                     Urgency::Join
                 } else {
                     Urgency::CrossProduct

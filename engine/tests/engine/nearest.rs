@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use corollary_engine::{Changes, Engine, Program, Source, Value};
+use corollary_engine::{Budget, Changes, Engine, Program, Source, Value};
 
 const FORMS: [(&str, &str); 4] = [("min", "x >= t"), ("min", "t < x"), ("max", "x <= t"), ("max", "x < t")];
 
@@ -55,4 +55,19 @@ fn the_nearest_value_follows_each_change() {
             }
         }
     }
+}
+
+#[test]
+fn a_long_history_is_not_joined_with_itself() {
+    let text = ".decl state(k: number, t: number, v: number) .input state .decl repeats(t: number)
+        repeats(t) :- state(k, t, v), u = max x : { state(k, x, _), x < t }, state(k, u, v).";
+    let (program, mut budget) =
+        (Arc::new(Program::compile(&[Source { name: "long.dl", text }]).unwrap()), Budget::default());
+    budget.rows = Some(200_000);
+    let (mut engine, mut changes) =
+        (Engine::start_within(program.clone(), 1.try_into().unwrap(), budget).unwrap(), Changes::new(&program));
+    for time in 0..3000 {
+        changes.insert(program.relation("state").unwrap(), &[0, time, time / 2 % 2].map(Value::from)).unwrap();
+    }
+    assert_eq!(engine.commit(changes).unwrap().count(program.relation("repeats").unwrap()), 1500);
 }
