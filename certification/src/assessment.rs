@@ -1,10 +1,12 @@
 //! What tactics found, and what that amounts to.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 
 use corollary_rules::{Decision, Name, words};
 use serde::{Deserialize, Serialize};
 
+use crate::plan::content;
 use crate::theory::{Facts, VERDICTS, text};
 
 words! {
@@ -125,6 +127,16 @@ impl Assessment {
         }
         let decision = derived.rows("against_certificate").map(|row| status(&row[0])).max();
         Assessment { component, decision: decision.unwrap_or(Decision::Passed), properties, files, reports }
+    }
+
+    /// Whether any of its files is in this folder. If none is, they may be another catalog's.
+    pub fn has_files_in(&self, folder: &Path) -> bool {
+        self.files.keys().any(|file| folder.join(file).exists())
+    }
+
+    /// Says which of its files is no longer as it was in this folder, if one is not.
+    pub fn change_in(&self, folder: &Path) -> Option<String> {
+        content::first_change(folder, &self.files)
     }
 
     pub(crate) fn report(&self, certifier: &str) -> Option<&Report> {

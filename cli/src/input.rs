@@ -5,9 +5,13 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use corollary_formats::{Intent, Located, Log, MAX_BYTES, Matrix, Report, Syntax, Text, read_records, unzipped};
+use corollary_formats::{
+    InputError, Intent, Located, Log, MAX_BYTES, Matrix, Report, Syntax, Text, read_records, unzipped,
+};
+use corollary_rules::limits;
+use itertools::Itertools;
 
-use crate::output::{self, Progress};
+use crate::output::{self, Progress, name_of};
 
 pub fn record_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     files(paths, ".jsonl, .json, .yaml, .dl, .xes, .bpmn or .bpel", |path| match Syntax::of(&path.to_string_lossy()) {
@@ -39,7 +43,16 @@ pub fn report_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     })
 }
 
-/// A folder stands for the wanted files in it and below it, in order of their names.
+/// Those in a folder and below it, in order of their names, but for the hidden ones: the base may be among them.
+pub fn files_in(folder: &Path) -> impl Iterator<Item = Result<PathBuf, walkdir::Error>> + use<> {
+    let is_shown =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let entries =
+        walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown);
+    entries.filter_ok(|entry| entry.file_type().is_file()).map_ok(walkdir::DirEntry::into_path)
+}
+
+/// A folder stands for the wanted files in it.
 fn files(paths: &[PathBuf], kinds: &str, is_wanted: fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for path in paths {
@@ -48,16 +61,8 @@ fn files(paths: &[PathBuf], kinds: &str, is_wanted: fn(&Path) -> bool) -> Result
             continue;
         }
         let before = files.len();
-        let is_hidden =
-            |entry: &walkdir::DirEntry| entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
-        for entry in walkdir::WalkDir::new(path)
-            .follow_links(true)
-            .sort_by_file_name()
-            .into_iter()
-            .filter_entry(|e| !is_hidden(e))
-        {
-            let entry = entry?;
-            files.extend((entry.file_type().is_file() && is_wanted(entry.path())).then(|| entry.into_path()));
+        for file in files_in(path) {
+            files.extend(Some(file?).filter(|file| is_wanted(file)));
         }
         ensure!(files.len() > before, "{} has no {kinds} file", path.display());
     }
@@ -86,10 +91,6 @@ pub fn bytes(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn name_of(path: &Path) -> String {
-    if path == "-" { "stdin".into() } else { output::printable(&path.to_string_lossy()) }
-}
-
 fn decoded<T>(path: &Path, read: impl FnOnce(&Text) -> Result<T>) -> Result<T> {
     let name = name_of(path);
     read(&Text::decode_xml(&name, &unzipped(&name, &bytes(path)?, MAX_BYTES)?)?)
@@ -111,11 +112,11 @@ pub struct Readers {
 
 pub fn read(files: &[PathBuf], readers: &Readers, intent: Intent, progress: &Progress) -> Result<Located> {
     let (mut all, mut has_table, mut has_log, mut workflows) = (Located::default(), false, false, 0);
-    for path in files {
+    let mut read = |path: &Path| {
         let name = name_of(path);
-        let mut located = if Log::is_named_binary(&name) {
+        if Log::is_named_binary(&name) {
             has_log = true;
-            readers.log.read_binary_traces(&name, &unzipped(&name, &bytes(path)?, MAX_BYTES)?, intent)?
+            Ok(readers.log.read_binary_traces(&name, &unzipped(&name, &bytes(path)?, MAX_BYTES)?, intent)?)
         } else {
             with_text(path, progress, |text| {
                 let matrix =
@@ -132,14 +133,28 @@ pub fn read(files: &[PathBuf], readers: &Readers, intent: Intent, progress: &Pro
                 } else {
                     read_records(text, intent)?
                 })
-            })?
+            })
+        }
+    };
+    let mut faults = Vec::new();
+    for path in files {
+        let mut located = match read(path) {
+            Ok(located) => located,
+            Err(error) => {
+                match error.downcast() {
+                    Ok(InputError(more)) => faults.extend(more.iter().map(ToString::to_string)),
+                    Err(error) => faults.push(format!("{error:#}")),
+                }
+                if faults.len() < limits::PROBLEMS { continue } else { break }
+            }
         };
         if located.records.is_empty() {
-            progress.suspend(|| output::notice(&format!("{name} has no records")));
+            progress.suspend(|| output::notice(&format!("{} has no records", name_of(path))));
         }
         located.notices.drain(..).for_each(|notice| progress.suspend(|| output::notice(&notice.to_string())));
         all.append(located);
     }
+    ensure!(faults.is_empty(), "{}", faults.iter().take(limits::PROBLEMS).join("\n"));
     ensure!(has_log || !readers.log.is_given(), "some flags are for event logs, and none of these files is one");
     ensure!(has_table || readers.matrix.is_none(), "`--outcome` is for tables, and none of these files is one");
     ensure!(

@@ -9,10 +9,15 @@ use crate::setup::MAX_SERVICES;
 /// A component that stands for any of some services.
 #[derive(Clone, Debug)]
 pub struct Slot {
-    /// The component.
-    pub name: Name,
-    /// What can take its place.
-    pub services: Vec<Name>,
+    name: Name,
+    services: Vec<Name>,
+}
+
+impl Slot {
+    /// The component, and what can take its place.
+    pub fn new(name: Name, services: Vec<Name>) -> Slot {
+        Slot { name, services }
+    }
 }
 
 /// One way to fill the slots.

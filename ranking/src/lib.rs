@@ -41,6 +41,6 @@ pub use reply::Reply;
 pub use reports::*;
 pub use runs::Pair;
 pub use search::Search;
-pub use setup::{MAX_CELLS, MAX_SERVICES, MAX_TESTS, RankingMode, Setup, Versions};
+pub use setup::{RankingMode, Setup, Versions};
 pub use store::{Journal, Origin, RankingName, Resumed, Reuse, Stored};
 pub use tolerance::Tolerance;

@@ -10,11 +10,11 @@ use crate::reply::Reply;
 use crate::tolerance::Tolerance;
 
 /// Services in one ranking, or composites.
-pub const MAX_SERVICES: usize = 20_000;
+pub(crate) const MAX_SERVICES: usize = 20_000;
 /// Tests in one ranking.
-pub const MAX_TESTS: usize = 100_000;
+const MAX_TESTS: usize = 100_000;
 /// Services times tests.
-pub const MAX_CELLS: usize = 20_000_000;
+const MAX_CELLS: usize = 20_000_000;
 
 words! {
     /// How oracles are found, and in which order runs are made.

@@ -145,7 +145,7 @@ impl Recording {
     fn entry(&self, report: &DesignReport) -> Result<Entry, String> {
         let property = self.property.clone().unwrap_or_else(|| report.design.clone());
         let (mut passed, mut failed) = (Vec::new(), Vec::new());
-        match report.status {
+        match report.decision {
             Decision::Passed => passed.push(property.clone()),
             Decision::Failed => failed.push(property.clone()),
             Decision::Unknown | Decision::Conflict => {}

@@ -16,7 +16,7 @@ pub struct DesignReport {
     /// It changes when the design does, but not with comments or layout.
     pub digest: String,
     /// `passed` only if the design is well formed, has requirements, and meets them all.
-    pub status: Decision,
+    pub decision: Decision,
     /// If not, a requirement's pass proves nothing.
     pub well_formed: bool,
     /// The states of the whole product. Null for a large design, whose whole product is not built.
@@ -39,6 +39,8 @@ pub struct RequirementVerdict {
     pub requirement: Name,
     /// The verdict.
     pub status: Verdict,
+    /// The design's own. Unless it is true, a pass proves nothing.
+    pub well_formed: bool,
     /// It passed because its trigger never happens.
     pub vacuous: bool,
     /// What it fills in.

@@ -18,10 +18,24 @@ pub fn outside_data(path: &str) -> String {
     )
 }
 
+/// The one beside the tests, unless `COROLLARY_TEST_BINARY` names another, such as an installed one.
 pub fn binary() -> PathBuf {
+    if let Some(other) = std::env::var_os("COROLLARY_TEST_BINARY") {
+        return std::fs::canonicalize(other).expect("COROLLARY_TEST_BINARY is the path of a binary");
+    }
     let path = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("corollary");
     assert!(path.with_extension(std::env::consts::EXE_EXTENSION).exists(), "run `cargo test` for the whole workspace");
     path
+}
+
+pub fn copy_folder(from: &Path, to: &Path) {
+    std::fs::create_dir_all(to).unwrap();
+    for entry in std::fs::read_dir(from).unwrap().map(Result::unwrap) {
+        match entry.path().is_dir() {
+            true => copy_folder(&entry.path(), &to.join(entry.file_name())),
+            false => _ = std::fs::copy(entry.path(), to.join(entry.file_name())).unwrap(),
+        }
+    }
 }
 
 pub struct Sandbox(tempfile::TempDir);

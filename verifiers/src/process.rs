@@ -1,10 +1,11 @@
 //! Runs a command in a process group of its own, and leaves nothing of that group behind.
 
 use std::collections::HashSet;
-use std::io;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus};
-use std::sync::atomic::{AtomicBool, Ordering};
+
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
@@ -16,13 +17,43 @@ use rustix::process::{
 const GRACE: Duration = Duration::from_secs(2);
 const GLANCE: Duration = Duration::from_millis(20);
 
+/// How much of its output is shown of a run that did not pass.
+const TAIL_BYTES: u64 = 2000;
+/// The commands may be other people's, and have no business in the base or the cluster.
+pub(crate) const SECRETS: [&str; 2] = ["COROLLARY_TOKEN", "COROLLARY_CLUSTER_SECRET"];
+
 pub(crate) enum End {
     Exited(ExitStatus),
     TimedOut,
     Cancelled,
 }
 
-pub(crate) fn run(command: &mut Command, limit: Option<Duration>, cancel: &AtomicBool) -> io::Result<End> {
+impl End {
+    pub fn describe(&self) -> String {
+        match self {
+            End::Exited(status) => {
+                status.code().map_or_else(|| status.to_string(), |code| format!("exit status {code}"))
+            }
+            End::TimedOut => "it timed out".into(),
+            End::Cancelled => "it was cancelled".into(),
+        }
+    }
+}
+
+/// The last of what a run has printed. Runs print to files, because a process that outlives one would keep a pipe open.
+pub(crate) fn last(mut output: &File, bytes: u64) -> io::Result<Vec<u8>> {
+    let mut last = Vec::new();
+    output.seek(SeekFrom::Start(output.metadata()?.len().saturating_sub(bytes)))?;
+    output.take(bytes).read_to_end(&mut last).map(|_| last)
+}
+
+pub(crate) fn tail(output: &File) -> io::Result<String> {
+    Ok(String::from_utf8_lossy(&last(output, TAIL_BYTES)?).into())
+}
+
+/// It is cancelled as soon as it `must_stop`.
+pub(crate) fn run(command: &mut Command, limit: Option<Duration>, must_stop: impl Fn() -> bool) -> io::Result<End> {
+    SECRETS.iter().for_each(|name| _ = command.env_remove(name));
     let (mut child, started) = (command.process_group(0).spawn()?, Instant::now());
     let (leader, (exited, exit)) = (Pid::from_child(&child), mpsc::channel());
     let cut_short = std::thread::scope(|scope| {
@@ -32,7 +63,7 @@ pub(crate) fn run(command: &mut Command, limit: Option<Duration>, cancel: &Atomi
         let cut_short = loop {
             match exit.recv_timeout(GLANCE) {
                 Ok(_) => break None,
-                Err(_) if cancel.load(Ordering::Relaxed) => break Some(End::Cancelled),
+                Err(_) if must_stop() => break Some(End::Cancelled),
                 Err(_) if limit.is_some_and(|limit| started.elapsed() >= limit) => break Some(End::TimedOut),
                 Err(_) => {}
             }

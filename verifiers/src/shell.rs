@@ -1,10 +1,10 @@
 //! A verifier that is a line for the shell, and answers with its exit code.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use corollary_rules::{Outcome, Run};
@@ -12,8 +12,6 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use crate::process::{self, End};
-
-const TAIL_BYTES: u64 = 2000;
 
 /// Names reach the command only through its environment, so none can become a part of it.
 #[derive(Clone, Debug, Default)]
@@ -37,7 +35,7 @@ pub struct Finished {
     pub outcome: Outcome,
     /// When it began.
     pub started: Timestamp,
-    /// How it ended, such as `exit status: 7`.
+    /// How it ended, such as `exit status 7`.
     pub end: String,
     /// The last of what it printed.
     pub tail: String,
@@ -54,11 +52,10 @@ impl Shell {
         let (outcome, end, tail) = match self.start(&run, log.as_ref(), cancel) {
             Err(error) => (Outcome::Unknown, format!("it could not start: {error}"), String::new()),
             Ok((End::Cancelled, _)) => return None,
-            Ok((End::TimedOut, tail)) => (Outcome::Unknown, "it timed out".into(), tail),
-            Ok((End::Exited(status), tail)) => match status.code() {
-                Some(0) => (Outcome::Passed, status.to_string(), tail),
-                Some(1) => (Outcome::Failed, status.to_string(), tail),
-                _ => (Outcome::Unknown, status.to_string(), tail),
+            Ok((end, tail)) => match end {
+                End::Exited(status) if status.success() => (Outcome::Passed, end.describe(), tail),
+                End::Exited(status) if status.code() == Some(1) => (Outcome::Failed, end.describe(), tail),
+                _ => (Outcome::Unknown, end.describe(), tail),
             },
         };
         Some(Finished { run, outcome, started, end, tail, log })
@@ -70,8 +67,7 @@ impl Shell {
         log: Option<&PathBuf>,
         cancel: &AtomicBool,
     ) -> io::Result<(End, String)> {
-        // A file, because a process that outlives the command would keep a pipe open.
-        let mut output = log.map_or_else(tempfile::tempfile, |path| {
+        let output = log.map_or_else(tempfile::tempfile, |path| {
             File::options().read(true).write(true).create(true).truncate(true).open(path)
         })?;
         let mut command = Command::new("/bin/sh");
@@ -83,9 +79,7 @@ impl Shell {
             .stderr(output.try_clone()?);
         command.env("COROLLARY_COMBINATION", combination.as_str()).env("COROLLARY_PROPERTY", &**property);
         command.env("COROLLARY_COMPONENTS", combination.components().iter().join("\n"));
-        let (end, mut tail) = (process::run(&mut command, self.timeout, cancel)?, Vec::new());
-        output.seek(SeekFrom::Start(output.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
-        output.take(TAIL_BYTES).read_to_end(&mut tail)?;
-        Ok((end, String::from_utf8_lossy(&tail).into()))
+        let end = process::run(&mut command, self.timeout, || cancel.load(Ordering::Relaxed))?;
+        Ok((end, process::tail(&output)?))
     }
 }

@@ -1,12 +1,10 @@
-//! From a file to its processes, and from those to applications.
+//! From a file to its processes.
 
-use std::cell::RefCell;
 use std::path::Path;
 
-use corollary_formats::{InputError, Intent, Located, Text};
-use corollary_rules::{Application, Combination, Name, Record, limits, quoted};
+use corollary_formats::{InputError, Text};
+use corollary_rules::{Combination, Name, limits, quoted};
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
 
 use crate::element::Notice;
 use crate::graph::Model;
@@ -26,16 +24,6 @@ pub fn is_named(name: &str) -> bool {
     extension(name).is_some()
 }
 
-fn is_workflow(text: &Text) -> bool {
-    let has = |namespace: &&str| text.as_str().contains(namespace);
-    is_named(text.name())
-        || match xml::root_tag(text.as_str()) {
-            Some("definitions") => has(&bpmn::NAMESPACE),
-            Some("process") => bpel::NAMESPACES.iter().any(has),
-            _ => false,
-        }
-}
-
 fn stem(path: &str) -> &str {
     let name = Path::new(path).file_name().and_then(|name| name.to_str()).unwrap_or(path);
     let stem = extension(name).map(|extension| &name[..name.len() - extension.len()]);
@@ -45,6 +33,7 @@ fn stem(path: &str) -> &str {
 /// The processes of one BPEL or BPMN file.
 pub struct Workflows {
     pub(crate) file: String,
+    pub(crate) name: String,
     pub(crate) model: Model,
     /// One for each process.
     pub(crate) applications: Vec<(Name, Combination)>,
@@ -83,7 +72,7 @@ impl Workflows {
                 .map_err(|cause| text.fault(Some(process.at.line), cause))
         };
         let applications = model.processes.iter().zip(combinations).map(application).try_collect()?;
-        Ok(Workflows { file: text.name().into(), model, applications, sets })
+        Ok(Workflows { file: text.name().into(), name: name.into(), model, applications, sets })
     }
 
     /// A tree for each process.
@@ -93,7 +82,7 @@ impl Workflows {
         Trees { revision: None, items: trees.collect() }
     }
 
-    fn remarks(&self) -> Vec<Notice> {
+    pub(crate) fn remarks(&self) -> Vec<Notice> {
         let breaches = self.model.processes.iter().flat_map(|process| &process.breaches);
         let breaches = breaches.map(|breach| (breach.at.line, breach.message.clone()));
         // What is wrong or not modelled must not be crowded out.
@@ -118,43 +107,4 @@ fn few(notices: impl Iterator<Item = Notice>) -> Vec<Notice> {
         notices.push((rest[0].0, format!("and {} more like those, from here on", rest.len())));
     }
     notices
-}
-
-/// How the processes of a file become applications.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Import {
-    /// In place of the file's.
-    pub name: Option<Name>,
-    /// Whose they are.
-    pub tenant: Option<Name>,
-    /// The file and the combination of each application that has been read.
-    known: RefCell<FxHashMap<Name, (String, Combination)>>,
-}
-
-impl Import {
-    /// `None` if the file is not a workflow. A process is refused if an earlier file has another of its name.
-    pub fn read(&self, text: &Text, intent: Intent) -> Result<Option<Located>, InputError> {
-        if !is_workflow(text) {
-            return Ok(None);
-        }
-        let workflows = Workflows::read(text, self.name.as_ref())?;
-        let records =
-            workflows.model.processes.iter().zip(&workflows.applications).map(|(process, (name, combination))| {
-                let mut application = Application::new(name.clone(), combination.clone());
-                application.tenant = self.tenant.clone();
-                let record = intent.applied(Record::Application(application.into()));
-                let earlier = self.known.borrow_mut().insert(name.clone(), (text.name().into(), combination.clone()));
-                let rival =
-                    earlier.filter(|(_, other)| other != combination && intent == Intent::Load && self.name.is_none());
-                let refusal = |(file, _)| {
-                    format!("{} is the name of the workflow in {file} too; load each with `--name`", quoted(name))
-                };
-                (text.place(process.at.line), rival.map(refusal).map_or(Ok(record), Err))
-            });
-        let mut located = Located::gather(records)?;
-        let remarks = workflows.remarks().into_iter().filter(|_| intent == Intent::Load);
-        located.notices = remarks.map(|(line, message)| text.remark(Some(line), message)).collect();
-        Ok(Some(located))
-    }
 }

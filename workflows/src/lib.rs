@@ -22,6 +22,7 @@ mod element;
 mod expression;
 mod file;
 mod graph;
+mod import;
 pub mod limits;
 mod monitor;
 mod net;
@@ -32,6 +33,7 @@ mod xml;
 
 pub use self::analysis::{Analysis, Finding, Level, ProcessVerdicts, Rule};
 pub use self::element::Element;
-pub use self::file::{Import, Workflows, is_named};
+pub use self::file::{Workflows, is_named};
+pub use self::import::Import;
 pub use self::monitor::{Monitor, Translation};
 pub use self::tree::{Disassemble, Tree, TreeNode, Trees};

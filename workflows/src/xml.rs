@@ -159,6 +159,5 @@ pub(crate) fn expanded(node: Xml, text: &str) -> String {
 
 /// 48 bits: enough to tell apart the versions of one label.
 pub(crate) fn digest(text: &str) -> String {
-    let hash = Sha256::digest(text);
-    format!("{:012x}", hash[..6].iter().fold(0u64, |all, &byte| all << 8 | u64::from(byte)))
+    hex::encode(&Sha256::digest(text)[..6])
 }

@@ -6,15 +6,23 @@ use super::{Goal, Output, Reading};
 use crate::catalog::entries::TacticEntry;
 
 /// With these, cbmc reports success for what it has not looked at.
-const UNSOUND: [&str; 7] = [
+const UNSOUND: [&str; 8] = [
     "--depth",
     "--property",
-    "--no-assertions",
-    "--no-built-in-assertions",
-    "--no-unwinding-assertions",
     "--partial-loops",
     "--cover",
+    "--assert-to-assume",
+    "--no-malloc-may-fail",
+    "--unwind-max",
+    "--ignore-properties-before-unwind-min",
 ];
+
+/// There is a `--no-…` for each kind of check, and each version has more of them.
+fn is_unsound(word: &str) -> bool {
+    let turns_off =
+        word.starts_with("--no-") && ["-check", "-checks", "-assertions"].iter().any(|end| word.ends_with(end));
+    turns_off || UNSOUND.contains(&word) || word.trim_start_matches("-D") == "NDEBUG"
+}
 
 struct Check<'a> {
     id: &'a str,
@@ -41,10 +49,9 @@ impl Check<'_> {
 }
 
 pub(super) fn check(tactic: &TacticEntry) -> Result<(), String> {
-    let command = tactic.command.iter().flat_map(|command| command.split_whitespace());
-    let words = Vec::from_iter(command.chain(tactic.options.iter().map(|option| &**option)));
+    let words = super::words_of(tactic);
     let is_bounded = words.iter().any(|word| matches!(*word, "--unwind" | "--unwindset"));
-    match words.iter().find(|word| UNSOUND.contains(word)) {
+    match words.iter().find(|word| is_unsound(word)) {
         Some(word) => Err(format!("with `{word}`, cbmc's success proves nothing")),
         None if tactic.command.is_some() && is_bounded && !words.contains(&"--unwinding-assertions") => {
             Err("a bound on loops proves nothing without `--unwinding-assertions`".into())

@@ -65,6 +65,7 @@ impl Adapter {
             (Some(_), _) if !tactic.options.is_empty() => Err("put the `options` in its `command`".into()),
             (None, Adapter::Z3) if tactic.annotated => Err("an SMT file has no annotated properties".into()),
             (_, Adapter::Cbmc) => cbmc::check(tactic),
+            (_, Adapter::Spin) => spin::check(tactic),
             _ => Ok(()),
         }
     }
@@ -98,6 +99,13 @@ impl Adapter {
             (Adapter::Cbmc, _) => cbmc::read(output, goal),
         }
     }
+}
+
+/// The words of its command and its options, without quotes, and without what follows an `=`.
+fn words_of(tactic: &TacticEntry) -> Vec<&str> {
+    let texts = tactic.command.as_deref().into_iter().chain(tactic.options.iter().map(|option| &**option));
+    let words = texts.flat_map(|text| text.split(|c: char| c.is_whitespace() || "'\";&|()".contains(c)));
+    words.filter_map(|word| word.split('=').next()).collect()
 }
 
 fn read_report(output: &Output) -> Reading {

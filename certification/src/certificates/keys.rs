@@ -9,7 +9,7 @@ use ed25519_dalek::pkcs8::spki::der::pem::LineEnding;
 use ed25519_dalek::pkcs8::{DecodePrivateKey, DecodePublicKey, EncodePrivateKey, EncodePublicKey, KeypairBytes};
 use ed25519_dalek::{Signer, SigningKey, VerifyingKey};
 
-use crate::plan::content::{hex, sha256};
+use crate::plan::content::sha256;
 
 /// It signs certificates. Nothing serializes it, so it cannot stray into a record.
 pub struct PrivateKey(SigningKey);
@@ -67,7 +67,7 @@ impl PublicKey {
 
     /// The `keyid` that in-toto's and TUF's libraries give this key.
     pub fn id(&self) -> String {
-        let public = hex(self.0.as_bytes());
+        let public = hex::encode(self.0.as_bytes());
         sha256(format!(r#"{{"keytype":"ed25519","keyval":{{"public":"{public}"}},"scheme":"ed25519"}}"#))
     }
 

@@ -184,6 +184,12 @@ impl Ledger {
         self.certificates.values().flatten()
     }
 
+    /// What the source that it writes as last stored of each component.
+    pub fn assessments(&self) -> impl Iterator<Item = &Assessment> {
+        let is_own = |source: &Name| self.author.as_ref().is_some_and(|(own, _)| own == source);
+        self.dossiers.iter().filter(move |((_, source), _)| is_own(source)).map(|(_, dossier)| &dossier.assessment)
+    }
+
     /// What the source that it writes as last stored of a component.
     pub fn assessment(&self, component: &Name) -> Option<&Assessment> {
         let key = (component.clone(), self.author.as_ref()?.0.clone());

@@ -21,16 +21,8 @@ const WRITERS: [&str; 5] = [">", "-o", "--output", "tee", "touch"];
 /// Each file with its SHA-256.
 pub(crate) type Digests = BTreeMap<String, String>;
 
-pub(crate) fn hex(bytes: &[u8]) -> String {
-    bytes
-        .iter()
-        .flat_map(|byte| [byte >> 4, byte & 15])
-        .map(|digit| b"0123456789abcdef"[digit as usize] as char)
-        .collect()
-}
-
 pub(crate) fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    hex(&Sha256::digest(bytes))
+    hex::encode(Sha256::digest(bytes))
 }
 
 /// Says which file is not as it was, if one is not.

@@ -61,16 +61,6 @@ impl Catalog {
         };
         components.iter().map(plan).collect()
     }
-
-    /// Whether any of the files that were assessed is in its folder. If none is, they may be another catalog's.
-    pub fn has_files_of(&self, assessment: &Assessment) -> bool {
-        assessment.files.keys().any(|file| self.folder.join(file).exists())
-    }
-
-    /// Says which of the files that were assessed is no longer as it was, if one is not.
-    pub fn change_since(&self, assessment: &Assessment) -> Option<String> {
-        content::first_change(&self.folder, &assessment.files)
-    }
 }
 
 impl<'a> Planner<'a> {

@@ -6,12 +6,12 @@ mod visits;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use corollary_formats::Intent;
-use corollary_rules::{Error, KnowledgeBase, LogError, Options};
+use corollary_rules::{Assign, Combination, Error, KnowledgeBase, LogError, Name, Options, Statuses, quoted};
 use corollary_server::{Client, ClientError, Remote, server_holding};
 
-pub use self::send::{commit_to, preview, tell};
+pub use self::send::{commit_to, preview, store, tell};
 pub use self::visits::Visits;
 use crate::arguments::{Globals, Location};
 use crate::input;
@@ -71,8 +71,12 @@ fn with_token_hint(error: anyhow::Error) -> anyhow::Error {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("there is no base at {}; `corollary load` creates one, and `--from` answers from files", .0.display())]
+pub struct NoBase(PathBuf);
+
 pub fn no_base(path: &Path) -> anyhow::Error {
-    anyhow!("there is no base at {}; `corollary load` creates one, and `--from` answers from files", path.display())
+    NoBase(path.into()).into()
 }
 
 /// After success the process is about to end, and freeing a large base row by row takes longer than answering from it.
@@ -142,11 +146,32 @@ pub fn ask<Q: Remote>(globals: &Globals, question: &Q) -> Result<Q::Answer> {
     reading(globals, |base| base.ask(question))
 }
 
+/// A reporter's `own` source, or else the one that `--source` names.
+pub fn source(own: Option<Name>, named: Option<&Name>) -> Result<Option<Name>> {
+    if let Some((own, named)) = own.as_ref().zip(named) {
+        ensure!(own == named, "this token reports as the source {}, not as {}", quoted(own), quoted(named));
+    }
+    Ok(own.or(named.cloned()))
+}
+
 impl Base<'_> {
     pub fn ask<Q: Remote>(self, question: &Q) -> Result<Q::Answer> {
         match self {
             Base::Embedded(base) => Ok(question.ask(base)?),
             Base::Served(client) => Ok(client.ask(question)?),
         }
+    }
+
+    /// What a target stands for. A base without properties has no row to tell it.
+    pub fn combination(self, target: &str) -> Result<Option<Combination>> {
+        let mut question = Statuses::default();
+        question.target = Some(target.into());
+        Ok(self.ask(&question)?.items.into_iter().next().map(|row| row.combination))
+    }
+
+    /// The one source of a reporter's token. A request for no runs tells it, and refuses a token that cannot write.
+    pub fn own_source(self) -> Result<Option<Name>> {
+        let Base::Served(client) = self else { return Ok(None) };
+        Ok(client.assign(&Assign::new(crate::values::name("nobody")?))?.source)
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow};
 use corollary_formats::Located;
-use corollary_rules::{Error, Name, Notice, Preview, Receipt, Transaction};
+use corollary_rules::{Error, Name, Notice, Preview, Receipt, Record, Transaction};
 use corollary_server::ClientError;
 
 use super::Base;
@@ -19,6 +19,13 @@ pub fn commit_to(base: Base, located: &Located, key: Option<&Name>, progress: &P
     }?;
     progress.suspend(|| tell(&receipt.notices, located));
     Ok(receipt)
+}
+
+/// For records that come from no file.
+pub fn store(base: Base, records: Vec<Record>, progress: &Progress) -> Result<Receipt> {
+    let mut located = Located::default();
+    located.records = records;
+    commit_to(base, &located, None, progress)
 }
 
 pub fn preview(base: Base, located: &Located, progress: &Progress) -> Result<Preview> {

@@ -10,7 +10,7 @@ use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use corollary_certification::Certified;
 use corollary_rules::{Basis, Decision, Gate, Status, WaiverRow};
 
-use crate::arguments::{Globals, Location};
+use crate::arguments::Globals;
 use crate::base::{self, Base};
 use crate::output::{self, Format, GateReport, Progress, coloured, counted};
 use crate::{Exit, values};
@@ -59,31 +59,27 @@ pub struct Check {
 
 impl Check {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        // If this check cannot be done, an earlier one's report must not stand for it.
-        if let Some(stale) =
-            self.junit.as_ref().filter(|path| path.symlink_metadata().is_ok_and(|found| found.is_file()))
-        {
-            std::fs::remove_file(stale).with_context(|| format!("cannot replace {}", stale.display()))?;
-        }
+        self.junit.as_deref().map(output::remove_stale).transpose()?;
         let mut question = corollary_rules::Check::default();
         (question.target, question.property, question.observed, question.expect) =
             (self.target, self.property, self.observed, self.expect);
         question.at = self.at;
-        let trusted = super::certification::trusted_keys(&self.trust)?;
+        let trusted = super::certification::keys::trusted_keys(&self.trust)?;
         let certified = (!trusted.is_empty()).then(|| Certified::new(&question, &trusted));
-        let gate = match self.wait.filter(|_| !matches!(globals.location, Location::Files(_))) {
+        let gate = match self.wait.filter(|_| !globals.is_throwaway()) {
             Some(patience) => wait_for(globals, &question, certified.as_ref(), patience)?,
             None => base::reading(globals, |base| ask(base, &question, certified.as_ref()))?,
         };
 
         let report = GateReport { target: &question.target, only_observed: question.observed, gate: &gate };
-        let cannot = |path: &PathBuf| format!("cannot write {}", path.display());
+
         if let Some(path) = &self.junit {
-            report.junit().and_then(|xml| std::fs::write(path, xml)).with_context(|| cannot(path))?;
+            output::save(path, report.junit()?)?;
         }
         if let Some(path) = &self.markdown {
             let file = File::options().append(true).create(true).open(path);
-            file.and_then(|mut file| file.write_all(report.markdown().as_bytes())).with_context(|| cannot(path))?;
+            file.and_then(|mut file| file.write_all(report.markdown().as_bytes()))
+                .with_context(|| format!("cannot write {}", path.display()))?;
         }
         gate.waivers.iter().for_each(|waiver| output::warning(&describe(waiver)));
         gate.warnings.iter().for_each(|warning| output::warning(&warning.message));
@@ -92,7 +88,7 @@ impl Check {
             gate.objections.iter().for_each(|each| output::event(each.decision.word(), &each.message));
         }
         output::print(|out| {
-            format.write(out, &gate, &gate.items, || super::status::table(&gate.items, format))?;
+            format.write(out, &gate, &gate.items, || super::status::table(&gate.items))?;
             if format != Format::Table {
                 return Ok(());
             }

@@ -6,7 +6,7 @@ use corollary_rules::{HistoryRow, Key, Record, RecordType};
 use itertools::Itertools;
 
 use crate::arguments::Globals;
-use crate::output::{self, Format, Table};
+use crate::output::{self, Table, listed};
 use crate::{Exit, base};
 
 #[derive(clap::Args)]
@@ -20,7 +20,7 @@ pub struct History {
     property: Vec<String>,
 
     /// Only records of this type; repeatable
-    #[arg(long = "type", value_name = "TYPE")]
+    #[arg(long = "type", value_name = "TYPE", value_parser = crate::values::Words(RecordType::ALL, RecordType::word))]
     of_type: Vec<RecordType>,
 
     /// Only results from this source
@@ -53,29 +53,29 @@ impl History {
                 page.horizon
             ));
         }
-        output::print(|out| globals.format.write(out, &page, &page.items, || table(&page.items, globals.format)))?;
+        let closing = listed(page.items.len(), "record", "records", page.revision);
+        globals.format.print_list(&page, &page.items, table(&page.items), &closing)?;
         Ok(Exit::Done)
     }
 }
 
-fn table(rows: &[HistoryRow], format: Format) -> Table<'_> {
-    let cells = rows.iter().map(|HistoryRow { revision, time, author, action, record, .. }| {
-        let (author, record) =
-            (author.as_deref().unwrap_or_default(), format!("{} {}", record.key().of_type(), describe(record)));
-        vec![
-            revision.to_string().into(),
-            format!("{time:.0}").into(),
-            author.into(),
-            action.word().into(),
-            record.into(),
-        ]
-    });
-    let table = Table::new(&["revision", "time", "author", "action", "record"], cells);
-    if format == Format::Table && rows.iter().all(|row| row.author.is_none()) {
-        table.select(&[0, 1, 3, 4])
-    } else {
-        table
-    }
+fn table(rows: &[HistoryRow]) -> Table<'_> {
+    let table = Table::of(
+        &["revision", "time", "author", "action", "record"],
+        rows,
+        |HistoryRow { revision, time, author, action, record, .. }| {
+            let (author, record) =
+                (author.as_deref().unwrap_or_default(), format!("{} {}", record.key().of_type(), describe(record)));
+            vec![
+                revision.to_string().into(),
+                format!("{time:.0}").into(),
+                author.into(),
+                action.word().into(),
+                record.into(),
+            ]
+        },
+    );
+    table.showing("revision time author? action record")
 }
 
 /// What tells most comes first, as a terminal cuts the end.

@@ -1,187 +1,160 @@
-//! The commands, a file each.
+//! The commands. One line of the table below gives each its group, its place in `--help`, and its examples.
 
 mod archive;
-mod backtest;
 mod certification;
 mod check;
-mod conflicts;
+mod datalog;
 mod events;
-mod explain;
-mod facts;
-mod follow;
 mod history;
 mod load;
-mod log_options;
-mod plan;
-mod prompt;
-mod query;
+mod planning;
 mod ranking;
-mod report;
-mod rules;
-mod run;
 mod serve;
-mod simulate;
+mod setup;
 mod status;
-mod suspects;
 mod templates;
 mod token;
-mod upgrade;
-mod verify;
 mod waivers;
 mod watch;
 mod why;
 mod workflows;
 
-use anyhow::Result;
-use clap::Subcommand;
-use corollary_formats::Intent;
+/// Each type has its flags, and a method `run`. One that is an enum of subcommands is marked so.
+macro_rules! commands {
+    ($($group:literal { $($(#$mark:tt)? $name:ident($flags:ty): $about:literal, $examples:expr;)* })*) => {
+        #[derive(clap::Subcommand)]
+        #[allow(clippy::large_enum_variant, reason = "a process has only one")]
+        pub enum Command {
+            $($($(#$mark)? #[command(about = $about, after_help = crate::arguments::examples(&$examples))] $name($flags),)*)*
+        }
 
-use crate::Exit;
-use crate::arguments::Globals;
+        impl Command {
+            /// Each heading, and how many of the commands stand under it, in their order.
+            pub const GROUPS: &[(&str, usize)] = &[$(($group, [$($about),*].len())),*];
 
-#[derive(Subcommand)]
-pub enum Command {
-    /// Store the records of some files, as one transaction
-    #[command(
-        after_help = "Examples:\n  corollary load applications.yaml results.jsonl\n  corollary load matrix.csv --outcome Test=builds\n  corollary load test-results/ --target acme/shop --property builds --source ci\n  corollary load findings.csv --relation finding --replace\n  corollary load orders.csv --case order --event step --time at --timezone UTC"
-    )]
-    Load(load::Load),
-    /// Remove the records that some files name, as one transaction
-    #[command(after_help = "Example:\n  echo '{\"type\":\"application\",\"name\":\"old-shop\"}' | corollary retract -")]
-    Retract(load::Load),
-    /// List the status of each application and property
-    #[command(
-        after_help = "Examples:\n  corollary status --summary\n  corollary status --status failed --status conflict"
-    )]
-    Status(status::Status),
-    /// The deploy gate: exit 0 only if every required property passed
-    #[command(after_help = "Example:\n  corollary check acme/shop && ./deploy acme/shop")]
-    Check(check::Check),
-    /// Show the proof of a status or of a rule set's fact, or what is lacking
-    #[command(after_help = "Examples:\n  corollary why acme/shop builds\n  corollary why 'deny(\"acme/shop\", _)'")]
-    Why(why::Why),
-    /// List the runs to do next, best first
-    #[command(after_help = "Example:\n  corollary plan acme/shop")]
-    Plan(plan::Plan),
-    /// Plan, run and record until everything is decided
-    #[command(after_help = "Example:\n  corollary verify --with ./build.sh --jobs 4 --timeout 20m")]
-    Verify(verify::Verify),
-    /// Find the small sets of components that explain the failures
-    #[command(after_help = "Example:\n  corollary suspects builds")]
-    Suspects(suspects::Suspects),
-    /// List the conflicts, by the result that causes them
-    #[command(after_help = "Example:\n  corollary conflicts --property builds")]
-    Conflicts(conflicts::Conflicts),
-    /// Test each attribute and relation against a property's own results
-    #[command(after_help = "Example:\n  corollary backtest builds")]
-    Backtest(backtest::Backtest),
-    /// Replace a component in applications, and show what must be verified again
-    #[command(after_help = "Example:\n  corollary upgrade db@1 db@2 --tenant acme --dry-run")]
-    Upgrade(upgrade::Upgrade),
-    /// Run the paper's experiments on the planner, against a hidden truth
-    #[command(after_help = "Example:\n  corollary simulate --experiment 1 --applications 200")]
-    Simulate(simulate::Simulate),
-    /// Print each status that changes, or each row of a relation, as it does
-    #[command(
-        after_help = "Examples:\n  corollary watch --status failed\n  corollary watch acme/shop --since 40 --no-follow\n  corollary watch --relation deny"
-    )]
-    Watch(watch::Watch),
-    /// Show who stored what, and when
-    #[command(after_help = "Example:\n  corollary history acme/shop --property builds")]
-    History(history::History),
-    /// Let an application through the gate without a property, for a time
-    #[command(after_help = "Example:\n  corollary waive acme/shop pci-compliant --for 7d --reason 'audit is booked'")]
-    Waive(waivers::Waive),
-    /// List the waivers
-    #[command(after_help = "Example:\n  corollary waivers acme/shop")]
-    Waivers(waivers::Waivers),
-    /// List the events that violate a requirement, or that still wait for another
-    #[command(
-        after_help = "Examples:\n  corollary deviations --from requirements.yaml --from log.xes.gz\n  corollary deviations ship-in-time --case order-1 --why"
-    )]
-    Deviations(events::Deviations),
-    /// List the intervals of fluents, or what holds at a time
-    #[command(after_help = "Example:\n  corollary fluents 'available(veh2)' --time 51")]
-    Fluents(events::Fluents),
-    /// Show a case's events, with their effects and deviations
-    #[command(after_help = "Example:\n  corollary timeline order-1")]
-    Timeline(events::Timeline),
-    /// Drop old events. No deviation changes
-    #[command(after_help = "Example:\n  corollary expire --keep 30d")]
-    Expire(events::Expire),
-    #[command(flatten)]
-    Workflows(workflows::Command),
-    #[command(flatten)]
-    Templates(templates::Command),
-    #[command(flatten)]
-    Certification(certification::Command),
-    #[command(flatten)]
-    Ranking(ranking::Command),
-    /// Add, list, show and remove rule sets: Datalog that runs on every revision
-    #[command(subcommand, after_help = "Example:\n  corollary rules add security.dl")]
-    Rules(rules::Rules),
-    /// Ask a question in Datalog, or without one, open a prompt
-    #[command(after_help = "Example:\n  corollary query 'uses(app, \"db@2\"), status(app, property, $Failed, _)'")]
-    Query(query::Query),
-    /// Show the plan of a rule set or a query, with each rule's rows and time
-    #[command(after_help = "Example:\n  corollary explain security")]
-    Explain(explain::Explain),
-    /// Run a Datalog program in batch, with Soufflé's flags and files
-    #[command(after_help = "Example:\n  corollary run points-to.dl -F facts -D out -j 2")]
-    Run(run::Run),
-    /// Serve the base over HTTP, and keep its statuses up to date
-    #[command(after_help = "Example:\n  corollary serve --listen 127.0.0.1:7878")]
-    Serve(serve::Serve),
-    /// Make, list and revoke the service's tokens
-    #[command(subcommand, after_help = "Example:\n  corollary token create ci --role reporter")]
-    Token(token::Token),
-    /// Write every transaction to a file, as a backup
-    #[command(after_help = "Example:\n  corollary export backup.jsonl")]
-    Export(archive::Export),
-    /// Fill an empty base from an export
-    #[command(after_help = "Example:\n  corollary restore backup.jsonl --db restored")]
-    Restore(archive::Restore),
-    /// Drop old history, to bound the log. No status changes
-    #[command(after_help = "Example:\n  corollary compact --keep 90d")]
-    Compact(archive::Compact),
+            pub fn run(self, globals: &crate::arguments::Globals) -> anyhow::Result<crate::Exit> {
+                match self {
+                    $($(Command::$name(command) => command.run(globals),)*)*
+                }
+            }
+        }
+    };
 }
 
-impl Command {
-    pub fn run(self, globals: &Globals) -> Result<Exit> {
-        match self {
-            Command::Load(load) => load.run(globals, Intent::Load),
-            Command::Retract(load) => load.run(globals, Intent::Retract),
-            Command::Status(status) => status.run(globals),
-            Command::Check(check) => check.run(globals),
-            Command::Why(why) => why.run(globals),
-            Command::Plan(plan) => plan.run(globals),
-            Command::Verify(verify) => verify.run(globals),
-            Command::Suspects(suspects) => suspects.run(globals),
-            Command::Conflicts(conflicts) => conflicts.run(globals),
-            Command::Backtest(backtest) => backtest.run(globals),
-            Command::Upgrade(upgrade) => upgrade.run(globals),
-            Command::Simulate(simulate) => simulate.run(globals),
-            Command::Watch(watch) => watch.run(globals),
-            Command::History(history) => history.run(globals),
-            Command::Waive(waive) => waive.run(globals),
-            Command::Waivers(waivers) => waivers.run(globals),
-            Command::Workflows(command) => command.run(globals),
-            Command::Templates(command) => command.run(globals),
-            Command::Certification(command) => command.run(globals),
-            Command::Ranking(command) => command.run(globals),
-            Command::Deviations(deviations) => deviations.run(globals),
-            Command::Fluents(fluents) => fluents.run(globals),
-            Command::Timeline(timeline) => timeline.run(globals),
-            Command::Expire(expire) => expire.run(globals),
-            Command::Rules(rules) => rules.run(globals),
-            Command::Query(query) => query.run(globals),
-            Command::Explain(explain) => explain.run(globals),
-            Command::Run(run) => run.run(globals),
-            Command::Serve(serve) => serve.run(globals),
-            Command::Token(token) => token.run(globals),
-            Command::Export(export) => export.run(globals),
-            Command::Restore(restore) => restore.run(globals),
-            Command::Compact(compact) => compact.run(globals),
-        }
+commands! {
+    "Store and look up" {
+        Load(load::Load): "Store records, workflows, reports or logs, as one transaction", [
+            "corollary load applications.yaml results.jsonl",
+            "corollary load order.bpmn --name acme/order --tenant acme",
+            "corollary load matrix.csv --outcome Test=builds",
+            "corollary load test-results/ --target acme/shop --property builds --source ci",
+            "corollary load findings.csv --relation finding --replace",
+            "corollary load orders.csv --case order --event step --time at --timezone UTC",
+        ];
+        Retract(load::Retract): "Remove the records that some files name, as one transaction",
+            [r#"echo '{"type":"application","name":"old-shop"}' | corollary retract -"#];
+        Status(status::Status): "List the status of each application and property",
+            ["corollary status --summary", "corollary status --status failed --status conflict"];
+        Why(why::Why): "Show the proof of a status or a fact, or what it lacks",
+            ["corollary why acme/shop builds", r#"corollary why 'deny("acme/shop", _)'"#];
+        Watch(watch::Watch): "Print each change of a status, a deviation or a relation", [
+            "corollary watch --status failed",
+            "corollary watch acme/shop --since 40 --no-follow",
+            "corollary watch --relation deny",
+        ];
+        History(history::History): "List who stored what, and when", ["corollary history acme/shop --property builds"];
+    }
+    "Gate a deployment" {
+        Check(check::Check): "Exit 0 only if every required property passed",
+            ["corollary check acme/shop && ./deploy acme/shop", "corollary check acme/shop --wait 10m --junit gate.xml"];
+        Waive(waivers::Waive): "Let an application through without a property, for a time",
+            ["corollary waive acme/shop pci-compliant --for 7d --reason 'audit is booked'"];
+        #[command(subcommand)] Waiver(waivers::Waiver): "List and remove waivers", ["corollary waiver list"];
+    }
+    "Verify less" {
+        Plan(planning::plan::Plan): "List the runs to do next, best first", ["corollary plan acme/shop"];
+        Verify(planning::verify::Verify): "Plan, run and store until everything is decided",
+            ["corollary verify --with ./build.sh --jobs 4 --timeout 20m"];
+        Suspects(planning::suspects::Suspects): "List the small sets of components that explain the failures",
+            ["corollary suspects builds"];
+        Conflicts(planning::conflicts::Conflicts): "List the conflicts, by the result that causes them",
+            ["corollary conflicts --property builds"];
+        Backtest(planning::backtest::Backtest): "Test each attribute and relation against a property's results",
+            ["corollary backtest builds"];
+        Upgrade(planning::upgrade::Upgrade): "Replace a component, and list what must be verified again",
+            ["corollary upgrade db@1 db@2 --tenant acme --dry-run"];
+        Simulate(planning::simulate::Simulate): "Measure the runs that plans save, against a hidden truth",
+            ["corollary simulate --experiment 1 --applications 200"];
+    }
+    "Check workflows and designs" {
+        Tree(workflows::tree::Tree): "Show the parts of a workflow, or of an application",
+            ["corollary tree order.bpmn", "corollary tree acme/shop --export dot | dot -Tsvg > shop.svg"];
+        Analyze(workflows::analyze::Analyze): "Find deadlocks and other faults in BPEL and BPMN files",
+            ["corollary analyze workflows/ --sarif workflows.sarif --record"];
+        Bpel2ec(workflows::bpel2ec::Bpel2ec): "Print a BPEL or BPMN process as a monitor of event logs",
+            ["corollary bpel2ec order.bpmn > order.dl", "corollary load order.dl events.jsonl"];
+        ModelCheck(templates::model_check::ModelCheck): "Check a design against its transactional requirements", [
+            "corollary model-check design.yaml --watch",
+            "corollary model-check design.yaml --target acme/shop",
+            "corollary model-check design.yaml --export promela > design.pml",
+        ];
+        Templates(templates::catalog::Templates): "List the templates of those requirements, or explain one",
+            ["corollary templates CompensateFailure"];
+    }
+    "Certify components" {
+        Certify(certification::certify::Certify): "Run a catalog's verifiers, and sign what they proved", [
+            "corollary certify pay --catalog catalog.yaml",
+            "corollary certify acme/shop --key ci.key --out certificates.jsonl",
+        ];
+        #[command(subcommand)] Certificate(certification::certificate::Certificate):
+            "List, show, check and revoke certificates", ["corollary certificate list"];
+        Certifiers(certification::certifiers::Certifiers): "List a catalog's certifiers, or those that fit a component",
+            ["corollary certifiers pay --catalog catalog.yaml"];
+        Keygen(certification::keys::Keygen): "Make a key to sign certificates with", ["corollary keygen ci.key"];
+    }
+    "Rank services" {
+        Rank(ranking::rank::Rank): "Find the best of several services, by a vote on their outputs", [
+            "corollary rank --services services.txt --tests tests.txt --with ./ask.sh --top 3",
+            "corollary rank --outputs outputs.csv --top 10",
+            "corollary rank --name shop --slot quote --slot pay --tests tests.txt --with ./try.sh --top 1",
+        ];
+        #[command(subcommand)] Ranking(ranking::reports::Ranking):
+            "List, show, explain and remove rankings", ["corollary ranking show"];
+    }
+    "Monitor production" {
+        Deviations(events::deviations::Deviations): "List the events that violate a requirement, or still wait", [
+            "corollary deviations --from requirements.yaml --from log.xes.gz",
+            "corollary deviations ship-in-time --case order-1 --why",
+        ];
+        Timeline(events::timeline::Timeline): "List a case's events, with their effects and deviations",
+            ["corollary timeline order-1"];
+        Fluents(events::fluents::Fluents): "List the intervals of fluents, or what holds at a time",
+            ["corollary fluents 'available(veh2)' --time 51"];
+        Expire(events::expire::Expire): "Drop old events; no deviation changes", ["corollary expire --keep 30d"];
+    }
+    "Write your own rules" {
+        #[command(subcommand)] Rules(datalog::rules::Rules):
+            "Add, list, show and remove rule sets", ["corollary rules add security.dl"];
+        Query(datalog::query::Query): "Ask a question in Datalog, or open a prompt",
+            [r#"corollary query 'uses(app, "db@2"), status(app, property, $Failed, _)'"#];
+        Explain(datalog::explain::Explain): "Show the steps and the cost of each rule of a rule set or query",
+            ["corollary explain security"];
+        Run(datalog::run::Run): "Run a Datalog program in batch, with Soufflé's flags and files",
+            ["corollary run points-to.dl -F facts -D out -j 2"];
+    }
+    "Run the service" {
+        Serve(serve::Serve): "Serve the base over HTTP, with its web page", ["corollary serve --listen 127.0.0.1:7878"];
+        #[command(subcommand)] Token(token::Token):
+            "Create, list and revoke tokens", ["corollary token create ci --role reporter"];
+        Export(archive::Export): "Write every transaction to a file, as a backup", ["corollary export backup.jsonl"];
+        Restore(archive::Restore): "Fill an empty base from an export", ["corollary restore backup.jsonl --db restored"];
+        Compact(archive::Compact): "Drop old history; no status changes", ["corollary compact --keep 90d"];
+    }
+    "Set up your tools" {
+        Completions(setup::completions::Completions): "Print the script that completes commands in a shell",
+            ["corollary completions bash > ~/.local/share/bash-completion/completions/corollary"];
+        Man(setup::man::Man): "Write a man page for each command", ["corollary man ~/.local/share/man/man1"];
+        Schema(setup::schema::Schema): "Print the JSON Schema of files of records, for editors",
+            ["corollary schema > corollary.schema.json"];
     }
 }

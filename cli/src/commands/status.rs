@@ -5,7 +5,7 @@ use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use corollary_rules::{StatusRow, Statuses, Summarize, SummaryRow};
 
 use crate::arguments::Globals;
-use crate::output::{self, Format, Table};
+use crate::output::{Table, listed};
 use crate::{Exit, base};
 
 #[derive(clap::Args)]
@@ -18,8 +18,8 @@ pub struct Status {
     #[arg(long, value_name = "PROPERTY", value_parser = NonEmpty::new())]
     property: Vec<String>,
 
-    /// Only this status: passed, failed, conflict, infeasible, irrelevant or unknown; repeatable
-    #[arg(long, value_name = "STATUS")]
+    /// Only this status; repeatable
+    #[arg(long, value_parser = crate::values::Words(corollary_rules::Status::ALL, corollary_rules::Status::word))]
     status: Vec<corollary_rules::Status>,
 
     /// A row for each known combination; with a target, for it and its parts
@@ -42,29 +42,27 @@ impl Status {
             let mut question = Summarize::default();
             (question.target, question.property, question.status, question.all, question.at) = filters;
             let summary = base::ask(globals, &question)?;
-            output::print(|out| format.write(out, &summary, &summary.items, || summary_table(&summary.items)))?;
+            let closing = listed(summary.items.len(), "property", "properties", summary.revision);
+            format.print_list(&summary, &summary.items, summary_table(&summary.items), &closing)?;
         } else {
             let mut question = Statuses::default();
             (question.target, question.property, question.status, question.all, question.at) = filters;
             let page = base::ask(globals, &question)?;
-            output::print(|out| format.write(out, &page, &page.items, || table(&page.items, format)))?;
+            let closing = listed(page.items.len(), "status", "statuses", page.revision);
+            format.print_list(&page, &page.items, table(&page.items), &closing)?;
         }
         Ok(Exit::Done)
     }
 }
 
-pub(super) fn table(rows: &[StatusRow], format: Format) -> Table<'_> {
+pub(super) fn table(rows: &[StatusRow]) -> Table<'_> {
     let table = Table::of(&["application", "combination", "property", "status", "basis"], rows, |row| {
         let (application, basis) =
             (row.application.as_deref().unwrap_or_default(), row.basis.map_or("", |basis| basis.word()));
         [application, row.combination.as_str(), &row.property, row.status.word(), basis].map(Into::into).into()
     });
     // On a screen the combination goes last, where its length pushes nothing else aside.
-    match format {
-        Format::Table if rows.iter().any(|row| row.application.is_some()) => table.select(&[0, 2, 3, 4, 1]),
-        Format::Table => table.select(&[2, 3, 4, 1]),
-        _ => table,
-    }
+    table.showing("application? property status basis combination")
 }
 
 fn summary_table(rows: &[SummaryRow]) -> Table<'_> {

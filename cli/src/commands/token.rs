@@ -6,13 +6,14 @@ use corollary_rules::{KnowledgeBase, Name};
 use corollary_server::{Grant, Role, TokenStore};
 
 use crate::Exit;
-use crate::arguments::Globals;
+use crate::arguments::{Globals, examples};
 use crate::base::{self, Place};
-use crate::output::{self, Table};
+use crate::output::{Table, counted};
 
 #[derive(clap::Subcommand)]
 pub enum Token {
-    /// Make a token, and print its secret once. From the first on, a server of this base asks for one
+    /// Create a token, and print its secret once. From the first on, the base's server asks for one
+    #[command(after_help = examples(&["corollary token create ci --role reporter", "corollary token create acme-support --role reader --tenant acme"]))]
     Create {
         /// What the history shows as the author
         name: Name,
@@ -30,8 +31,10 @@ pub enum Token {
         tenant: Option<Name>,
     },
     /// List the tokens, without their secrets
+    #[command(after_help = examples(&["corollary token list"]))]
     List,
     /// Make a token useless
+    #[command(after_help = examples(&["corollary token revoke ci"]))]
     Revoke {
         /// The token's name
         name: Name,
@@ -59,7 +62,12 @@ impl Token {
                     Place::Folder(path, _) if !path.exists() => Err(base::no_base(path)),
                     Place::Folder(path, _) => Ok(TokenStore::open(path)?.list()),
                 })?;
-                output::print(|out| globals.format.write(out, &list, &list.items, || table(&list.items)))
+                globals.format.print_list(
+                    &list,
+                    &list.items,
+                    table(&list.items),
+                    &counted(list.items.len(), "token", "tokens"),
+                )
             }
             Token::Revoke { name } => {
                 let revoked = base::reach(globals, |place| match place {

@@ -1,20 +1,20 @@
-//! `waive` and `waivers`.
+//! `waive` and `waiver`.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_formats::Located;
-use corollary_rules::{Combination, Key, Name, Record, Waiver, WaiverRow};
+
+use corollary_rules::{Combination, Key, Name, Record, WaiverRow, Waivers};
 use jiff::{Timestamp, Unit};
 
-use crate::arguments::Globals;
-use crate::output::{self, Progress, Table};
+use crate::arguments::{Globals, examples};
+use crate::output::{Progress, Table, listed};
 use crate::{Exit, base, values};
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("end").required(true).args(["lasting", "until", "withdraw"]))]
+#[command(group = clap::ArgGroup::new("end").required(true).args(["lasting", "until"]))]
 pub struct Waive {
     /// The application's name
     application: Name,
@@ -23,8 +23,8 @@ pub struct Waive {
     property: Name,
 
     /// Why not
-    #[arg(long, value_name = "TEXT", required_unless_present = "withdraw")]
-    reason: Option<Name>,
+    #[arg(long, value_name = "TEXT")]
+    reason: Name,
 
     /// For how long, such as `7d`
     #[arg(long = "for", value_name = "DURATION", value_parser = values::duration)]
@@ -37,57 +37,71 @@ pub struct Waive {
     /// Exit 2 unless the application is this combination
     #[arg(long, value_name = "COMBINATION")]
     expect: Option<Combination>,
-
-    /// End the waiver now
-    #[arg(long, conflicts_with_all = ["reason", "expect"])]
-    withdraw: bool,
 }
 
 impl Waive {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let (application, property, now) = (self.application, self.property, Timestamp::now());
-        let subject = format!("the waiver of {property} for {application}");
-        let (record, outcome) = match self.reason {
-            None => (Record::Retraction(Key::Waiver { application, property }), "is withdrawn".into()),
-            Some(reason) => {
-                let after = || now.checked_add(self.lasting.unwrap_or_default())?.round(Unit::Second);
-                let expires = self.until.map_or_else(after, Ok).ok().context("that is too far ahead")?;
-                ensure!(expires > now, "{expires} is in the past");
-                let mut waiver = Waiver::new(application, property, reason, expires);
-                waiver.combination = self.expect;
-                (Record::Waiver(Arc::new(waiver)), format!("holds until {expires}"))
-            }
-        };
-        let (mut located, progress) = (Located::default(), Progress::spinner("opening the base"));
-        located.records.push(record);
-        let receipt = base::writing(globals, false, |base| base::commit_to(base, &located, None, &progress))?;
-        drop(progress);
-        super::load::print_receipt(globals, &receipt, &format!("{subject} {outcome}"))
+        let now = Timestamp::now();
+        let after = || now.checked_add(self.lasting.unwrap_or_default())?.round(Unit::Second);
+        let expires = self.until.map_or_else(after, Ok).ok().context("that is too far ahead")?;
+        ensure!(expires > now, "{expires} is in the past");
+        let done = format!("the waiver of {} for {} holds until {expires}", self.property, self.application);
+        let mut waiver = corollary_rules::Waiver::new(self.application, self.property, self.reason, expires);
+        waiver.combination = self.expect;
+        store(globals, Record::Waiver(Arc::new(waiver)), &done)
     }
 }
 
-#[derive(clap::Args)]
-pub struct Waivers {
-    /// Only this application's
-    #[arg(value_parser = NonEmpty::new())]
-    application: Option<String>,
-
-    /// Answer as of this revision
-    #[arg(long, value_name = "REVISION")]
-    at: Option<u64>,
+fn store(globals: &Globals, record: Record, done: &str) -> Result<Exit> {
+    let progress = Progress::spinner("opening the base");
+    let receipt = base::writing(globals, false, |base| base::store(base, vec![record.clone()], &progress))?;
+    drop(progress);
+    globals.format.print_receipt(&receipt, done).map(|()| Exit::Done)
 }
 
-impl Waivers {
+#[derive(clap::Subcommand)]
+pub enum Waiver {
+    /// List the waivers, expired ones too
+    #[command(after_help = examples(&["corollary waiver list acme/shop"]))]
+    List {
+        /// Only this application's
+        #[arg(value_parser = NonEmpty::new())]
+        application: Option<String>,
+        /// Answer as of this revision
+        #[arg(long, value_name = "REVISION")]
+        at: Option<u64>,
+    },
+    /// End a waiver now
+    #[command(after_help = examples(&["corollary waiver remove acme/shop pci-compliant"]))]
+    Remove {
+        /// The application's name
+        application: Name,
+        /// The property that is waived
+        property: Name,
+    },
+}
+
+impl Waiver {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let mut question = corollary_rules::Waivers::default();
-        (question.target, question.at) = (self.application, self.at);
-        let list = base::ask(globals, &question)?;
-        let rows = list.items.iter().map(|WaiverRow { application, property, reason, expires, in_force, .. }| {
-            let (expires, in_force) = (expires.to_string().into(), in_force.to_string().into());
-            vec![(**application).into(), (**property).into(), expires, in_force, (**reason).into()]
-        });
-        let table = || Table::new(&["application", "property", "expires", "in_force", "reason"], rows);
-        output::print(|out| globals.format.write(out, &list, &list.items, table))?;
-        Ok(Exit::Done)
+        match self {
+            Waiver::List { application, at } => {
+                let mut question = Waivers::default();
+                (question.target, question.at) = (application, at);
+                let list = base::ask(globals, &question)?;
+                let closing = listed(list.items.len(), "waiver", "waivers", list.revision);
+                globals.format.print_list(&list, &list.items, table(&list.items), &closing).map(|()| Exit::Done)
+            }
+            Waiver::Remove { application, property } => {
+                let done = format!("the waiver of {property} for {application} is removed");
+                store(globals, Record::Retraction(Key::Waiver { application, property }), &done)
+            }
+        }
     }
+}
+
+fn table(rows: &[WaiverRow]) -> Table<'_> {
+    Table::of(&["application", "property", "expires", "in_force", "reason"], rows, |row| {
+        let (expires, in_force) = (row.expires.to_string().into(), row.in_force.to_string().into());
+        vec![(*row.application).into(), (*row.property).into(), expires, in_force, (*row.reason).into()]
+    })
 }

@@ -9,7 +9,7 @@ use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use corollary_rules::{Change, ChangeFilter, DeviationChange, Scope, Status, WatchRelation};
 
 use crate::Exit;
-use crate::arguments::{Globals, Location};
+use crate::arguments::Globals;
 use crate::base::{self, Base};
 use crate::output::{self, Format, Table, coloured};
 
@@ -24,7 +24,7 @@ pub struct Watch {
     property: Vec<String>,
 
     /// Only changes to this status; repeatable
-    #[arg(long, value_name = "STATUS")]
+    #[arg(long, value_parser = crate::values::Words(Status::ALL, Status::word))]
     status: Vec<Status>,
 
     /// Only the applications of this tenant and its sub-tenants
@@ -54,11 +54,11 @@ pub struct Watch {
 
 impl Watch {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let (mut since, follow) = (self.since, !self.no_follow && !matches!(globals.location, Location::Files(_)));
+        let (mut since, follow) = (self.since, !self.no_follow && !globals.is_throwaway());
         if let Some(relation) = self.relation {
             let mut question = WatchRelation::default();
             (question.relation, question.rules, question.since) = (relation, self.rules, since);
-            return super::follow::relation(globals, question, follow);
+            return super::datalog::follow::relation(globals, question, follow);
         }
         let mut filter = ChangeFilter::default();
         (filter.target, filter.property, filter.status, filter.tenant) =

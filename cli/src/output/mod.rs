@@ -2,7 +2,9 @@
 
 mod datalog;
 mod events;
+mod files;
 mod gate;
+mod messages;
 mod plot;
 mod progress;
 mod proof;
@@ -13,13 +15,16 @@ use std::ops::Range;
 
 use anyhow::{Context, Result};
 use console::{Style, StyledObject};
+use corollary_rules::Receipt;
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
 
 pub use self::datalog::{cells, write_fact_proof, write_plans};
 pub use self::events::{attributes, write_deviation};
+pub use self::files::{make_folder, name_of, remove_stale, save};
 pub use self::gate::GateReport;
+pub use self::messages::{aside, error, event, failure, notice, tail, warning};
 pub use self::plot::{Chart, plot};
 pub use self::progress::Progress;
 pub use self::proof::write_proof;
@@ -56,20 +61,26 @@ impl Format {
         }
     }
 
-    /// People get these columns of the table, if it has rows, and then the closing sentence.
+    /// People get the table, if it has rows, and then the closing sentence.
     pub fn print_list(
         self,
         answer: &impl Serialize,
         items: &[impl Serialize + Sync],
         table: Table,
-        columns: &[usize],
+
         closing: &str,
     ) -> Result<()> {
         print(|out| match self {
             Format::Table if items.is_empty() => writeln!(out, "{closing}"),
-            Format::Table => table.select(columns).write(out).and_then(|()| writeln!(out, "\n{closing}")),
+            Format::Table => table.write(out).and_then(|()| writeln!(out, "\n{closing}")),
             _ => self.write(out, answer, items, || table),
         })
+    }
+
+    /// For a command that has stored something.
+    pub fn print_receipt(self, receipt: &Receipt, what: &str) -> Result<()> {
+        let printed = self.print_one(receipt, &format!("revision {}: {what}", receipt.revision));
+        printed.with_context(|| format!("revision {} is stored", receipt.revision))
     }
 
     /// For an answer that is one object: people get the sentence, and `csv` the fields that are not lists.
@@ -140,45 +151,15 @@ pub fn printable(text: &str) -> String {
     text.chars().map(|c| if c.is_control() { c.escape_default().collect() } else { String::from(c) }).collect()
 }
 
+pub fn or_blank(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+/// The usual closing sentence of a list.
+pub fn listed(count: usize, one: &str, many: &str, revision: u64) -> String {
+    format!("{} at revision {revision}", counted(count, one, many))
+}
+
 pub fn counted(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
-}
-
-fn say(label: &str, style: Style, message: &str) {
-    // There is nowhere left to report that standard error is closed.
-    let _ = writeln!(io::stderr(), "{}: {}", style.for_stderr().bold().apply_to(label), printable(message));
-}
-
-pub fn error(message: &str) {
-    say("error", Style::new().red(), message);
-}
-
-/// Each line is an error of its own, up to a compiler's diagnostics, which are laid out already.
-pub fn failure(cause: &anyhow::Error) {
-    let mut is_laid_out = false;
-    for line in format!("{cause:#}").lines() {
-        is_laid_out |= line.starts_with("error: ");
-        match line.strip_prefix("error: ") {
-            None if is_laid_out => _ = writeln!(io::stderr(), "{}", printable(line)),
-            message => error(message.unwrap_or(line)),
-        }
-    }
-}
-
-pub fn warning(message: &str) {
-    say("warning", Style::new().yellow(), message);
-}
-
-pub fn notice(message: &str) {
-    say("notice", Style::new().cyan(), message);
-}
-
-/// Something that has happened, under a word such as `passed`.
-pub fn event(word: &str, message: &str) {
-    say(word, style_of(word), message);
-}
-
-/// A line that another program printed.
-pub fn aside(line: &str) {
-    let _ = writeln!(io::stderr(), "  | {}", printable(&console::strip_ansi_codes(line).replace('\t', "    ")));
 }

@@ -13,6 +13,8 @@ const NARROWEST: usize = 12;
 
 pub struct Table<'a> {
     header: Vec<&'a str>,
+    /// The places of the columns that people get, in their order.
+    shown: Vec<usize>,
     len: usize,
     /// Made on demand, as a million rows of cells would take more memory than the base.
     row: Box<dyn Fn(usize) -> Row<'a> + Sync + 'a>,
@@ -27,44 +29,59 @@ fn width(text: &str) -> usize {
 impl<'a> Table<'a> {
     pub fn new(header: &[&'a str], rows: impl IntoIterator<Item = Row<'a>>) -> Self {
         let rows = Vec::from_iter(rows);
-        Table { header: header.into(), len: rows.len(), row: Box::new(move |at| rows[at].clone()) }
+        Table {
+            header: header.into(),
+            shown: (0..header.len()).collect(),
+            len: rows.len(),
+            row: Box::new(move |at| rows[at].clone()),
+        }
     }
 
     pub fn of<T: Sync>(header: &[&'a str], items: &'a [T], row: fn(&'a T) -> Row<'a>) -> Self {
-        Table { header: header.into(), len: items.len(), row: Box::new(move |at| row(&items[at])) }
+        Table {
+            header: header.into(),
+            shown: (0..header.len()).collect(),
+            len: items.len(),
+            row: Box::new(move |at| row(&items[at])),
+        }
     }
 
-    /// Only these columns, in this order.
-    pub fn select(self, columns: &[usize]) -> Self {
-        let (Table { header, len, row }, columns) = (self, columns.to_vec());
-        let header = columns.iter().map(|&at| header[at]).collect();
-        let selected = move |at| {
-            let mut row = row(at);
-            columns.iter().map(|&at| std::mem::take(&mut row[at])).collect()
+    /// People get only these columns, in this order, and CSV has all. One with a `?` is left out while it is empty.
+    pub fn showing(mut self, columns: &str) -> Self {
+        let place = |column: &str| {
+            let at = self.header.iter().position(|name| *name == column.trim_end_matches('?')).expect("it is a column");
+            (!column.ends_with('?') || (0..self.len).any(|row| !(self.row)(row)[at].is_empty())).then_some(at)
         };
-        Table { header, len, row: Box::new(selected) }
+        self.shown = columns.split_whitespace().filter_map(place).collect();
+        self
+    }
+
+    fn names(&self) -> impl Iterator<Item = &'a str> {
+        self.shown.iter().map(|&at| self.header[at])
     }
 
     /// For a terminal, which must not obey a cell.
     fn rows(&self) -> impl Iterator<Item = Row<'a>> {
         let printable =
             |cell: Cow<'a, str>| if cell.contains(char::is_control) { super::printable(&cell).into() } else { cell };
-        (0..self.len).map(move |at| (self.row)(at).into_iter().map(printable).collect())
+        let cells =
+            move |mut row: Row<'a>| self.shown.iter().map(|&at| printable(std::mem::take(&mut row[at]))).collect();
+        (0..self.len).map(&self.row).map(cells)
     }
 
     /// Only a terminal has a width to fit. In a pipe nothing is cut.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let terminal = Term::stdout().size_checked().map(|(_, columns)| usize::from(columns));
         let Some(widths) = self.widths(terminal.unwrap_or(usize::MAX)) else { return self.write_stacked(out) };
-        let header: Vec<Cow<str>> = self.header.iter().map(|name| name.to_uppercase().into()).collect();
+        let header: Vec<Cow<str>> = self.names().map(|name| name.to_uppercase().into()).collect();
         for (number, row) in [header].into_iter().chain(self.rows()).enumerate() {
             let mut padding = 0;
-            for ((cell, &room), name) in row.iter().zip(&widths).zip(&self.header) {
+            for ((cell, &room), name) in row.iter().zip(&widths).zip(self.names()) {
                 let text = if width(cell) > room { truncate_str(cell, room, "…") } else { Cow::Borrowed(&**cell) };
                 if !text.is_empty() {
                     out.write_all(&b" ".repeat(std::mem::take(&mut padding)))?;
                 }
-                match *name {
+                match name {
                     _ if number == 0 => write!(out, "{}", style(&text).bold())?,
                     "status" | "state" | "from" | "to" => write!(out, "{}", super::coloured(&text))?,
                     _ => out.write_all(text.as_bytes())?,
@@ -79,7 +96,7 @@ impl<'a> Table<'a> {
     /// The widest columns give way first, but no time does. `None` if they cannot give enough.
     fn widths(&self, available: usize) -> Option<Vec<usize>> {
         let mut columns: Vec<_> =
-            self.header.iter().map(|name| (name.len(), ["time", "expires", "created"].contains(name))).collect();
+            self.names().map(|name| (name.len(), ["time", "expires", "created"].contains(&name))).collect();
         for row in self.rows() {
             columns.iter_mut().zip(row).for_each(|((widest, _), cell)| *widest = width(&cell).max(*widest));
         }
@@ -94,8 +111,8 @@ impl<'a> Table<'a> {
     fn write_stacked(&self, out: &mut dyn Write) -> io::Result<()> {
         for (number, row) in self.rows().enumerate() {
             out.write_all(if number == 0 { b"" } else { b"\n" })?;
-            for (name, cell) in self.header.iter().zip(&row).filter(|(_, cell)| !cell.is_empty()) {
-                let cell = if *name == "status" { super::coloured(cell) } else { style(&**cell) };
+            for (name, cell) in self.names().zip(&row).filter(|(_, cell)| !cell.is_empty()) {
+                let cell = if name == "status" { super::coloured(cell) } else { style(&**cell) };
                 writeln!(out, "{} {cell}", style(format!("{name}:")).bold())?;
             }
         }

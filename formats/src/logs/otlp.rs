@@ -105,7 +105,5 @@ fn status_code<'de, D: Deserializer<'de>>(deserializer: D) -> Result<i32, D::Err
 }
 
 fn hexadecimal<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
-    let text = String::deserialize(deserializer)?;
-    let bytes = (0..text.len()).step_by(2).map(|at| u8::from_str_radix(text.get(at..at + 2)?, 16).ok());
-    bytes.collect::<Option<_>>().ok_or_else(|| Error::custom("expected an id in hexadecimal"))
+    hex::decode(String::deserialize(deserializer)?).map_err(|_| Error::custom("expected an id in hexadecimal"))
 }

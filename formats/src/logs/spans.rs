@@ -52,10 +52,6 @@ fn cut(text: &str) -> &str {
     &text[..text.floor_char_boundary(corollary_rules::limits::NAME_BYTES)]
 }
 
-fn hexadecimal(bytes: &[u8]) -> String {
-    format!("{:02x}", bytes.iter().format(""))
-}
-
 fn add(reading: &mut Reading, line: Option<usize>, request: &Request) {
     for group in &request.resource_spans {
         let resource = group.resource.as_ref().map_or(&[][..], |resource| &resource.attributes);
@@ -97,5 +93,5 @@ fn describe<'a>(span: &Span, attributes: [&'a [Pair]; 3]) -> BTreeMap<&'a str, S
     let milliseconds = span.end_time_unix_nano.saturating_sub(span.start_time_unix_nano) / 1_000_000;
     let ids = [("trace_id", &span.trace_id), ("span_id", &span.span_id), ("parent_span_id", &span.parent_span_id)];
     let own = [("span_status", status.to_string()), ("span_ms", milliseconds.to_string())];
-    given.chain(ids.map(|(key, id)| (key, hexadecimal(id)))).chain(own).collect()
+    given.chain(ids.map(|(key, id)| (key, hex::encode(id)))).chain(own).collect()
 }

@@ -79,11 +79,12 @@ impl Checker {
                 items.insert(at, verdict(design, &design.requirements[at], &circuits[at], &product, finding));
             }
         }
-        let items = Vec::from_iter(items.into_values());
+        let well_formed = defects.is_empty();
+        let items = Vec::from_iter(items.into_values().map(|item| RequirementVerdict { well_formed, ..item }));
         warnings.extend(doubts(design, &items));
         warnings.sort_by_key(|warning| warning.line);
 
-        let status = if !defects.is_empty() || items.iter().any(|item| item.status == Verdict::Failed) {
+        let decision = if !well_formed || items.iter().any(|item| item.status == Verdict::Failed) {
             Decision::Failed
         } else if items.is_empty() || self.strict && !warnings.is_empty() {
             Decision::Unknown
@@ -91,8 +92,8 @@ impl Checker {
             Decision::Passed
         };
         let (states, edges) = Product::size_in_full(design, &session)?.unzip();
-        let (digest, design, well_formed) = (design.digest(), design.name.clone(), defects.is_empty());
-        Ok(DesignReport { design, digest, status, well_formed, states, edges, defects, warnings, items })
+        let (digest, design) = (design.digest(), design.name.clone());
+        Ok(DesignReport { design, digest, decision, well_formed, states, edges, defects, warnings, items })
     }
 }
 
@@ -119,6 +120,7 @@ fn verdict(
     RequirementVerdict {
         requirement: of.id.clone(),
         status: if finding.is_violated { Verdict::Failed } else { Verdict::Passed },
+        well_formed: false,
         vacuous: !finding.is_triggered,
         template: of.template,
         line: of.line,

@@ -83,5 +83,5 @@ impl Design {
 /// The first half of the SHA-256 of some lines.
 pub(crate) fn digest(lines: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
     let hash = lines.into_iter().fold(Sha256::new(), |hash, line| hash.chain_update(line).chain_update("\n"));
-    hash.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).join("")
+    hex::encode(&hash.finalize()[..16])
 }

@@ -64,8 +64,18 @@ fn a_tool_that_says_nothing_has_proved_nothing() {
         let sandbox = with_tactics(&[format!("name: t, adapter: {adapter}, properties: [p], command: 'true'")], "");
         sandbox.run("certify part").exits(3);
     }
-    for unsound in ["options: [--depth, 5]", "command: cbmc --unwind 2 a.c"] {
-        let sandbox = with_tactics(&[format!("name: t, adapter: cbmc, properties: [p], {unsound}")], "");
+    for unsound in [
+        "cbmc, options: [--depth, 5]",
+        "cbmc, command: cbmc --unwind 2 a.c",
+        "cbmc, options: [--no-standard-checks]",
+        "cbmc, options: [--no-bounds-check]",
+        "cbmc, options: [--assert-to-assume]",
+        "cbmc, options: [-D, NDEBUG]",
+        "cbmc, command: cbmc a.c '--no-pointer-check'; true",
+        "spin, options: [-DNOBOUNDCHECK=1]",
+        "spin, options: [-DNOCLAIM]",
+    ] {
+        let sandbox = with_tactics(&[format!("name: t, properties: [p], adapter: {unsound}")], "");
         sandbox.run("certify part").exits(2).says("proves nothing");
     }
 }
@@ -79,7 +89,7 @@ fn names_stay_text_and_each_run_keeps_its_log() {
     sandbox.write(file, "");
     let mut logs = Vec::new();
     for _ in 0..2 {
-        let mut command = sandbox.command("certify ../part --force --logs logs --format json");
+        let mut command = sandbox.command("certify ../part --fresh --logs logs --format json");
         let answer = Run::of(command.env("COROLLARY_TOKEN", "secret"), b"").exits(0).json();
         logs.push(answer["items"][0]["reports"][0]["cells"][0]["findings"][0]["log"].as_str().unwrap().to_owned());
     }

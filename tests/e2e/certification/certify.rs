@@ -43,7 +43,7 @@ fn nothing_runs_again_until_something_that_it_depends_on_changes() {
         assert_eq!(trace(&sandbox), "t", "{file}");
     }
     edit(&sandbox, "catalog.yaml", "sh t.sh", "sh t.sh; false");
-    ["certify part", "certify part", "certify part --force"].iter().for_each(|each| _ = sandbox.run(each).exits(1));
+    ["certify part", "certify part", "certify part --fresh"].iter().for_each(|each| _ = sandbox.run(each).exits(1));
     assert_eq!(trace(&sandbox), "t t");
 }
 
@@ -57,7 +57,7 @@ fn a_crash_is_tried_again_and_clears_a_failure_only_of_other_content() {
     let sandbox = with_moody_tactic();
     sandbox.write("mood", "9").run("certify part").exits(3);
     sandbox.write("mood", "1").run("certify part").exits(1);
-    sandbox.write("mood", "9").run("certify part --force").exits(3);
+    sandbox.write("mood", "9").run("certify part --fresh").exits(3);
     assert_eq!(sandbox.cell("part", "p"), "failed/observed");
     sandbox.write("a.c", "int mended;").run("certify part").exits(3);
     assert_eq!(sandbox.cell("part", "p"), "unknown");
@@ -203,4 +203,28 @@ fn a_time_out_ends_the_process_groups_that_a_command_has_started() {
         sandbox.run("certify part").exits(3).says("it timed out");
         assert_eq!(survivors(&sandbox), [""; 0]);
     }
+}
+
+#[test]
+fn a_catalog_that_cannot_be_read_ends_passes_and_clears_no_failure() {
+    let tiles = with_dataset("tiles");
+    let statuses = || ["north", "south"].map(|component| tiles.cell(component, "well-formed"));
+    tiles.run("keygen k").exits(0);
+    tiles.run("certify sky --key k").exits(1);
+    tiles.run("certify sky --catalog catlog.yaml").exits(2).says("cannot read catlog.yaml");
+    std::fs::create_dir(tiles.path("other")).unwrap();
+    tiles.write("other/catalog.yaml", "[").run("certify --all --catalog other/catalog.yaml").exits(2);
+    edit(&tiles, "catalog.yaml", "tactics:", "tactcs:");
+    tiles.run("certify south").exits(2);
+    assert_eq!(statuses(), ["passed/observed", "failed/observed"]);
+
+    tiles.run("certify sky").exits(2).says("north are withdrawn: its catalog cannot be read").says("tactcs");
+    assert_eq!(statuses(), ["unknown", "failed/observed"]);
+    tiles.run("certificate list").prints("0 certificates");
+
+    edit(&tiles, "catalog.yaml", "tactcs:", "tactics:");
+    tiles.run("certify north").exits(0);
+    std::fs::remove_file(tiles.path("catalog.yaml")).unwrap();
+    tiles.write("north.txt", "n1 0 0").run("certify --all").exits(2).says("`north.txt` has changed");
+    assert_eq!(statuses(), ["unknown", "failed/observed"]);
 }

@@ -13,7 +13,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::service::Walked;
-use crate::support::{Run, Sandbox, project};
+use crate::support::{Run, Sandbox, copy_folder, project};
 
 pub const ROUTES: &[Walked] = &[
     ("GET /v1/certificates", "", "reader", 200),
@@ -58,17 +58,8 @@ fn trace(sandbox: &Sandbox) -> String {
 }
 
 fn with_dataset(name: &str) -> Sandbox {
-    fn copy(from: &Path, to: &Path) {
-        std::fs::create_dir_all(to).unwrap();
-        for entry in std::fs::read_dir(from).unwrap().map(Result::unwrap) {
-            match entry.path().is_dir() {
-                true => copy(&entry.path(), &to.join(entry.file_name())),
-                false => _ = std::fs::copy(entry.path(), to.join(entry.file_name())).unwrap(),
-            }
-        }
-    }
     let sandbox = Sandbox::new();
-    copy(Path::new(&project(&format!("datasets/{name}"))), &sandbox.path(""));
+    copy_folder(Path::new(&project(&format!("datasets/{name}"))), &sandbox.path(""));
     sandbox.run("load records.jsonl").exits(0);
     sandbox
 }

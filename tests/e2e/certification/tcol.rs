@@ -89,7 +89,7 @@ fn a_portfolio_cancels_the_loser_with_all_its_processes() {
         on("conclusive", "fast", "<cancel handle='slow'/>")
     );
     let sandbox = orchestrating(&[("slow", loser), ("fast", winner)], &[&start("slow"), &start("fast"), &select]);
-    sandbox.run("certify part").exits(0).prints("cancelled  true");
+    sandbox.run("certify part").exits(0).prints("cancelled  passed");
     assert_eq!(survivors(&sandbox), [""; 0]);
 }
 

@@ -95,3 +95,14 @@ fn the_deepest_and_the_widest_combination_work() {
     .prints("2 statuses changed");
     assert_eq!(base.run("why deep builds --format json").json()["steps"].as_array().unwrap().len(), 101);
 }
+
+#[test]
+fn the_faults_of_all_files_are_listed() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("a.yaml", "- {type: proprety}")
+        .write("b.yaml", "- {type: property, name: p}")
+        .write("c.jsonl", "\n{}");
+    sandbox.run("load a.yaml b.yaml gone.yaml c.jsonl").exits(2).says("a.yaml:1").says("gone.yaml").says("c.jsonl:2");
+    assert!(!sandbox.path(".corollary").exists());
+}

@@ -172,3 +172,21 @@ fn outside_data_of_real_reports_gives_the_right_results() {
     });
     assert_eq!(checked.count(), 11);
 }
+
+#[test]
+fn a_reporter_need_not_name_its_source() {
+    use crate::service::harness::{Server, token};
+    let sandbox = crate::support::Sandbox::with_shop();
+    let (workflow, secret) =
+        (crate::support::project("datasets/orders/acme.bpmn"), token(&sandbox, "bot --role reporter"));
+    sandbox.run(&format!("analyze '{workflow}' --record")).exits(0);
+    sandbox.write("tests.xml", "<testsuite><testcase name='one'/></testsuite>");
+    let _server = Server::start(&sandbox);
+    for command in
+        ["load tests.xml --target acme/shop --property builds".into(), format!("analyze '{workflow}' --record")]
+    {
+        sandbox.run(&format!("{command} --token {secret}")).exits(0);
+        sandbox.run(&format!("{command} --token {secret} --source ci")).exits(2).says("reports as the source `bot`");
+    }
+    sandbox.run(&format!("history --source bot --token {secret}")).prints("builds passed").prints("well-formed passed");
+}

@@ -80,7 +80,7 @@ fn an_inconclusive_run_is_tried_once_a_call_and_a_broken_command_is_given_up() {
     let base = base_of(&["any-fail"], ["set(a, b)", "set(c, d)"]);
     for call in 1..=2 {
         let run = base.run("verify --with 'echo $COROLLARY_PROPERTY >> runs; echo no licence; exit 7'").exits(3);
-        run.says("inconclusive (exit status: 7): builds on set(a, b)\n  | no licence").prints("2 inconclusive");
+        run.says("inconclusive (exit status 7): builds on set(a, b)\n  | no licence").prints("2 inconclusive");
         assert_eq!(runs(&base), vec!["builds"; 2 * call]);
     }
     base.run("verify --with 'kill -9 $$'").exits(3);
@@ -185,4 +185,23 @@ fn several_machines_share_the_work_of_one_server() {
         "{made:?}"
     );
     assert_all_true(&base, &format!("--token {}", secrets[0]));
+}
+
+#[test]
+fn no_command_of_a_user_gets_a_secret() {
+    let sandbox = Sandbox::with_shop();
+    sandbox.write("spy.sh", r#"echo "[$COROLLARY_TOKEN$COROLLARY_CLUSTER_SECRET$OTHER]" >> seen"#).write("one", "one");
+    let catalog = "tactics: [{name: t, adapter: exit-code, command: sh spy.sh, properties: [p]}]
+certifiers: [{name: c}]
+components: [{name: cart, files: [one]}]";
+    sandbox.write("catalog.yaml", catalog);
+    for command in [
+        "verify --with 'sh spy.sh' --budget 1",
+        "rank --services one --tests one --top 1 --with 'sh spy.sh'",
+        "certify cart",
+    ] {
+        let variables = [("COROLLARY_TOKEN", "token"), ("COROLLARY_CLUSTER_SECRET", "secret"), ("OTHER", "other")];
+        sandbox.write("seen", "").command(command).envs(variables).output().unwrap();
+        assert_eq!(std::fs::read_to_string(sandbox.path("seen")).unwrap(), "[other]\n", "{command}");
+    }
 }

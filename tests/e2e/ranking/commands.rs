@@ -19,13 +19,13 @@ fn the_stock_services_without_a_fault_are_the_best() {
     assert_eq!((sound.len(), listed(&answer, "service")), (12, sound.join(" ")));
     assert!(answer["summary"]["saved"].as_f64().unwrap() > 0.4, "{answer}");
 
-    let all = json(&sandbox, "ranking");
+    let all = json(&sandbox, "ranking show");
     let eliminated =
         all["items"].as_array().unwrap().iter().filter(|row| row["standing"] == "eliminated").collect_vec();
     assert!(eliminated.len() > 40 && eliminated.iter().all(|row| row["runs"] != 32 && row["place"].is_null()));
     let name = eliminated[0]["service"].as_str().unwrap();
     sandbox
-        .run(&format!("ranking --why {name}"))
+        .run(&format!("ranking why {name}"))
         .prints("is eliminated")
         .prints("12 services ran them all with at most 0");
 }
@@ -55,7 +55,7 @@ fn web_services_are_reached_through_curl() {
     let answer =
         json(&sandbox, &format!("rank --services services.txt --tests tests.txt --with '{command}' --top 5 -j 2"));
     assert_eq!(listed(&answer, "service:failures:errors"), "a:0:0 b:0:0 c:0:0 stale:1:0 down:2:2");
-    assert_eq!(listed(&json(&sandbox, "ranking --why stale"), "output"), r#"{"price":100,"symbol":"UP5"}"#);
+    assert_eq!(listed(&json(&sandbox, "ranking why stale"), "output"), r#"{"price":100,"symbol":"UP5"}"#);
 }
 
 #[test]
@@ -75,12 +75,12 @@ fn crashes_and_floods_are_errors_and_names_stay_text() {
     let mut command =
         sandbox.command("rank --services services.txt --tests tests.txt --with 'sh run.sh' --top 6 --format json");
     let run = Run::of(command.env("COROLLARY_TOKEN", "secret"), b"").exits(0);
-    let answer = run.says("exit status: 7\n  | sorry").says("it printed over 16 MiB").json();
+    let answer = run.says("exit status 7\n  | sorry").says("it printed over 16 MiB").json();
     assert_eq!(
         listed(&answer, "service:failures:errors"),
         "$(touch hacked); c:0:0 a:0:0 b:0:0 binary:1:0 crash:1:1 flood:1:1"
     );
-    assert_eq!(listed(&json(&sandbox, "ranking --oracles"), "output"), "it's \"one\"");
+    assert_eq!(listed(&json(&sandbox, "ranking oracles"), "output"), "it's \"one\"");
     assert!(!sandbox.path("hacked").exists());
 }
 

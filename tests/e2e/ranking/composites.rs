@@ -36,11 +36,8 @@ fn composites_that_the_algebra_rules_out_are_never_run() {
     assert_eq!(best(&sandbox, RANK), "q1 p2 q2 p1 q3 p1 q3 p2");
     let calls = std::fs::read_to_string(sandbox.path("calls")).unwrap();
     assert!(calls.contains("q2, p2") && !calls.contains("p3") && !calls.contains("q1, p1") && !calls.contains('4'));
-    sandbox
-        .run("ranking shop --why 'sequence(login,q1,p1)'")
-        .exits(0)
-        .prints("left out, and not run: it is infeasible");
-    sandbox.run("ranking shop --why 'sequence(login,q1,p3)'").exits(0).prints("it is known to fail builds");
+    sandbox.run("ranking why shop 'sequence(login,q1,p1)'").exits(0).prints("left out, and not run: it is infeasible");
+    sandbox.run("ranking why shop 'sequence(login,q1,p3)'").exits(0).prints("it is known to fail builds");
 
     assert_eq!(json(&sandbox, &format!("{RANK} --rerun q1"))["new_runs"], 2);
 

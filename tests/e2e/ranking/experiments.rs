@@ -12,7 +12,7 @@ use crate::support::{Sandbox, outside_data};
 #[test]
 fn the_papers_population_takes_under_45_percent_of_the_runs() {
     let sandbox = Sandbox::new();
-    let answer = json(&sandbox, "simulate-ranking --top 12 --training 5 --seeds 100 --plot costs.svg");
+    let answer = json(&sandbox, "ranking simulate --top 12 --training 5 --seeds 100 --plot costs.svg");
     assert_eq!(listed(&answer, "mode:seeds"), "adaptive:100 two-phase:100");
     let [ours, papers] = [0, 1].map(|row| ["cost", "right"].map(|field| answer["items"][row][field].as_f64().unwrap()));
     assert!(ours[0] <= 0.45 && ours[1] >= 98.0 && papers[0] > ours[0], "{answer}");

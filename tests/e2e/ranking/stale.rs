@@ -23,7 +23,7 @@ fn a_changed_file_of_a_service_or_test_costs_its_own_runs() {
     assert_eq!(sandbox.cell("f", "conforms"), "failed/observed");
     sandbox.write("two.in", "22");
     assert_eq!([new_runs(""), new_runs("")], [7, 0]);
-    assert_eq!(listed(&json(&sandbox, "ranking --oracles"), "output"), "1 22");
+    assert_eq!(listed(&json(&sandbox, "ranking oracles"), "output"), "1 22");
 
     // It changes while it is off the list, and the other runs are stored anew.
     sandbox.write("services.txt", "b\nc\nd\ne\nf\ng").write("a.sh", "echo wrong");
@@ -54,4 +54,19 @@ fn results_that_are_not_renewed_get_a_warning() {
     sandbox.write("outputs.csv", table("a 2\nb,c,d,e,f 1"));
     sandbox.run(rank).exits(0).says("recorded on conforms stay as they were");
     assert!(!sandbox.run(&format!("{rank} --record conforms")).exits(0).err.contains("stay as they were"));
+}
+
+#[test]
+fn a_pass_ends_with_its_ranking_or_its_place_on_the_list() {
+    let (sandbox, rank) = (with_table("a,b,c,d,e,f,g 1\nz 2"), "rank --outputs outputs.csv --top 1 --record conforms");
+    sandbox
+        .load("- {type: property, name: conforms}\n- {type: application, name: all, combination: [a, b, z]}")
+        .exits(0);
+    sandbox.run(&format!("{rank} --name quotes")).exits(0);
+    let statuses = || ["a", "b", "z"].map(|service| sandbox.cell(service, "conforms"));
+    assert_eq!(statuses(), ["passed/observed", "passed/observed", "failed/observed"]);
+    sandbox.write("outputs.csv", table("b,c,d,e,f,g 1\nz 2")).run(&format!("{rank} --name quotes")).exits(0);
+    assert_eq!(statuses(), ["unknown", "passed/observed", "failed/observed"]);
+    sandbox.run("ranking remove quotes").exits(0).prints("6 passes withdrawn");
+    assert_eq!(statuses(), ["unknown", "unknown", "failed/observed"]);
 }

@@ -33,14 +33,14 @@ const SOUND: &str = "1 10 2 3 4 5 6 7 8 9";
 fn a_later_service_or_test_costs_only_its_own_runs() {
     let sandbox = counting();
     assert_eq!(listed(&json(&sandbox, RANK), "service"), SOUND);
-    let (oracles, _) = (json(&sandbox, "ranking --oracles"), calls(&sandbox));
+    let (oracles, _) = (json(&sandbox, "ranking oracles"), calls(&sandbox));
     assert_eq!((&json(&sandbox, RANK)["new_runs"], calls(&sandbox)), (&0.into(), vec![]));
 
     sandbox.write("services.txt", (0..=15).rev().join("\n"));
     assert_eq!(listed(&json(&sandbox, RANK), "service"), format!("0 {SOUND}"));
     let by_service = calls(&sandbox).into_iter().counts_by(|call| call.split(' ').next().unwrap().to_string());
     assert_eq!(by_service.into_iter().sorted().collect_vec(), [("0".into(), 6), ("15".into(), 1)]);
-    assert_eq!(listed(&json(&sandbox, "ranking --oracles"), "votes:cast"), listed(&oracles, "votes:cast"));
+    assert_eq!(listed(&json(&sandbox, "ranking oracles"), "votes:cast"), listed(&oracles, "votes:cast"));
 
     sandbox.write("tests.txt", (1..=7).join("\n"));
     let (answer, calls) = (json(&sandbox, RANK), calls(&sandbox));
@@ -53,7 +53,7 @@ fn an_interrupted_ranking_goes_on_where_it_stopped() {
     sandbox.write("stop", "");
     let arguments = RANK.replace("sh run.sh", "[ -e stop ] && echo $PPID > stop; . ./run.sh");
     sandbox.run(&arguments).exits(3).says("interrupted").prints("no service has a place yet; 19 of 84 runs");
-    assert!(!listed(&json(&sandbox, "ranking"), "standing").contains("best"));
+    assert!(!listed(&json(&sandbox, "ranking show"), "standing").contains("best"));
     std::fs::remove_file(sandbox.path("stop")).unwrap();
     let mut made = calls(&sandbox);
     made.pop();
@@ -100,8 +100,8 @@ fn a_table_may_grow_but_not_change() {
         (listed(&changed, "service"), &changed["new_runs"]),
         ("b c d e f g".into(), &changed["summary"]["runs"])
     );
-    assert_eq!(listed(&json(&sandbox, "ranking --why a"), "test:output"), "t2:3");
-    assert_eq!(json(&sandbox, "ranking --at 2")["summary"]["best"], 6);
+    assert_eq!(listed(&json(&sandbox, "ranking why a"), "test:output"), "t2:3");
+    assert_eq!(json(&sandbox, "ranking show --at 2")["summary"]["best"], 6);
 }
 
 #[test]
@@ -114,7 +114,7 @@ fn errors_and_a_changed_service_can_be_run_again() {
     assert_eq!(listed(&json(&sandbox, &format!("{RANK} --retry-errors")), "service"), SOUND);
     json(&sandbox, &format!("{RANK} --rerun 2"));
     assert_eq!(calls(&sandbox).iter().map(|call| &call[..2]).collect::<String>(), "1 ".repeat(6) + &"2 ".repeat(6));
-    assert_eq!(json(&sandbox, "ranking")["summary"]["best"], 10);
+    assert_eq!(json(&sandbox, "ranking show")["summary"]["best"], 10);
 }
 
 #[test]
@@ -122,7 +122,7 @@ fn runs_that_fill_several_documents_come_back_whole() {
     let long = "é".repeat(700_000);
     let sandbox = with_table(&format!("a,b,c {long}\nd {long}x"));
     json(&sandbox, "rank --outputs outputs.csv --top 1 --tolerance 1");
-    assert!(listed(&json(&sandbox, "ranking --oracles"), "output:rival") == format!("{long}:{long}x"));
+    assert!(listed(&json(&sandbox, "ranking oracles"), "output:rival") == format!("{long}:{long}x"));
 }
 
 #[test]
@@ -155,22 +155,22 @@ fn a_server_gives_the_same_and_keeps_sources_apart() {
     let server = Server::start(&sandbox);
     let remote =
         |arguments: &str, token: &str| sandbox.run(&format!("{arguments} --server {} --token {token}", server.url));
-    let reports = ["rankings", "ranking", "ranking --tests", "ranking --oracles", "ranking --why bad"];
+    let reports = ["ranking list", "ranking show", "ranking tests", "ranking oracles", "ranking why bad"];
     assert_eq!(remote(rank, &root), alone.run(rank).exits(0));
     for (report, format) in reports.iter().cartesian_product(["table", "json", "jsonl", "csv"]) {
         let arguments = format!("{report} --format {format}");
         assert_eq!(remote(&arguments, &root), alone.run(&arguments).exits(0));
     }
     let http = server.bearing(&root);
-    assert_eq!(http.get("/v1/why-ranked?service=bad").ok(), json(&alone, "ranking --why bad"));
+    assert_eq!(http.get("/v1/why-ranked?service=bad").ok(), json(&alone, "ranking why bad"));
     http.get("/v1/why-ranked?service=bda").fails(404, "did you mean `bad`");
 
     let own = remote(&format!("{rank} --format json"), &ci).exits(0).json();
     assert_eq!((&own["source"], &own["new_runs"]), (&"ci".into(), &own["summary"]["runs"]));
     http.get("/v1/oracles?name=default").fails(400, "several rankings");
     assert_eq!(listed(&http.get("/v1/oracles?source=ci").ok(), "output"), "1 2");
-    remote("ranking default --forget --source rank", &ci).exits(2).says("this token reports as");
-    remote("ranking default --forget", &ci).exits(0);
+    remote("ranking remove default --source rank", &ci).exits(2).says("this token reports as");
+    remote("ranking remove default", &ci).exits(0);
     assert_eq!(listed(&http.get("/v1/rankings").ok(), "name:source"), "default:rank");
 
     http.commit(json!([{"type": "property", "name": "conforms"}])).ok();

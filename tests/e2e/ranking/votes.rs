@@ -9,8 +9,8 @@ fn services_that_are_tied_with_the_last_are_kept() {
     let sandbox = with_table("a 1 2 3\nb 9 2 3\nc 1 9 3\nd 1 2 9\ne 8 8 3\nf 1 7 7\ng 7 2 8");
     let answer = json(&sandbox, &format!("{RANK} --top 2 --margin 2"));
     assert_eq!(listed(&answer, "service:failures:place"), "a:0:1 b:1:2 c:1:2 d:1:2");
-    sandbox.run("ranking").exits(0).prints("4 best of 7 services, with ties for the top 2");
-    sandbox.run("ranking --why c").exits(0).prints("c is in place 2, tied with 2 others, among the best 2");
+    sandbox.run("ranking show").exits(0).prints("4 best of 7 services, with ties for the top 2");
+    sandbox.run("ranking why c").exits(0).prints("c is in place 2, tied with 2 others, among the best 2");
     assert_eq!(listed(&json(&sandbox, &format!("{RANK} --top 70 --margin 2")), "place"), "1 2 2 2 5 5 5");
 }
 
@@ -18,9 +18,9 @@ fn services_that_are_tied_with_the_last_are_kept() {
 fn a_tied_vote_gives_no_oracle_and_no_pass() {
     let sandbox = with_table("a,b,c 1 x\nd,e 1 y\nf 1 y");
     sandbox.run(&format!("{RANK} --top 1")).exits(0).says("1 test has no oracle").says("1 test is in dispute");
-    let disputed = json(&sandbox, "ranking --disputed");
+    let disputed = json(&sandbox, "ranking oracles --disputed");
     assert_eq!(listed(&disputed, "test:basis:output:disputes"), r#"t2:none:null:["split"]"#);
-    assert_eq!(listed(&json(&sandbox, "ranking"), "place:verdict"), ["1:unknown"; 6].join(" "));
+    assert_eq!(listed(&json(&sandbox, "ranking show"), "place:verdict"), ["1:unknown"; 6].join(" "));
 }
 
 #[test]
@@ -29,7 +29,7 @@ fn a_wrong_majority_is_marked_and_a_known_output_outranks_it() {
     let answer = json(&sandbox, &format!("{RANK} --top 1 --mode exhaustive"));
     assert_eq!(listed(&answer, "service"), "a b c d e f g h i j");
     assert_eq!(listed(&answer, "verdict"), ["unknown"; 10].join(" "));
-    let disputed = json(&sandbox, "ranking --disputed");
+    let disputed = json(&sandbox, "ranking oracles --disputed");
     assert_eq!(
         listed(&disputed, "output:votes:cast:rival:rival_runs:disputes"),
         r#"wrong:10:15:right:5:["contested"]"#
@@ -43,10 +43,10 @@ fn a_wrong_majority_is_marked_and_a_known_output_outranks_it() {
         ("v:passed w:passed x:passed y:passed z:passed".into(), &0.into())
     );
     assert_eq!(
-        listed(&json(&sandbox, "ranking --disputed"), "basis:output:disputes"),
+        listed(&json(&sandbox, "ranking oracles --disputed"), "basis:output:disputes"),
         r#"expected:right:["outnumbered"]"#
     );
-    let why = json(&sandbox, "ranking --why a");
+    let why = json(&sandbox, "ranking why a");
     assert_eq!(
         (listed(&why, "test:output"), &why["items"][0]["oracle"]["output"]),
         ("t2:wrong".into(), &"right".into())
@@ -60,7 +60,7 @@ fn an_oracle_that_later_runs_outnumber_gives_no_verdict() {
     sandbox.write("outputs.csv", table("a,b,c,d,e 1\nu,v,w,x,y,z 2"));
     let answer = json(&sandbox, &format!("{RANK} --top 1 --all"));
     assert_eq!(listed(&answer, "verdict"), ["unknown"; 11].join(" "));
-    assert_eq!(listed(&json(&sandbox, "ranking --oracles"), "output:disputes"), r#"1:["outnumbered"]"#);
+    assert_eq!(listed(&json(&sandbox, "ranking oracles"), "output:disputes"), r#"1:["outnumbered"]"#);
 }
 
 #[test]
@@ -93,7 +93,7 @@ fn when_all_services_fail_it_says_so() {
     let sandbox = with_table("a,b,c,d,e,f ERROR ERROR");
     let run = sandbox.run(&format!("{RANK} --top 2")).exits(3);
     assert_eq!(run.out, "no test has an oracle, so no service is ranked; 12 of 12 runs, 0.0% saved\n");
-    assert_eq!(listed(&json(&sandbox, "ranking"), "standing:place:failures"), ["undecided:null:2"; 6].join(" "));
+    assert_eq!(listed(&json(&sandbox, "ranking show"), "standing:place:failures"), ["undecided:null:2"; 6].join(" "));
 
     // Errors do not vote, and count even where there is no oracle.
     let sandbox = with_table("a,b,c 1 ERROR\nd,e,f,g ERROR ERROR");
@@ -102,7 +102,7 @@ fn when_all_services_fail_it_says_so() {
         .exits(0)
         .says("no service passed every test; the best failed 1");
     assert_eq!(listed(&run.json(), "service:errors:verdict"), "a:1:failed b:1:failed c:1:failed");
-    assert_eq!(listed(&json(&sandbox, "ranking --oracles"), "basis:output:cast"), "weak:1:3 none:null:0");
+    assert_eq!(listed(&json(&sandbox, "ranking oracles"), "basis:output:cast"), "weak:1:3 none:null:0");
 }
 
 #[test]
@@ -123,7 +123,7 @@ fn json_is_compared_by_value_and_to_the_last_digit() {
            d {"x":1.5,"y":["A",100]} 12345678901234567890124 7 1e-400"#,
     );
     assert_eq!(listed(&json(&sandbox, &format!("{RANK} --top 4")), "service:failures"), "a:0 b:0 c:0 d:4");
-    let outputs = listed(&json(&sandbox, "ranking --oracles"), "output");
+    let outputs = listed(&json(&sandbox, "ranking oracles"), "output");
     assert_eq!(outputs, r#"{"x":1.5,"y":[100,"A"]} 12345678901234567890123 "7" 0"#);
 }
 
@@ -134,7 +134,7 @@ fn long_and_deep_outputs_are_told_apart() {
     assert_eq!(listed(&json(&sandbox, &format!("{RANK} --top 4")), "failures"), "0 0 0 2");
     let sandbox = with_table(&format!("a,b,c {0}one\nd {0}two", &long[..300]));
     sandbox.run(&format!("{RANK} --top 4")).exits(0);
-    sandbox.run("ranking --why d").prints("t1    …xxxxxxxxxxxxxxxxtwo  …xxxxxxxxxxxxxxxxone");
+    sandbox.run("ranking why d").prints("t1    …xxxxxxxxxxxxxxxxtwo  …xxxxxxxxxxxxxxxxone");
 }
 
 #[test]

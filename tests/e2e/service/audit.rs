@@ -81,7 +81,7 @@ fn a_waiver_opens_one_gate_says_so_and_is_no_evidence() {
     sandbox.run("check app-00000 --at 2").exits(1);
     sandbox.load("- {type: property, name: secure}").exits(0);
     sandbox.run("check app-00000").exits(3);
-    sandbox.run("waive app-00000 builds --withdraw").exits(0);
+    sandbox.run("waiver remove app-00000 builds").exits(0);
     sandbox.run("check app-00000").exits(1);
 }
 
@@ -127,7 +127,7 @@ fn a_waiver_expires_by_the_clock_and_is_refused_for_what_it_does_not_fit() {
     sandbox.run("check twin --at 4").exits(if arrival.unwrap() < expires { 0 } else { 1 });
     std::thread::sleep(expires.duration_since(jiff::Timestamp::now()).try_into().unwrap_or_default());
     sandbox.run("check twin").exits(1).says("expired");
-    sandbox.run("waivers twin --format csv").exits(0).prints("false,brief");
+    sandbox.run("waiver list twin --format csv").exits(0).prints("false,brief");
 
     sandbox.run("waive twin builds --for 1h --reason x --expect core").exits(2).says("is now set(c0, core), not core");
     sandbox.run("waive twin bulids --for 1h --reason x").exits(2).says("did you mean `builds`");

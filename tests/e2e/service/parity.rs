@@ -36,7 +36,7 @@ const SCRIPT: &[&str] = &[
     "retract stray.yaml",
     "waive globex/shop builds --until 2999-01-01T00:00:00Z --reason 'a & b = c?'",
     "waive globex/shp builds --for 1d --reason typo",
-    "waivers",
+    "waiver list",
     "check globex/shop --property builds",
     "check globex/shop --property builds --at 1",
     "check globex/shop --property deadlock-free --wait 10ms",

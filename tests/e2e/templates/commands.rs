@@ -16,8 +16,9 @@ fn each_format_has_a_row_for_each_requirement() {
     let report = run("--format json").exits(1).json();
     let lines = run("--format jsonl").exits(1).out;
     assert_eq!(Value::from_iter(lines.lines().map(|line| line.parse::<Value>().unwrap())), report["items"]);
-    let table =
-        run("--format csv").exits(1).prints("requirement,status,vacuous,template,sentence,formula\nTR1,passed,false,");
+    let table = run("--format csv")
+        .exits(1)
+        .prints("requirement,status,vacuous,template,sentence,formula,well_formed\nTR1,passed,false,");
     assert_eq!(table.out.lines().count(), 8);
     run("")
         .exits(1)
@@ -58,7 +59,7 @@ impl Drop for Watcher {
 fn watching_follows_edits_through_errors_and_records_each_version() {
     let sandbox = Sandbox::with_shop();
     let mut command =
-        sandbox.write("design.yaml", payment_text()).command("model-check design.yaml --watch --target acme/shop");
+        sandbox.write("design.yaml", payment_text()).command("model-check design.yaml --watch --target late");
     let mut watcher = Watcher(command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap());
     let ((sender, lines), stderr) = (mpsc::channel(), BufReader::new(watcher.0.stderr.take().unwrap()));
     std::thread::spawn(move || stderr.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
@@ -67,15 +68,28 @@ fn watching_follows_edits_through_errors_and_records_each_version() {
         std::fs::rename(sandbox.write("new", design).path("new"), sandbox.path("design.yaml")).unwrap()
     };
 
-    wait_for("watching design.yaml");
-    assert_eq!(sandbox.cell("acme/shop", "payment/TR7"), "failed/observed");
+    wait_for("trying the base again");
+    sandbox.load("- {type: application, name: late, combination: [cart, pay]}").exits(0);
+    wait_for("8 verdicts recorded on late");
+    assert_eq!(sandbox.cell("late", "payment/TR7"), "failed/observed");
     save(payment_text().replace("component: Resale", "component: Resal"));
     wait_for("did you mean `Resale`?");
     std::fs::remove_file(sandbox.path("design.yaml")).unwrap();
     wait_for("cannot read design.yaml");
     save(mended(payment()).to_string());
     wait_for("passed: TR7, which had failed");
-    assert_eq!(sandbox.cell("acme/shop", "payment"), "passed/observed");
+    assert_eq!(sandbox.cell("late", "payment"), "passed/observed");
     std::fs::remove_file(sandbox.path("design.yaml")).unwrap();
     wait_for("8 earlier passes of this design withdrawn");
+}
+
+#[test]
+fn each_row_says_whether_its_pass_proves_anything() {
+    let stuck = "operational: {states: [Charge]}
+messages: [{type: Sync, from: Activated, to: Charge}]
+requirements: [{id: once, template: NonRetriable, component: Charge}]";
+    let run = |format: &str| Sandbox::new().pipe(&format!("model-check - --brief --format {format}"), stuck).exits(1);
+    assert_eq!(run("jsonl").json()["well_formed"], false);
+    run("csv").prints("once,passed,").prints(",false\n");
+    run("table").prints("WELL_FORMED");
 }

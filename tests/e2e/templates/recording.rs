@@ -153,7 +153,7 @@ fn an_application_that_requires_the_design_is_gated_on_it() {
 fn a_reporter_that_cannot_declare_a_new_requirement_leaves_no_old_pass() {
     let (sandbox, shorter) = (Sandbox::with_shop(), without_the_last_requirement(payment()));
     record(&sandbox, &shorter, "--target acme/shop --source ci").exits(0);
-    let reporter = format!("--target acme/shop --source ci --token {}", token(&sandbox, "ci --role reporter"));
+    let reporter = format!("--target acme/shop --token {}", token(&sandbox, "ci --role reporter"));
     let server = Server::start(&sandbox);
     record(&sandbox, &shorter, &reporter).exits(0).says("7 verdicts recorded");
     record(&sandbox, &payment(), &reporter).exits(2).says("only an administrator").says("7 earlier passes");

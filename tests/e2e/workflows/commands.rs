@@ -79,7 +79,7 @@ fn our_own_reader_takes_the_sarif_for_what_the_analysis_said() {
             .prints(&format!("1 result, {outcome}"));
     }
     sandbox.run("analyze missing.bpmn --sarif out.sarif").exits(2);
-    assert_eq!(std::fs::read(sandbox.path("out.sarif")).unwrap(), b"");
+    assert!(!sandbox.path("out.sarif").exists());
     sandbox.run("analyze --sarif odd.bpmn missing.bpmn").exits(2).says("would overwrite");
 }
 
@@ -87,8 +87,11 @@ fn our_own_reader_takes_the_sarif_for_what_the_analysis_said() {
 fn a_label_stays_text() {
     let sandbox = Sandbox::new();
     sandbox.write("w.bpmn", diagram("start a end", "<task id=\"a\" name=\"=say(&quot;hi&quot;], \\n&#10; &lt;b>\"/>"));
-    sandbox.run("tree w.bpmn --dot").exits(0).prints(r#"[label="w\n=say(\"hi\"], \\n <b>", shape=box]"#);
-    sandbox.run("tree w.bpmn --mermaid").exits(0).prints(r#"["w<br>#61;say#40;#34;hi#34;#93;, #92;n #60;b#62;"]"#);
+    sandbox.run("tree w.bpmn --export dot").exits(0).prints(r#"[label="w\n=say(\"hi\"], \\n <b>", shape=box]"#);
+    sandbox
+        .run("tree w.bpmn --export mermaid")
+        .exits(0)
+        .prints(r#"["w<br>#61;say#40;#34;hi#34;#93;, #92;n #60;b#62;"]"#);
     // A base with no property has no status to show.
     sandbox.run("load w.bpmn").exits(0);
     assert_eq!(sandbox.run("tree w").exits(0).out, "w\n=say(\"hi\"], \\n <b>\n");
@@ -121,4 +124,21 @@ fn the_service_shows_a_tenant_its_own_tree_and_analyzes_a_file() {
     assert_eq!(post("?file=stdin", &file).ok(), local);
     assert_eq!(post("?sarif=true", &file).ok()["runs"][0]["results"][0]["ruleId"], "deadlock");
     post("", &file[..400]).fails(422, "cut short");
+}
+
+#[test]
+fn a_pool_that_a_workflow_has_lost_gets_a_notice_until_it_is_retracted() {
+    let sandbox = Sandbox::with_shop();
+    let load = |pools: &[&str]| {
+        let process = |pool| format!(r#"<process id="{pool}" name="{pool}"><task id="{pool}-task"/></process>"#);
+        let file = super::definitions(&String::from_iter(pools.iter().map(process)));
+        let notices = sandbox.write("acme.bpmn", file).run("load acme.bpmn").exits(0).err;
+        Vec::from_iter(notices.lines().filter_map(|line| Some(line.split_once(" is no longer")?.0.to_string())))
+    };
+    assert!(load(&["buyer"]).is_empty(), "`acme/shop` is not one of its pools");
+    assert_eq!(load(&["buyer", "seller", "bank"]), ["notice: `acme`"]);
+    sandbox.pipe("retract -", "- {type: application, name: acme}").exits(0);
+    assert_eq!(load(&["buyer", "seller"]), ["notice: `acme/bank`"]);
+    sandbox.pipe("retract -", "- {type: application, name: acme/bank}").exits(0);
+    assert!(load(&["buyer", "seller"]).is_empty());
 }

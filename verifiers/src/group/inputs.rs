@@ -11,6 +11,7 @@ use corollary_ranking::{Setup, Versions};
 use sha2::{Digest, Sha256};
 
 use super::{Group, SERVICE, TEST};
+use crate::process::SECRETS;
 
 const SCRIPTS: [&str; 12] = ["sh", "bash", "py", "js", "mjs", "ts", "rb", "pl", "php", "awk", "jq", "jar"];
 const QUOTES: [char; 2] = ['"', '\''];
@@ -79,7 +80,7 @@ fn variable(text: &str) -> (&str, &str) {
 }
 
 fn inherited(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|_| ![SERVICE, TEST, super::TOKEN].contains(&name))
+    std::env::var(name).ok().filter(|_| ![SERVICE, TEST].contains(&name) && !SECRETS.contains(&name))
 }
 
 /// `None` if a variable of it has no value.
@@ -107,5 +108,5 @@ fn digest(path: &Path) -> io::Result<String> {
         hasher.update(reader.buffer());
         reader.consume(read);
     }
-    Ok(hasher.finalize().iter().take(16).map(|byte| format!("{byte:02x}")).collect())
+    Ok(hex::encode(&hasher.finalize()[..16]))
 }

@@ -173,7 +173,7 @@ impl<'a> Reader<'a> {
             is_top && matches!(tag(node), "forEach" | "onMessage" | "onEvent" | "onAlarm" | "catch" | "catchAll");
         for part in node.children().filter(Xml::is_element) {
             let is_sibling = is_code && part.tag_name().namespace() == node.tag_name().namespace();
-            let is_activity = holds_activity && !super::OTHER_TAGS.contains(&tag(part));
+            let is_activity = holds_activity && !super::tags::OTHER_TAGS.contains(&tag(part));
             if !(is_sibling && (NO_DETAIL.contains(&tag(part)) || is_activity)) {
                 self.describe(part, false, is_code, detail);
             }

@@ -5,17 +5,19 @@ mod checks;
 mod data;
 mod links;
 mod scopes;
+mod strays;
+mod tags;
 
 use std::sync::Arc;
 
 use corollary_rules::quoted;
-use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use self::data::Declarations;
 use self::links::End;
 pub(crate) use self::links::flag_of;
 use self::scopes::Catcher;
+use self::tags::{activities, extensions, has_room_for_extensions, is_activity, is_standard};
 use crate::analysis::Rule;
 use crate::element::Element;
 use crate::graph::{Arm, Block, Breach, Catch, EMPTY, Gate, Guard, Id, Link, Loop, Model, Process};
@@ -27,54 +29,6 @@ pub(crate) const NAMESPACES: [&str; 4] = [
     "http://docs.oasis-open.org/wsbpel/2.0/process/executable",
     "http://docs.oasis-open.org/wsbpel/2.0/process/abstract",
 ];
-
-/// What stands beside activities, and is none.
-#[rustfmt::skip]
-const OTHER_TAGS: &[&str] = &[
-    "documentation", "import", "extensions", "partners", "partnerLinks", "messageExchanges", "variables",
-    "correlationSets", "faultHandlers", "compensationHandler", "terminationHandler", "eventHandlers", "links", "source",
-    "sources", "target", "targets", "condition", "case", "otherwise", "then", "elseif", "else", "onMessage", "onAlarm",
-    "onEvent", "catch", "catchAll", "correlations", "fromParts", "for", "until", "repeatEvery", "startCounterValue",
-    "finalCounterValue", "completionCondition",
-];
-
-#[rustfmt::skip]
-const ACTIVITIES: &[&str] = &[
-    "assign", "compensate", "compensateScope", "empty", "exit", "extensionActivity", "flow", "forEach", "if", "invoke",
-    "opaqueActivity", "pick", "receive", "repeatUntil", "reply", "rethrow", "scope", "sequence", "switch", "terminate",
-    "throw", "validate", "wait", "while",
-];
-
-/// Tools' own elements that only describe.
-const REMARKS: &[&str] = &["annotation", "documentation", "description", "displayName"];
-
-fn is_standard(node: Xml) -> bool {
-    node.tag_name().namespace() == node.document().root_element().tag_name().namespace()
-}
-
-fn is_activity(node: Xml) -> bool {
-    is_standard(node) && !OTHER_TAGS.contains(&tag(node))
-}
-
-fn extensions<'a>(node: Xml<'a>) -> impl Iterator<Item = Xml<'a>> + use<'a> {
-    node.children().filter(|child| child.is_element() && !is_standard(*child) && !REMARKS.contains(&tag(*child)))
-}
-
-/// In 1.1, a tool's own activity has no `extensionActivity` around it. It is known by where it stands.
-fn has_room_for_extensions(node: Xml) -> bool {
-    matches!(tag(node), "sequence" | "flow") || !node.children().any(is_activity)
-}
-
-fn activities<'a>(node: Xml<'a>) -> impl Iterator<Item = Xml<'a>> + use<'a> {
-    let own = node.children().filter(|child| is_activity(*child));
-    own.merge_by(
-        extensions(node).filter({
-            let has_room = has_room_for_extensions(node);
-            move |_| has_room
-        }),
-        |one, other| one.id().get() < other.id().get(),
-    )
-}
 
 struct Reader<'a> {
     places: &'a Places,
@@ -202,49 +156,6 @@ impl<'a> Reader<'a> {
         let parts = Vec::from_iter(inner.children().filter(|part| is_activity(*part)).map(|part| self.activity(part)));
         let within = self.model.parallel(at, parts);
         self.model.sequence([unknown, within])
-    }
-
-    /// A branch or a handler in the wrong place would otherwise be dropped.
-    fn check_children(&mut self, node: Xml<'a>) {
-        let belongs = |clause: &str| match clause {
-            "case" | "otherwise" | "then" | "elseif" | "else" => matches!(tag(node), "if" | "switch"),
-            "onMessage" | "onAlarm" | "onEvent" => tag(node) == "pick",
-            "catch" | "catchAll" | "compensationHandler" | "terminationHandler" | "faultHandlers" | "eventHandlers" => {
-                matches!(tag(node), "invoke" | "scope")
-            }
-            _ => true,
-        };
-        for stray in children(node).filter(|child| !belongs(tag(*child))) {
-            self.breach(Rule::Malformed, stray, |at| format!("{at} has no place in a {}", tag(node)));
-        }
-    }
-
-    /// An activity that stands where none is looked for would otherwise be dropped.
-    fn check_all_read(&mut self) {
-        let read = FxHashSet::from_iter(self.read.iter().map(Xml::id));
-        let reported = FxHashSet::from_iter(self.breaches.iter().map(|breach| breach.at.offset));
-        // All that has been read is a place to start from, as it may be within a tool's own activity.
-        let mut waiting = self.read.clone();
-        waiting.retain(|node| is_standard(*node) && tag(*node) != "extensionActivity");
-        while let Some(holder) = waiting.pop() {
-            if matches!(tag(holder), "pick" | "switch" | "faultHandlers" | "eventHandlers") {
-                for at in extensions(holder).map(|part| self.places.element(part)) {
-                    self.model.notices.push((at.line, format!("the extension {} is left out", quoted(&at.kind))));
-                }
-            }
-            for part in children(holder).filter(|part| !read.contains(&part.id())) {
-                match tag(part) {
-                    "documentation" | "from" => {}
-                    // Nothing is lost with it, and real files have it.
-                    "empty" if part.first_element_child().is_none() => {}
-                    _ if reported.contains(&part.range().start) => {}
-                    kind if ACTIVITIES.contains(&kind) => self.breach(Rule::Malformed, part, |at| {
-                        format!("{at} has no place directly in this {}, and would never run", tag(holder))
-                    }),
-                    _ => waiting.push(part),
-                }
-            }
-        }
     }
 
     fn choice(&mut self, node: Xml<'a>, at: Arc<Element>) -> Id {

@@ -11,8 +11,8 @@ use serde_json::json;
 use super::check::check;
 use super::desk::{self, Author};
 use super::keys;
-use crate::arguments::Globals;
-use crate::output::{self, Progress, Table};
+use crate::arguments::{Globals, examples};
+use crate::output::{self, Progress, Table, listed};
 use crate::{Exit, base};
 
 /// Fewer digits of an id are too likely a slip.
@@ -21,9 +21,9 @@ const ID_DIGITS: usize = 6;
 #[derive(clap::Subcommand)]
 pub enum Certificate {
     /// Exit 0 only if each certificate in a file is signed by a trusted key, true of the files, and not revoked
-    #[command(after_help = "Example:\n  corollary certificate check certificates.jsonl --trust ci.key.pub")]
+    #[command(after_help = examples(&["corollary certificate check certificates.jsonl --trust ci.key.pub"]))]
     Check {
-        /// The envelopes; `-` is stdin
+        /// The envelopes; `-` is standard input
         file: PathBuf,
         /// A public key to trust; repeatable
         #[arg(long, value_name = "FILE", required = true)]
@@ -33,7 +33,7 @@ pub enum Certificate {
         files: PathBuf,
     },
     /// List the valid certificates
-    #[command(after_help = "Example:\n  corollary certificate list --all")]
+    #[command(after_help = examples(&["corollary certificate list --all"]))]
     List {
         /// Only this component's
         component: Option<Name>,
@@ -45,13 +45,13 @@ pub enum Certificate {
         at: Option<u64>,
     },
     /// Print signed envelopes, one a line
-    #[command(after_help = "Example:\n  corollary certificate show pay > pay.jsonl")]
+    #[command(after_help = examples(&["corollary certificate show pay > pay.jsonl"]))]
     Show {
         /// A component, for its valid certificates, or the start of a certificate's id
         certificate: Name,
     },
     /// Revoke certificates, and withdraw the verdicts that they rest on
-    #[command(after_help = "Example:\n  corollary certificate revoke pay --reason 'the model was wrong'")]
+    #[command(after_help = examples(&["corollary certificate revoke pay --reason 'the model was wrong'"]))]
     Revoke {
         /// A component, for its valid certificates, or the start of a certificate's id
         certificate: Name,
@@ -71,7 +71,9 @@ impl Certificate {
                 let mut question = Certificates::default();
                 (question.component, question.all, question.at) = (component.map(|name| name.to_string()), all, at);
                 let list = base::ask(globals, &question)?;
-                output::print(|out| globals.format.write(out, &list, &list.items, || table(&list.items)))?;
+                let closing = listed(list.items.len(), "certificate", "certificates", list.revision);
+                let table = table(&list.items).showing("component certificate standing key created properties reason?");
+                globals.format.print_list(&list, &list.items, table, &closing)?;
             }
             Certificate::Show { certificate } => {
                 let mut question = Certificates::default();

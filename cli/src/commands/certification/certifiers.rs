@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{CatalogOption, desk};
 use crate::arguments::Globals;
-use crate::output::{self, Progress, Table};
+use crate::output::{Progress, Table, counted};
 use crate::{Exit, base};
 
 #[derive(clap::Args)]
@@ -55,9 +55,14 @@ impl Certifiers {
         let items =
             catalog.candidates(component, &Reputations::from_documents(&base::reading_or_empty(globals, desk::times)?));
         let header = ["contract", "certifier", "fit", "stated", "runs", "late", "why", "mean", "by_property"];
-        let columns: &[usize] = if component.is_some() { &[0, 1, 2, 3, 4, 5, 6] } else { &[1, 3, 4, 5, 7, 8] };
-        let table = || Table::new(&header, items.iter().map(|each| row(each).map(Into::into).into())).select(columns);
-        output::print(|out| globals.format.write(out, &json!({"items": items}), &items, table))?;
+        let columns = if component.is_some() {
+            "contract certifier fit stated runs late why?"
+        } else {
+            "certifier stated runs late mean by_property"
+        };
+        let table = Table::of(&header, &items, |each| row(each).map(Into::into).into()).showing(columns);
+        let certifiers = counted(items.iter().map(|each| &each.certifier).unique().count(), "certifier", "certifiers");
+        globals.format.print_list(&json!({"items": items}), &items, table, &certifiers)?;
         Ok(Exit::Done)
     }
 }

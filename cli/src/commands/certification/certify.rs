@@ -1,13 +1,12 @@
 //! `certify`.
 
-use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_certification::{Assessment, Catalog, Ledger, Plan, PrivateKey, Reputations, Session};
+use corollary_certification::{Assessment, Plan, PrivateKey, Reputations, Session};
 use corollary_rules::{Decision, Name, Record, limits, quoted};
 use corollary_verifiers::certifier::Processes;
 use itertools::Itertools;
@@ -15,9 +14,9 @@ use itertools::Itertools;
 use super::desk::{self, Author, Desk};
 use super::progress::Watched;
 use super::summary::{Item, Summary};
-use super::{CatalogOption, keys, targets};
+use super::{CatalogOption, keys, targets, withdrawal};
 use crate::Exit;
-use crate::arguments::{Globals, Location};
+use crate::arguments::Globals;
 use crate::base::Base;
 use crate::output::{self, Progress};
 use crate::signals::{CANCEL, cancel_on_signals};
@@ -35,7 +34,7 @@ pub struct Certify {
     #[command(flatten)]
     catalog: CatalogOption,
 
-    /// Sign a certificate for each certified component with this private key; `-` is stdin
+    /// Sign a certificate for each certified component with this private key; `-` is standard input
     #[arg(long, value_name = "FILE")]
     key: Option<PathBuf>,
 
@@ -49,7 +48,7 @@ pub struct Certify {
 
     /// Run the tools even where nothing has changed
     #[arg(long)]
-    force: bool,
+    fresh: bool,
 
     /// The source of the results [default: a reporter's own, else `certify`]
     #[arg(long)]
@@ -64,11 +63,11 @@ impl Certify {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
         self.out.as_deref().map(remove_stale).transpose()?;
         let key = self.key.as_deref().map(keys::private_key).transpose()?;
-        if matches!(globals.location, Location::Files(_)) {
-            output::notice("`--from` makes a throwaway base, so the results are not kept");
-        }
+        globals.tell_if_throwaway("results");
         let progress = Progress::bar(0);
-        let (catalog, mut desk) = (self.catalog.read(&progress)?, Desk::new(globals)?);
+        let withdraw =
+            |_: &_| withdrawal::without_catalog(globals, &self.catalog, &self.targets, self.source.as_ref(), &progress);
+        let (catalog, mut desk) = (self.catalog.read(&progress).inspect_err(withdraw)?, Desk::new(globals)?);
         let (names, author, ledger, times) = desk.visit(|base| {
             let (names, author) =
                 (targets::components(base, &catalog, &self.targets)?, Author::of(base, self.source.as_ref())?);
@@ -79,17 +78,18 @@ impl Certify {
             names.iter().cloned().partition(|name| catalog.component(name).is_some());
         let planned = catalog.plan(&listed, &ledger, &Reputations::from_documents(&times));
         let (mut plans, errors): (Vec<Plan>, Vec<String>) = planned.into_iter().partition_result();
-        plans.iter_mut().filter(|_| self.force).for_each(Plan::forget);
+        plans.iter_mut().filter(|_| self.fresh).for_each(Plan::forget);
         // What is known is signed at once, and not an hour later, when it may have been revoked.
         plans.sort_by_key(|plan| !plan.runs_nothing());
 
         // First of all, so that no verdict outlives its content even if nothing can be run.
-        let withdrawals = progress.suspend(|| withdrawals(&catalog, &ledger, &names, &plans));
+        let withdrawals =
+            progress.suspend(|| withdrawal::before_runs(&catalog, self.catalog.folder(), &ledger, &names, &plans));
         let withdrawn = desk.visit(|base| desk::commit(base, withdrawals.clone(), &progress))?;
         ensure!(errors.is_empty(), "{}", errors.iter().take(limits::PROBLEMS).join("\n"));
         let declarations = Plan::declarations(plans.iter().filter(|plan| !plan.runs_nothing()));
         if !declarations.is_empty() {
-            std::fs::create_dir_all(&self.logs).with_context(|| format!("cannot make {}", self.logs.display()))?;
+            output::make_folder(&self.logs)?;
         }
         let declared = desk.visit(|base| declare(base, &author, &declarations, &progress))?;
 
@@ -113,7 +113,7 @@ impl Certify {
             output::notice("interrupted; run this again to go on");
         }
         if let Some((path, lines)) = self.out.zip(Some(summary.envelopes()?).filter(|lines| !lines.is_empty())) {
-            std::fs::write(&path, lines).with_context(|| format!("cannot write {}", path.display()))?;
+            output::save(&path, lines)?;
         }
         summary.print(globals.format)?;
         Ok(summary.decision.into())
@@ -128,28 +128,8 @@ fn remove_stale(path: &Path) -> Result<()> {
         let old = std::fs::read(path).with_context(|| format!("cannot replace {}", path.display()))?;
         let is_ours = old.trim_ascii().is_empty() || old.windows(13).any(|part| part == br#""payloadType""#);
         ensure!(is_ours, "{} is not a file of certificates, and is left as it is", path.display());
-        std::fs::remove_file(path).with_context(|| format!("cannot replace {}", path.display()))?;
     }
-    Ok(())
-}
-
-fn withdrawals(catalog: &Catalog, ledger: &Ledger, names: &[Name], plans: &[Plan]) -> Vec<Record> {
-    let plans: BTreeMap<&Name, &Plan> = plans.iter().map(|plan| (plan.component(), plan)).collect();
-    let withdrawal = |name: &Name| {
-        let earlier = ledger.assessment(name)?;
-        let reason = match (plans.get(name), catalog.component(name)) {
-            (Some(plan), _) => plan.difference(earlier),
-            // A slip in the catalog ends a pass, but clears no failure of the same files.
-            (None, Some(_)) => catalog.change_since(earlier).or_else(|| {
-                let is_refuted = matches!(earlier.decision, Decision::Failed | Decision::Conflict);
-                (!is_refuted).then(|| "it can no longer be certified as it was".into())
-            }),
-            (None, None) => catalog.change_since(earlier).filter(|_| catalog.has_files_of(earlier)),
-        }?;
-        output::notice(&format!("the verdicts on {name} are withdrawn: {reason}"));
-        Some(ledger.withdraw(name, catalog.change_since(earlier).is_some(), &reason))
-    };
-    names.iter().filter_map(withdrawal).flatten().collect()
+    output::remove_stale(path)
 }
 
 /// Before any tool runs, so that a refusal wastes no run.

@@ -72,6 +72,6 @@ pub fn check(globals: &Globals, file: &Path, trusted: &[PublicKey], folder: &Pat
     let decision = if accepted == items.len() { Decision::Passed } else { Decision::Failed };
     let closing = format!("{decision}: {accepted} of {} accepted", counted(items.len(), "certificate", "certificates"));
     let answer = json!({"revision": ledger.revision(), "decision": decision, "items": items});
-    globals.format.print_list(&answer, &items, table, &[0, 1, 2, 3, 4], &closing)?;
+    globals.format.print_list(&answer, &items, table.showing("line component certificate status reason?"), &closing)?;
     Ok(decision.into())
 }

@@ -38,12 +38,13 @@ pub struct Summary {
     not_begun: Vec<Name>,
 }
 
-fn word(finding: &Finding) -> &'static str {
+/// TCOL's words, for programs, and those of a run of `verify`, for people.
+fn words(finding: &Finding) -> (&'static str, &'static str) {
     match finding.verdict {
-        Some(true) => "true",
-        Some(false) => "false",
-        None if finding.cancelled => "cancelled",
-        None => "null",
+        Some(true) => ("true", "passed"),
+        Some(false) => ("false", "failed"),
+        None if finding.cancelled => ("cancelled", "cancelled"),
+        None => ("null", "inconclusive"),
     }
 }
 
@@ -62,8 +63,10 @@ impl Item {
             let platform =
                 finding.platform.as_deref().filter(|name| *name != "local").map(|name| format!(" on {name}"));
             let (platform, reason) = (platform.unwrap_or_default(), finding.reason.as_deref().unwrap_or_default());
-            let word = if finding.verdict.is_some() { "failed" } else { "inconclusive" };
-            output::event(word, &format!("{property} of {file}, by {}{platform}: {reason}", finding.tactic));
+            output::event(
+                words(finding).1,
+                &format!("{property} of {file}, by {}{platform}: {reason}", finding.tactic),
+            );
             finding.log.iter().for_each(|log| output::aside(&format!("see {log}")));
         }
         if findings.len() > REMARKS {
@@ -140,7 +143,9 @@ impl Summary {
         let findings = self.cells().flat_map(|(_, _, cell)| &cell.findings);
         let tactics = Vec::from_iter(findings.map(|finding| &*finding.tactic).unique());
         let rows = self.cells().map(|(component, _, cell)| {
-            let last = |tactic: &&str| cell.findings.iter().rfind(|each| &*each.tactic == *tactic).map_or("-", word);
+            let last = |tactic: &&str| {
+                cell.findings.iter().rfind(|each| &*each.tactic == *tactic).map_or("-", |each| words(each).1)
+            };
             let need = if cell.mandatory { "mandatory" } else { "optional" };
             let row = [&**component, &cell.file, &cell.property, need].into_iter().chain(tactics.iter().map(last));
             row.chain([cell.status.word()]).map(Cow::from).collect()
@@ -192,7 +197,7 @@ impl Summary {
                 [
                     (*each.tactic).into(),
                     platform.into(),
-                    word(each).into(),
+                    words(each).0.into(),
                     seconds,
                     output::printable(reason).into(),
                     log.into(),

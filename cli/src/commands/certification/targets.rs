@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use corollary_certification::Catalog;
-use corollary_rules::{Combination, History, Name, Record, RecordType, Statuses, quoted, suggestion};
+use corollary_rules::{Combination, History, Name, Record, RecordType, quoted, suggestion};
 use itertools::Itertools;
 
 use crate::base::Base;
@@ -29,15 +29,13 @@ pub fn components(base: Base, catalog: &Catalog, targets: &[String]) -> Result<V
     Ok(names.into_iter().sorted().dedup().collect())
 }
 
-fn combination(base: Base, target: &str) -> Result<Option<Combination>> {
-    let mut statuses = Statuses::default();
-    statuses.target = Some(target.into());
-    if let Some(row) = base.ask(&statuses)?.items.pop() {
-        return Ok(Some(row.combination));
+pub fn combination(base: Base, target: &str) -> Result<Option<Combination>> {
+    if let Some(combination) = base.combination(target)? {
+        return Ok(Some(combination));
     }
     // A base without properties has no statuses.
     let mut history = History::default();
-    (history.target, history.of_type) = (statuses.target, vec![RecordType::Application]);
+    (history.target, history.of_type) = (Some(target.into()), vec![RecordType::Application]);
     let last = base.ask(&history)?.items.into_iter().rev().find_map(|row| match row.record {
         Record::Application(application) if &*application.name == target => Some(application.combination.clone()),
         _ => None,

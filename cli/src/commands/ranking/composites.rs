@@ -10,12 +10,13 @@ use itertools::Itertools;
 
 use crate::base::Base;
 use crate::output::counted;
+use crate::values;
 
 const HEADING: &str = "Composites";
 
 #[derive(clap::Args)]
 pub struct Slots {
-    /// Rank composites: fill this slot with each of a stored ranking's best services. Repeatable
+    /// Rank composites: fill this slot with each of a stored ranking's best services; repeatable
     #[arg(long, help_heading = HEADING, value_name = "[SLOT=]RANKING", value_parser = slot)]
     slot: Vec<(Name, RankingName)>,
 
@@ -23,7 +24,7 @@ pub struct Slots {
     #[arg(long, help_heading = HEADING, value_name = "COMBINATION", requires = "slot")]
     compose: Option<Combination>,
 
-    /// Leave out only the composites that fail these properties, or are infeasible [default: any property]
+    /// Leave out only the composites that fail these properties, or are infeasible; repeatable [default: any property]
     #[arg(long, help_heading = HEADING, value_name = "PROPERTY", requires = "slot")]
     property: Vec<Name>,
 }
@@ -70,7 +71,7 @@ impl Slots {
             let report = ranking.report()?;
             let state = report.summary.state;
             ensure!(state == RankingState::Complete, "the ranking `{of}` has no best services; its state is {state}");
-            Ok(Slot { name: slot.clone(), services: report.best().iter().map(|row| row.service.clone()).collect() })
+            Ok(Slot::new(slot.clone(), report.best().iter().map(|row| row.service.clone()).collect()))
         };
         let slots: Vec<_> = self.slot.iter().map(best).try_collect()?;
         let composites = compose(&self.shape()?, &slots).map_err(anyhow::Error::msg)?;
@@ -104,7 +105,6 @@ impl Slots {
         composites: &[Composite],
         verdicts: Option<(&Name, &[Name])>,
     ) -> Result<BTreeMap<Combination, LeftOut>> {
-        let named = |name: String| name.parse::<Name>().map_err(anyhow::Error::msg);
         let properties = base.ask(&Summarize::default())?.items.into_iter().map(|row| row.property).collect_vec();
         if let Some(unknown) = self.property.iter().find(|property| !properties.contains(property)) {
             let hint = corollary_rules::suggestion(unknown, properties.iter().map(|property| &**property));
@@ -115,10 +115,10 @@ impl Slots {
             let (mut records, mut supposed) = (Vec::new(), BTreeMap::new());
             if properties.is_empty() {
                 // Infeasibility shows only in a property's status.
-                records.push(Record::Property(Arc::new(Property::new(named("feasible".into())?))));
+                records.push(Record::Property(Arc::new(Property::new(values::name("feasible")?))));
             }
             for (number, Composite { combination, .. }) in some.iter().enumerate() {
-                let name = named(format!("composite {number} of a ranking"))?;
+                let name = values::name(&format!("composite {number} of a ranking"))?;
                 records.push(Record::Application(Arc::new(Application::new(name.clone(), combination.clone()))));
                 supposed.insert(name, combination);
                 let own = verdicts

@@ -1,14 +1,16 @@
 //! What `rank` does beside the runs: it stores them, and shows how far it has come.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use corollary_formats::Located;
+
 use corollary_ranking::{Journal, Pair, Reply, Search, Setup};
-use corollary_rules::Record;
+use corollary_rules::{Name, Record};
 use corollary_verifiers::group::Watcher;
 
-use crate::base::{self, Base, Visits};
+use super::verdicts;
+use crate::base::{self, Visits};
 use crate::output::{self, Progress, counted};
 
 /// The least time between two batches of runs.
@@ -16,13 +18,6 @@ const PAUSE: Duration = Duration::from_secs(1);
 const REDRAW: Duration = Duration::from_millis(100);
 const ERRORS_SHOWN: usize = 5;
 const TAIL_LINES: usize = 3;
-
-/// Returns the revision.
-pub fn commit(base: Base, records: &[Record], progress: &Progress) -> Result<u64> {
-    let mut located = Located::default();
-    located.records = records.into();
-    Ok(base::commit_to(base, &located, None, progress)?.revision)
-}
 
 pub struct Desk<'a> {
     visits: Visits<'a>,
@@ -42,9 +37,17 @@ impl<'a> Desk<'a> {
 
     pub fn store(&mut self, records: &[Record]) -> Result<()> {
         if !records.is_empty() {
-            self.revision = self.visits.visit(|base| commit(base, records, &self.progress))?;
+            self.revision = self.visits.visit(|base| base::store(base, records.into(), &self.progress))?.revision;
         }
         Ok(())
+    }
+
+    /// Stores verdicts from a source that is this ranking's alone. A service that is no longer ranked loses its pass.
+    pub fn replace_verdicts(&mut self, results: Vec<Record>, property: &Name, voter: &Name) -> Result<()> {
+        let renewed: HashSet<_> = results.iter().map(Record::key).collect();
+        let passes = self.visits.visit(|base| verdicts::passes(base, voter, |own| own == property))?;
+        let stale = passes.into_iter().filter(|key| !renewed.contains(key)).map(Record::Retraction);
+        self.store(&Vec::from_iter(stale.chain(results)))
     }
 
     pub fn save(&mut self, search: &mut Search) -> Result<()> {
@@ -67,10 +70,9 @@ impl Watcher for Desk<'_> {
                     "failed",
                     &format!("{} on {}: {}", setup.services()[service], setup.tests()[test], reply.text()),
                 );
-                let lines = Vec::from_iter(stderr.lines());
-                lines[lines.len().saturating_sub(TAIL_LINES)..].iter().for_each(|line| output::aside(line));
+                output::tail(stderr, TAIL_LINES);
             } else if self.errors == ERRORS_SHOWN + 1 {
-                output::notice("more runs end in an error; `corollary ranking --why SERVICE` lists a service's");
+                output::notice("more runs end in an error; `corollary ranking why SERVICE` lists a service's");
             }
         });
     }

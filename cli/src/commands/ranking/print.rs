@@ -9,17 +9,13 @@ use corollary_ranking::{
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::output::{self, Format, Table, counted, printable};
+use crate::output::{self, Format, Table, counted, or_blank, printable};
 
 const SHOWN_CHARS: usize = 48;
 const CONTEXT_CHARS: usize = 16;
 
 fn cells<'a, const N: usize>(cells: [String; N]) -> Vec<Cow<'a, str>> {
     cells.map(Cow::Owned).into()
-}
-
-pub fn or_blank(value: Option<impl ToString>) -> String {
-    value.map(|value| value.to_string()).unwrap_or_default()
 }
 
 fn share(value: f32) -> String {
@@ -72,7 +68,7 @@ pub fn warn(name: &str, summary: &RankingSummary, best: &[RankedService]) {
     }
     if disputed > 0 {
         let tests = counted(disputed, "test is", "tests are");
-        output::notice(&format!("{tests} in dispute; `corollary ranking {name} --disputed` shows why"));
+        output::notice(&format!("{tests} in dispute; `corollary ranking oracles {name} --disputed` shows why"));
     }
 }
 
@@ -114,13 +110,13 @@ pub fn services(
         ])
     });
     let header = ["service", "failures", "place", "standing", "errors", "runs", "reliability", "deviation", "verdict"];
-    let columns = (0..7).chain(items.iter().any(|row| row.deviation.is_some()).then_some(7)).collect_vec();
+    let columns = "service failures place standing errors runs reliability deviation?";
     let closing = closing(summary) + more;
     // Bare rows show neither the cost, nor why there are none.
     if matches!(format, Format::Csv | Format::Jsonl) {
         output::notice(&closing);
     }
-    format.print_list(answer, items, Table::new(&header, rows), &columns, &closing)
+    format.print_list(answer, items, Table::new(&header, rows).showing(columns), &closing)
 }
 
 pub fn tests(format: Format, answer: &impl Serialize, items: &[RankedTest], summary: &RankingSummary) -> Result<()> {
@@ -128,7 +124,7 @@ pub fn tests(format: Format, answer: &impl Serialize, items: &[RankedTest], summ
         let [runs, failures, errors] = [row.runs, row.failures, row.errors].map(|count| count.to_string());
         cells([row.test.to_string(), share(row.potency), runs, failures, errors])
     });
-    format.print_list(answer, items, table, &[0, 1, 2, 3, 4], &closing(summary))
+    format.print_list(answer, items, table, &closing(summary))
 }
 
 pub fn oracles(format: Format, answer: &impl Serialize, items: &[OracleRow], summary: &RankingSummary) -> Result<()> {
@@ -153,7 +149,12 @@ pub fn oracles(format: Format, answer: &impl Serialize, items: &[OracleRow], sum
     let RankingSummary { oracles, tests, weak, disputed, .. } = summary;
     let closing =
         format!("oracles for {oracles} of {}, {weak} weak; {disputed} in dispute", counted(*tests, "test", "tests"));
-    format.print_list(answer, items, Table::new(&header, rows), &[0, 1, 2, 3, 4, 5, 6, 7], &closing)
+    format.print_list(
+        answer,
+        items,
+        Table::new(&header, rows).showing("test basis confidence votes agreeing disputes? output rival?"),
+        &closing,
+    )
 }
 
 pub fn why(format: Format, answer: &RankExplanation) -> Result<()> {
@@ -169,15 +170,10 @@ pub fn why(format: Format, answer: &RankExplanation) -> Result<()> {
         cells([test.to_string(), output, error, expected, basis, oracle.disputes.iter().join(" ")])
     });
     let table = Table::new(&["test", "output", "error", "oracle", "basis", "disputes"], rows);
-    let items = &answer.why.items;
-    let is_used = [
-        true,
-        items.iter().any(|item| item.output.is_some()),
-        items.iter().any(|item| item.error.is_some()),
-        true,
-        true,
-        items.iter().any(|item| item.oracle.disputed),
-    ];
-    let columns = is_used.into_iter().positions(|is_used| is_used).collect_vec();
-    format.print_list(answer, items, table, &columns, &answer.why.reason)
+    format.print_list(
+        answer,
+        &answer.why.items,
+        table.showing("test output? error? oracle basis disputes?"),
+        &answer.why.reason,
+    )
 }

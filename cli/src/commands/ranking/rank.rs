@@ -6,24 +6,24 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use corollary_ranking::{Origin, RankingName, RankingState, Recorded, Report, Resumed, Reuse, Search, Setup, Stored};
-use corollary_rules::{Assign, Combination, Name, Outcome, Summarize, quoted, suggestion};
+use corollary_rules::{Combination, Name, Outcome, Summarize, quoted, suggestion};
 use corollary_verifiers::group::{Group, Stop, Watcher};
 use itertools::Itertools;
 use serde_json::json;
 
 use super::composites::Slots;
-use super::desk::{Desk, commit};
+use super::desk::Desk;
 use super::print;
 use super::subjects::Subjects;
-use crate::arguments::{Globals, Location};
+use super::verdicts::{self, RANK, VOTE};
+use crate::arguments::Globals;
 use crate::base::{self, Base, Visits};
 use crate::output::{self, Progress, counted};
 use crate::signals::{CANCEL, cancel_on_signals};
-use crate::{Exit, values};
+use crate::{Exit, input, values};
 
 const STORED: &str = "Stored runs";
-/// How the source of a verdict begins.
-const VOTE: &str = "vote";
+
 /// How many of a table's runs are made between two looks at the clock.
 const STRIDE: usize = 10_000;
 
@@ -73,7 +73,7 @@ pub struct Rank {
     #[arg(long, help_heading = STORED)]
     retry_errors: bool,
 
-    /// Drop all the stored runs
+    /// Drop all the stored runs, and make them again
     #[arg(long, help_heading = STORED)]
     fresh: bool,
 
@@ -88,18 +88,6 @@ struct Opened {
     source: Name,
     voter: Option<Name>,
     revision: u64,
-}
-
-/// A reporter's token has one source. For others it is `rank`.
-pub fn own_source(base: Base) -> Result<Option<Name>> {
-    match base {
-        Base::Embedded(_) => Ok(None),
-        Base::Served(client) => Ok(client.assign(&Assign::new(name("rank")?))?.source),
-    }
-}
-
-fn name(text: &str) -> Result<Name> {
-    text.parse().map_err(anyhow::Error::msg)
 }
 
 impl Rank {
@@ -124,7 +112,9 @@ impl Rank {
 
         let report = search.ranking().report()?;
         if let (Some(property), Some(voter)) = (&self.record, &voter) {
-            desk.store(&report.results(property, voter)?)?;
+            let results = report.results(property, voter)?;
+            // A reporter's rankings all share its source.
+            if *voter == source { desk.store(&results) } else { desk.replace_verdicts(results, property, voter) }?;
         }
         let revision = desk.revision;
         drop(desk);
@@ -143,15 +133,15 @@ impl Rank {
 
     fn open(&self, globals: &Globals, visits: &mut Visits, group: &mut Group) -> Result<Opened> {
         let progress = Progress::spinner("opening the base");
-        let mut command = group.origin(&self.dependencies()?)?;
+        let files: Result<Vec<_>, _> = self.depends_on.iter().sorted().flat_map(|path| input::files_in(path)).collect();
+        let mut command = group.origin(&files.map_err(|error| anyhow!("`--depends-on`: {error}"))?)?;
         command.extend(self.slots.origin()?);
 
         let survey = |base: Base| {
-            let own = own_source(base)?;
-            let (source, voter) = match own {
-                Some(own) => (own.clone(), own.starts_with(VOTE).then_some(own)),
-                None => (name("rank")?, Some(name(&format!("{VOTE}:{}", self.name))?)),
-            };
+            let own = base.own_source()?;
+            let source = own.clone().map_or_else(|| values::name(RANK), Ok)?;
+            let voter =
+                verdicts::voter(&self.name.to_string(), &source)?.filter(|voter| own.is_none() || *voter == source);
             if let Some(property) = &self.record {
                 ensure!(
                     voter.is_some(),
@@ -167,7 +157,7 @@ impl Rank {
             let documents = base.ask(&Stored::question(Some(&self.name)))?.items;
             Ok((composites.transpose()?, documents, source, voter))
         };
-        let is_throwaway = matches!(globals.location, Location::Files(_));
+        let is_throwaway = globals.is_throwaway();
         let (composites, documents, source, voter) =
             if is_throwaway { visits.visit(survey) } else { base::writing_and_letting_go(globals, survey) }?;
 
@@ -185,12 +175,10 @@ impl Rank {
         let origin = table.as_ref().map_or(Origin::Command(&command), Origin::Table);
         let stored = Stored::new(self.name.clone(), source.clone(), documents);
         let resumed = stored.resume(setup, origin, &reuse, self.record.as_ref())?;
-        let store = |base: Base| commit(base, &resumed.records, &progress);
+        let store = |base: Base| anyhow::Ok(base::store(base, resumed.records.clone(), &progress)?.revision);
         let revision = if is_throwaway { visits.visit(store) } else { base::writing_and_letting_go(globals, store) }?;
         drop(progress);
-        if is_throwaway {
-            output::notice("`--from` makes a throwaway base, so the runs are not kept");
-        }
+        globals.tell_if_throwaway("runs");
         if resumed.is_displacing {
             let name = &self.name;
             output::notice(&format!(
@@ -233,20 +221,6 @@ impl Rank {
             reuse.rerun.extend(services);
         }
         Ok(reuse)
-    }
-
-    /// A folder stands for its files, but for the hidden ones: the base may be among them.
-    fn dependencies(&self) -> Result<Vec<PathBuf>> {
-        let is_shown =
-            |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-        let walk = |path| {
-            walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown)
-        };
-        let files = self.depends_on.iter().sorted().flat_map(walk).filter_ok(|entry| entry.file_type().is_file());
-        files
-            .map_ok(walkdir::DirEntry::into_path)
-            .try_collect()
-            .map_err(|error: walkdir::Error| anyhow!("`--depends-on`: {error}"))
     }
 
     fn tell(&self, report: &Report, stop: Stop, voter: Option<&Name>) {

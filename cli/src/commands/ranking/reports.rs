@@ -1,44 +1,70 @@
-//! `ranking` and `rankings`.
+//! `ranking`.
 
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_formats::Located;
-use corollary_ranking::{Oracles, RankedServices, RankedTests, Stored, WhyRanked};
+use corollary_ranking::{Oracles, RankedServices, RankedTests, Rankings, Stored, WhyRanked};
+use corollary_rules::{Name, Record};
 
-use super::print::{self, or_blank};
-use super::rank::own_source;
-use crate::arguments::Globals;
-use crate::output::{Progress, Table, counted};
+use super::{print, simulate, verdicts};
+use crate::arguments::{Globals, examples};
+use crate::output::{Progress, Table, counted, listed, or_blank};
 use crate::{Exit, base};
 
+#[derive(clap::Subcommand)]
+pub enum Ranking {
+    /// List the stored rankings
+    #[command(after_help = examples(&["corollary ranking list"]))]
+    List {
+        /// Answer as of this revision
+        #[arg(long, value_name = "REVISION")]
+        at: Option<u64>,
+    },
+    /// List a ranking's services, best first
+    #[command(after_help = examples(&["corollary ranking show quotes"]))]
+    Show(Which),
+    /// List a ranking's tests, most potent first
+    #[command(after_help = examples(&["corollary ranking tests quotes"]))]
+    Tests(Which),
+    /// List a ranking's oracles, each with its votes and its strongest rival
+    #[command(after_help = examples(&["corollary ranking oracles quotes --disputed"]))]
+    Oracles {
+        #[command(flatten)]
+        which: Which,
+        /// Only those in dispute
+        #[arg(long)]
+        disputed: bool,
+    },
+    /// Show why a service has its place
+    #[command(allow_missing_positional = true)]
+    #[command(after_help = examples(&["corollary ranking why acme@2", "corollary ranking why quotes acme@2"]))]
+    Why {
+        #[command(flatten)]
+        which: Which,
+        /// The service
+        #[arg(value_parser = NonEmpty::new())]
+        service: String,
+    },
+    /// Remove a ranking, with its runs and the passes that it has recorded
+    #[command(after_help = examples(&["corollary ranking remove quotes"]))]
+    Remove {
+        /// The ranking's name
+        name: Name,
+        /// Who made it, where several sources have that name
+        #[arg(long)]
+        source: Option<Name>,
+    },
+    /// Measure the runs that each mode saves, against a hidden truth
+    #[command(after_help = examples(&["corollary ranking simulate --top 12 --training 5"]))]
+    Simulate(simulate::Simulate),
+}
+
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("report").args(["tests", "oracles", "why", "forget"]))]
-pub struct Ranking {
-    /// Its name. It is needed where there are several
+pub struct Which {
+    /// The ranking's name, where there are several
     #[arg(value_parser = NonEmpty::new())]
     name: Option<String>,
 
-    /// Its tests, most potent first
-    #[arg(long)]
-    tests: bool,
-
-    /// Its oracles
-    #[arg(long)]
-    oracles: bool,
-
-    /// Only the oracles in dispute
-    #[arg(long, conflicts_with_all = ["tests", "why", "forget"])]
-    disputed: bool,
-
-    /// Why this service has its place
-    #[arg(long, value_name = "SERVICE", value_parser = NonEmpty::new())]
-    why: Option<String>,
-
-    /// Remove it and its runs. Results that it has recorded stay
-    #[arg(long, requires = "name", conflicts_with = "at")]
-    forget: bool,
-
-    /// Who made it. It is needed where several sources have that name
+    /// Who made it, where several sources have that name
     #[arg(long, value_parser = NonEmpty::new())]
     source: Option<String>,
 
@@ -50,68 +76,71 @@ pub struct Ranking {
 impl Ranking {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
         macro_rules! ask {
-            ($question:ident $(, $field:ident = $value:expr)?) => {{
+            ($question:ident, $which:ident $(, $field:ident)?) => {{
                 let mut question = $question::default();
-                (question.name, question.source, question.at) = (self.name, self.source, self.at);
-                $(question.$field = $value;)?
+                (question.name, question.source, question.at) = ($which.name, $which.source, $which.at);
+                $(question.$field = $field;)?
                 base::ask(globals, &question)?
             }};
         }
-        if self.forget {
-            return self.remove(globals);
-        } else if let Some(service) = self.why {
-            print::why(globals.format, &ask!(WhyRanked, service = service))?;
-        } else if self.oracles || self.disputed {
-            let list = ask!(Oracles, disputed = self.disputed);
-            print::oracles(globals.format, &list, &list.items, &list.summary)?;
-        } else if self.tests {
-            let list = ask!(RankedTests);
-            print::tests(globals.format, &list, &list.items, &list.summary)?;
-        } else {
-            let list = ask!(RankedServices);
-            print::warn(&list.name, &list.summary, &list.items[..list.summary.best.min(list.items.len())]);
-            print::services(globals.format, &list, &list.items, &list.summary, "")?;
+        match self {
+            Ranking::List { at } => list(globals, at),
+            Ranking::Show(which) => {
+                let list = ask!(RankedServices, which);
+                print::warn(&list.name, &list.summary, &list.items[..list.summary.best.min(list.items.len())]);
+                print::services(globals.format, &list, &list.items, &list.summary, "")
+            }
+            Ranking::Tests(which) => {
+                let list = ask!(RankedTests, which);
+                print::tests(globals.format, &list, &list.items, &list.summary)
+            }
+            Ranking::Oracles { which, disputed } => {
+                let list = ask!(Oracles, which, disputed);
+                print::oracles(globals.format, &list, &list.items, &list.summary)
+            }
+            Ranking::Why { which, service } => print::why(globals.format, &ask!(WhyRanked, which, service)),
+            Ranking::Remove { name, source } => remove(globals, &name, source.as_deref()),
+            Ranking::Simulate(simulate) => return simulate.run(globals),
+        }?;
+        Ok(Exit::Done)
+    }
+}
+
+fn list(globals: &Globals, at: Option<u64>) -> Result<()> {
+    let mut question = Rankings::default();
+    question.at = at;
+    let list = base::ask(globals, &question)?;
+    let table = Table::of(&["name", "source", "mode", "top", "services", "tests"], &list.items, |row| {
+        let (names, counts) =
+            ([row.name.clone(), row.source.to_string(), or_blank(row.mode)], [row.top, row.services, row.tests]);
+        names.into_iter().chain(counts.map(or_blank)).map(Into::into).collect()
+    });
+    globals.format.print_list(
+        &list,
+        &list.items,
+        table,
+        &listed(list.items.len(), "ranking", "rankings", list.revision),
+    )
+}
+
+/// A pass must not outlive the runs that it rests on. Its failures stay, as only a later verdict clears one.
+fn remove(globals: &Globals, name: &str, source: Option<&str>) -> Result<()> {
+    let progress = Progress::spinner("opening the base");
+    let (receipt, passes) = base::writing(globals, false, |base| {
+        let (documents, own) = (base.ask(&Stored::question(None))?.items, base.own_source()?);
+        let stored = Stored::find(documents, Some(name), source.or(own.as_deref()))?;
+        let (recorded, mut records) = (stored.recorded(), Vec::new());
+        if let Some(voter) = verdicts::voter(name, stored.source())? {
+            // A reporter's rankings all share its source.
+            let is_its_own = |property: &Name| voter != *stored.source() || recorded.contains(property);
+            records.extend(verdicts::passes(base, &voter, is_its_own)?.into_iter().map(Record::Retraction));
         }
-        Ok(Exit::Done)
-    }
-
-    fn remove(&self, globals: &Globals) -> Result<Exit> {
-        let progress = Progress::spinner("opening the base");
-        let receipt = base::writing(globals, false, |base| {
-            let (documents, own) = (base.ask(&Stored::question(None))?.items, own_source(base)?);
-            let stored = Stored::find(documents, self.name.as_deref(), self.source.as_deref().or(own.as_deref()))?;
-            let mut located = Located::default();
-            located.records = stored.retractions();
-            base::commit_to(base, &located, None, &progress)
-        })?;
-        drop(progress);
-        let done = format!("the ranking {} is removed", or_blank(self.name.as_ref()));
-        crate::commands::load::print_receipt(globals, &receipt, &done)
-    }
-}
-
-#[derive(clap::Args)]
-pub struct Rankings {
-    /// Answer as of this revision
-    #[arg(long, value_name = "REVISION")]
-    at: Option<u64>,
-}
-
-impl Rankings {
-    pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let mut question = corollary_ranking::Rankings::default();
-        question.at = self.at;
-        let list = base::ask(globals, &question)?;
-        let table = Table::of(&["name", "source", "mode", "top", "services", "tests"], &list.items, |row| {
-            let counts = [row.top, row.services, row.tests].map(or_blank);
-            [row.name.clone(), row.source.to_string(), or_blank(row.mode)]
-                .into_iter()
-                .chain(counts)
-                .map(Into::into)
-                .collect()
-        });
-        let closing = format!("{} at revision {}", counted(list.items.len(), "ranking", "rankings"), list.revision);
-        globals.format.print_list(&list, &list.items, table, &[0, 1, 2, 3, 4, 5], &closing)?;
-        Ok(Exit::Done)
-    }
+        let passes = records.len();
+        records.extend(stored.retractions());
+        Ok((base::store(base, records, &progress)?, passes))
+    })?;
+    drop(progress);
+    let passes =
+        if passes == 0 { String::new() } else { format!(", and {} withdrawn", counted(passes, "pass", "passes")) };
+    globals.format.print_receipt(&receipt, &format!("the ranking {name} is removed{passes}"))
 }

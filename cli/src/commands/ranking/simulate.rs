@@ -1,17 +1,16 @@
-//! `simulate-ranking`.
+//! `ranking simulate`.
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use corollary_ranking::{Population, RankingMode, Trial};
 use itertools::{Itertools, iproduct};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::print::or_blank;
 use crate::Exit;
 use crate::arguments::Globals;
-use crate::output::{Chart, Progress, Table, counted};
+use crate::output::{self, Chart, Progress, Table, counted, or_blank};
 
 /// As many as the population has services without fault.
 const SOUND: u8 = 12;
@@ -73,10 +72,9 @@ impl Simulate {
             [row.mode.to_string(), or_blank(row.training), row.top.to_string(), cost, right].map(Into::into).into()
         });
         let closing = format!("60 services and 32 tests, drawn for {}", counted(self.seeds as usize, "seed", "seeds"));
-        globals.format.print_list(&serde_json::json!({"items": rows}), &rows, table, &[0, 1, 2, 3, 4], &closing)?;
+        globals.format.print_list(&serde_json::json!({"items": rows}), &rows, table, &closing)?;
         if let Some(path) = &self.plot {
-            std::fs::write(path, Chart::plot_percentages(&charts(&rows))?)
-                .with_context(|| format!("cannot write {}", path.display()))?;
+            output::save(path, Chart::plot_percentages(&charts(&rows))?)?;
         }
         Ok(Exit::Done)
     }

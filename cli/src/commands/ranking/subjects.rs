@@ -41,8 +41,8 @@ pub struct Subjects {
     #[arg(long, value_name = "AMOUNT")]
     tolerance: Option<Tolerance>,
 
-    /// `adaptive`, the paper's `two-phase`, or `exhaustive` [default: `two-phase` with its flags, else `adaptive`]
-    #[arg(long, help_heading = METHOD)]
+    /// How runs are chosen [default: the paper's `two-phase` with its flags, else `adaptive`]
+    #[arg(long, help_heading = METHOD, value_parser = crate::values::Words(RankingMode::ALL, RankingMode::word))]
     mode: Option<RankingMode>,
 
     /// The lead in votes that makes an oracle [default: 5]

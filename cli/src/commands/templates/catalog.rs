@@ -17,6 +17,7 @@ const LETTERS: [(&str, &str); 5] =
 #[derive(clap::Args)]
 pub struct Templates {
     /// Explain this one, in each cardinality and scope
+    #[arg(value_parser = crate::values::Words(Template::ALL, Template::word), hide_possible_values = true)]
     template: Option<Template>,
 }
 
@@ -29,7 +30,10 @@ impl Templates {
                 vec![name, fields, (&entry.summary).into(), (&entry.logic).into(), (&entry.origin).into()]
             });
             let closing = "`corollary templates NAME` explains one";
-            return globals.format.print_list(&list, &list.items, table, &[0, 1, 2], closing).map(|()| Exit::Done);
+            return globals
+                .format
+                .print_list(&list, &list.items, table.showing("template fields summary"), closing)
+                .map(|()| Exit::Done);
         };
         let forms = || {
             Table::of(&["card", "scope", "sentence", "formula"], &entry.forms, |form| {

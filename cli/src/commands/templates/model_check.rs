@@ -36,7 +36,8 @@ pub struct ModelCheck {
     #[arg(long)]
     pub watch: bool,
 
-    /// Check nothing, and print the design for another checker: `smv` or `promela`
+    /// Check nothing, and print the design for another checker
+    #[arg(value_parser = crate::values::Words(ModelLanguage::ALL, ModelLanguage::word))]
     #[arg(long, value_name = "LANGUAGE", conflicts_with_all = ["watch", "target", "brief", "strict"])]
     export: Option<ModelLanguage>,
 
@@ -49,7 +50,7 @@ pub struct ModelCheck {
     max_megabytes: u64,
 
     #[command(flatten)]
-    record: RecordOptions,
+    pub record: RecordOptions,
 }
 
 impl ModelCheck {
@@ -64,12 +65,12 @@ impl ModelCheck {
             let model = design.export(language);
             return output::print(|out| out.write_all(model.as_bytes())).map(|()| Exit::Done);
         }
-        self.check(globals, &bytes).map(|(report, _)| report.status.into())
+        self.check(globals, &bytes).map(|(report, _)| report.decision.into())
     }
 
     /// What messages call the file.
     pub fn name(&self) -> String {
-        if &self.file == "-" { "stdin".into() } else { output::printable(&self.file.to_string_lossy()) }
+        output::name_of(&self.file)
     }
 
     /// For a file that cannot be opened, so that only its path and `--property` say which design it held.

@@ -34,11 +34,18 @@ pub fn report(format: Format, options: &ModelCheck, report: &DesignReport) -> Re
     report.defects.iter().for_each(|defect| output::error(&placed(&file, defect.line, &defect.message)));
 
     let table = || {
-        let header = ["requirement", "status", "vacuous", "template", "sentence", "formula"];
+        let header = ["requirement", "status", "vacuous", "template", "sentence", "formula", "well_formed"];
         Table::of(&header, &report.items, |item| {
-            let vacuous = if item.vacuous { "true" } else { "false" };
-            let cells =
-                [&item.requirement, item.status.word(), vacuous, item.template.word(), &item.sentence, &item.formula];
+            let [vacuous, well_formed] = [item.vacuous, item.well_formed].map(|is| if is { "true" } else { "false" });
+            let cells = [
+                &item.requirement,
+                item.status.word(),
+                vacuous,
+                item.template.word(),
+                &item.sentence,
+                &item.formula,
+                well_formed,
+            ];
             cells.map(Into::into).into()
         })
     };
@@ -48,8 +55,9 @@ pub fn report(format: Format, options: &ModelCheck, report: &DesignReport) -> Re
         } else if !options.brief {
             write_in_full(out, report)?;
         } else if !report.items.is_empty() {
-            let has_vacuous = report.items.iter().any(|item| item.vacuous);
-            table().select(if has_vacuous { &[0, 1, 2, 3] } else { &[0, 1, 3] }).write(out)?;
+            let vacuous = if report.items.iter().any(|item| item.vacuous) { "vacuous" } else { "" };
+            let form = if report.well_formed { "" } else { "well_formed" };
+            table().showing(&format!("requirement status {form} {vacuous} template")).write(out)?;
             writeln!(out)?;
         }
         writeln!(out, "{}", summary(report))

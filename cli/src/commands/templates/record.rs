@@ -1,11 +1,12 @@
 //! `model-check --target`: the verdicts, as results.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_formats::Located;
-use corollary_rules::{Check, Combination, Name, Receipt, Record, Statuses, quoted};
+
+use corollary_rules::{Check, Combination, Name, Receipt, Record, quoted};
 use corollary_templates::{Design, DesignReport, Recording};
 
 use super::model_check::ModelCheck;
@@ -25,7 +26,7 @@ pub struct RecordOptions {
     #[arg(long, requires = "target", help_heading = RECORDING)]
     property: Option<Name>,
 
-    /// The source of the results [default: model-check]
+    /// The source of the results [default: a reporter's own, else `model-check`]
     #[arg(long, requires = "target", help_heading = RECORDING)]
     source: Option<Name>,
 
@@ -36,6 +37,10 @@ pub struct RecordOptions {
     /// Where to read more
     #[arg(long, requires = "target", help_heading = RECORDING)]
     url: Option<Name>,
+
+    /// The base may hold passes that are out of date, as a write has failed.
+    #[arg(skip)]
+    pub is_behind: Cell<bool>,
 }
 
 impl RecordOptions {
@@ -50,15 +55,15 @@ impl RecordOptions {
         let Some(target) = &self.target else { return Ok(()) };
         let property = self.property.as_ref().unwrap_or(&report.design);
         writing(globals, options, |base| {
-            let combination = match combination(base, target)? {
+            let combination = match base.combination(target)? {
                 Some(combination) => combination,
                 None => {
                     commit(base, vec![Recording::declaration(property.clone())])?;
-                    combination(base, target)?.context("the base has no property")?
+                    base.combination(target)?.context("the base has no property")?
                 }
             };
             let (recording, earlier) =
-                (self.recording(options, target, combination)?, base.ask(&Recording::question())?);
+                (self.recording(base, options, target, combination)?, base.ask(&Recording::question())?);
             // A reporter may not declare a new requirement's property. The old version's passes must still go.
             let withdraw = |_: &anyhow::Error| tell_if_failed(withdraw(base, &recording, Some(&report.design)));
             let amendment = recording.amend(report, &earlier.items).map_err(|cause| anyhow!(cause));
@@ -93,19 +98,19 @@ impl RecordOptions {
     /// For a design that gives no verdicts. Why it gives none is the error to report, so this only warns.
     pub fn withdraw_passes(&self, globals: &Globals, options: &ModelCheck, design: Option<&Name>) {
         let Some(target) = &self.target else { return };
-        tell_if_failed(writing(globals, options, |base| match combination(base, target)? {
-            Some(combination) => withdraw(base, &self.recording(options, target, combination)?, design),
+        tell_if_failed(writing(globals, options, |base| match base.combination(target)? {
+            Some(combination) => withdraw(base, &self.recording(base, options, target, combination)?, design),
             None => Ok(()),
         }));
     }
 
-    fn recording(&self, options: &ModelCheck, target: &str, combination: Combination) -> Result<Recording> {
+    fn recording(&self, base: Base, options: &ModelCheck, target: &str, combination: Combination) -> Result<Recording> {
         if let Some(expected) = &self.expect {
             ensure!(*expected == combination, "{} is now {combination}, not {expected}", quoted(target));
         }
         let mut recording = Recording::new(combination);
         (recording.property, recording.url) = (self.property.clone(), self.url.clone());
-        recording.source = self.source.clone().unwrap_or(recording.source);
+        recording.source = base::source(base.own_source()?, self.source.as_ref())?.unwrap_or(recording.source);
         let path = Some(&options.file).filter(|file| *file != "-").and_then(|file| resolved(file));
         recording.file = path.map(|path| path.to_string_lossy().into());
         Ok(recording)
@@ -123,14 +128,9 @@ fn resolved(file: &Path) -> Option<PathBuf> {
 }
 
 fn writing(globals: &Globals, options: &ModelCheck, work: impl FnMut(Base) -> Result<()>) -> Result<()> {
-    if options.watch { base::writing_and_letting_go(globals, work) } else { base::writing(globals, false, work) }
-}
-
-/// A base without properties has no row to tell it.
-fn combination(base: Base, target: &str) -> Result<Option<Combination>> {
-    let mut question = Statuses::default();
-    question.target = Some(target.into());
-    Ok(base.ask(&question)?.items.into_iter().next().map(|row| row.combination))
+    let written =
+        if options.watch { base::writing_and_letting_go(globals, work) } else { base::writing(globals, false, work) };
+    written.inspect_err(|_| options.record.is_behind.set(true))
 }
 
 fn is_gated(base: Base, target: &str, property: &Name) -> bool {
@@ -140,9 +140,7 @@ fn is_gated(base: Base, target: &str, property: &Name) -> bool {
 }
 
 fn commit(base: Base, records: Vec<Record>) -> Result<Receipt> {
-    let mut located = Located::default();
-    located.records = records;
-    base::commit_to(base, &located, None, &Progress::spinner("recording"))
+    base::store(base, records, &Progress::spinner("recording"))
 }
 
 fn withdraw(base: Base, recording: &Recording, design: Option<&Name>) -> Result<()> {

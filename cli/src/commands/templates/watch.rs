@@ -1,6 +1,6 @@
 //! `model-check --watch`.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use console::Term;
@@ -12,12 +12,14 @@ use crate::output::{self, Format};
 use crate::{Exit, input};
 
 const PAUSE: Duration = Duration::from_millis(100);
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+const LAST_RETRY: Duration = Duration::from_secs(30);
 
 /// It compares contents and not times, so it follows editors that replace the file, on any file system.
 pub fn run(options: &ModelCheck, globals: &Globals) -> Result<Exit> {
     ensure!(&options.file != "-", "`--watch` needs a file, not standard input");
     let first = input::bytes(&options.file).inspect_err(|_| options.withdraw_passes(globals))?;
-    let (mut content, mut last) = (Ok(first), None);
+    let (mut content, mut last, mut retry) = (Ok(first), None, None::<Duration>);
     loop {
         if globals.format == Format::Table && Term::stdout().is_term() {
             Term::stdout().clear_screen()?;
@@ -34,18 +36,22 @@ pub fn run(options: &ModelCheck, globals: &Globals) -> Result<Exit> {
                 output::failure(cause);
             }
         }
+        retry = options.record.is_behind.take().then(|| retry.map_or(FIRST_RETRY, |last| LAST_RETRY.min(2 * last)));
+        retry.iter().for_each(|pause| output::notice(&format!("trying the base again in {}s", pause.as_secs())));
         output::notice(&format!("watching {}; Ctrl-C stops", options.name()));
-        content = next_content(options, content.ok());
+        content = next_content(options, content.ok(), retry);
     }
 }
 
 /// An editor may remove or empty the file while it saves, so a change counts once two looks agree.
-fn next_content(options: &ModelCheck, checked: Option<Vec<u8>>) -> Result<Vec<u8>> {
-    let mut seen = checked.clone();
+fn next_content(options: &ModelCheck, checked: Option<Vec<u8>>, retry: Option<Duration>) -> Result<Vec<u8>> {
+    let (mut seen, started) = (checked.clone(), Instant::now());
     loop {
         std::thread::sleep(PAUSE);
         let content = input::bytes(&options.file);
-        if content.as_ref().ok() == seen.as_ref() && seen != checked {
+        if content.as_ref().ok() == seen.as_ref()
+            && (seen != checked || retry.is_some_and(|pause| started.elapsed() >= pause))
+        {
             return content;
         }
         seen = content.ok();

@@ -3,16 +3,16 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::builder::RangedU64ValueParser;
-use corollary_formats::Located;
+
 use corollary_rules::{Name, Outcome};
 use corollary_workflows::{Analysis, Element, Finding, Level, is_named, limits};
 use itertools::Itertools;
 
 use crate::arguments::Globals;
 use crate::output::{self, Format, Progress, Table, counted};
-use crate::{Exit, base, input};
+use crate::{Exit, base, input, values};
 
 /// Of a longer run, people are shown this many steps from each end.
 const SHOWN: usize = 10;
@@ -31,9 +31,9 @@ pub struct Analyze {
     #[arg(long)]
     record: bool,
 
-    /// The source of those results
-    #[arg(long, requires = "record", default_value = "analyze")]
-    source: Name,
+    /// The source of the results [default: a reporter's own, else `analyze`]
+    #[arg(long, requires = "record")]
+    source: Option<Name>,
 
     /// A fragment with more states than this is inconclusive
     #[arg(long, value_name = "N", default_value_t = limits::STATES)]
@@ -43,17 +43,13 @@ pub struct Analyze {
 
 impl Analyze {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let cannot = |path: &PathBuf| format!("cannot write {}", path.display());
         if let Some(path) = &self.sarif {
             ensure!(
                 !is_named(&path.to_string_lossy()) && !self.files.contains(path),
                 "`--sarif` would overwrite the workflow {}",
                 path.display()
             );
-            // An earlier run's report must not be taken for this one's.
-            if path.symlink_metadata().is_ok_and(|found| found.is_file()) {
-                std::fs::write(path, "").with_context(|| cannot(path))?;
-            }
+            output::remove_stale(path)?;
         }
         let files = self.workflow_files()?;
         let progress = Progress::bar(files.len());
@@ -62,12 +58,14 @@ impl Analyze {
         drop(progress);
         analysis.notices.iter().for_each(|notice| output::notice(notice));
         if let Some(path) = &self.sarif {
-            std::fs::write(path, format!("{:#}\n", analysis.to_sarif())).with_context(|| cannot(path))?;
+            output::save(path, format!("{:#}\n", analysis.to_sarif()))?;
         }
         if self.record {
-            let (mut located, progress) = (Located::default(), Progress::spinner("storing"));
-            analysis.records(&self.source).into_iter().rev().for_each(|record| located.prepend(record, "analyze"));
-            let receipt = base::writing(globals, true, |base| base::commit_to(base, &located, None, &progress))?;
+            let progress = Progress::spinner("storing");
+            let receipt = base::writing(globals, true, |base| {
+                let source = base::source(base.own_source()?, self.source.as_ref())?;
+                base::store(base, analysis.records(&source.map_or_else(|| values::name("analyze"), Ok)?), &progress)
+            })?;
             drop(progress);
             let changed = counted(receipt.changed, "status", "statuses");
             output::notice(&format!("revision {}: the verdicts are stored, {changed} changed", receipt.revision));

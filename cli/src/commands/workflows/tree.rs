@@ -15,19 +15,21 @@ use crate::{Exit, base};
 /// Statuses line up at this column at most, so that one long name does not push them all away.
 const WIDEST: usize = 60;
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Drawing {
+    Dot,
+    Mermaid,
+}
+
 #[derive(clap::Args)]
 pub struct Tree {
     /// A BPEL or BPMN file, or `-`; else an application's name or a combination
     #[arg(value_name = "FILE|TARGET", value_parser = NonEmpty::new())]
     target: String,
 
-    /// Print it for Graphviz
-    #[arg(long, conflicts_with = "mermaid")]
-    dot: bool,
-
-    /// Print it as a Mermaid flowchart
-    #[arg(long)]
-    mermaid: bool,
+    /// Print it as a drawing, for Graphviz or Mermaid
+    #[arg(long, value_name = "LANGUAGE")]
+    export: Option<Drawing>,
 
     /// Only this property's statuses; repeatable
     #[arg(long, value_name = "PROPERTY", value_parser = NonEmpty::new())]
@@ -51,8 +53,8 @@ impl Tree {
             Table::new(&["application", "combination"], trees.items.iter().map(row))
         };
         output::print(|out| match globals.format {
-            _ if self.dot => out.write_all(trees.to_dot().as_bytes()),
-            _ if self.mermaid => out.write_all(trees.to_mermaid().as_bytes()),
+            _ if self.export == Some(Drawing::Dot) => out.write_all(trees.to_dot().as_bytes()),
+            _ if self.export == Some(Drawing::Mermaid) => out.write_all(trees.to_mermaid().as_bytes()),
             Format::Table => trees.items.iter().enumerate().try_for_each(|(number, tree)| {
                 out.write_all(if number == 0 { b"" } else { b"\n" }).and_then(|()| write(out, tree))
             }),

@@ -80,7 +80,7 @@ impl Session<'_> {
             (":why", fact) => {
                 let mut question = WhyFact::default();
                 (question.fact, question.rules) = (fact.into(), rules);
-                super::why::print_fact(format, &self.visits.visit(|base| base.ask(&question))?)
+                crate::commands::why::print_fact(format, &self.visits.visit(|base| base.ask(&question))?)
             }
             (":explain", target) => {
                 let mut question = Explain::default();

@@ -1,5 +1,7 @@
 //! The options that every command takes.
 
+mod help;
+
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -7,46 +9,39 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches, Parser, value_parser};
 use corollary_server::{Client, ClientError, Endpoint};
 
+pub use self::help::examples;
 use crate::commands::Command;
 use crate::output::Format;
 
 const GLOBAL: &str = "Global options";
 
-const EXIT_CODES: &str = "\
-Exit codes:
-  0  done; for a gate, everything passed
-  1  something is failed, infeasible or violated, or a policy denies it
-  2  the command could not do its job
-  3  nothing failed or is in conflict, but something is unknown, pending or irrelevant, or a rule set is stopped
-  4  nothing failed, but something is in conflict";
-
 /// Stores what has been verified, and derives the rest.
 #[derive(Parser)]
-#[command(name = "corollary", version, after_help = EXIT_CODES, max_term_width = 110)]
+#[command(name = "corollary", version, max_term_width = 110)]
 struct Arguments {
     /// The folder of the base. Only a write creates it
-    #[arg(long, global = true, help_heading = GLOBAL, env = "COROLLARY_DB", value_name = "DIR", default_value = ".corollary")]
+    #[arg(long, global = true, help_heading = GLOBAL, display_order = 101, env = "COROLLARY_DB", value_name = "DIR", default_value = ".corollary")]
     db: PathBuf,
 
     /// Use the base of this running service
-    #[arg(long, global = true, help_heading = GLOBAL, env = "COROLLARY_SERVER", value_name = "URL")]
+    #[arg(long, global = true, help_heading = GLOBAL, display_order = 102, env = "COROLLARY_SERVER", value_name = "URL")]
     server: Option<String>,
 
     /// The service's bearer token. Other users can see a flag, but not a variable
-    #[arg(long, global = true, help_heading = GLOBAL, env = "COROLLARY_TOKEN", hide_env_values = true)]
+    #[arg(long, global = true, help_heading = GLOBAL, display_order = 103, env = "COROLLARY_TOKEN", hide_env_values = true)]
     token: Option<String>,
 
     /// Trust the authorities in this PEM file, in place of the public ones
-    #[arg(long, global = true, help_heading = GLOBAL, env = "COROLLARY_CA_CERT", value_name = "FILE")]
+    #[arg(long, global = true, help_heading = GLOBAL, display_order = 104, env = "COROLLARY_CA_CERT", value_name = "FILE")]
     ca_cert: Option<PathBuf>,
 
     /// Threads that parse and derive [default: all cores]
-    #[arg(long, global = true, help_heading = GLOBAL, env = "COROLLARY_WORKERS", value_name = "N")]
+    #[arg(long, global = true, help_heading = GLOBAL, display_order = 105, env = "COROLLARY_WORKERS", value_name = "N")]
     #[arg(value_parser = value_parser!(u16).range(1..=256))]
     workers: Option<u16>,
 
     /// How to print results
-    #[arg(long, global = true, help_heading = GLOBAL, env = "COROLLARY_FORMAT", default_value = "table")]
+    #[arg(long, global = true, help_heading = GLOBAL, display_order = 106, env = "COROLLARY_FORMAT", default_value = "table")]
     format: Format,
 
     #[command(subcommand)]
@@ -69,6 +64,17 @@ pub struct Globals {
 }
 
 impl Globals {
+    pub fn is_throwaway(&self) -> bool {
+        matches!(self.location, Location::Files(_))
+    }
+
+    /// For a command that does its work all the same.
+    pub fn tell_if_throwaway(&self, what: &str) {
+        if self.is_throwaway() {
+            crate::output::notice(&format!("`--from` makes a throwaway base, so the {what} are not kept"));
+        }
+    }
+
     pub fn client(&self, url: &str) -> Result<Client, ClientError> {
         let mut endpoint = self.credentials.clone();
         endpoint.url = url.into();
@@ -84,11 +90,25 @@ fn from_argument() -> Arg {
         .action(ArgAction::Append)
         .value_parser(value_parser!(PathBuf))
         .help_heading(GLOBAL)
-        .help("Answer from this file or folder of records, in a throwaway base; repeatable [env: COROLLARY_FROM]")
+        .display_order(100)
+        .help("Answer from this file or folder, in a throwaway base; repeatable [env: COROLLARY_FROM]")
+}
+
+fn with_from(command: clap::Command) -> clap::Command {
+    command.arg(from_argument()).mut_subcommands(with_from)
+}
+
+/// The whole command line, for parsing, completions and man pages alike.
+pub fn program() -> clap::Command {
+    let program = with_from(Arguments::command());
+    let start = ["corollary load applications.yaml results.jsonl", "corollary check acme/shop", "corollary help check"];
+    let ending = format!("{}\n\n{}", help::section("Exit codes", &help::EXIT_CODES).ansi(), examples(&start).ansi());
+    let overview = help::overview(&program);
+    program.help_template(overview).after_help(ending)
 }
 
 pub fn parse() -> (Globals, Command) {
-    let mut parser = Arguments::command().arg(from_argument()).mut_subcommands(|command| command.arg(from_argument()));
+    let mut parser = program();
     let matches = parser.get_matches_mut();
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let location = location(&matches, arguments.db, arguments.server)
@@ -103,7 +123,7 @@ pub fn parse() -> (Globals, Command) {
 
 /// A flag outranks a variable, and a variable the default. Two of one rank are an error.
 fn location(matches: &ArgMatches, db: PathBuf, server: Option<String>) -> Result<Location, String> {
-    let levels = [Some(matches), matches.subcommand().map(|(_, matches)| matches)].into_iter().flatten();
+    let levels = std::iter::successors(Some(matches), |matches| matches.subcommand().map(|(_, matches)| matches));
     let flags: Vec<PathBuf> = levels.filter_map(|matches| matches.get_many("from")).flatten().cloned().collect();
     let files = match std::env::var_os("COROLLARY_FROM").filter(|paths| !paths.is_empty()) {
         _ if !flags.is_empty() => (Some(ValueSource::CommandLine), flags),

@@ -13,7 +13,7 @@ use crate::arguments::Globals;
 use crate::base::{self, Base};
 use crate::output::{self, Format, Table};
 
-pub(super) fn relation(globals: &Globals, mut question: WatchRelation, follow: bool) -> Result<Exit> {
+pub fn relation(globals: &Globals, mut question: WatchRelation, follow: bool) -> Result<Exit> {
     let (mut is_first, mut is_known, mut problem) = (true, false, None);
     base::reading(globals, |base| {
         loop {

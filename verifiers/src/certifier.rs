@@ -5,7 +5,6 @@ use std::io::{self, Read, Seek, Write};
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::time::Duration;
 
 use corollary_certification::{Ending, Execution, Invocation, Runner};
 use itertools::Itertools;
@@ -13,7 +12,6 @@ use itertools::Itertools;
 use crate::process::{self, End};
 
 const OUTPUT_BYTES: u64 = 256 << 20;
-const GLANCE: Duration = Duration::from_millis(20);
 /// Of each part of a log's name.
 const NAME_CHARS: usize = 60;
 
@@ -72,7 +70,6 @@ impl Runner for Processes {
 }
 
 fn execute(invocation: &Invocation, mut log: File, cancel: &AtomicBool) -> io::Result<Execution> {
-    // Files, because a process that outlives the script would keep a pipe open.
     let (mut script, scratch) = (tempfile::tempfile()?, tempfile::Builder::new().prefix("corollary").tempdir()?);
     script.write_all(invocation.script.as_bytes()).and_then(|()| script.rewind())?;
     let mut command = Command::new("/bin/sh");
@@ -80,24 +77,12 @@ fn execute(invocation: &Invocation, mut log: File, cancel: &AtomicBool) -> io::R
         command.arg("-c").arg(format!("{} /bin/sh", prefix.trim()));
     }
     command.current_dir(invocation.folder).stdin(script).stdout(log.try_clone()?).stderr(log.try_clone()?);
-    command.env("COROLLARY_SCRATCH", std::path::absolute(scratch.path())?).env_remove("COROLLARY_TOKEN");
+    command.env("COROLLARY_SCRATCH", std::path::absolute(scratch.path())?);
 
     // The script holds back a report's stream until its end.
     let held_back = || scratch.path().join("stdout").metadata().map_or(0, |found| found.len());
-    let (stop, is_too_long) =
-        (AtomicBool::new(false), || log.metadata().is_ok_and(|found| found.len().max(held_back()) > OUTPUT_BYTES));
-    let end = std::thread::scope(|scope| {
-        let watcher = scope.spawn(|| {
-            while !stop.load(Relaxed) && !cancel.load(Relaxed) && !is_too_long() {
-                std::thread::park_timeout(GLANCE);
-            }
-            stop.store(true, Relaxed);
-        });
-        let end = process::run(&mut command, Some(invocation.limit), &stop);
-        stop.store(true, Relaxed);
-        watcher.thread().unpark();
-        end
-    })?;
+    let is_too_long = || log.metadata().is_ok_and(|found| found.len().max(held_back()) > OUTPUT_BYTES);
+    let end = process::run(&mut command, Some(invocation.limit), || cancel.load(Relaxed) || is_too_long())?;
     let mut execution = Execution::new(match end {
         _ if is_too_long() => Ending::Broken(format!("it printed more than {} MiB", OUTPUT_BYTES >> 20)),
         End::Exited(_) => Ending::Exited,

@@ -5,15 +5,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_formats::Located;
-use corollary_rules::{Assign, Author, Name, Outcome, Plan, Record, RunResult, quoted};
+
+use corollary_rules::{Assign, Author, Name, Outcome, Plan, Record, RunResult};
 use corollary_verifiers::{Board, Campaign, Ending, Finished, Shell, Tally};
 use serde_json::json;
 
 use super::plan::{Goal, tell_of_conflicts, write_culprits};
-use crate::arguments::{Globals, Location};
+use crate::arguments::Globals;
 use crate::base::{self, Base, Visits};
 use crate::output::{self, Format, Progress, counted};
 use crate::signals::{CANCEL, cancel_on_signals};
@@ -56,12 +56,8 @@ impl Verify {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
         // A blank command exits 0, and would pass everything.
         ensure!(!self.with.trim().is_empty(), "the command of `--with` is blank");
-        if let Some(folder) = &self.logs {
-            std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
-        }
-        if matches!(globals.location, Location::Files(_)) {
-            output::notice("`--from` makes a throwaway base, so the results are not kept");
-        }
+        self.logs.as_deref().map(output::make_folder).transpose()?;
+        globals.tell_if_throwaway("results");
         let mut shell = Shell::default();
         (shell.command, shell.timeout, shell.logs) = (self.with, self.timeout, self.logs);
         let mut campaign = Campaign::new(self.goal.into(), shell);
@@ -91,25 +87,21 @@ impl Board for Desk<'_> {
             Base::Embedded(base) => Ok(base.assign(request, &Author::default())?),
             Base::Served(client) => Ok(client.assign(request)?),
         })?;
-        if let Some(own) = assignment.source {
-            let source = self.source.get_or_insert_with(|| own.clone());
-            ensure!(*source == own, "this token reports as the source {}, not as {}", quoted(&own), quoted(source));
-        }
+        self.source = base::source(assignment.source, self.source.as_ref())?;
         Ok(assignment.plan)
     }
 
     fn record(&mut self, finished: &[Finished]) -> Result<()> {
-        let (source, mut located) =
-            (self.source.clone().map_or_else(|| "verify".parse(), Ok).map_err(anyhow::Error::msg)?, Located::default());
+        let (source, mut records) = (self.source.clone().map_or_else(|| values::name("verify"), Ok)?, Vec::new());
         for Finished { run, outcome, started, .. } in finished {
             let mut result = RunResult::new(run.combination.clone(), run.property.clone(), *outcome);
             result.source = source.clone();
             // So that it cannot replace a failure that came while it ran.
             result.time = (*outcome == Outcome::Passed).then_some(*started);
-            located.records.push(Record::Result(Arc::new(result)));
+            records.push(Record::Result(Arc::new(result)));
         }
         self.progress.suspend(|| finished.iter().for_each(tell));
-        self.visits.visit(|base| base::commit_to(base, &located, None, &self.progress)).map(drop)
+        self.visits.visit(|base| base::store(base, records.clone(), &self.progress)).map(drop)
     }
 
     fn show(&mut self, tally: &Tally) {
@@ -124,8 +116,7 @@ fn tell(Finished { run, outcome, end, tail, log, .. }: &Finished) {
     let word = if *outcome == Outcome::Unknown { format!("inconclusive ({end})") } else { outcome.to_string() };
     let log = log.as_ref().map(|log| format!(", see {}", log.display())).unwrap_or_default();
     output::event(&word, &format!("{} on {}{log}", run.property, run.combination));
-    let lines = Vec::from_iter(tail.lines().filter(|_| *outcome != Outcome::Passed));
-    lines[lines.len().saturating_sub(TAIL_LINES)..].iter().for_each(|line| output::aside(line));
+    output::tail(tail, if *outcome == Outcome::Passed { 0 } else { TAIL_LINES });
 }
 
 fn conclude(tally: &Tally, format: Format) -> Result<()> {

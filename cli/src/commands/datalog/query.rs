@@ -7,7 +7,7 @@ use corollary_rules::{Datum, QueryAnswer};
 use serde::{Serialize, Serializer};
 
 use crate::arguments::Globals;
-use crate::output::{self, Format, Table, counted};
+use crate::output::{self, Format, Table, listed};
 use crate::{Exit, base};
 
 #[derive(clap::Args)]
@@ -63,8 +63,8 @@ pub(super) fn print(format: Format, answer: &QueryAnswer) -> Result<()> {
                 Format::Table => Table::of(&header, rows, |row| output::cells(row, Format::Table)),
                 _ => Table::of(&header, rows, |row| output::cells(row, Format::Csv)),
             };
-            let closing = format!("{} at revision {revision}", counted(*count, "row", "rows"));
-            format.print_list(answer, &named, table, &Vec::from_iter(0..header.len()), &closing)
+            let closing = listed(*count, "row", "rows", *revision);
+            format.print_list(answer, &named, table, &closing)
         }
     }
 }

@@ -47,15 +47,9 @@ impl Backtest {
                 Vec::from_iter(report.items.iter().flat_map(|row| {
                     row.mistakes.iter().map(|mistake| Listed { assumption: &row.assumption, mistake })
                 }));
-            globals.format.print_list(&report, &rows, mistakes(&rows), &[0, 1, 2, 3, 4], &closing)?;
+            globals.format.print_list(&report, &rows, mistakes(&rows), &closing)?;
         } else {
-            globals.format.print_list(
-                &report,
-                &report.items,
-                counts(&report.items),
-                &[0, 1, 2, 3, 4, 5, 6],
-                &closing,
-            )?;
+            globals.format.print_list(&report, &report.items, counts(&report.items), &closing)?;
         }
         Ok(Exit::Done)
     }

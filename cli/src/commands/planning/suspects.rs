@@ -50,7 +50,12 @@ impl Suspects {
             list.failures - list.unexplained,
             list.revision
         );
-        globals.format.print_list(&list, &list.items, table, &[1, 2, 3, 0, 4], &closing)?;
+        globals.format.print_list(
+            &list,
+            &list.items,
+            table.showing("failed passed explains combination always_with?"),
+            &closing,
+        )?;
         Ok(Exit::Done)
     }
 }

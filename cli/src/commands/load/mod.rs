@@ -1,14 +1,19 @@
 //! `load` and `retract`.
 
+mod facts;
+mod log_options;
+mod pools;
+mod report;
+
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use corollary_formats::{Intent, Located, Matrix, OutcomeColumn};
-use corollary_rules::{Name, Preview, Receipt};
+use corollary_rules::{Name, Preview};
 
-use super::facts::FactOptions;
-use super::log_options::LogOptions;
-use super::report::{self, ReportOptions};
+use self::facts::FactOptions;
+use self::log_options::LogOptions;
+use self::report::ReportOptions;
 use crate::arguments::Globals;
 use crate::base::Base;
 use crate::output::{self, Progress, Table, counted};
@@ -19,7 +24,7 @@ const TABLES: &str = "Configuration matrices";
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("sourced").multiple(true))]
 pub struct Load {
-    /// Records as JSON Lines, JSON or YAML, rule sets, workflows, event logs, a CSV matrix, facts, or reports; a folder of records or reports; `-` is standard input
+    /// Records, workflows, rule sets, event logs, tables or reports, or folders of them; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 
@@ -31,7 +36,7 @@ pub struct Load {
     #[arg(long, value_name = "KEY")]
     idempotency_key: Option<Name>,
 
-    /// The source of a matrix's or a report's results [default: default]
+    /// The source of a matrix's or a report's results [default: for a report, a reporter's own; else `default`]
     #[arg(long, requires = "sourced")]
     source: Option<Name>,
 
@@ -61,8 +66,31 @@ pub struct Load {
     log: LogOptions,
 }
 
+#[derive(clap::Args)]
+#[command(mut_args = hide_what_only_loads)]
+pub struct Retract {
+    #[command(flatten)]
+    files: Load,
+}
+
+fn hide_what_only_loads(flag: clap::Arg) -> clap::Arg {
+    let only_loads = ["target", "property", "expect", "url", "replace"].contains(&flag.get_id().as_str());
+    flag.hide(only_loads)
+}
+
+impl Retract {
+    pub fn run(self, globals: &Globals) -> Result<Exit> {
+        self.files.apply(globals, Intent::Retract)
+    }
+}
+
 impl Load {
-    pub fn run(self, globals: &Globals, intent: Intent) -> Result<Exit> {
+    pub fn run(self, globals: &Globals) -> Result<Exit> {
+        self.apply(globals, Intent::Load)
+    }
+
+    fn apply(self, globals: &Globals, intent: Intent) -> Result<Exit> {
+        let readers = self.readers();
         let (progress, mut report, mut located) = (Progress::bar(self.files.len() + 2), None, Located::default());
         if self.report.target.is_some() {
             ensure!(intent == Intent::Load, "a report cannot be retracted; retract its result as a record");
@@ -70,15 +98,23 @@ impl Load {
         } else if let Some(facts) = self.facts.read(globals, &self.files, intent, &progress)? {
             located = facts;
         } else {
-            located = self.read_records(intent, &progress)?;
+            located =
+                input::read(&progress.suspend(|| input::record_files(&self.files))?, &readers, intent, &progress)?;
         }
         let count = located.records.len();
         let what = report
             .as_ref()
             .map_or_else(|| counted(count, "record", "records"), |report| format!("1 result, {}", report.outcome()));
         let complete = |base: Base, located: &mut Located| {
-            let result = report.as_ref().map(|report| self.report.result(base, report, self.source.as_ref()));
-            result.transpose().map(|result| result.into_iter().for_each(|result| located.records = vec![result]))
+            located.records.truncate(count);
+            if let Some(report) = &report {
+                // A reader's token may make a dry run, and has no source.
+                let source = base::source(base.own_source().ok().flatten(), self.source.as_ref())?;
+                located.records.push(self.report.result(base, report, source.as_ref())?);
+            } else if intent == Intent::Load {
+                located.records.extend(pools::follow(base, &readers.workflows, &progress)?);
+            }
+            anyhow::Ok(())
         };
 
         progress.step("opening the base");
@@ -95,25 +131,20 @@ impl Load {
             base::commit_to(base, &located, self.idempotency_key.as_ref(), &progress)
         })?;
         drop(progress);
-        print_receipt(globals, &receipt, &format!("{what}, {} changed", counted(receipt.changed, "status", "statuses")))
+        let what = format!("{what}, {} changed", counted(receipt.changed, "status", "statuses"));
+        globals.format.print_receipt(&receipt, &what).map(|()| Exit::Done)
     }
 
-    fn read_records(&self, intent: Intent, progress: &Progress) -> Result<Located> {
+    fn readers(&self) -> input::Readers {
         let mut matrix = Matrix::default();
         (matrix.outcomes, matrix.name) = (self.outcome.clone(), self.name.as_deref().map(String::from));
         (matrix.ignored, matrix.source) = (self.ignore.clone(), self.source.clone());
-        let files = progress.suspend(|| input::record_files(&self.files))?;
         let mut readers = input::Readers { log: self.log.log(), ..input::Readers::default() };
         readers.workflows.name = self.name.clone().filter(|_| matrix.outcomes.is_empty());
         readers.workflows.tenant = self.tenant.clone();
         readers.matrix = Some(matrix).filter(|matrix| !matrix.outcomes.is_empty());
-        input::read(&files, &readers, intent, progress)
+        readers
     }
-}
-
-pub(super) fn print_receipt(globals: &Globals, receipt: &Receipt, what: &str) -> Result<Exit> {
-    let printed = globals.format.print_one(receipt, &format!("revision {}: {what}", receipt.revision));
-    printed.with_context(|| format!("revision {} is stored", receipt.revision)).map(|()| Exit::Done)
 }
 
 fn print_preview(globals: &Globals, preview: &Preview, what: &str) -> Result<Exit> {
@@ -130,6 +161,11 @@ fn print_preview(globals: &Globals, preview: &Preview, what: &str) -> Result<Exi
     let deviations =
         deviations.map(|count| format!(" and {}", counted(count, "deviation", "deviations"))).unwrap_or_default();
     let closing = format!("dry run at revision {}: {what}, {statuses}{deviations} would change", preview.revision);
-    globals.format.print_list(preview, &preview.items, table, &[0, 2, 3, 4, 5], &closing)?;
+    globals.format.print_list(
+        preview,
+        &preview.items,
+        table.showing("application property from to basis"),
+        &closing,
+    )?;
     Ok(Exit::Done)
 }

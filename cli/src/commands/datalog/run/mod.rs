@@ -101,8 +101,7 @@ impl Run {
             self.warn(files::read(&program, directive, &self.fact_dir, &mut batch)?.as_slice());
         }
         if self.output_dir != Path::new("-") && outputs.iter().any(|each| each.action == Action::Output) {
-            let cannot = || format!("cannot make the folder {}", self.output_dir.display());
-            std::fs::create_dir_all(&self.output_dir).with_context(cannot)?;
+            output::make_folder(&self.output_dir)?;
         }
 
         let mut budget = Budget::default();

@@ -2,12 +2,11 @@
 
 mod inputs;
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::num::NonZeroUsize;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc;
 use std::time::Duration;
 
 use corollary_ranking::{Pair, Reply, Search, Setup};
@@ -16,13 +15,11 @@ use crate::process::{self, End};
 
 /// A run that prints more, to either stream, is ended.
 const OUTPUT_BYTES: u64 = 16 << 20;
-const TAIL_BYTES: u64 = 2000;
 const GLANCE: Duration = Duration::from_millis(50);
 /// After so many errors and no output, it is more likely the command that is broken than the services.
 const HOPELESS: usize = 200;
 const SERVICE: &str = "COROLLARY_SERVICE";
 const TEST: &str = "COROLLARY_TEST";
-const TOKEN: &str = "COROLLARY_TOKEN";
 
 /// A line for the shell that prints one service's output for one test. Names reach it only through its environment.
 #[derive(Clone, Debug)]
@@ -120,42 +117,24 @@ impl Group {
 
     /// With the last of its standard error. `None` if it was halted.
     fn reply(&self, setup: &Setup, pair: Pair, halt: &AtomicBool) -> io::Result<Option<(Reply, String)>> {
-        // Files, because a process that outlives the command would keep a pipe open.
         let streams = [tempfile::tempfile()?, tempfile::tempfile()?];
         let mut command = Command::new("/bin/sh");
         command.arg("-c").arg(&self.command).stdin(Stdio::null());
         command.stdout(streams[0].try_clone()?).stderr(streams[1].try_clone()?);
         command.env(SERVICE, &*setup.services()[pair.service]);
         command.env(TEST, &*setup.tests()[pair.test]);
-        // The services are other people's, and have no business in the base.
-        command.env_remove(TOKEN).envs(self.variables.get(pair.service).into_iter().flatten().cloned());
+        command.envs(self.variables.get(pair.service).into_iter().flatten().cloned());
 
         let is_flooded = || streams.iter().any(|file| file.metadata().is_ok_and(|about| about.len() > OUTPUT_BYTES));
-        let (cut, (alive, life)) = (&AtomicBool::new(false), mpsc::channel::<()>());
-        let end = std::thread::scope(|scope| {
-            std::thread::Builder::new().spawn_scoped(scope, move || {
-                while life.recv_timeout(GLANCE) == Err(RecvTimeoutError::Timeout) {
-                    cut.fetch_or(halt.load(Ordering::Relaxed) || is_flooded(), Ordering::Relaxed);
-                }
-            })?;
-            let _alive = alive;
-            process::run(&mut command, self.timeout, cut)
-        });
+        let end = process::run(&mut command, self.timeout, || halt.load(Ordering::Relaxed) || is_flooded());
         let reply = match end.map_err(|error| io::Error::new(error.kind(), format!("cannot start a run: {error}")))? {
             _ if is_flooded() => Reply::error(&format!("it printed over {} MiB", OUTPUT_BYTES >> 20)),
             End::Cancelled => return Ok(None),
-            End::TimedOut => Reply::error("it timed out"),
             End::Exited(status) if status.success() => {
-                Reply::output(&last(&streams[0], OUTPUT_BYTES)?, setup.tolerance)
+                Reply::output(&process::last(&streams[0], OUTPUT_BYTES)?, setup.tolerance)
             }
-            End::Exited(status) => Reply::error(&status.to_string()),
+            end => Reply::error(&end.describe()),
         };
-        Ok(Some((reply, String::from_utf8_lossy(&last(&streams[1], TAIL_BYTES)?).into())))
+        Ok(Some((reply, process::tail(&streams[1])?)))
     }
-}
-
-fn last(mut file: &File, bytes: u64) -> io::Result<Vec<u8>> {
-    let mut tail = Vec::new();
-    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(bytes)))?;
-    file.take(bytes).read_to_end(&mut tail).map(|_| tail)
 }

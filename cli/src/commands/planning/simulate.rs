@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use corollary_rules::{Attribute, Simulated, Simulation};
 use itertools::{Itertools, iproduct};
 use serde::Serialize;
 
 use crate::Exit;
 use crate::arguments::Globals;
-use crate::output::{Chart, Progress, Table, counted, plot};
+use crate::output::{self, Chart, Progress, Table, counted, plot};
 
 /// The paper's Table III: the runs for 200 to 1,000 applications, by attribute.
 const PAPER: [[usize; 4]; 5] = [
@@ -24,7 +24,7 @@ const TITLES: [&str; 3] = ["I: one property", "II: relations alone", "III: both,
 
 #[derive(clap::Args)]
 pub struct Simulate {
-    /// 1: attributes; 2: relations between 50 properties; 3: both. Repeatable [default: all]
+    /// 1: attributes; 2: relations between 50 properties; 3: both; repeatable [default: all]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=3))]
     experiment: Vec<u8>,
 
@@ -33,7 +33,7 @@ pub struct Simulate {
     applications: Vec<u32>,
 
     /// Only this attribute; repeatable
-    #[arg(long)]
+    #[arg(long, value_parser = crate::values::Words(Attribute::ALL, Attribute::word))]
     attribute: Vec<Attribute>,
 
     /// Draws the applications and the truth
@@ -80,16 +80,10 @@ impl Simulate {
 
         let wrong = rows.iter().map(|row| row.took.wrong).sum();
         let closing = format!("{} from the truth", counted(wrong, "verdict differs", "verdicts differ"));
-        globals.format.print_list(
-            &serde_json::json!({"items": rows}),
-            &rows,
-            table(&rows),
-            &(0..10).collect_vec(),
-            &closing,
-        )?;
+        globals.format.print_list(&serde_json::json!({"items": rows}), &rows, table(&rows), &closing)?;
         if let Some(path) = &self.plot {
             let charts = experiments.iter().map(|&number| chart(number, &rows)).collect_vec();
-            std::fs::write(path, plot(&charts)?).with_context(|| format!("cannot write {}", path.display()))?;
+            output::save(path, plot(&charts)?)?;
         }
         Ok(if wrong == 0 { Exit::Done } else { Exit::Failed })
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use corollary_formats::{Fault, Report};
-use corollary_rules::{Check, Combination, Name, Outcome, Question, Record, RunResult};
+use corollary_rules::{Check, Combination, Name, Outcome, Record, RunResult};
 
 use crate::base::Base;
 use crate::input;
@@ -71,10 +71,7 @@ impl ReportOptions {
         let mut question = Check::default();
         (question.target, question.property, question.expect) =
             (self.target.clone().unwrap_or_default(), vec![property.to_string()], self.expect.clone());
-        let gate = match base {
-            Base::Embedded(base) => question.ask(base)?,
-            Base::Served(client) => client.ask(&question)?,
-        };
+        let gate = base.ask(&question)?;
         Ok(gate.items.into_iter().next().context("the gate has no row")?.combination)
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use corollary_formats::Located;
-use corollary_rules::{Question, Status, UpgradeReport, UpgradedApplication};
+use corollary_rules::{Status, UpgradeReport, UpgradedApplication};
 
 use crate::Exit;
 use crate::arguments::Globals;
@@ -21,7 +21,7 @@ pub struct Upgrade {
     new: String,
 
     /// Only in this application; repeatable
-    #[arg(long, value_name = "NAME", value_parser = NonEmpty::new())]
+    #[arg(long, value_parser = NonEmpty::new())]
     application: Vec<String>,
 
     /// Only in the applications of this tenant and its sub-tenants
@@ -59,19 +59,20 @@ impl Upgrade {
         let closed =
             if closed > 0 { format!(", and {closed} that cannot pass as things stand") } else { String::new() };
         let closing = format!("{done}; {} to verify{closed}", counted(unknown, "cell", "cells"));
-        globals.format.print_list(&report, &report.items, table(&report.items), &[0, 2, 3, 4, 5], &closing)?;
+        globals.format.print_list(
+            &report,
+            &report.items,
+            table(&report.items).showing("application property from to combination"),
+            &closing,
+        )?;
         Ok(Exit::Done)
     }
 }
 
 fn carry_out(base: Base, question: &corollary_rules::Upgrade) -> Result<UpgradeReport> {
-    let (progress, mut located) = (Progress::spinner("deriving"), Located::default());
-    let mut report = match base {
-        Base::Embedded(base) => question.ask(base)?,
-        Base::Served(client) => client.ask(question)?,
-    };
-    located.records = report.records();
-    report.revision = base::commit_to(base, &located, None, &progress)?.revision;
+    let progress = Progress::spinner("deriving");
+    let mut report = base.ask(question)?;
+    report.revision = base::store(base, report.records(), &progress)?.revision;
     Ok(report)
 }
 

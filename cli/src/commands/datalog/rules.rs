@@ -3,26 +3,28 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use corollary_formats::{Intent, Located, read_rule_set};
+use corollary_formats::{Intent, read_rule_set};
 use corollary_rules::{Key, Name, Record, RelationRow, RuleSet, RuleSetList, RuleSetRow, RuleSets};
 use itertools::Itertools;
 
-use super::load::print_receipt;
-use crate::arguments::Globals;
-use crate::output::{self, Format, Progress, Table, counted};
+use crate::arguments::{Globals, examples};
+use crate::output::{self, Format, Progress, Table, listed};
 use crate::{Exit, base, input};
 
 #[derive(clap::Subcommand)]
 pub enum Rules {
     /// Store a rule set, or replace the one of that name and keep its facts and its budget
+    #[command(after_help = examples(&["corollary rules add security.dl --max-seconds 30"]))]
     Add(Add),
     /// List the rule sets, and say which are stopped
+    #[command(after_help = examples(&["corollary rules list"]))]
     List {
         /// Answer as of this revision
         #[arg(long, value_name = "REVISION")]
         at: Option<u64>,
     },
     /// Print a rule set's text
+    #[command(after_help = examples(&["corollary rules show security --at 40"]))]
     Show {
         /// The rule set
         name: String,
@@ -30,7 +32,8 @@ pub enum Rules {
         #[arg(long, value_name = "REVISION")]
         at: Option<u64>,
     },
-    /// Retract a rule set, with all its facts
+    /// Remove a rule set, with all its facts
+    #[command(after_help = examples(&["corollary rules remove security"]))]
     Remove {
         /// The rule set
         name: Name,
@@ -83,14 +86,13 @@ impl Rules {
                 }
             }
             Rules::Remove { name } => {
-                let (mut located, progress) = (Located::default(), Progress::spinner("opening the base"));
-                located.records.push(Record::Retraction(Key::Rules { name: name.clone() }));
+                let progress = Progress::spinner("opening the base");
                 let receipt = base::writing(globals, false, |base| {
                     base.ask(&question(Some(&name), true, None))?;
-                    base::commit_to(base, &located, None, &progress)
+                    base::store(base, vec![Record::Retraction(Key::Rules { name: name.clone() })], &progress)
                 })?;
                 drop(progress);
-                return print_receipt(globals, &receipt, &format!("the rule set {name} is removed"));
+                globals.format.print_receipt(&receipt, &format!("the rule set {name} is removed"))?;
             }
         }
         Ok(Exit::Done)
@@ -122,35 +124,24 @@ impl Add {
         if let Some(problem) = stored.and_then(|rules| rules.problem.as_ref()) {
             output::warning(&format!("{name} is stopped: {problem}"));
         }
-        let kind = if stored.is_some_and(|rules| rules.policy) {
-            "policy"
-        } else if stored.is_some_and(|rules| rules.monitor) {
-            "monitor"
-        } else {
-            "rule set"
-        };
+        let kind = stored.and_then(kind).unwrap_or("rule set");
         let version = stored.map(|rules| format!(", as version {}", rules.version)).unwrap_or_default();
-        print_receipt(globals, &receipt, &format!("the {kind} {name} is stored{version}"))
+        globals.format.print_receipt(&receipt, &format!("the {kind} {name} is stored{version}")).map(|()| Exit::Done)
     }
+}
+
+fn kind(rules: &RuleSetRow) -> Option<&'static str> {
+    rules.policy.then_some("policy").or(rules.monitor.then_some("monitor"))
 }
 
 fn print_list(format: Format, list: &RuleSetList) -> Result<()> {
     let table =
         Table::of(&["name", "version", "kind", "state", "rows", "problem"], &list.items, |rules: &RuleSetRow| {
-            let (kind, state) = (
-                if rules.policy {
-                    "policy"
-                } else if rules.monitor {
-                    "monitor"
-                } else {
-                    "rules"
-                },
-                rules.state.map_or("", |state| state.word()),
-            );
+            let (kind, state) = (kind(rules).unwrap_or("rules"), rules.state.map_or("", |state| state.word()));
             let rows = rules.held_rows.map(|rows| rows.to_string()).unwrap_or_default();
             let problem = output::printable(rules.problem.as_deref().unwrap_or_default());
             vec![(*rules.name).into(), (*rules.version).into(), kind.into(), state.into(), rows.into(), problem.into()]
         });
-    let closing = format!("{} at revision {}", counted(list.items.len(), "rule set", "rule sets"), list.revision);
-    format.print_list(list, &list.items, table, &[0, 1, 2, 3, 4, 5], &closing)
+    let closing = listed(list.items.len(), "rule set", "rule sets", list.revision);
+    format.print_list(list, &list.items, table.showing("name version kind state rows problem?"), &closing)
 }

@@ -74,7 +74,7 @@ impl Plan {
             if self.matrix {
                 return output::json_line(out, &json!({"include": Vec::from_iter(plan.items.iter().map(job))}));
             } else if format != Format::Table || !plan.items.is_empty() {
-                format.write(out, &plan, &plan.items, || table(&plan.items, format))?;
+                format.write(out, &plan, &plan.items, || table(&plan.items))?;
             }
             if format != Format::Table {
                 return Ok(());
@@ -118,7 +118,7 @@ fn job(PlannedRun { combination, property, application, .. }: &PlannedRun) -> se
     json!({"combination": combination, "property": property, "components": components, "application": application})
 }
 
-fn table(runs: &[PlannedRun], format: Format) -> Table<'_> {
+fn table(runs: &[PlannedRun]) -> Table<'_> {
     let header = ["combination", "property", "application", "decides", "advances", "cost", "ready", "shrinks"];
     let table = Table::of(&header, runs, |run| {
         let names =
@@ -130,17 +130,7 @@ fn table(runs: &[PlannedRun], format: Format) -> Table<'_> {
             .chain([run.shrinks.as_ref().map_or("", |whole| whole.as_str()).into()])
             .collect()
     });
-    if format != Format::Table {
-        return table;
-    }
-    let any = |has: fn(&PlannedRun) -> bool| runs.iter().any(has);
-    let optional = [
-        (4, any(|run| run.advances > 0)),
-        (5, any(|run| run.cost != 1.0)),
-        (6, true),
-        (2, any(|run| run.application.is_some())),
-    ];
-    let last = [(0, true), (7, any(|run| run.shrinks.is_some()))];
-    let columns = [(1, true), (3, true)].into_iter().chain(optional).chain(last);
-    table.select(&Vec::from_iter(columns.filter_map(|(column, is_shown)| is_shown.then_some(column))))
+    let advances = if runs.iter().any(|run| run.advances > 0) { "advances" } else { "" };
+    let cost = if runs.iter().any(|run| run.cost != 1.0) { "cost" } else { "" };
+    table.showing(&format!("property decides {advances} {cost} ready application? combination shrinks?"))
 }

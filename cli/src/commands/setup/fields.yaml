@@ -1,0 +1,97 @@
+# What an editor shows of each field, by type of record. A test finds a field that has no text.
+"*":
+  name: Its key. A record replaces the live one of the same type and key
+  retract: Remove the live record that has this key
+  source: "Who reports it. It is part of the key. Default: default"
+  where: Only the events that have these attributes
+property:
+  type: Something to verify, and what may be assumed of it
+  attributes: What passes between a whole and its subs. A list, or a map from patterns to lists, with * for the rest
+  strength: "How many parts the subs of all-agree span. Default: 2"
+  contrapositive: "Whether any-pass and any-fail also work from a whole down to its subs. Default: true"
+  required: "Whether the default gate asks for it. Default: true"
+  cost: "What one run takes, beside the other properties. Default: 1"
+  if_absent: Leave an existing property of this name as it is
+relation:
+  type: What follows for some properties of a combination from others
+  if: The statuses that must all hold
+  then: The statuses that follow
+  contrapositive: "Whether a refuted conclusion refutes a premise. Default: true"
+component:
+  type: Describes a component. Using one needs no such record
+  kind: Your own classification
+application:
+  type: A named combination that someone wants to deploy
+  combination: Text such as sequence(login, parallel(pay, db@2)), or a list of components, which is a set
+  tenant: Whose it is
+  requires: The properties of its gate, in place of the required ones
+  amend: Keep the live application's tenant and requires, where this record has none
+  replaces: Refuse this record unless the live application is this combination
+infeasible:
+  type: Components that must not all be in one combination
+  components: The components. They are its key
+result:
+  type: What one source reports of a combination and a property
+  combination: What was verified, as text or as a list of components. It is not an application's name
+  property: What it was verified for
+  status: How that went. An inconclusive run is unknown
+  url: Where to read more
+  time: "When it ran, as in RFC 3339. Default: its arrival"
+waiver:
+  type: Lets one application through the gate without one property. It is never evidence
+  application: The application's name
+  property: The property that it need not pass
+  reason: Why not
+  expires: When the waiver ends, as in RFC 3339
+  combination: Refuse the waiver unless the application is still this combination
+rules:
+  type: Datalog that runs on every revision
+  text: Its declarations and rules
+  max_seconds: "How long it may take to catch up with a revision. Default: 10"
+  max_rows: "How many rows it may hold. Default: 20000000"
+  max_megabytes: "How much memory those may take. Default: 1024"
+fact:
+  type: A row of an input of a rule set
+  rules: The rule set's name
+  relation: The input's name
+  row: A value for each column. A retraction without it empties the input
+document:
+  type: What a command keeps for itself, such as a certificate. It is never evidence
+  kind: What sort of text it is. It is part of the key
+  text: Its content
+event:
+  type: Something that happened
+  id: Its key
+  case: "The run of a process that it belongs to. Default: default"
+  name: What happened
+  time: "When, as in RFC 3339 or as an integer of the log's own. Default: its arrival"
+  attributes: What else is known of it
+close:
+  type: Ends a case, so that what is pending in it is violated
+  case: The case
+requirement:
+  type: What must be so of the events of each case
+  pattern: What it asks
+  rules: In place of a pattern, the monitor whose deviations it ties to an application
+  when: The name of the events that it is about
+  target: The name of the events that it looks for
+  within: How far it looks, such as 90s or 7d, or an integer of the log's own
+  attribute: For separation, what the two events must not share
+  same: The attributes on which events must agree to count for each other
+  application: A violation is a failed result of this application
+  property: The property that it fails
+  since: A violation that was complete before this time fails nothing
+effect:
+  type: What each event of a name does to a fluent or to its case
+  when: The name of the events
+  initiates: The fluent that holds from then on
+  terminates: The fluent that holds no longer
+  closes: Whether the case ends
+  arguments: The attributes whose values are the fluent's arguments
+  value: The fluent's value. Without one, true is initiated, and any is terminated
+  value_of: In place of a value, the attribute that has it
+fluent:
+  type: How a fluent is before any event
+  arguments: Their values. They are part of the key
+  initially: Whether it holds
+  value: Its value, if that is not true

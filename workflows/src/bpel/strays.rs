@@ -1,0 +1,54 @@
+//! Finds the elements that stand where the reader does not look.
+
+use corollary_rules::quoted;
+use rustc_hash::FxHashSet;
+
+use super::Reader;
+use super::tags::{ACTIVITIES, extensions, is_standard};
+use crate::analysis::Rule;
+use crate::xml::{Xml, children, tag};
+
+impl<'a> Reader<'a> {
+    /// A branch or a handler in the wrong place would otherwise be dropped.
+    pub(super) fn check_children(&mut self, node: Xml<'a>) {
+        let belongs = |clause: &str| match clause {
+            "case" | "otherwise" | "then" | "elseif" | "else" => matches!(tag(node), "if" | "switch"),
+            "onMessage" | "onAlarm" | "onEvent" => tag(node) == "pick",
+            "catch" | "catchAll" | "compensationHandler" | "terminationHandler" | "faultHandlers" | "eventHandlers" => {
+                matches!(tag(node), "invoke" | "scope")
+            }
+            _ => true,
+        };
+        for stray in children(node).filter(|child| !belongs(tag(*child))) {
+            self.breach(Rule::Malformed, stray, |at| format!("{at} has no place in a {}", tag(node)));
+        }
+    }
+
+    /// An activity that stands where none is looked for would otherwise be dropped.
+    pub(super) fn check_all_read(&mut self) {
+        let read = FxHashSet::from_iter(self.read.iter().map(Xml::id));
+        let reported = FxHashSet::from_iter(self.breaches.iter().map(|breach| breach.at.offset));
+        // All that has been read is a place to start from, as it may be within a tool's own activity.
+        let mut waiting = self.read.clone();
+        waiting.retain(|node| is_standard(*node) && tag(*node) != "extensionActivity");
+        while let Some(holder) = waiting.pop() {
+            if matches!(tag(holder), "pick" | "switch" | "faultHandlers" | "eventHandlers") {
+                for at in extensions(holder).map(|part| self.places.element(part)) {
+                    self.model.notices.push((at.line, format!("the extension {} is left out", quoted(&at.kind))));
+                }
+            }
+            for part in children(holder).filter(|part| !read.contains(&part.id())) {
+                match tag(part) {
+                    "documentation" | "from" => {}
+                    // Nothing is lost with it, and real files have it.
+                    "empty" if part.first_element_child().is_none() => {}
+                    _ if reported.contains(&part.range().start) => {}
+                    kind if ACTIVITIES.contains(&kind) => self.breach(Rule::Malformed, part, |at| {
+                        format!("{at} has no place directly in this {}, and would never run", tag(holder))
+                    }),
+                    _ => waiting.push(part),
+                }
+            }
+        }
+    }
+}
