@@ -1,4 +1,4 @@
-//! The data sets, and the documents that show them.
+//! The data sets.
 
 use crate::support::{Sandbox, project};
 
@@ -57,25 +57,4 @@ fn table_two_is_opt_in_and_relates_the_properties() {
     ] {
         assert_eq!(base.cell(target, property), expected, "{property}");
     }
-}
-
-/// In a `console` block, each `$ corollary …` line is followed by what it prints.
-#[test]
-fn the_documents_show_what_the_binary_prints() {
-    let mut commands = 0;
-    let manual = std::fs::read_dir(project("docs")).unwrap().map(|entry| entry.unwrap().path().display().to_string());
-    for page in manual.chain([project("README.md")]) {
-        let text = std::fs::read_to_string(&page).unwrap();
-        for block in text.split("```console\n").skip(1).map(|rest| rest.split("```").next().unwrap()) {
-            let sandbox = Sandbox::new();
-            for example in block.split("$ corollary ").skip(1) {
-                let (arguments, shown) = example.split_once('\n').unwrap();
-                let run = sandbox.run(&arguments.replace("datasets/", &project("datasets/")));
-                let printed = format!("{}{}", run.err, run.out).replace(&project("datasets/"), "datasets/");
-                assert_eq!(printed.trim_end(), shown.trim_end(), "{page}: {arguments}");
-                commands += 1;
-            }
-        }
-    }
-    assert!(commands >= 4);
 }

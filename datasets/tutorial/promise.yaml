@@ -1,0 +1,8 @@
+- type: requirement
+  name: ship-in-time
+  pattern: response
+  when: pay
+  target: ship
+  within: 2d
+  application: acme
+  property: works
