@@ -1,5 +1,6 @@
 //! The `corollary` command.
 
+mod allocator;
 mod arguments;
 mod base;
 mod commands;
@@ -33,20 +34,8 @@ impl From<Decision> for Exit {
     }
 }
 
-/// Left alone, glibc raises this threshold as large blocks are freed, and then keeps their memory. It also grows a
-/// thread's heap by a system call for every few pages.
-#[allow(unsafe_code)]
-fn tune_the_allocator() {
-    // SAFETY: it only sets numbers, and no other thread runs yet.
-    #[cfg(target_env = "gnu")]
-    unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
-        libc::mallopt(libc::M_TOP_PAD, 16 << 20);
-    }
-}
-
 fn main() -> ExitCode {
-    tune_the_allocator();
+    allocator::tune();
     let (globals, command) = arguments::parse();
     // It fails only if the threads cannot be started, and then the dataflow's own say so.
     let _ = rayon::ThreadPoolBuilder::new().num_threads(globals.options.workers.get()).build_global();

@@ -1,8 +1,8 @@
 //! What an interrupted command does before it ends.
 
 use std::io::{IsTerminal, Write};
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
@@ -48,4 +48,10 @@ pub fn cancel_on_signals() -> Result<()> {
 /// For a command that draws its progress. The signal still ends it.
 pub fn clear_line_on_signals() {
     LazyLock::force(&LISTENER);
+}
+
+/// For a service that has nothing to finish. As a container's first process, it would ignore these signals otherwise.
+pub fn exit_when_asked() -> Result<()> {
+    let exit = |signal| signal_hook::flag::register_conditional_shutdown(signal, 0, Arc::new(true.into())).map(drop);
+    [SIGINT, SIGTERM].into_iter().try_for_each(exit).map_err(|error| anyhow!("cannot handle signals: {error}"))
 }

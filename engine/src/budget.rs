@@ -4,7 +4,9 @@ use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use crate::EngineError;
 
@@ -12,7 +14,7 @@ use crate::EngineError;
 const VALUE_BYTES: usize = 1 << 20;
 
 /// What a program may take. The default has no bounds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Budget {
     /// For one commit, batch, query or proof.
@@ -32,13 +34,17 @@ impl Interrupt {
     pub fn raise(&self) {
         self.0.store(true, Relaxed);
     }
+
+    pub(crate) fn is_raised(&self) -> bool {
+        self.0.load(Relaxed)
+    }
 }
 
 /// Keeps count for all the threads of one program. Once it is overrun, it stays so.
 #[derive(Debug)]
 pub(crate) struct Meter {
-    budget: Budget,
-    interrupt: Interrupt,
+    pub budget: Budget,
+    pub interrupt: Interrupt,
     started: Mutex<Instant>,
     rows: AtomicI64,
     bytes: AtomicI64,
@@ -83,7 +89,7 @@ impl Meter {
     /// Whether the work may go on, with this many bytes that no [`Charge`] counts.
     pub fn check(&self, other_bytes: usize) -> bool {
         let [rows, bytes] = self.held();
-        if self.interrupt.0.load(Relaxed) {
+        if self.interrupt.is_raised() {
             self.stop("it was interrupted".into());
         } else if let Some(most) = self.budget.time.filter(|&most| self.started.lock().elapsed() > most) {
             self.stop(format!("it took over {most:?}"));
@@ -99,6 +105,12 @@ impl Meter {
     pub fn result(&self, doing: impl FnOnce() -> String) -> Result<(), EngineError> {
         self.overrun.get().map_or(Ok(()), |reason| Err(EngineError::OverBudget(format!("{reason}{}", doing()))))
     }
+}
+
+/// Ends a sentence about an overrun.
+pub(crate) fn while_deriving<'a>(relations: impl Iterator<Item = &'a str>) -> String {
+    let names = relations.map(|name| format!("`{name}`")).unique().take(5).join(", ");
+    if names.is_empty() { names } else { format!(" while deriving {names}") }
 }
 
 /// Counts a container's rows and bytes against a meter, for as long as it lives.

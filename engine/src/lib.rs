@@ -32,6 +32,7 @@
 
 mod batch;
 mod budget;
+mod cluster;
 mod containment;
 mod dataflow;
 mod diagnostic;
@@ -47,10 +48,11 @@ mod value;
 
 pub use batch::{Batch, Outcome, Query};
 pub use budget::{Budget, Interrupt};
+pub use cluster::{Cluster, ClusterError, Credentials, Formation, Lost, Node, NodeState, NodeStatus};
 pub use diagnostic::{CompileError, Source, nearest};
 pub use error::EngineError;
 pub use log::{Log, LogError, LogReader};
 pub use profile::RuleProfile;
 pub use program::{Action, Column, Directive, Include, Kind, Mode, Program, Relation, Settings};
-pub use runtime::{Changes, Engine, Obstacle, Proof, ProofStep, Snapshot};
+pub use runtime::{Changes, Engine, Obstacle, Placement, Proof, ProofStep, Snapshot};
 pub use value::{Float, Spelling, Value, Variant};

@@ -48,6 +48,9 @@ pub enum Error {
     /// Too many plans, backtests or questions about earlier revisions are waiting.
     #[error("other slow questions are still being answered; try again")]
     Busy,
+    /// The base has been [surrendered](crate::KnowledgeBase::surrender).
+    #[error("the base is being opened anew; try again")]
+    Surrendered,
     /// An export cannot be written or read.
     #[error("the export was cut off: {0}")]
     Transfer(std::io::Error),

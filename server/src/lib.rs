@@ -5,6 +5,7 @@
 mod access;
 mod beacon;
 mod client;
+mod cluster;
 mod metrics;
 mod openapi;
 mod problem;
@@ -14,6 +15,7 @@ mod routes;
 mod rule_sets;
 mod serve;
 mod service;
+mod supervisor;
 mod tls;
 mod tokens;
 mod upkeep;
@@ -21,6 +23,7 @@ mod writer;
 
 pub use self::beacon::server_holding;
 pub use self::client::{Client, ClientError, Endpoint};
+pub use self::cluster::{ClusterSettings, ClusterStatus, NodeRow};
 pub use self::problem::{ProblemDetails, RecordProblem};
 pub use self::remote::Remote;
 pub use self::routes::ChangeEvent;

@@ -8,6 +8,8 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
+use crate::cluster::NodeRow;
+
 /// From half a millisecond to half a minute.
 fn seconds() -> Histogram {
     Histogram::new(exponential_buckets(0.0005, 4.0, 9))
@@ -15,6 +17,15 @@ fn seconds() -> Histogram {
 
 type Label<T> = (&'static str, T);
 type Route = [Label<&'static str>; 2];
+
+type Figure = (&'static str, &'static str, fn(&NodeRow) -> u64);
+
+const NODE_FIGURES: [Figure; 4] = [
+    ("node_up", "Whether a node answers", |node| node.is_up().into()),
+    ("node_in_use", "Whether a node holds a share of the base", |node| node.is_in_use().into()),
+    ("node_rows", "The rows that a node holds", |node| node.rows),
+    ("node_memory_bytes", "A node's resident memory", |node| node.memory),
+];
 
 pub(crate) struct Metrics {
     registry: Registry,
@@ -28,13 +39,16 @@ pub(crate) struct Metrics {
     pub revision: Gauge,
     pub applications: Gauge,
     pub stopped_rule_sets: Gauge,
+    pub rebuilds: Counter,
+    /// As in `NODE_FIGURES`.
+    nodes: [Family<[Label<String>; 1], Gauge>; 4],
 }
 
 impl Metrics {
     pub fn new() -> Metrics {
         let mut registry = Registry::with_prefix("corollary");
         macro_rules! metric {
-            ($name:literal, $help:literal, $metric:expr) => {{
+            ($name:expr, $help:expr, $metric:expr) => {{
                 let metric = $metric;
                 registry.register($name, $help, Clone::clone(&metric));
                 metric
@@ -52,6 +66,8 @@ impl Metrics {
             revision: metric!("revision", "The latest revision", Gauge::default()),
             applications: metric!("applications", "Applications in the base", Gauge::default()),
             stopped_rule_sets: metric!("stopped_rule_sets", "Rule sets that are stopped", Gauge::default()),
+            rebuilds: metric!("rebuilds", "Changes of the nodes in use, each with a replay", Counter::default()),
+            nodes: NODE_FIGURES.map(|(name, help, _)| metric!(name, help, Family::default())),
             registry,
         }
     }
@@ -60,6 +76,12 @@ impl Metrics {
         let route = [("method", method), ("route", path)];
         self.requests.get_or_create(&(route, [("status", status)])).inc();
         self.request_seconds.get_or_create(&route).observe(took.as_secs_f64());
+    }
+
+    pub fn note_node(&self, node: &NodeRow) {
+        for (family, (.., figure)) in self.nodes.iter().zip(NODE_FIGURES) {
+            family.get_or_create(&[("node", node.node.clone())]).set(figure(node) as i64);
+        }
     }
 
     pub fn text(&self) -> String {

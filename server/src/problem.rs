@@ -68,6 +68,10 @@ impl ProblemDetails {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "the server is stopping")
     }
 
+    pub(crate) fn rebuilding() -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "the server's nodes have changed, and it must replay its log")
+    }
+
     /// Whether the same request may succeed in a moment.
     pub(crate) fn is_passing(&self) -> bool {
         [StatusCode::TOO_MANY_REQUESTS, StatusCode::SERVICE_UNAVAILABLE].iter().any(|&status| status == self.status)
@@ -96,7 +100,7 @@ impl From<&Error> for ProblemDetails {
             Error::Mismatch(_) | Error::Stopped(_) => StatusCode::CONFLICT,
             Error::Gone { .. } => StatusCode::GONE,
             Error::Refused(_) | Error::KeyReused { .. } => StatusCode::UNPROCESSABLE_ENTITY,
-            Error::Busy => StatusCode::SERVICE_UNAVAILABLE,
+            Error::Busy | Error::Surrendered => StatusCode::SERVICE_UNAVAILABLE,
             Error::Log(LogError::Io { cause, .. }) => status_of(cause),
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };

@@ -11,7 +11,7 @@ const PAUSE: Duration = Duration::from_millis(20);
 pub(crate) async fn keep_up(service: Arc<Service>) {
     let (mut news, mut known) = (service.news.subscribe(), Vec::new());
     while let Ok(base) = service.base() {
-        let stopped = blocking(move || Ok(base.advance_rule_sets())).await.unwrap_or_default();
+        let stopped = blocking(move || Ok(base.advance_rule_sets())).await.unwrap_or_else(|_| known.clone());
         for (rules, reason) in stopped.iter().filter(|each| !known.contains(*each)) {
             tracing::warn!(rules = &**rules, reason, "a rule set is stopped");
         }

@@ -8,14 +8,16 @@ use std::time::Duration;
 
 use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
+use corollary_engine::{Cluster, ClusterError};
 use corollary_rules::{KnowledgeBase, Options, Period};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::beacon::{Beacon, server_holding};
-use crate::rule_sets;
+use crate::cluster::ClusterSettings;
+use crate::routes;
 use crate::service::{QUEUED_TRANSACTIONS, Service};
+use crate::supervisor::Supervisor;
 use crate::tokens::{TokenError, TokenStore};
-use crate::{routes, upkeep, writer};
 
 /// How long requests that have begun may take to end, once the server stops.
 const GRACE: Duration = Duration::from_secs(20);
@@ -42,6 +44,8 @@ pub struct Settings {
     pub keep_events: Option<Period>,
     /// Compact away the history that is older.
     pub keep_history: Option<Duration>,
+    /// Derive on these nodes, and not in this process.
+    pub cluster: Option<ClusterSettings>,
     /// How to run the base.
     pub options: Options,
 }
@@ -57,6 +61,7 @@ impl Default for Settings {
             timeout: Duration::from_secs(120),
             keep_events: None,
             keep_history: None,
+            cluster: None,
             options: Options::default(),
         }
     }
@@ -86,6 +91,9 @@ pub enum ServeError {
     /// The tokens cannot be read.
     #[error(transparent)]
     Tokens(#[from] TokenError),
+    /// The nodes cannot be watched.
+    #[error(transparent)]
+    Cluster(#[from] ClusterError),
     /// The base cannot be opened, or a write to it failed.
     #[error(transparent)]
     Base(#[from] corollary_rules::Error),
@@ -110,27 +118,24 @@ pub fn serve(
     let claim = KnowledgeBase::claim(folder, &settings.options)?;
     let _beacon = Beacon::light(folder, &url).map_err(cannot("note the server's URL in the base"))?;
     let (queue, jobs) = mpsc::sync_channel(QUEUED_TRANSACTIONS);
-    let service = Arc::new(Service::new(settings, folder.into(), url, TokenStore::open(folder)?, queue));
+    let cluster = settings.cluster.clone().map(|own| Cluster::watch(own.nodes, own.credentials)).transpose()?;
+    let service = Arc::new(Service::new(settings, folder.into(), url, TokenStore::open(folder)?, cluster, queue));
     runtime.block_on(async { stop_on_signals(&service) }).map_err(cannot("handle signals"))?;
     tracing::info!(url = service.url, tokens = service.tokens.are_required(), "listening");
 
-    let (shared, handle) = (service.clone(), runtime.handle().clone());
+    let on_ready = Some(Box::new(on_ready) as _);
+    let supervisor = Supervisor { service: service.clone(), runtime: runtime.handle().clone(), jobs, on_ready };
     let writer = std::thread::spawn(move || {
-        let _stop_with_this_thread = shared.stopping.clone().drop_guard();
-        let base = Arc::new(claim.open()?);
-        tracing::info!(revision = base.revision(), applications = base.application_count(), "ready");
-        let base = shared.base.get_or_init(|| base);
-        on_ready(&shared.url);
-        handle.spawn(rule_sets::keep_up(shared.clone()));
-        handle.spawn(upkeep::keep_time(shared.clone()));
-        handle.spawn(upkeep::drop_what_is_old(shared.clone()));
-        writer::run(&shared, base, &jobs)
+        let _stop_with_this_thread = supervisor.service.stopping.clone().drop_guard();
+        supervisor.run(claim)
     });
     let served = runtime.block_on(answer_requests(service.clone(), listener, tls));
     runtime.shutdown_background();
+    service.stopping.cancel();
 
     // A replay writes nothing, so there is no need to wait for its end.
-    if service.base.get().is_some() || writer.is_finished() {
+    let is_open = service.open.read().is_some();
+    if is_open || writer.is_finished() {
         let _ = service.queue.send(None);
         writer.join().map_err(|_| cannot("go on")(io::Error::other("the writer crashed")))??;
     }

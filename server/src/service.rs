@@ -1,11 +1,13 @@
 //! What all requests share, and the bounds on how many of them are at work.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
-use std::sync::{Arc, OnceLock};
 
 use axum::http::StatusCode;
+use corollary_engine::{Cluster, Formation, Lost};
 use corollary_rules::KnowledgeBase;
+use parking_lot::{Mutex, RwLock};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -23,6 +25,19 @@ const CATCHING_UP: usize = 4;
 /// All bodies in memory together, in largest bodies.
 const BODIES: usize = 2;
 
+/// A base, with the nodes that it is on.
+#[derive(Clone)]
+pub(crate) struct Open {
+    pub base: Arc<KnowledgeBase>,
+    pub formation: Option<Formation>,
+}
+
+impl Open {
+    pub fn is_lost(&self) -> bool {
+        self.formation.as_ref().is_some_and(|formation| formation.loss().is_some())
+    }
+}
+
 pub(crate) struct Service {
     pub settings: Settings,
     pub folder: PathBuf,
@@ -30,7 +45,10 @@ pub(crate) struct Service {
     pub tokens: TokenStore,
     pub metrics: Metrics,
     /// Set once the log is replayed.
-    pub base: OnceLock<Arc<KnowledgeBase>>,
+    pub open: RwLock<Option<Open>>,
+    pub cluster: Option<Cluster>,
+    /// Why the nodes in use last changed.
+    pub last_loss: Mutex<Option<String>>,
     /// `None` tells the writer to stop.
     pub queue: SyncSender<Option<Job>>,
     /// Fires on a new revision, and when the tokens change.
@@ -48,11 +66,14 @@ impl Service {
         folder: PathBuf,
         url: String,
         tokens: TokenStore,
+        cluster: Option<Cluster>,
         queue: SyncSender<Option<Job>>,
     ) -> Self {
         Service {
             metrics: Metrics::new(),
-            base: OnceLock::new(),
+            open: RwLock::default(),
+            last_loss: Mutex::default(),
+            cluster,
             news: watch::Sender::new(()),
             stopping: CancellationToken::new(),
             body_bytes: Arc::new(Semaphore::new(settings.max_body.saturating_mul(BODIES).min(Semaphore::MAX_PERMITS))),
@@ -68,8 +89,8 @@ impl Service {
     }
 
     pub fn base(&self) -> Result<Arc<KnowledgeBase>, ProblemDetails> {
-        let starting = || ProblemDetails::new(StatusCode::SERVICE_UNAVAILABLE, "the server is still replaying its log");
-        self.base.get().cloned().ok_or_else(starting)
+        let base = self.open.read().as_ref().filter(|open| !open.is_lost()).map(|open| open.base.clone());
+        base.ok_or_else(|| ProblemDetails::new(StatusCode::SERVICE_UNAVAILABLE, self.absence()))
     }
 
     pub fn stream_slot(&self) -> Result<OwnedSemaphorePermit, ProblemDetails> {
@@ -100,5 +121,8 @@ pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, ProblemDetails> + Send + 'static,
 ) -> Result<T, ProblemDetails> {
     let crashed = |error| ProblemDetails::new(StatusCode::INTERNAL_SERVER_ERROR, error);
-    tokio::task::spawn_blocking(work).await.map_err(crashed)?
+    tokio::task::spawn_blocking(|| Lost::catch(work))
+        .await
+        .map_err(crashed)?
+        .map_err(|_| ProblemDetails::rebuilding())?
 }

@@ -17,7 +17,8 @@ pub(crate) async fn keep_time(service: Arc<Service>) {
     while let Ok(base) = service.base() {
         if base.is_behind_the_clock() {
             let own = base.clone();
-            if let Err(problem) = blocking(move || Ok(own.keep_time()?)).await {
+            let kept = blocking(move || Ok(own.keep_time()?)).await;
+            if let Some(problem) = kept.err().filter(|problem| !problem.is_passing()) {
                 tracing::error!(detail = problem.detail, "a deadline has passed, and that cannot be stored");
                 // The writer fails on this in turn, and ends the server with its error.
                 let _ = writer::submit(&service, Transaction::default()).await;

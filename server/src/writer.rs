@@ -1,15 +1,18 @@
 //! The one thread that commits. Transactions that wait together share a pass of the dataflow and a sync.
 
 use std::sync::mpsc::{Receiver, TrySendError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use corollary_rules::{Error, KnowledgeBase, Receipt, Transaction};
+use corollary_engine::Lost;
+use corollary_rules::{Error, Receipt, Transaction};
 use tokio::sync::oneshot;
 
 use crate::problem::ProblemDetails;
-use crate::service::Service;
+use crate::service::{Open, Service};
 
 const BATCH: usize = 256;
+/// How often an idle writer looks at its nodes.
+pub(crate) const GLANCE: Duration = Duration::from_millis(50);
 
 pub(crate) struct Job {
     transaction: Transaction,
@@ -26,9 +29,20 @@ pub(crate) async fn submit(service: &Service, transaction: Transaction) -> Resul
     receipt.await.map_err(|_| ProblemDetails::stopping())?
 }
 
-/// Runs until it is told to stop, or until a write fails: after that, neither sled nor the engine can be trusted.
-pub(crate) fn run(service: &Service, base: &KnowledgeBase, queue: &Receiver<Option<Job>>) -> Result<(), Error> {
-    while let Ok(first) = queue.recv() {
+pub(crate) fn refuse_waiting(service: &Service, queue: &Receiver<Option<Job>>) {
+    for job in queue.try_iter().flatten() {
+        service.metrics.queued.dec();
+        let _ = job.answer.send(Err(ProblemDetails::rebuilding()));
+    }
+}
+
+/// Runs until it is told to stop, until its nodes are lost, or until a write fails: after that, neither sled nor the engine
+/// can be trusted.
+pub(crate) fn run(service: &Service, open: &Open, queue: &Receiver<Option<Job>>) -> Result<(), Error> {
+    let (base, patience) = (&open.base, if open.formation.is_some() { GLANCE } else { Duration::MAX });
+    while !open.is_lost() {
+        // The service has a sender, so only time runs out.
+        let Ok(first) = queue.recv_timeout(patience) else { continue };
         let batch: Vec<_> = [first].into_iter().chain(queue.try_iter()).take(BATCH).collect();
         let is_last = batch.iter().any(Option::is_none);
         let jobs = batch.into_iter().flatten().inspect(|_| _ = service.metrics.queued.dec());
@@ -37,9 +51,13 @@ pub(crate) fn run(service: &Service, base: &KnowledgeBase, queue: &Receiver<Opti
         let (transactions, answers): (Vec<_>, Vec<_>) = jobs.map(|job| (job.transaction, job.answer)).unzip();
 
         let (started, before) = (Instant::now(), base.revision());
-        let receipts = match base.commit_all(transactions) {
-            Ok(receipts) => receipts,
-            Err(error) => {
+        let receipts = match Lost::catch(|| base.commit_all(transactions)) {
+            Ok(Ok(receipts)) => receipts,
+            Err(_) => {
+                answers.into_iter().for_each(|answer| drop(answer.send(Err(ProblemDetails::rebuilding()))));
+                break;
+            }
+            Ok(Err(error)) => {
                 answers.into_iter().for_each(|answer| drop(answer.send(Err((&error).into()))));
                 return Err(error);
             }

@@ -3,10 +3,12 @@
 mod archive;
 mod certification;
 mod check;
+mod cluster;
 mod datalog;
 mod events;
 mod history;
 mod load;
+mod node;
 mod planning;
 mod ranking;
 mod serve;
@@ -143,7 +145,10 @@ commands! {
             ["corollary run points-to.dl -F facts -D out -j 2"];
     }
     "Run the service" {
-        Serve(serve::Serve): "Serve the base over HTTP, with its web page", ["corollary serve --listen 127.0.0.1:7878"];
+        Serve(serve::Serve): "Serve the base over HTTP, with its web page",
+            ["corollary serve --listen 127.0.0.1:7878", "corollary serve --node 10.0.0.2:7879 --node 10.0.0.3:7879"];
+        Node(node::Node): "Hold a share of a server's derived state", ["corollary node --listen 10.0.0.2:7879"];
+        Cluster(cluster::Cluster): "List a server's nodes, with their workers, rows and memory", ["corollary cluster"];
         #[command(subcommand)] Token(token::Token):
             "Create, list and revoke tokens", ["corollary token create ci --role reporter"];
         Export(archive::Export): "Write every transaction to a file, as a backup", ["corollary export backup.jsonl"];

@@ -1,15 +1,18 @@
 //! `serve`.
 
 use std::io::IsTerminal;
+use std::num::{NonZeroU16, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
-use corollary_server::Settings;
+use anyhow::{Result, bail, ensure};
+use corollary_server::{ClusterSettings, Settings};
+use itertools::Itertools;
 use tracing_subscriber::filter::LevelFilter;
 
+use super::cluster::Secret;
 use crate::arguments::{Globals, Location};
-use crate::output::{self, Format};
+use crate::output::{self, Format, counted};
 use crate::{Exit, values};
 
 #[derive(clap::Args)]
@@ -51,29 +54,73 @@ pub struct Serve {
     #[arg(long, env = "COROLLARY_KEEP_HISTORY", value_name = "DURATION", value_parser = values::duration)]
     keep_history: Option<Duration>,
 
+    /// Derive on this compute node, and on the others that are given so
+    #[arg(long = "node", env = "COROLLARY_NODES", value_name = "HOST:PORT", value_delimiter = ',', value_parser = address)]
+    nodes: Vec<String>,
+
+    /// With fewer nodes than this, wait for more
+    #[arg(long, env = "COROLLARY_MIN_NODES", value_name = "N", requires = "nodes")]
+    min_nodes: Option<NonZeroUsize>,
+
+    #[command(flatten)]
+    secret: Secret,
+
+    #[command(flatten)]
+    logging: Logging,
+}
+
+#[derive(clap::Args)]
+pub struct Logging {
     /// What to log: off, error, warn, info, or debug for every read too
     #[arg(long, env = "COROLLARY_LOG", value_name = "LEVEL", default_value = "info")]
     log: LevelFilter,
 }
 
+impl Logging {
+    pub fn start(&self) {
+        // A log that cannot be written must not stop the service.
+        let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).log_internal_errors(false);
+        let logs = logs.with_max_level(self.log).with_target(false);
+        if std::io::stderr().is_terminal() { logs.init() } else { logs.json().flatten_event(true).init() }
+    }
+}
+
+/// Its name is looked up at each connection, as a node may not exist yet.
+fn address(text: &str) -> Result<String, &'static str> {
+    let is_host =
+        |host: &str| !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:[]%".contains(c));
+    let parts = text.trim().rsplit_once(':').filter(|(host, port)| is_host(host) && port.parse::<NonZeroU16>().is_ok());
+    parts.map(|_| text.trim().into()).ok_or("write it like `10.0.0.2:7879`")
+}
+
 impl Serve {
+    fn cluster(&self) -> Result<Option<ClusterSettings>> {
+        let (count, least) = (self.nodes.len(), self.min_nodes.unwrap_or(NonZeroUsize::MIN));
+        if count == 0 {
+            return Ok(None);
+        } else if let Some(twice) = self.nodes.iter().duplicates().next() {
+            bail!("the node {twice} is given twice");
+        }
+        ensure!(
+            least.get() <= count,
+            "`--min-nodes` is {least}, but only {} given",
+            counted(count, "node is", "nodes are")
+        );
+        let mut cluster = ClusterSettings::new(self.nodes.clone(), self.secret.credentials()?);
+        cluster.least = least;
+        Ok(Some(cluster))
+    }
+
     pub fn run(self, globals: &Globals) -> Result<Exit> {
         let Location::Folder(folder) = &globals.location else { bail!("`serve` needs a folder; name it with `--db`") };
         let mut settings = Settings::default();
+        settings.cluster = self.cluster()?;
         (settings.listen, settings.tls) = (self.listen, self.tls_cert.zip(self.tls_key));
         (settings.advertise, settings.allow_anonymous) = (self.advertise, self.allow_anonymous);
         (settings.max_body, settings.options) = (usize::from(self.max_body) << 20, globals.options.clone());
         (settings.keep_events, settings.keep_history) = (self.keep_events, self.keep_history);
         settings.timeout = self.timeout.unwrap_or(settings.timeout);
-
-        // A log that cannot be written must not stop the service.
-        let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).log_internal_errors(false);
-        let logs = logs.with_max_level(self.log).with_target(false);
-        if std::io::stderr().is_terminal() {
-            logs.init()
-        } else {
-            logs.json().flatten_event(true).init()
-        }
+        self.logging.start();
 
         let format = globals.format;
         corollary_server::serve(folder, settings, move |url| {

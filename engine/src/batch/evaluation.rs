@@ -136,7 +136,9 @@ impl<'a> Evaluation<'a> {
             table.charge.set(&context.meter, rows, 4 * rows * table.width());
         }
         context.check();
-        context.meter.result(|| self.program.while_deriving(&stratum.relations))
+        context
+            .meter
+            .result(|| crate::budget::while_deriving(stratum.relations.iter().map(|&own| self.program.name(own))))
     }
 
     fn round(&mut self, plans: &[Loops], is_removing: bool) {

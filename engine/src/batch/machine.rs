@@ -14,6 +14,7 @@ use super::table::Table;
 use crate::Snapshot;
 use crate::budget::Charge;
 use crate::dataflow::updates::compare;
+use crate::dataflow::updates::{Update, Updates};
 use crate::expr::{Context, Fault, Step};
 use crate::program::{Aggregate, Program, Relation, Tally, Term};
 use crate::value;
@@ -178,15 +179,16 @@ impl<'a> Pass<'a> {
         self.world.tables[lookup.relation.0].width()
     }
 
-    fn external(&self, lookup: &Lookup) -> Vec<&'a [u32]> {
+    fn external(&self, lookup: &Lookup) -> Updates {
         let code = |&(term, _): &Cell| match term {
             Term::Var(var) => Some(self.values[var]),
             Term::Constant(code) => Some(code),
             Term::Any => None,
         };
         let pattern: SmallVec<[_; 8]> = lookup.key.iter().map(code).collect();
-        let rows =
-            self.world.externals[lookup.relation.0].map_or(Vec::new(), |from| from.lookup(lookup.relation, &pattern));
+        let from = self.world.externals[lookup.relation.0];
+        let rows = from.map(|from| from.lookup(lookup.relation, &pattern, &self.context.dictionary.borrow()));
+        let rows = rows.unwrap_or_default();
         self.context.spend(rows.len());
         rows
     }
@@ -202,7 +204,7 @@ impl<'a> Pass<'a> {
     fn look_up(&mut self, lookup: &Lookup, rest: &[Op]) {
         let Some(index) = lookup.index else {
             // The empty row has no variables, and so is only ever tested for.
-            self.external(lookup).iter().all(|row| self.each(lookup, row, row.len(), rest));
+            self.external(lookup).iter().all(|Update { row, .. }| self.each(lookup, row, row.len(), rest));
             return;
         };
         for run in self.world.tables[lookup.relation.0].indexes[index].runs(lookup.age) {

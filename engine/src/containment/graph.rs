@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use slab::Slab;
 
 use super::set::Members;
@@ -24,6 +25,7 @@ pub(super) type Key = [u32; 2];
 pub(super) type RouteChange = ([u32; 5], i32);
 
 /// A row of the containment relation, with all its members: `(sub, whole, kind, size, width)`.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Edge {
     pub columns: [u32; 5],
     pub members: Vec<u32>,
@@ -67,11 +69,6 @@ pub(crate) struct Graph {
 impl Graph {
     pub(super) fn new(worker: usize, workers: usize) -> Self {
         Graph { worker, workers, ..Graph::default() }
-    }
-
-    /// A set's kind and members.
-    pub(super) fn get(&self, id: u32) -> Option<(u32, &Members)> {
-        self.live_sets.get(&id).map(|&set| (self.set(set).key[1], &self.set(set).members))
     }
 
     fn set(&self, set: u32) -> &Set {

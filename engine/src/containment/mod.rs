@@ -6,6 +6,7 @@
 
 mod count;
 mod expand;
+mod gather;
 mod graph;
 mod history;
 mod maintain;

@@ -1,14 +1,18 @@
 //! A set's members, and what it means for one set to lie within another.
 
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
 /// A member and its rank. Members of equal rank are unordered.
 pub(super) type Member = (u32, i32);
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Members {
     /// Ascending and distinct.
-    pub ids: Box<[u32]>,
+    pub ids: Arc<[u32]>,
     /// Every row of the set, sorted, unless they all have rank zero. A repeated member has its lowest rank.
-    ranked: Box<[Member]>,
+    ranked: Option<Arc<[Member]>>,
 }
 
 impl Members {
@@ -16,12 +20,12 @@ impl Members {
         rows.sort_unstable();
         let mut ids: Vec<u32> = rows.iter().map(|member| member.0).collect();
         ids.dedup();
-        let ranked = if rows.iter().all(|member| member.1 == 0) { Box::default() } else { rows.into() };
+        let ranked = rows.iter().any(|member| member.1 != 0).then(|| rows.into());
         Members { ids: ids.into(), ranked }
     }
 
     pub fn rows(&self) -> Vec<Member> {
-        if self.ranked.is_empty() { self.ids.iter().map(|&id| (id, 0)).collect() } else { self.ranked.to_vec() }
+        self.ranked.as_deref().map_or_else(|| self.ids.iter().map(|&id| (id, 0)).collect(), <[_]>::to_vec)
     }
 
     pub fn has(&self, id: u32) -> bool {
@@ -29,12 +33,13 @@ impl Members {
     }
 
     fn rank(&self, id: u32) -> i32 {
-        self.ranked.get(self.ranked.partition_point(|member| member.0 < id)).map_or(0, |member| member.1)
+        let ranked = self.ranked.as_deref().unwrap_or_default();
+        ranked.get(ranked.partition_point(|member| member.0 < id)).map_or(0, |member| member.1)
     }
 
     /// Whether each two members that this set orders have the same order in `whole`, which has them all.
     pub fn keeps_order_in(&self, whole: &Members) -> bool {
-        if self.ranked.is_empty() {
+        if self.ranked.is_none() {
             return true;
         }
         let mut ranks: Vec<(i32, i32)> = self.ids.iter().map(|&id| (self.rank(id), whole.rank(id))).collect();

@@ -1,42 +1,43 @@
-//! Sends runs to every worker.
+//! Sends a value to every worker.
 //!
 //! Timely counts a message before it is exchanged, and expects to count as many records after. So a message says how
 //! many copies it is about to become.
 
-use differential_dataflow::operators::arrange::Arranged;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use timely::Accountable;
 use timely::communication::Push;
-use timely::container::NoopBuilder;
-use timely::dataflow::Stream;
-use timely::dataflow::channels::pact::{DistributorPact, Pipeline};
+use timely::dataflow::channels::pact::DistributorPact;
 use timely::dataflow::channels::pushers::exchange::Distributor;
 use timely::dataflow::channels::{ContainerBytes, Message};
-use timely::dataflow::operators::Operator;
 use timely::progress::Stamp;
 
-use super::batch::{HasRun, Run, Trace};
-use super::updates::Updates;
-
-/// Within a process, the copies share one run.
-#[derive(Clone, Default)]
-pub(crate) struct Copies {
-    pub run: Run,
+/// Within a process, the copies share one value. Their only consumer must read them through [`pact`].
+#[derive(Default)]
+pub(crate) struct Copies<V> {
+    pub value: Arc<V>,
     count: usize,
 }
 
-/// The runs of an arrangement. Its only consumer must read it through [`pact`].
-pub(crate) fn copies<'s>(arranged: &Arranged<'s, Trace<u64>>) -> Stream<'s, u64, Copies> {
-    let count = arranged.stream.scope().peers();
-    arranged.stream.clone().unary::<NoopBuilder<Copies>, _, _, _>(Pipeline, "Copies", |_, _| {
-        move |input, output| {
-            input.for_each(|capability, spans| {
-                for batch in spans.drain(..).filter_map(|span| span.inner) {
-                    let mut copies = Copies { run: batch.run().clone(), count };
-                    output.session_with_builder(&capability).give_container(&mut copies);
-                }
-            });
-        }
-    })
+impl<V> Copies<V> {
+    pub fn new(value: V, workers: usize) -> Self {
+        Copies { value: value.into(), count: workers }
+    }
+
+    fn encoded_length(&self) -> usize
+    where
+        V: Serialize,
+    {
+        bincode::serialized_size(&self.value).expect("it is plain data") as usize
+    }
+}
+
+impl<V> Clone for Copies<V> {
+    fn clone(&self) -> Self {
+        Copies { value: self.value.clone(), count: self.count }
+    }
 }
 
 pub(crate) struct ToAll;
@@ -45,37 +46,40 @@ pub(crate) fn pact() -> DistributorPact<impl FnOnce(usize) -> ToAll> {
     DistributorPact(|_| ToAll)
 }
 
-impl Distributor<Copies> for ToAll {
-    fn partition<T: Clone, P: Push<Message<T, Copies>>>(
+impl<V: Default> Distributor<Copies<V>> for ToAll {
+    fn partition<T: Clone, P: Push<Message<T, Copies<V>>>>(
         &mut self,
-        copies: &mut Copies,
+        copies: &mut Copies<V>,
         stamp: &Stamp<T>,
         to: &mut [P],
     ) {
-        for (run, pusher) in std::iter::repeat_n(std::mem::take(&mut copies.run), to.len()).zip(to) {
-            Message::push_at(&mut Copies { run, count: 1 }, stamp.clone(), pusher);
+        for (value, pusher) in std::iter::repeat_n(std::mem::take(copies).value, to.len()).zip(to) {
+            Message::push_at(&mut Copies { value, count: 1 }, stamp.clone(), pusher);
         }
     }
 
-    fn flush<T: Clone, P: Push<Message<T, Copies>>>(&mut self, _: &Stamp<T>, _: &mut [P]) {}
+    fn flush<T: Clone, P: Push<Message<T, Copies<V>>>>(&mut self, _: &Stamp<T>, _: &mut [P]) {}
 }
 
-impl Accountable for Copies {
+impl<V> Accountable for Copies<V> {
     fn record_count(&self) -> i64 {
-        (self.run.len() * self.count) as i64
+        self.count as i64
     }
 }
 
-impl ContainerBytes for Copies {
+/// Padded to the eight bytes that timely aligns messages to.
+impl<V: Serialize + DeserializeOwned> ContainerBytes for Copies<V> {
     fn from_bytes(bytes: timely::bytes::arc::Bytes) -> Self {
-        Copies { run: Updates::from_bytes(bytes).into(), count: 1 }
+        Copies { value: bincode::deserialize(&bytes).expect("a peer is of this build"), count: 1 }
     }
 
     fn length_in_bytes(&self) -> usize {
-        self.run.length_in_bytes()
+        self.encoded_length().next_multiple_of(8)
     }
 
     fn into_bytes<W: std::io::Write>(&self, writer: &mut W) {
-        self.run.into_bytes(writer);
+        let padding = &[0; 8][..self.encoded_length().wrapping_neg() % 8];
+        let written = bincode::serialize_into(&mut *writer, &self.value).and_then(|()| Ok(writer.write_all(padding)?));
+        written.expect("timely reserves the length that it was told");
     }
 }

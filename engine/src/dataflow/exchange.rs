@@ -8,6 +8,7 @@ use timely::dataflow::channels::pushers::exchange::Distributor;
 use timely::dataflow::channels::{ContainerBytes, Message};
 use timely::progress::Stamp;
 
+use super::accounts;
 use super::time::{Iteration, LAST_ROUND, Time};
 use super::updates::{Updates, checked};
 
@@ -73,22 +74,38 @@ impl Accountable for Updates {
     }
 }
 
-/// The width and the number of words, then the words, padded to the eight bytes that timely aligns messages to.
+impl Updates {
+    /// Encoded, and padded to the eight bytes that timely aligns messages to. It is empty unless the rules need it.
+    fn glossary(&self) -> Vec<u8> {
+        let Some(context) = accounts::glossing() else { return Vec::new() };
+        let glossary = context.dictionary.borrow().glossary(self.iter().map(|update| update.row));
+        let mut bytes = bincode::serialize(&glossary).expect("a glossary is plain data");
+        bytes.resize(bytes.len().next_multiple_of(8), 0);
+        bytes
+    }
+}
+
+/// The width and the number of words, the words, padded likewise, and the glossary.
 impl ContainerBytes for Updates {
     fn from_bytes(bytes: timely::bytes::arc::Bytes) -> Self {
-        let [width, words]: [u32; 2] = bytemuck::pod_read_unaligned(&bytes[..8]);
-        let words = bytes[8..].as_chunks().0.iter().take(words as usize).map(|&word| u32::from_ne_bytes(word));
-        Updates::from_words(width as usize, words.collect())
+        let [width, count] = bytemuck::pod_read_unaligned::<[u32; 2]>(&bytes[..8]).map(|number| number as usize);
+        if let Some(context) = accounts::glossing() {
+            let glossary = bincode::deserialize(&bytes[8 + 4 * count.next_multiple_of(2)..]);
+            let _ = context.added(context.dictionary.borrow().learn(&glossary.expect("a peer is of this build")));
+        }
+        let words = bytes[8..].as_chunks().0.iter().take(count).map(|&word| u32::from_ne_bytes(word));
+        Updates::from_words(width, words.collect())
     }
 
     fn length_in_bytes(&self) -> usize {
-        8 + 4 * self.as_words().len().next_multiple_of(2)
+        8 + 4 * self.as_words().len().next_multiple_of(2) + self.glossary().len()
     }
 
     fn into_bytes<W: std::io::Write>(&self, writer: &mut W) {
         let words = self.as_words();
-        for part in [&[self.width() as u32, words.len() as u32], words, &[0][..words.len() % 2]] {
-            writer.write_all(bytemuck::cast_slice(part)).expect("timely reserves the length that it was told");
+        let parts: [&[u32]; 3] = [&[self.width() as u32, words.len() as u32], words, &[0][..words.len() % 2]];
+        for part in parts.map(bytemuck::cast_slice).into_iter().chain([&self.glossary()[..]]) {
+            writer.write_all(part).expect("timely reserves the length that it was told");
         }
     }
 }

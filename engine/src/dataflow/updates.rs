@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::cmp::Ordering;
 
+use serde::{Deserialize, Serialize};
+
 use super::accounts;
 use super::time::Time;
 use crate::budget::Charge;
@@ -53,17 +55,25 @@ impl<'a> Update<'a> {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Updates {
     width: usize,
     len: usize,
     words: Vec<u32>,
+    #[serde(skip)]
     charge: Charge,
 }
 
 impl Updates {
     pub fn with_capacity(width: usize, updates: usize) -> Self {
         Updates::from_words(width, Vec::with_capacity(updates * (width + TRAILER)))
+    }
+
+    /// Rows with their diffs, whose time does not matter.
+    pub fn of_rows<'a>(rows: impl IntoIterator<Item = (&'a [u32], i32)>) -> Self {
+        let mut all = Updates::default();
+        rows.into_iter().for_each(|(row, diff)| all.push(row, Time::default(), diff));
+        all
     }
 
     /// Counts what it holds now against this thread's budget, until it is dropped.

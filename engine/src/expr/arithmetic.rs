@@ -1,9 +1,11 @@
 //! Operators on two numbers of one type. Integers wrap.
 
+use serde::{Deserialize, Serialize};
+
 use super::Fault;
 use crate::value::{Type, float_code, float_of};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Operator {
     Add,
     Subtract,

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 use regex_lite::{Regex, RegexBuilder};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::budget::Meter;
@@ -21,7 +22,7 @@ const STATE_BYTES: usize = 32;
 const MATCH_STEPS: usize = 1 << 26;
 
 /// Why an expression has no value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Fault {
     /// Not an error: the literal is false, or the meter has stopped the work.
     NoMatch,
@@ -119,8 +120,8 @@ impl Context {
         Ok(code)
     }
 
-    fn added(&self, code: Result<i64, Collision>) -> Result<i64, Fault> {
-        code.map_err(|Collision(one, other)| {
+    pub fn added<T>(&self, outcome: Result<T, Collision>) -> Result<T, Fault> {
+        outcome.map_err(|Collision(one, other)| {
             self.meter.stop(format!("it made {one} and {other}, which have the same hash"));
             self.check();
             Fault::NoMatch

@@ -1,9 +1,11 @@
 //! What can be called in an expression.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Context, Fault, Operator, Range};
 use crate::value::{Type, float_code, float_of, numerals};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Functor {
     /// Over two or more arguments.
     Arithmetic(Operator, Type),
@@ -46,6 +48,25 @@ impl Functor {
             Functor::Convert { from, .. } => matches!(from, Type::Symbol | Type::Float),
             Functor::Substring | Functor::Match | Functor::Counter => true,
             _ => false,
+        }
+    }
+
+    pub fn makes_values(self) -> bool {
+        matches!(
+            self,
+            Functor::Concatenate
+                | Functor::Substring
+                | Functor::Pack { .. }
+                | Functor::Convert { to: Type::Symbol, .. }
+        )
+    }
+
+    pub fn needs_dictionary(self) -> bool {
+        match self {
+            Functor::Arithmetic(_, of) => of.is_hashed(),
+            Functor::Convert { from, to } => from.is_hashed() || to.is_hashed(),
+            Functor::Rank(_) | Functor::Range(_) | Functor::InRange(_) | Functor::Counter => false,
+            _ => true,
         }
     }
 

@@ -5,6 +5,7 @@ mod context;
 mod functors;
 mod range;
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 pub(crate) use self::arithmetic::Operator;
@@ -16,7 +17,7 @@ use crate::value::Type;
 /// A variable's number within its rule.
 pub(crate) type Var = usize;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Comparison {
     Equal,
     NotEqual,
@@ -51,7 +52,7 @@ impl Comparison {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Expr {
     Constant(i64),
     Var(Var),
@@ -81,18 +82,11 @@ impl Expr {
     }
 
     pub fn can_fail(&self) -> bool {
-        matches!(self, Expr::Call(functor, arguments) if functor.can_fail() || arguments.iter().any(Expr::can_fail))
+        self.calls(Functor::can_fail)
     }
 
-    pub fn makes_values(&self) -> bool {
-        let Expr::Call(functor, arguments) = self else { return false };
-        matches!(
-            functor,
-            Functor::Concatenate
-                | Functor::Substring
-                | Functor::Pack { .. }
-                | Functor::Convert { to: Type::Symbol, .. }
-        ) || arguments.iter().any(Expr::makes_values)
+    pub fn calls(&self, is_meant: fn(Functor) -> bool) -> bool {
+        matches!(self, Expr::Call(functor, arguments) if is_meant(*functor) || arguments.iter().any(|a| a.calls(is_meant)))
     }
 
     pub fn rename(&self, to: &impl Fn(Var) -> Var) -> Expr {
@@ -124,7 +118,7 @@ fn eval_all(all: &[Expr], value_of: &impl Fn(Var) -> i64, context: &Context) -> 
 }
 
 /// A comparison, or an equality that gives a variable its value.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Step {
     Test(Comparison, Expr, Expr),
     Bind(Var, Expr),

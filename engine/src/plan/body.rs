@@ -2,7 +2,7 @@
 
 use super::flow::{Flow, Planner};
 use super::{Account, Direction, Expand, Extra, Index, Reducer, Rows, RowsId, Source};
-use crate::expr::{Comparison, Expr, Step, Var};
+use crate::expr::{Comparison, Expr, Functor, Step, Var};
 use crate::profile::Noted;
 use crate::program::{Aggregate, Aggregator, Atom, Containment, Literal, Origin, Relation, Tally, Term};
 
@@ -94,7 +94,7 @@ impl Body<'_> {
                 let is_used = |var| self.remaining.iter().filter(|other| other.vars().contains(&var)).count() > 1;
                 Some(match step {
                     Step::Each(..) => Urgency::CrossProduct,
-                    Step::Bind(var, value) if value.makes_values() && !is_used(var) => Urgency::Division,
+                    Step::Bind(var, value) if value.calls(Functor::makes_values) && !is_used(var) => Urgency::Division,
                     _ if !step.can_fail() => Urgency::Test,
                     Step::Bind(var, _) if is_key(var) => Urgency::DivisionForJoin,
                     _ => Urgency::Division,

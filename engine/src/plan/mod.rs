@@ -6,18 +6,20 @@ mod flow;
 mod nearest;
 mod stratum;
 
+use serde::{Deserialize, Serialize};
+
 pub(crate) use self::stratum::{Homes, plan};
 use crate::expr::Step;
 use crate::profile::Noted;
 use crate::program::{Aggregator, Containment, Relation};
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Plan {
     Rules(RulesPlan),
     Containment(Containment),
 }
 
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct RulesPlan {
     pub indexes: Vec<Index>,
     pub streams: Vec<Rows>,
@@ -25,6 +27,7 @@ pub(crate) struct RulesPlan {
     pub definitions: Vec<(Relation, usize, RowsId)>,
     /// Relations that are a plain copy of another, and so are not stored.
     pub aliases: Vec<(Relation, Relation)>,
+    #[serde(skip)]
     pub accounts: Vec<Account>,
 }
 
@@ -59,15 +62,15 @@ impl Plan {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct IndexId(pub usize);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct RowsId(pub usize);
 
 /// Sorted rows. They are partitioned by their first word or else all on one worker, so one index serves a join on
 /// any of its prefixes.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Index {
     Stored(Relation),
     Arrange { rows: RowsId, partitioned: bool },
@@ -77,7 +80,7 @@ pub(crate) enum Index {
 
 /// From `(key…, side, high word of rank, low word)` to `(key…, question, candidate)`: for each question of a key, the
 /// candidate that has the least rank from the question's on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Nearest {
     pub key_words: usize,
     pub value_words: usize,
@@ -92,7 +95,7 @@ impl Nearest {
     pub const CANDIDATE: u32 = 1;
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Reducer {
     Distinct,
     /// The multiplicity of the key, less the one that marks its group.
@@ -102,13 +105,13 @@ pub(crate) enum Reducer {
 }
 
 /// A stream of updates.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Rows {
     Mapped { source: Source, mapper: Mapper },
     Concat(Vec<RowsId>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Source {
     Scan(IndexId),
     /// Yields the left row followed by the right one.
@@ -122,7 +125,7 @@ pub(crate) enum Source {
 
 /// Carries facts along a containment's edges. It yields `(payload…, id, size, extra)`, where the id and size are
 /// those of the edge's far end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Expand {
     pub containment: Containment,
     pub direction: Direction,
@@ -133,13 +136,13 @@ pub(crate) struct Expand {
     pub extra: Extra,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Direction {
     ToWholes,
     ToSubs,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Extra {
     Nothing,
     /// A row for each member that the sub spans.
@@ -151,7 +154,7 @@ pub(crate) enum Extra {
 }
 
 /// Filters and reshapes rows. Its variables are [`Slot`]s: each `Bind` appends to the row.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Mapper {
     pub steps: Vec<Step>,
     /// The offsets of the words to keep.

@@ -14,8 +14,8 @@ mod settings;
 mod strata;
 mod types;
 mod typing;
+use serde::{Deserialize, Serialize};
 
-use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 pub use self::column::{Column, Kind};
@@ -24,7 +24,7 @@ pub use self::settings::{Action, Directive, Include, Mode, Settings};
 pub(crate) use self::strata::Stratum;
 pub(crate) use self::types::Types;
 use crate::diagnostic::{CompileError, Diagnostic, Files, Source, Span};
-use crate::expr::Fault;
+use crate::expr::{Fault, Functor};
 use crate::syntax::{self, ast};
 use crate::value::{Dictionary, Type, Variant};
 
@@ -35,7 +35,7 @@ const MAX_CONFINED_LITERALS: usize = 5000;
 const MAX_CONFINED_RELATIONS: usize = 1000;
 
 /// A relation of a [`Program`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Relation(pub(crate) usize);
 
 impl Relation {
@@ -79,7 +79,7 @@ impl Declared {
 }
 
 /// The relations around one containment graph. Both routes are `(id, kind, size, worker, node)`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Containment {
     pub members: Relation,
     pub sub_routes: Relation,
@@ -213,8 +213,8 @@ impl Program {
         &self.relations[relation.0]
     }
 
-    pub(crate) fn makes_values(&self) -> bool {
-        self.rules.iter().flat_map(|rule| &rule.body).any(Literal::makes_values)
+    pub(crate) fn calls(&self, is_meant: fn(Functor) -> bool) -> bool {
+        self.rules.iter().flat_map(|rule| &rule.body).any(|literal| literal.calls(is_meant))
     }
 
     pub(crate) fn describe_fault(&self, rule: usize, fault: Fault) -> String {
@@ -222,12 +222,6 @@ impl Program {
             rule if Some(rule.head.relation) == self.goal => format!("the question {}", fault.describe()),
             rule => format!("the rule `{}` {}", self.rule_name(rule), fault.describe()),
         }
-    }
-
-    /// Ends a sentence about an overrun.
-    pub(crate) fn while_deriving(&self, relations: &[Relation]) -> String {
-        let names = relations.iter().map(|&relation| format!("`{}`", self.name(relation))).unique().take(5).join(", ");
-        if names.is_empty() { names } else { format!(" while deriving {names}") }
     }
 
     /// From `@[name = "…"]`, or else its file and line.

@@ -1,8 +1,10 @@
 //! Rules after checking. An atom's arguments are plain terms; expressions live in comparisons.
 
+use serde::{Deserialize, Serialize};
+
 use super::Relation;
 use crate::diagnostic::Span;
-use crate::expr::{Comparison, Expr, Var};
+use crate::expr::{Comparison, Expr, Functor, Var};
 use crate::value::{Type, float_code, float_of};
 
 #[derive(Debug)]
@@ -53,7 +55,7 @@ impl Atom {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Aggregator {
     Count,
     Sum,
@@ -162,9 +164,9 @@ impl Literal {
     }
 
     /// Whether it can make a symbol or a record that no fact has.
-    pub fn makes_values(&self) -> bool {
-        matches!(self, Literal::Compare(_, left, right, _) if left.makes_values() || right.makes_values())
-            || self.inner().iter().any(Literal::makes_values)
+    pub fn calls(&self, is_meant: fn(Functor) -> bool) -> bool {
+        matches!(self, Literal::Compare(_, left, right, _) if left.calls(is_meant) || right.calls(is_meant))
+            || self.inner().iter().any(|inner| inner.calls(is_meant))
     }
 
     /// Changes each variable and each relation, at any depth.

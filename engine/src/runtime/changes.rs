@@ -10,7 +10,7 @@ use crate::program::{Program, Relation};
 use crate::value::{Dictionary, Value};
 
 /// Each update's diff is its place in order, doubled, plus one for an insert. So a row's last update sorts last.
-pub(super) type Facts = BTreeMap<Relation, Updates>;
+pub(crate) type Facts = BTreeMap<Relation, Updates>;
 
 /// Facts to insert and retract together. Relations are sets, and a row's last change wins.
 #[derive(Debug)]

@@ -4,10 +4,11 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use super::changes::{Changes, Facts};
+use super::crew::{Crew, Placement};
 use super::epochs::{Epochs, Feed};
-use super::snapshot::{Snapshot, State};
-use super::worker::{Command, Reply, Report};
-use super::workers::Workers;
+use super::share::{Share, Summary};
+use super::snapshot::{Held, Snapshot, State};
+use super::worker::{Command, Report};
 use crate::budget::Meter;
 use crate::plan::{self, Homes, Plan};
 use crate::program::{Mode, Program, Relation};
@@ -23,7 +24,7 @@ pub(super) struct Rendered {
 /// A running program.
 pub struct Engine {
     program: Arc<Program>,
-    pub(super) workers: Workers,
+    pub(super) workers: Crew,
     homes: Homes,
     pub(super) strata: Vec<Option<Rendered>>,
     pub(super) dictionary: Dictionary,
@@ -52,21 +53,26 @@ impl Engine {
         budget: Budget,
         interrupt: Interrupt,
     ) -> Result<Engine, EngineError> {
+        Engine::start_on(program, &Placement::Threads(workers), budget, interrupt)
+    }
+
+    /// Likewise, for one whose workers may be on other machines.
+    pub fn start_on(
+        program: Arc<Program>,
+        placement: &Placement,
+        budget: Budget,
+        interrupt: Interrupt,
+    ) -> Result<Engine, EngineError> {
         if program.mode == Mode::Batch {
             return Err(EngineError::OtherMode);
         }
         let (dictionary, meter) = (Dictionary::over(vec![program.constants.clone()]), Meter::until(budget, interrupt));
-        let (homes, orders) = (Homes::new(&program), Arc::default());
-        let nothing = State {
-            program: program.clone(),
-            homes: homes.clone(),
-            dictionary: dictionary.clone(),
-            orders,
-            workers: vec![],
-            end: 0,
-        };
+        let homes = Homes::new(&program);
+        let (rows, summary) = (Held::Here(Share::default()), Summary::default());
+        let nothing =
+            State { program: program.clone(), homes: homes.clone(), dictionary: dictionary.clone(), rows, summary };
         let mut engine = Engine {
-            workers: Workers::start(workers.get(), program.clone(), meter.clone())?,
+            workers: Crew::start(&program, placement, &meter)?,
             strata: program.strata.iter().map(|_| None).collect(),
             latest: Snapshot { state: Arc::new(nothing), epoch: 0 },
             epochs: Epochs::new(program.inputs()),
@@ -76,7 +82,7 @@ impl Engine {
             meter,
             program,
         };
-        engine.workers.tell(Command::Adopt(engine.dictionary.clone()));
+        engine.workers.adopt(&engine.dictionary);
         let mut unit = Changes::new(&engine.program);
         unit.insert(Relation::UNIT, &[])?;
         engine.commit(unit)?;
@@ -116,27 +122,20 @@ impl Engine {
         commits.iter().try_for_each(|changes| self.dictionary.merge(&changes.dictionary))?;
         self.meter.restart_clock();
         let feed = self.epochs.open(commits.into_iter().map(|changes| changes.facts).collect());
-        let (epochs, workers) = (feed.epochs.clone(), self.derive(feed)?);
+        let (epochs, (rows, summary)) = (feed.epochs.clone(), self.derive(feed)?);
         self.workers.tell(Command::Compact);
         let (program, homes, dictionary) = (self.program.clone(), self.homes.clone(), self.dictionary.clone());
-        let state = Arc::new(State {
-            program,
-            homes,
-            dictionary,
-            orders: self.latest.state.orders.clone(),
-            workers,
-            end: epochs.end,
-        });
+        let state = Arc::new(State { program, homes, dictionary, rows: self.workers.keep(rows, epochs.end), summary });
         self.latest = Snapshot { state: state.clone(), epoch: epochs.end - 1 };
         self.sweep()?;
         Ok(epochs.map(|epoch| Snapshot { state: state.clone(), epoch }).collect())
     }
 
-    fn derive(&mut self, feed: Feed) -> Result<Vec<Report>, EngineError> {
+    fn derive(&mut self, feed: Feed) -> Result<(Vec<Report>, Summary), EngineError> {
         feed.facts.iter().flat_map(Facts::keys).for_each(|&input| self.homes.set(input, Some(input)));
         // What is known to be outdated need not work through the new facts first.
         (0..self.strata.len()).for_each(|stratum| self.drop_if_outdated(stratum));
-        let mut reports = self.settle(Command::Feed(Arc::new(feed)))?;
+        let mut settled = self.workers.settle(Command::Feed(Arc::new(feed)))?;
         for stratum in 0..self.strata.len() {
             self.drop_if_outdated(stratum);
             let plan = match &self.strata[stratum] {
@@ -144,21 +143,16 @@ impl Engine {
                 None => {
                     let plan = Arc::new(plan::plan(&self.program, &self.program.strata[stratum], &self.homes));
                     if !plan.stores().is_empty() {
-                        reports = self.settle(Command::Render(stratum, plan.clone()))?;
+                        settled = self.workers.settle(Command::Render(stratum, plan.clone()))?;
                     }
                     self.strata[stratum] =
                         Some(Rendered { plan: plan.clone(), planned_for: self.homes_read_by(stratum) });
                     plan
                 }
             };
-            self.note_homes(&plan, &reports);
+            self.note_homes(&plan, &settled.1);
         }
-        Ok(reports)
-    }
-
-    fn settle(&self, command: Command) -> Result<Vec<Report>, EngineError> {
-        let replies = self.workers.ask(command)?.into_iter();
-        Ok(replies.filter_map(|reply| if let Reply::Report(report) = reply { Some(report) } else { None }).collect())
+        Ok(settled)
     }
 
     fn homes_read_by(&self, stratum: usize) -> Vec<Option<Relation>> {
@@ -166,10 +160,9 @@ impl Engine {
     }
 
     /// A relation that has held facts keeps its home, so that rules do not come and go with them.
-    fn note_homes(&mut self, plan: &Plan, reports: &[Report]) {
+    fn note_homes(&mut self, plan: &Plan, summary: &Summary) {
         for relation in plan.stores() {
-            let has_rows = || reports.iter().any(|report| !report.rows[&relation].all.is_empty());
-            if self.homes.get(relation).is_some() || has_rows() {
+            if self.homes.get(relation).is_some() || summary.size(relation) > 0 {
                 self.homes.set(relation, Some(relation));
             }
         }

@@ -6,7 +6,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::changes::Facts;
+use crate::dataflow::updates::{Update, Updates};
 use crate::program::Relation;
 
 /// After this many calls without a change, an input rests.
@@ -20,12 +23,31 @@ pub(super) struct Epochs {
     inputs: BTreeMap<Relation, u32>,
 }
 
-pub(super) struct Feed {
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Feed {
     pub epochs: Range<u64>,
     /// For each epoch.
     pub facts: Vec<Facts>,
     /// The first epoch in which each input may change again.
     pub closed_until: BTreeMap<Relation, u64>,
+}
+
+impl Feed {
+    pub fn only(&self, is_kept: impl Fn(&[u32]) -> bool) -> Feed {
+        let kept = |all: &Updates| {
+            let mut kept = Updates::default();
+            all.iter()
+                .filter(|update| is_kept(update.row))
+                .for_each(|Update { row, time, diff }| kept.push(row, time, diff));
+            kept
+        };
+        let facts = self.facts.iter().map(|facts| facts.iter().map(|(&input, all)| (input, kept(all))).collect());
+        Feed { epochs: self.epochs.clone(), facts: facts.collect(), closed_until: self.closed_until.clone() }
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = &[u32]> {
+        self.facts.iter().flat_map(Facts::values).flat_map(Updates::iter).map(|update| update.row)
+    }
 }
 
 impl Epochs {

@@ -1,18 +1,65 @@
 //! Reads rows by any columns, from containments too.
 
 use super::worker::{Command, Reply};
-use super::{Engine, EngineError};
+use super::{Engine, EngineError, Snapshot};
+use crate::dataflow::updates::Updates;
 use crate::plan::Direction;
 use crate::program::{Origin, Relation};
-use crate::value::{self, Value};
+use crate::value::{self, Dictionary, Value};
+
+impl Snapshot {
+    /// The rows that have the given values in the given columns. Any columns have an index, which is made on demand.
+    pub fn matching(&self, relation: Relation, pattern: &[Option<Value>]) -> Vec<Vec<Value>> {
+        let (codes, glosses) = (self.program().encode_pattern(relation, pattern, None), self.glosses());
+        let rows = codes.into_iter().flat_map(|codes| self.candidates(relation, &codes, &glosses));
+        rows.map(|row| self.program().values(relation, row, &glosses)).collect()
+    }
+
+    /// A dictionary for one reader, to which its lookups add the contents that only nodes have.
+    pub(super) fn glosses(&self) -> Dictionary {
+        Dictionary::over(vec![self.dictionary().clone()])
+    }
+
+    /// The rows that have the given codes, in an order that depends only on their values.
+    pub(crate) fn lookup(&self, relation: Relation, pattern: &[Option<i64>], glosses: &Dictionary) -> Updates {
+        let (mut offsets, mut key, mut offset) = (Vec::new(), Vec::new(), 0);
+        for (code, column) in pattern.iter().zip(&self.program().declared(relation).columns) {
+            if let Some(code) = code {
+                offsets.extend(offset..offset + column.words());
+                value::write(*code, column.words(), &mut key);
+            }
+            offset += column.words();
+        }
+        self.select(relation, &[key], Some(&offsets), |rows, dictionary| {
+            if !dictionary.is(self.dictionary()) && dictionary.len() > 0 {
+                // What the reader made itself keeps its meaning, as it does on one machine.
+                let _ = glosses.learn(&dictionary.glossary(rows.iter().copied()));
+            }
+            Updates::of_rows(rows.iter().map(|&row| (row, 1)))
+        })
+    }
+
+    pub(super) fn candidates(
+        &self,
+        relation: Relation,
+        pattern: &[Option<i64>],
+        glosses: &Dictionary,
+    ) -> Vec<Vec<i64>> {
+        let columns = &self.program().declared(relation).columns;
+        self.lookup(relation, pattern, glosses)
+            .iter()
+            .map(|update| value::codes(columns, update.row).collect())
+            .collect()
+    }
+}
 
 impl Engine {
     /// The rows, as of the last commit, that have the given values in the given columns.
     pub fn matching(&self, relation: Relation, pattern: &[Option<Value>]) -> Result<Vec<Vec<Value>>, EngineError> {
-        let (program, dictionary) = (self.program(), self.snapshot().dictionary());
+        let (program, dictionary) = (self.program(), &self.snapshot().glosses());
         let Some(codes) = program.encode_pattern(relation, pattern, None) else { return Ok(Vec::new()) };
         let fits = |row: &Vec<i64>| codes.iter().zip(row).all(|(wanted, code)| wanted.is_none_or(|w| w == *code));
-        let rows = self.candidates(relation, &codes)?.into_iter().filter(fits);
+        let rows = self.candidates(relation, &codes, dictionary)?.into_iter().filter(fits);
         Ok(rows.map(|row| program.values(relation, row, dictionary)).collect())
     }
 
@@ -29,10 +76,15 @@ impl Engine {
     }
 
     /// Rows among which are all that match, in an order that does not depend on the number of workers.
-    pub(super) fn candidates(&self, relation: Relation, pattern: &[Option<i64>]) -> Result<Vec<Vec<i64>>, EngineError> {
+    pub(super) fn candidates(
+        &self,
+        relation: Relation,
+        pattern: &[Option<i64>],
+        glosses: &Dictionary,
+    ) -> Result<Vec<Vec<i64>>, EngineError> {
         let columns = &self.program().declared(relation).columns;
         let Origin::Containment(number) = self.program().declared(relation).origin else {
-            return Ok(self.snapshot().candidates(relation, pattern));
+            return Ok(self.snapshot().candidates(relation, pattern, glosses));
         };
         let end = |at: usize, direction| Some(((*pattern.get(at)?)? as u32, direction));
         let from = end(1, Direction::ToSubs).or(end(0, Direction::ToWholes));

@@ -1,21 +1,24 @@
 //! Runs a program: the [`Engine`] on the caller's thread, and the workers that it commands.
 
 mod changes;
+mod crew;
 mod engine;
-mod epochs;
+pub(crate) mod epochs;
 mod input;
 mod lookup;
 mod missing;
-mod orders;
+pub(crate) mod orders;
 mod profile;
 mod proof;
 mod search;
+pub(crate) mod share;
 mod snapshot;
-mod sweep;
-mod worker;
-mod workers;
+pub(crate) mod sweep;
+pub(crate) mod worker;
+pub(crate) mod workers;
 
 pub use self::changes::Changes;
+pub use self::crew::Placement;
 pub use self::engine::Engine;
 pub use self::missing::Obstacle;
 pub use self::proof::{Proof, ProofStep};

@@ -7,11 +7,9 @@ use std::sync::{Arc, OnceLock, Weak};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::Snapshot;
-use crate::dataflow::batch::{Run, consolidate};
+use super::share::{Stored, present};
+use crate::dataflow::batch::Run;
 use crate::dataflow::updates::Updates;
-use crate::program::Relation;
-use crate::value::{self, Value};
 
 /// This many updates are read sooner than an index is made.
 const FEW: usize = 256;
@@ -24,7 +22,7 @@ type ByOffsets = Vec<(Vec<usize>, Order)>;
 
 /// By the address of a run, which its `Weak` keeps from being used again.
 #[derive(Default)]
-pub(super) struct Orders(Mutex<FxHashMap<usize, (Weak<Updates>, ByOffsets)>>);
+pub(crate) struct Orders(Mutex<FxHashMap<usize, (Weak<Updates>, ByOffsets)>>);
 
 impl Orders {
     fn of(&self, run: &Run, offsets: &[usize]) -> Order {
@@ -41,37 +39,25 @@ impl Orders {
     }
 }
 
-impl Snapshot {
-    /// The rows that have the given values in the given columns. Any columns have an index, which is made on demand.
-    pub fn matching(&self, relation: Relation, pattern: &[Option<Value>]) -> Vec<Vec<Value>> {
-        let codes = self.program().encode_pattern(relation, pattern, None);
-        let rows = codes.into_iter().flat_map(|codes| self.candidates(relation, &codes));
-        rows.map(|row| self.program().values(relation, row, self.dictionary())).collect()
-    }
+/// How many of the offsets are a row's first.
+pub(crate) fn prefix_length(offsets: &[usize]) -> usize {
+    offsets.iter().enumerate().take_while(|&(at, &offset)| at == offset).count()
+}
 
-    /// The rows that have the given codes, in an order that depends only on their values.
-    pub(crate) fn lookup(&self, relation: Relation, pattern: &[Option<i64>]) -> Vec<&[u32]> {
-        let columns = &self.program().declared(relation).columns;
-        let prefix = value::words(columns, pattern.iter().map_while(|&code| code));
-        let (mut offsets, mut key, mut offset) = (Vec::new(), Vec::new(), 0);
-        for (code, column) in pattern.iter().zip(columns) {
-            if let Some(code) = code {
-                offsets.extend(offset..offset + column.words());
-                value::write(*code, column.words(), &mut key);
-            }
-            offset += column.words();
-        }
-        let mut found = Vec::new();
-        for run in self.runs(relation, &prefix) {
+impl<'a> Stored<'a> {
+    /// The rows that have the key's words at the offsets, sorted.
+    pub(super) fn lookup(self, key: &[u32], offsets: &[usize]) -> Vec<&'a [u32]> {
+        let (prefix, mut found) = (&key[..prefix_length(offsets)], Vec::new());
+        for run in self.runs(prefix) {
             let words = |at: usize| offsets.iter().map(move |&offset| run.get(at).row[offset]);
             let fits = |at: &usize| words(*at).eq(key.iter().copied());
-            let is_within = |at: &usize| *at < run.len() && run.get(*at).row.starts_with(&prefix);
-            let start = run.seek(0, &prefix);
+            let is_within = |at: &usize| *at < run.len() && run.get(*at).row.starts_with(prefix);
+            let start = run.seek(0, prefix);
             if prefix.len() == key.len() || !is_within(&(start + FEW)) {
                 found.extend((start..).take_while(is_within).filter(fits).map(|at| run.get(at)));
                 continue;
             }
-            let order = self.state.orders.of(run, &offsets);
+            let order = self.share.orders.of(run, offsets);
             let order = order.get_or_init(|| {
                 let mut places = Vec::from_iter(0..run.len() as u32);
                 places.sort_by(|&one, &other| words(one as usize).cmp(words(other as usize)));
@@ -80,15 +66,6 @@ impl Snapshot {
             let first = order.partition_point(|&at| words(at as usize).lt(key.iter().copied()));
             found.extend(order[first..].iter().map(|&at| at as usize).take_while(fits).map(|at| run.get(at)));
         }
-        let seen = found.into_iter().filter(|update| update.time.epoch() <= self.epoch);
-        let mut rows = Vec::from_iter(seen.map(|update| (update.row, update.diff)));
-        rows.sort();
-        consolidate(&mut rows);
-        rows.into_iter().map(|(row, _)| row).collect()
-    }
-
-    pub(super) fn candidates(&self, relation: Relation, pattern: &[Option<i64>]) -> Vec<Vec<i64>> {
-        let columns = &self.program().declared(relation).columns;
-        self.lookup(relation, pattern).into_iter().map(|row| value::codes(columns, row).collect()).collect()
+        present(found.into_iter().filter(|update| update.time.epoch() <= self.epoch))
     }
 }

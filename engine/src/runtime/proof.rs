@@ -49,7 +49,8 @@ impl Snapshot {
 impl Reader<'_> {
     fn prove(&self, relation: Relation, row: &[Value]) -> Result<Option<Proof>, EngineError> {
         let (program, mut facts) = (self.snapshot.program(), vec![self.fact(relation, row)?]);
-        if self.snapshot.lookup(relation, &Vec::from_iter(facts[0].1.iter().copied().map(Some))).is_empty() {
+        let pattern = Vec::from_iter(facts[0].1.iter().copied().map(Some));
+        if self.snapshot.lookup(relation, &pattern, &self.context.dictionary.borrow()).is_empty() {
             return Ok(None);
         }
         let (mut places, mut steps) = (FxHashMap::default(), Vec::new());

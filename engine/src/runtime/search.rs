@@ -13,7 +13,7 @@ use crate::Budget;
 use crate::budget::Meter;
 use crate::expr::{Comparison, Context, Expr, Fault, Step, Var};
 use crate::program::{Aggregate, Atom, Literal, Origin, Program, Relation, Rule, Tally, Term};
-use crate::value::{self, Dictionary, Value, words};
+use crate::value::{self, Value, words};
 
 pub(super) type Fact = (Relation, Vec<i64>);
 
@@ -69,7 +69,7 @@ fn known(bindings: &Bindings, term: Term) -> Option<i64> {
 
 impl<'a> Reader<'a> {
     pub fn new(snapshot: &'a Snapshot, engine: Option<&'a Engine>, budget: Budget) -> Self {
-        let context = Context::new(Dictionary::over(vec![snapshot.dictionary().clone()]), Meter::new(budget));
+        let context = Context::new(snapshot.glosses(), Meter::new(budget));
         Reader { snapshot, engine, context }
     }
 
@@ -253,10 +253,11 @@ impl<'a> Search<'a> {
 
     fn candidates(&self, atom: &Atom, bindings: &Bindings) -> Result<Vec<Vec<i64>>, EngineError> {
         let pattern = atom.terms.iter().map(|&term| known(bindings, term)).collect_vec();
+        let dictionary = self.reader.context.dictionary.borrow().clone();
         let rows = match (self.reader.engine, self.program.declared(atom.relation).origin) {
-            (Some(engine), _) => engine.candidates(atom.relation, &pattern)?,
+            (Some(engine), _) => engine.candidates(atom.relation, &pattern, &dictionary)?,
             (None, Origin::Containment(_)) => return Err(EngineError::OtherMode),
-            (None, _) => self.snapshot.candidates(atom.relation, &pattern),
+            (None, _) => self.snapshot.candidates(atom.relation, &pattern, &dictionary),
         };
         self.reader.context.spend(rows.len());
         Ok(rows)

@@ -3,30 +3,31 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::changes::Changes;
-use super::orders::Orders;
-use super::worker::{Report, Runs};
-use crate::dataflow::batch::{Run, consolidate};
-use crate::dataflow::exchange::owner;
-use crate::dataflow::updates::Update;
+use super::share::{Share, Summary, difference};
+use crate::cluster::Lease;
 use crate::plan::Homes;
 use crate::program::{Program, Relation};
 use crate::value::{self, Dictionary, Value};
 
-/// The traces' own immutable runs, so publishing a snapshot copies no rows.
 pub(super) struct State {
     pub program: Arc<Program>,
     pub homes: Homes,
     pub dictionary: Dictionary,
-    pub orders: Arc<Orders>,
-    pub workers: Vec<Report>,
-    /// The first epoch that it does not have.
-    pub end: u64,
+    pub rows: Held,
+    pub summary: Summary,
 }
 
-type Traces = fn(&Report) -> &BTreeMap<Relation, Runs>;
+pub(super) enum Held {
+    Here(Share),
+    OnNodes(Lease),
+}
 
 /// Every relation as of one commit. It never changes, and reading it never waits for the engine.
+///
+/// On a [`Formation`](crate::Formation), a read asks the nodes, and unwinds with [`Lost`](crate::Lost) if one is.
 #[derive(Clone)]
 pub struct Snapshot {
     pub(super) state: Arc<State>,
@@ -44,25 +45,35 @@ impl Snapshot {
     }
 
     /// Like [`Snapshot::rows`], without a list for each row.
-    pub fn visit(&self, relation: Relation, prefix: &[Value], mut visit: impl FnMut(&[Value])) {
-        let (mut key, mut values) = (Vec::new(), Vec::new());
-        if self.state.program.encode(relation, prefix, None, &mut key) {
-            for row in self.words(relation, &key) {
-                self.decode(relation, row, &mut values);
-                visit(&values);
-            }
-        }
+    pub fn visit(&self, relation: Relation, prefix: &[Value], visit: impl FnMut(&[Value])) {
+        self.visit_each(relation, [prefix], visit);
+    }
+
+    /// Likewise for several prefixes, in no particular order. On a cluster they share one request to each node.
+    pub fn visit_each(
+        &self,
+        relation: Relation,
+        prefixes: impl IntoIterator<Item = impl AsRef<[Value]>>,
+        mut visit: impl FnMut(&[Value]),
+    ) {
+        let encode = |prefix: &[Value]| {
+            let mut key = Vec::new();
+            self.state.program.encode(relation, prefix, None, &mut key).then_some(key)
+        };
+        let keys = Vec::from_iter(prefixes.into_iter().filter_map(|prefix| encode(prefix.as_ref())));
+        self.select(relation, &keys, None, |rows, dictionary| {
+            self.decode(relation, rows.iter().map(|&row| (row, 1)), dictionary, |row, _| visit(row))
+        });
     }
 
     /// Visits each row that this commit added (`true`) or removed (`false`), in no particular order.
-    pub fn visit_changes(&self, relation: Relation, mut visit: impl FnMut(&[Value], bool)) {
+    pub fn visit_changes(&self, relation: Relation, visit: impl FnMut(&[Value], bool)) {
         let Some(home) = self.state.homes.get(relation) else { return };
-        let mut values = Vec::new();
-        let runs = self.state.workers.iter().filter_map(|report| report.rows.get(&home));
-        for update in runs.flat_map(|runs| &runs.all[runs.old..]).flat_map(|run| run.iter()) {
-            if update.time.epoch() == self.epoch {
-                self.decode(relation, update.row, &mut values);
-                visit(&values, update.diff > 0);
+        match &self.state.rows {
+            Held::Here(share) => self.decode(relation, share.at(home, self.epoch).changes(), self.dictionary(), visit),
+            Held::OnNodes(lease) => {
+                let parcel = lease.changes(lease.spot(home, self.epoch), self.dictionary());
+                self.decode(relation, parcel.changes(), &parcel.dictionary, visit)
             }
         }
     }
@@ -92,28 +103,41 @@ impl Snapshot {
 
     /// How many rows a relation has.
     pub fn count(&self, relation: Relation) -> usize {
-        self.updates(|report| &report.rows, relation, &[]).map(|update| i64::from(update.diff)).sum::<i64>() as usize
+        let count = |home| match &self.state.rows {
+            Held::Here(share) => share.at(home, self.epoch).count(),
+            Held::OnNodes(lease) => lease.count(lease.spot(home, self.epoch)),
+        };
+        self.state.homes.get(relation).map_or(0, count) as usize
     }
 
     /// Visits each row that is here and not in an earlier snapshot of the same engine (`true`), or the reverse.
     pub fn visit_difference(&self, earlier: &Snapshot, relation: Relation, mut visit: impl FnMut(&[Value], bool)) {
-        // A run that both have, and both see whole, is the same in both.
-        let is_shared = |run: &Run, with: &Snapshot| {
-            with.runs(relation, &[]).any(|other| Arc::ptr_eq(run, other))
-                && earlier.runs_before(relation).any(|old| Arc::ptr_eq(run, old))
+        let mut tell = |changes: &[(&[u32], i32)], [new, old]: [&Dictionary; 2]| {
+            for alike in changes.chunk_by(|one, other| one.1 == other.1) {
+                let (side, dictionary) = if alike[0].1 > 0 { (self, new) } else { (earlier, old) };
+                side.decode(relation, alike.iter().copied(), dictionary, &mut visit);
+            }
         };
-        let mut changes = Vec::new();
-        for (side, other, sign) in [(self, earlier, 1), (earlier, self, -1)] {
-            let updates = side.runs(relation, &[]).filter(|run| !is_shared(run, other)).flat_map(|run| run.iter());
-            let seen = updates.filter(|update| update.time.epoch() <= side.epoch);
-            changes.extend(seen.map(|update| (update.row, sign * update.diff)));
-        }
-        changes.sort();
-        consolidate(&mut changes);
-        let mut values = Vec::new();
-        for (row, diff) in changes {
-            if diff > 0 { self } else { earlier }.decode(relation, row, &mut values);
-            visit(&values, diff > 0);
+        let homes = [self, earlier].map(|side| side.state.homes.get(relation));
+        match (&self.state.rows, &earlier.state.rows) {
+            (Held::Here(new), Held::Here(old)) => {
+                let sides = [homes[0].map(|at| new.at(at, self.epoch)), homes[1].map(|at| old.at(at, earlier.epoch))];
+                tell(&difference(sides), [self.dictionary(), earlier.dictionary()])
+            }
+            (Held::OnNodes(new), Held::OnNodes(old)) if new.is_beside(old) => {
+                let sides =
+                    [homes[0].map(|at| new.spot(at, self.epoch)), homes[1].map(|at| old.spot(at, earlier.epoch))];
+                let both = Dictionary::over(vec![self.dictionary().clone(), earlier.dictionary().clone()]);
+                let parcel = new.difference(sides, &both);
+                tell(&Vec::from_iter(parcel.changes()), [&parcel.dictionary; 2])
+            }
+            _ => self.select(relation, &[Vec::new()], None, |new, of_new| {
+                earlier.select(relation, &[Vec::new()], None, |old, of_old| {
+                    let lone = new.iter().merge_join_by(old, Ord::cmp).filter(|pair| !pair.is_both());
+                    let changes = lone.map(|pair| pair.map_any(|&row| (row, 1), |&row| (row, -1)).reduce(|one, _| one));
+                    tell(&Vec::from_iter(changes), [of_new, of_old])
+                })
+            }),
         }
     }
 
@@ -121,7 +145,7 @@ impl Snapshot {
     /// Those derivations are missing from the results.
     pub fn faults(&self) -> Vec<String> {
         let mut counts = BTreeMap::new();
-        let faults = self.state.workers.iter().flat_map(|report| &report.faults);
+        let faults = self.state.summary.faults.iter();
         for &((rule, fault, _), change) in faults.filter(|((.., epoch), _)| *epoch <= self.epoch) {
             *counts.entry((rule, fault)).or_insert(0) += change;
         }
@@ -131,8 +155,7 @@ impl Snapshot {
 
     /// How many updates it holds, for all relations. Merging keeps that in proportion to their rows.
     pub fn update_count(&self) -> usize {
-        let traces = self.state.workers.iter().flat_map(|report| report.rows.values().chain(report.rounds.values()));
-        traces.flat_map(|runs| &runs.all).map(|run| run.len()).sum()
+        self.state.summary.updates
     }
 
     /// How many symbols' texts are held in memory.
@@ -140,55 +163,55 @@ impl Snapshot {
         self.state.dictionary.len()
     }
 
-    fn traces(&self, traces: Traces, relation: Relation, key: &[u32]) -> impl Iterator<Item = &Runs> + use<'_> {
-        let (workers, home) = (&self.state.workers, self.state.homes.get(relation));
-        let owners = if key.is_empty() { workers } else { std::slice::from_ref(&workers[owner(key, workers.len())]) };
-        owners.iter().filter_map(move |report| traces(report).get(&home?))
-    }
-
-    /// Those that can have rows that begin with the key.
-    pub(super) fn runs(&self, relation: Relation, key: &[u32]) -> impl Iterator<Item = &Run> + use<'_> {
-        self.traces(|report| &report.rows, relation, key).flat_map(|runs| &runs.all)
-    }
-
-    /// Those that have nothing later than this snapshot.
-    fn runs_before(&self, relation: Relation) -> impl Iterator<Item = &Run> {
-        let is_last = self.epoch + 1 == self.state.end;
-        let traces = self.traces(|report| &report.rows, relation, &[]);
-        traces.flat_map(move |runs| if is_last { &runs.all } else { &runs.all[..runs.old] })
-    }
-
-    fn updates<'a>(&'a self, traces: Traces, relation: Relation, key: &[u32]) -> impl Iterator<Item = Update<'a>> {
-        let runs = self.traces(traces, relation, key).flat_map(|runs| &runs.all);
-        runs.flat_map(move |run| run.group(run.seek(0, key), key)).filter(|update| update.time.epoch() <= self.epoch)
-    }
-
-    pub(super) fn words(&self, relation: Relation, key: &[u32]) -> impl Iterator<Item = &[u32]> + use<'_> {
-        let mut rows: Vec<_> = self.updates(|report| &report.rows, relation, key).map(|u| (u.row, u.diff)).collect();
-        // The runs are sorted already, which only the stable sort makes use of.
-        rows.sort();
-        consolidate(&mut rows);
-        rows.into_iter().map(|(row, _)| row)
+    /// Reads the rows that have one of the keys at the offsets, or else begin with one, and their dictionary.
+    pub(super) fn select<T>(
+        &self,
+        relation: Relation,
+        keys: &[Vec<u32>],
+        offsets: Option<&[usize]>,
+        read: impl FnOnce(&[&[u32]], &Dictionary) -> T,
+    ) -> T {
+        let Some(home) = self.state.homes.get(relation) else { return read(&[], self.dictionary()) };
+        let lease = match &self.state.rows {
+            Held::Here(share) => return read(&share.at(home, self.epoch).select(keys, offsets), self.dictionary()),
+            Held::OnNodes(lease) => lease,
+        };
+        let spot = lease.spot(home, self.epoch);
+        match lease.borrowed(spot, self.state.summary.size(home), self.dictionary()) {
+            Some(loan) => read(&loan.share.at(home, self.epoch).select(keys, offsets), &loan.dictionary),
+            None => {
+                let parcel = lease.select(spot, keys, offsets, self.dictionary());
+                read(&Vec::from_iter(parcel.changes().map(|(row, _)| row)), &parcel.dictionary)
+            }
+        }
     }
 
     /// The round in which a row of a recursive relation first appears, and zero for any other.
     pub(super) fn round(&self, relation: Relation, row: &[u32]) -> i64 {
-        self.updates(|report| &report.rounds, relation, row)
-            .map(|u| i64::from(u.diff) * i64::from(u.time.round()))
-            .sum()
+        self.state.homes.get(relation).map_or(0, |home| match &self.state.rows {
+            Held::Here(share) => share.at(home, self.epoch).round(row),
+            Held::OnNodes(lease) => lease.round(lease.spot(home, self.epoch), row),
+        })
     }
 
     pub(crate) fn dictionary(&self) -> &Dictionary {
         &self.state.dictionary
     }
 
-    fn decode(&self, relation: Relation, row: &[u32], into: &mut Vec<Value>) {
-        let columns = &self.state.program.declared(relation).columns;
-        into.clear();
-        into.extend(
-            value::codes(columns, row)
-                .zip(columns)
-                .map(|(code, &column)| self.state.program.types.decode(column, code, self.dictionary())),
-        );
+    fn decode<'a>(
+        &self,
+        relation: Relation,
+        changes: impl Iterator<Item = (&'a [u32], i32)>,
+        dictionary: &Dictionary,
+        mut visit: impl FnMut(&[Value], bool),
+    ) {
+        let (program, mut values) = (&self.state.program, Vec::new());
+        for (row, diff) in changes {
+            let columns = &program.declared(relation).columns;
+            let codes = value::codes(columns, row).zip(columns);
+            values.extend(codes.map(|(code, &column)| program.types.decode(column, code, dictionary)));
+            visit(&values, diff > 0);
+            values.clear();
+        }
     }
 }

@@ -4,15 +4,17 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use differential_dataflow::trace::TraceReader;
+use serde::{Deserialize, Serialize};
 use timely::progress::frontier::AntichainRef;
 
 use super::EngineError;
 use super::epochs::Feed;
 use super::input::Input;
+use super::workers::Halt;
+use crate::budget::while_deriving;
 use crate::containment::Edge;
 use crate::dataflow::accounts;
 use crate::dataflow::batch::{HasRun, Run, Trace};
@@ -21,13 +23,14 @@ use crate::dataflow::merging;
 use crate::dataflow::render::{Dataflow, Exports};
 use crate::dataflow::time::{Clock, Time};
 use crate::dataflow::updates::{Updates, overflowed};
-use crate::expr::{Context, Fault};
+use crate::expr::{Context, Fault, Functor};
 use crate::plan::{Direction, Plan, RowsId};
 use crate::program::{Program, Relation};
 use crate::value::Dictionary;
 
-#[derive(Clone)]
-pub(super) enum Command {
+/// What stays in its process comes last, here and in a reply, since variants travel by their number.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum Command {
     /// Opens its epochs, and answers with a report once they are complete.
     Feed(Arc<Feed>),
     /// Renders a stratum, and answers with a report once it has caught up.
@@ -36,9 +39,6 @@ pub(super) enum Command {
     /// Closes the open epochs, whose history can then be compacted.
     Compact,
     Gauges,
-    /// Answers with all its runs, those of indexes too.
-    Runs,
-    Adopt(Dictionary),
     Subs {
         whole_routes: Relation,
         wholes: Arc<[i32]>,
@@ -47,22 +47,55 @@ pub(super) enum Command {
         whole_routes: Relation,
         from: Option<(u32, Direction)>,
     },
+    /// Answers with all its runs, those of indexes too.
+    #[serde(skip)]
+    Runs,
+    #[serde(skip)]
+    Adopt(Dictionary),
 }
 
-pub(super) enum Reply {
-    Report(Report),
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Reply {
     Edges(Vec<Edge>),
     /// For each whole that was asked about.
     Subs(Vec<Vec<i32>>),
     /// `(stratum, stream, rows, time)`
     Gauges(Vec<(usize, RowsId, i64, Duration)>),
+    #[serde(skip)]
+    Report(Report),
+    #[serde(skip)]
     Runs(Vec<Run>),
+    #[serde(skip)]
     Failed(EngineError),
+}
+
+/// All that a worker knows of its program, besides the plans that it is sent.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Outline {
+    inputs: Vec<Relation>,
+    names: Vec<String>,
+    /// Whether the dictionary can be swept only by the runs of all indexes.
+    pub lists_runs: bool,
+    /// Whether it is one of several processes, and its rules look into symbols or records, or make them.
+    pub is_glossing: bool,
+}
+
+impl Outline {
+    pub fn new(program: &Program, is_spread: bool) -> Outline {
+        let is_glossing = is_spread && program.calls(Functor::needs_dictionary);
+        Outline {
+            inputs: program.inputs().collect(),
+            names: program.relations.iter().map(|declared| declared.name.clone()).collect(),
+            // A containment's operator holds values outside of any run.
+            lists_runs: (is_glossing || program.calls(Functor::makes_values)) && program.containments.is_empty(),
+            is_glossing,
+        }
+    }
 }
 
 /// One worker's share of the state, once the open epochs are complete.
 #[derive(Default)]
-pub(super) struct Report {
+pub(crate) struct Report {
     pub rows: BTreeMap<Relation, Runs>,
     pub rounds: BTreeMap<Relation, Runs>,
     /// `((rule, kind, epoch), change)`
@@ -70,16 +103,16 @@ pub(super) struct Report {
 }
 
 #[derive(Default)]
-pub(super) struct Runs {
+pub(crate) struct Runs {
     pub all: Vec<Run>,
     /// How many of them end before the open epochs.
     pub old: usize,
 }
 
-pub(super) struct Worker<'a> {
+pub(crate) struct Worker<'a> {
     timely: &'a mut timely::worker::Worker,
-    abort: &'a AtomicBool,
-    program: &'a Program,
+    halt: &'a Halt,
+    outline: &'a Outline,
     context: Rc<Context>,
     inputs: BTreeMap<Relation, Input>,
     exports: Exports,
@@ -88,29 +121,19 @@ pub(super) struct Worker<'a> {
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(
-        timely: &'a mut timely::worker::Worker,
-        program: &'a Program,
-        context: Context,
-        abort: &'a AtomicBool,
-    ) -> Self {
-        accounts::open(&context.meter, program.makes_values());
+    pub fn new(timely: &'a mut timely::worker::Worker, outline: &'a Outline, context: Context, halt: &'a Halt) -> Self {
+        accounts::open(&context.meter, outline.lists_runs);
+        let context = Rc::new(context);
+        if outline.is_glossing {
+            accounts::gloss_with(&context);
+        }
         let (mut inputs, mut exports) = (BTreeMap::new(), Exports::default());
-        for relation in program.inputs() {
+        for &relation in &outline.inputs {
             let (input, trace) = Input::new();
             inputs.insert(relation, input);
             exports.rows.insert(relation, trace);
         }
-        Worker {
-            timely,
-            abort,
-            program,
-            context: context.into(),
-            inputs,
-            exports,
-            dataflows: BTreeMap::new(),
-            open: 0..0,
-        }
+        Worker { timely, halt, outline, context, inputs, exports, dataflows: BTreeMap::new(), open: 0..0 }
     }
 
     pub fn obey(&mut self, command: Command) -> Option<Reply> {
@@ -169,7 +192,7 @@ impl<'a> Worker<'a> {
 
     fn settle(&mut self) -> Reply {
         while self.dataflows.values().any(|(_, dataflow)| dataflow.probe.less_than(&self.open.end)) {
-            if self.abort.load(Ordering::Relaxed) {
+            if self.halt.is_called() {
                 return Reply::Failed(EngineError::Stopped("another worker stopped".into()));
             }
             self.timely.step_or_park(None);
@@ -195,7 +218,7 @@ impl<'a> Worker<'a> {
     /// The names of the lowest stratum that is still at work.
     fn unfinished(&self) -> String {
         let busy = self.dataflows.values().find(|(_, dataflow)| dataflow.probe.less_than(&self.open.end));
-        self.program.while_deriving(&busy.map_or(Vec::new(), |(plan, _)| plan.stores()))
+        while_deriving(busy.iter().flat_map(|(plan, _)| plan.stores()).map(|own| &*self.outline.names[own.0]))
     }
 
     fn gauges(&self) -> Vec<(usize, RowsId, i64, Duration)> {

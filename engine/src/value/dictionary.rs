@@ -3,6 +3,8 @@
 //! A code is a hash of its content, so any thread can name a value without asking another. The dictionary checks that no
 //! two contents share one. It only grows: a sweep makes a new one, and readers keep the one that they have.
 
+use serde::{Deserialize, Serialize};
+
 use std::collections::hash_map::Entry as Slot;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -18,7 +20,7 @@ const MANY: usize = 1 << 14;
 /// What an entry takes besides its content.
 const OVERHEAD: usize = 80;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Content {
     Text(Arc<str>),
     /// A tag, then the fields.
@@ -46,7 +48,7 @@ impl Content {
 #[derive(Debug)]
 pub(crate) struct Collision(pub String, pub String);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Entry {
     content: Content,
     /// How many entries came before it.
@@ -63,6 +65,10 @@ struct Shared {
     /// Where to look for what this one does not have.
     parents: Vec<Dictionary>,
 }
+
+/// Entries on their way to another process.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Glossary(FxHashMap<i64, Entry>);
 
 /// A clone is the same dictionary.
 #[derive(Clone, Debug, Default)]
@@ -172,16 +178,47 @@ impl Dictionary {
         }
     }
 
-    /// A new dictionary with those of the codes that are here, and all that they hold.
-    pub fn only(&self, mut used: impl Iterator<Item = i64>) -> Dictionary {
-        let (kept, mut codes) = (Dictionary::over(self.0.parents.clone()), Vec::new());
+    /// Visits those of the codes that are here and all that they hold, and looks into each that `is_new`.
+    fn reach(&self, mut used: impl Iterator<Item = i64>, mut is_new: impl FnMut(i64, &Entry) -> bool) {
+        let mut codes = Vec::new();
         while let Some(code) = codes.pop().or_else(|| used.next()) {
-            let Some(entry) = self.with(code, &Entry::clone).filter(|_| !kept.contains(code)) else { continue };
-            if let Content::Compound(parts) = &entry.content {
+            let entry = self.with(code, &Entry::clone).filter(|entry| is_new(code, entry));
+            if let Some(Entry { content: Content::Compound(parts), .. }) = entry {
                 codes.extend(&parts[1..]);
             }
-            kept.copy(code, &entry).expect("each code is copied once");
         }
+    }
+
+    /// A new dictionary with what the rows may use.
+    pub fn only<'a>(&self, rows: impl Iterator<Item = &'a [u32]>) -> Dictionary {
+        let kept = Dictionary::over(self.0.parents.clone());
+        self.reach(possible_codes(rows), |code, entry| !kept.contains(code) && kept.copy(code, entry).is_ok());
         kept
     }
+
+    /// What the rows may use.
+    pub fn glossary<'a>(&self, rows: impl Iterator<Item = &'a [u32]>) -> Glossary {
+        let mut entries = FxHashMap::default();
+        self.reach(possible_codes(rows), |code, entry| entries.insert(code, entry.clone()).is_none());
+        Glossary(entries)
+    }
+
+    /// Its own entries.
+    pub fn whole_glossary(&self) -> Glossary {
+        Glossary(self.0.shards.iter().flat_map(|shard| shard.read().clone()).collect())
+    }
+
+    /// Adds all that does not collide.
+    pub fn learn(&self, glossary: &Glossary) -> Result<(), Collision> {
+        let mut outcome = Ok(());
+        for (&code, entry) in &glossary.0 {
+            outcome = outcome.and(self.copy(code, entry));
+        }
+        outcome
+    }
+}
+
+/// An index does not know its types, so any two words count as a code.
+fn possible_codes<'a>(rows: impl Iterator<Item = &'a [u32]>) -> impl Iterator<Item = i64> {
+    rows.flat_map(|row| row.windows(2).map(super::read))
 }

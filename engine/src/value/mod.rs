@@ -3,12 +3,14 @@
 //! While it is computed with, every value is an `i64`, its code: the word sign-extended, or the two words.
 
 mod dictionary;
+use serde::{Deserialize, Serialize};
+
 pub(crate) mod numerals;
 mod text;
 
 use std::sync::Arc;
 
-pub(crate) use self::dictionary::{Collision, Content, Dictionary};
+pub(crate) use self::dictionary::{Collision, Content, Dictionary, Glossary};
 pub use self::text::Spelling;
 
 /// One column of a fact.
@@ -87,7 +89,7 @@ impl From<Variant> for Value {
 pub(crate) const NIL: i64 = 0;
 
 /// What is left of a type at run time. The last three are numbered by their program.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Type {
     Number,
     Unsigned,

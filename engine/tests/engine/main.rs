@@ -8,6 +8,7 @@ mod language;
 mod log;
 mod naive;
 mod nearest;
+mod nodes;
 mod programs;
 mod random;
 

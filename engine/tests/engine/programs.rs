@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use corollary_engine::{Action, Batch, Budget, Engine, Mode, Program, Relation, Settings, Source, Spelling, Value};
+use corollary_engine::{
+    Action, Batch, Budget, Engine, Mode, Placement, Program, Relation, Settings, Source, Spelling, Value,
+};
 use itertools::Itertools;
 
 use crate::files;
@@ -36,13 +38,16 @@ fn each_feature_gives_its_answer_in_a_batch_and_live() {
         let live = Program::compile(&[Source { name: &name, text: &text }]).map(Arc::new);
         assert_eq!(live.is_err(), name.starts_with("batch-"), "{name}");
         let Ok(program) = live else { continue };
-        let engine = Engine::start(program.clone(), 2.try_into().unwrap()).expect(&name);
-        let proved = |relation| {
-            let rows = engine.snapshot().rows(relation, &[]);
-            rows.iter()
-                .for_each(|row| assert_eq!(engine.explain(relation, row).expect(&name).unwrap().steps[0].row, *row));
-            rows
-        };
-        assert_eq!(outputs(&program, proved), expected, "{name}");
+        assert_eq!(live_outputs(&program, &Placement::Threads(2.try_into().unwrap())), expected, "{name}");
     }
+}
+
+/// Each row must have a proof too.
+pub fn live_outputs(program: &Arc<Program>, placement: &Placement) -> String {
+    let engine = Engine::start_on(program.clone(), placement, Budget::default(), Default::default()).unwrap();
+    outputs(program, |relation| {
+        let rows = engine.snapshot().rows(relation, &[]);
+        rows.iter().for_each(|row| assert_eq!(engine.explain(relation, row).unwrap().unwrap().steps[0].row, *row));
+        rows
+    })
 }

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use corollary_engine::{Batch, Budget, Changes, Engine, Program, Proof, Query, Snapshot, Source, Value};
+use corollary_engine::{Batch, Budget, Changes, Engine, Placement, Program, Proof, Query, Snapshot, Source, Value};
 use fastrand::Rng;
 
 use crate::generate::{self, Generated};
 use crate::naive::{self, Database};
 
 /// `COROLLARY_TEST_SEEDS` asks for a longer search.
-fn seeds() -> std::ops::Range<u64> {
+pub fn seeds() -> std::ops::Range<u64> {
     0..std::env::var("COROLLARY_TEST_SEEDS").map_or(120, |count| count.parse().unwrap())
 }
 
@@ -25,7 +25,8 @@ fn random_programs_over_a_containment_agree_with_the_naive_evaluator() {
 }
 
 fn check_all(with_containment: bool) {
-    let proved: usize = seeds().map(|seed| check(seed, with_containment)).sum();
+    let threads = |seed: u64| Placement::Threads((1 + seed as usize % 3).try_into().unwrap());
+    let proved: usize = seeds().map(|seed| check(seed, with_containment, &threads(seed))).sum();
     assert!(proved > 10 * seeds().count(), "the programs derive too little to test anything: {proved} facts");
 }
 
@@ -63,13 +64,14 @@ fn random_changes(rng: &mut Rng, generated: &Generated, program: &Arc<Program>, 
     changes
 }
 
-fn check(seed: u64, with_containment: bool) -> usize {
+pub fn check(seed: u64, with_containment: bool, placement: &Placement) -> usize {
     let mut rng = Rng::with_seed(seed);
     let generated = generate::program(&mut rng, with_containment);
     let context = format!("seed {seed}:\n{}", generated.text);
     let source = Source { name: "random.dl", text: &generated.text };
     let program = Arc::new(Program::compile(&[source]).unwrap_or_else(|error| panic!("{error}\n{context}")));
-    let mut engine = Engine::start(program.clone(), (1 + seed as usize % 3).try_into().unwrap()).expect(&context);
+    let mut engine =
+        Engine::start_on(program.clone(), placement, Budget::default(), Default::default()).expect(&context);
 
     let mut inputs = Database::new();
     let mut model = naive::evaluate(&generated.strata, &inputs);

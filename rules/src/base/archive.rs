@@ -89,7 +89,7 @@ impl KnowledgeBase {
         let mut deriver = self.deriver.lock();
         // Until the new one stands, the old one must take no transaction: it knows nothing of this log.
         deriver.derive(Vec::new())?;
-        *deriver = Deriver::start(replay, self.options.workers)?;
+        *deriver = Deriver::start(replay, &self.placement)?;
         self.publish(&journal, &deriver, Vec::new())?;
         Ok(Restored { revision: last, horizon: if first > 1 { first } else { 0 } })
     }

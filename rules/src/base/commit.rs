@@ -77,9 +77,7 @@ impl KnowledgeBase {
         let mut deriver = self.deriver.lock();
         let (mut fates, mut steps) = judge(&batch, journal, &mut deriver)?;
         if !steps.is_empty() && journal.prepare()? {
-            let (entries, mut replay) = (journal.source()?.open(u64::MAX)?, Replay::default());
-            journal.keys = replay.advance(&entries, entries.last())?;
-            *deriver = Deriver::start(replay, self.options.workers)?;
+            *deriver = Deriver::start(journal.replay()?, &self.placement)?;
             self.publish(journal, &deriver, Vec::new())?;
             (fates, steps) = judge(&batch, journal, &mut deriver)?;
         }

@@ -1,9 +1,8 @@
 //! An engine, with the revision that it stands at.
 
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use corollary_engine::{Changes, Engine, EngineError};
+use corollary_engine::{Budget, Changes, Engine, EngineError, Interrupt, Placement, Program};
 use jiff::Timestamp;
 
 use super::difference;
@@ -39,35 +38,42 @@ impl Step {
     }
 }
 
+/// For a program of our own, which needs no bounds.
+pub(crate) fn start_engine(program: &Arc<Program>, placement: &Placement) -> Result<Engine, EngineError> {
+    Engine::start_on(program.clone(), placement, Budget::default(), Interrupt::default())
+}
+
 pub(crate) struct Deriver {
     pub view: Arc<View>,
     engine: Engine,
     monitors: Monitors,
+    placement: Placement,
     /// The engine holds changes that `view` does not, so nothing more may be asked of it.
     is_ahead: bool,
 }
 
 impl Deriver {
-    pub fn start(replay: Replay, workers: NonZeroUsize) -> Result<Deriver, Error> {
-        let (engine, mut monitors) = (Engine::start(THEORY.program.clone(), workers)?, Monitors::new(workers));
-        Deriver::at(Step::monitored(replay, &mut monitors, &engine)?, engine, monitors)
+    pub fn start(replay: Replay, placement: &Placement) -> Result<Deriver, Error> {
+        let (engine, mut monitors) = (start_engine(&THEORY.program, placement)?, Monitors::new(placement));
+        Deriver::at(Step::monitored(replay, &mut monitors, &engine)?, engine, placement, monitors)
     }
 
     /// Another engine, at the same revision.
-    pub fn copy_of(view: &View, workers: NonZeroUsize) -> Result<Deriver, Error> {
+    pub fn copy_of(view: &View, placement: &Placement) -> Result<Deriver, Error> {
         let View { revision, time, catalog, derived, monitored } = view.clone();
         let step = Step { revision, time, catalog, facts: derived.inputs(), monitored };
-        Deriver::at(step, Engine::start(THEORY.program.clone(), workers)?, Monitors::new(workers))
+        Deriver::at(step, start_engine(&THEORY.program, placement)?, placement, Monitors::new(placement))
     }
 
-    fn at(step: Step, mut engine: Engine, monitors: Monitors) -> Result<Deriver, Error> {
+    fn at(step: Step, mut engine: Engine, placement: &Placement, monitors: Monitors) -> Result<Deriver, Error> {
         let Step { revision, time, catalog, facts, monitored } = step;
         let view = Arc::new(View { revision, time, catalog, derived: engine.commit(facts)?, monitored });
-        Ok(Deriver { view, engine, monitors, is_ahead: false })
+        Ok(Deriver { view, engine, monitors, placement: placement.clone(), is_ahead: false })
     }
 
     /// Derives what follows from the events, and counts the violations as results.
     pub fn step(&mut self, replay: Replay) -> Result<Step, Error> {
+        self.check_health()?;
         Step::monitored(replay, &mut self.monitors, &self.engine)
     }
 
@@ -76,6 +82,10 @@ impl Deriver {
     }
 
     pub(super) fn check_health(&self) -> Result<(), Error> {
+        // A lost node can leave it in the middle of anything, and is not the end of the base.
+        if let Placement::Nodes(formation) = &self.placement {
+            formation.check();
+        }
         if self.is_ahead { Err(EngineError::Stopped("an earlier write failed".into()).into()) } else { Ok(()) }
     }
 

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use rayon::prelude::*;
 
 use super::feed::{ChangedApplication, ChangedCell, RevisionChanges};
-use super::view::{UNKNOWN, View};
+use super::view::{Cells, UNKNOWN, View};
 use crate::algebra::theory::{THEORY, id};
 use crate::name::Name;
 use crate::records::{Application, Key, Record};
@@ -23,13 +23,19 @@ pub(super) fn between(before: &View, after: &View, records: &[Record]) -> Revisi
     } else {
         touched(after, records)
     };
-    let changed = names.par_iter().with_min_len(APPLICATIONS_PER_TASK).flat_map_iter(|&name| {
-        let sides = match [before, after].map(|view| view.catalog.applications.get(name)) {
-            // Retracted and made anew for another tenant: each of the two sees its own half.
-            [Some(old), Some(new)] if old.tenant != new.tenant => [Some([Some(old), None]), Some([None, Some(new)])],
-            same => [Some(same), None],
-        };
-        sides.into_iter().flatten().filter_map(|sides| compare([before, after], sides))
+    let changed = names.par_chunks(APPLICATIONS_PER_TASK).flat_map_iter(|names| {
+        let pairs =
+            names.iter().flat_map(|&name| match [before, after].map(|view| view.catalog.applications.get(name)) {
+                // Retracted and made anew for another tenant: each of the two sees its own half.
+                [Some(old), Some(new)] if old.tenant != new.tenant => {
+                    [Some([Some(old), None]), Some([None, Some(new)])]
+                }
+                same => [Some(same), None],
+            });
+        let pairs = pairs.flatten().collect_vec();
+        let [old, new] = [(before, 0), (after, 1)]
+            .map(|(view, side)| view.cells_of_each(pairs.iter().map(|pair| Some(pair[side]?.combination.as_str()))));
+        izip!(pairs, old, new).filter_map(|(sides, old, new)| compare([(before, &old), (after, &new)], sides))
     });
     let deviations = after.monitored.ledger.shifts_since(&before.monitored.ledger);
     RevisionChanges { revision: after.revision, time: after.time, applications: changed.collect(), deviations }
@@ -51,11 +57,9 @@ fn touched<'a>(view: &'a View, records: &'a [Record]) -> Vec<&'a Name> {
     names
 }
 
-fn compare(views: [&View; 2], sides: [Option<&Arc<Application>>; 2]) -> Option<ChangedApplication> {
+fn compare(cells: [(&View, &Cells); 2], sides: [Option<&Arc<Application>>; 2]) -> Option<ChangedApplication> {
     // A property's id can change within a transaction, so the two sides meet by name.
-    let [from, to] = [0, 1].map(|side| {
-        let view = views[side];
-        let cells = sides[side].map(|application| view.cells_of(application.combination.as_str())).unwrap_or_default();
+    let [from, to] = cells.map(|(view, cells)| {
         cells.properties().filter_map(|id| Some((view.catalog.property_name(id)?, cells.get(id)))).sorted_unstable()
     });
     let cells = from.merge_join_by(to, |from, to| from.0.cmp(to.0)).filter_map(|pair| {

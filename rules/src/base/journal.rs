@@ -9,6 +9,7 @@ use corollary_engine::Log;
 use super::entries::Source;
 use super::entry::Entry;
 use super::keys::Keys;
+use super::replay::Replay;
 use crate::error::Error;
 
 pub(super) enum Storage {
@@ -18,6 +19,8 @@ pub(super) enum Storage {
     Log(Log),
     /// Other processes write it.
     CopyOf(PathBuf),
+    /// Another base has the log now.
+    Surrendered,
 }
 
 pub(super) struct Journal {
@@ -37,7 +40,23 @@ impl Journal {
             Storage::NotYet(_) => Source::Memory(imbl::Vector::new()),
             Storage::Log(log) => Source::Log(log.reader()?),
             Storage::CopyOf(path) => Source::Folder(path.clone(), self.patience),
+            Storage::Surrendered => return Err(Error::Surrendered),
         })
+    }
+
+    /// Reads all entries, and takes up their keys.
+    pub fn replay(&mut self) -> Result<Replay, Error> {
+        let (entries, mut replay) = (self.source()?.open(u64::MAX)?, Replay::default());
+        self.keys = replay.advance(&entries, entries.last())?;
+        Ok(replay)
+    }
+
+    pub fn surrender(&mut self) -> Option<Log> {
+        match std::mem::replace(&mut self.storage, Storage::Surrendered) {
+            Storage::Log(log) => return Some(log),
+            other => self.storage = other,
+        }
+        None
     }
 
     pub fn is_on_disk(&self) -> bool {
@@ -48,6 +67,7 @@ impl Journal {
     pub fn prepare(&mut self) -> Result<bool, Error> {
         match &self.storage {
             Storage::CopyOf(_) => Err(Error::Invalid("a copy of a base takes only transactions".into())),
+            Storage::Surrendered => Err(Error::Surrendered),
             Storage::NotYet(path) => {
                 let log = Log::open_or_create(path, self.patience)?;
                 let has_entries = !log.revisions().is_empty();
@@ -65,6 +85,7 @@ impl Journal {
         match &mut self.storage {
             Storage::Memory(stored) => stored.extend(entries.iter().cloned()),
             Storage::Log(log) => log.append(&encoded)?,
+            Storage::Surrendered => return Err(Error::Surrendered),
             Storage::NotYet(_) | Storage::CopyOf(_) => unreachable!("`prepare` comes first"),
         }
         entries.iter().flat_map(|entry| &entry.header.keys).for_each(|used| self.keys.remember(used));
@@ -82,6 +103,7 @@ impl Journal {
                 Ok(())
             }
             Storage::Log(log) => log.rewrite(first, new),
+            Storage::Surrendered => Err(Error::Surrendered),
             Storage::NotYet(_) | Storage::CopyOf(_) => unreachable!("`prepare` comes first"),
         }
     }

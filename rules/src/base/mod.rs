@@ -1,6 +1,7 @@
 //! The knowledge base: it ties the records, the log and the engine together.
 
 mod archive;
+mod claim;
 mod commit;
 mod compaction;
 pub(crate) mod deriver;
@@ -22,11 +23,12 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
-use corollary_engine::Log;
+use corollary_engine::{Log, Placement};
 use jiff::Timestamp;
 use parking_lot::{Mutex, RwLock};
 
 pub use self::archive::Restored;
+pub use self::claim::Claim;
 pub use self::compaction::{Compact, Compacted};
 use self::deriver::Deriver;
 use self::entries::{Entries, Source};
@@ -66,7 +68,7 @@ impl Default for Options {
 
 /// Stores records, and answers questions about what follows from them.
 pub struct KnowledgeBase {
-    pub(crate) options: Options,
+    pub(crate) placement: Placement,
     /// What readers see. They wait for none of the locks below, which are taken in this order.
     published: RwLock<(Arc<View>, Source)>,
     feed: Mutex<Feed>,
@@ -92,17 +94,14 @@ impl KnowledgeBase {
         let entry =
             Entry { revision: 1, header: Header { time, held, ..Header::default() }, records: transaction.records };
         let journal = Journal::new(Storage::Memory(imbl::Vector::unit(Arc::new(entry))), options.patience);
-        Ok((Self::derive(journal, Replay { edit, revision: 1, time }, options)?, notices))
+        let placement = Placement::Threads(options.workers);
+        let deriver = Deriver::start(Replay { edit, revision: 1, time }, &placement)?;
+        Ok((Self::assemble(journal, deriver, placement)?, notices))
     }
 
     /// Opens the base in a folder, and keeps other processes out of it. The first commit creates a missing one.
     pub fn open(path: &Path, options: &Options) -> Result<Self, Error> {
         Self::start(Log::open(path, options.patience)?.map_or(Storage::NotYet(path.into()), Storage::Log), options)
-    }
-
-    /// Takes hold of the base in a folder, and creates a missing one. The slow part is left to [`Claim::open`].
-    pub fn claim(path: &Path, options: &Options) -> Result<Claim, Error> {
-        Ok(Claim { log: Log::open_or_create(path, options.patience)?, options: options.clone() })
     }
 
     /// A copy of the base in a folder, which it holds only while it reads or commits. `None` if there is no base.
@@ -114,17 +113,14 @@ impl KnowledgeBase {
     }
 
     fn start(storage: Storage, options: &Options) -> Result<Self, Error> {
-        let mut journal = Journal::new(storage, options.patience);
-        let (entries, mut replay) = (journal.source()?.open(u64::MAX)?, Replay::default());
-        journal.keys = replay.advance(&entries, entries.last())?;
-        drop(entries);
-        Self::derive(journal, replay, options)
+        let (mut journal, placement) = (Journal::new(storage, options.patience), Placement::Threads(options.workers));
+        let deriver = Deriver::start(journal.replay()?, &placement)?;
+        Self::assemble(journal, deriver, placement)
     }
 
-    fn derive(journal: Journal, replay: Replay, options: &Options) -> Result<Self, Error> {
-        let deriver = Deriver::start(replay, options.workers)?;
+    fn assemble(journal: Journal, deriver: Deriver, placement: Placement) -> Result<Self, Error> {
         Ok(KnowledgeBase {
-            options: options.clone(),
+            placement,
             published: RwLock::new((deriver.view.clone(), journal.source()?)),
             feed: Mutex::default(),
             ticks: AtomicU64::default(),
@@ -191,18 +187,5 @@ impl KnowledgeBase {
         let (view, source) = self.published.read().clone();
         let entries = source.open(view.revision)?;
         Ok((view, entries))
-    }
-}
-
-/// A base's folder, which no other process can open for as long as this or its base exists.
-pub struct Claim {
-    log: Log,
-    options: Options,
-}
-
-impl Claim {
-    /// Reads the log, and derives every status.
-    pub fn open(self) -> Result<KnowledgeBase, Error> {
-        KnowledgeBase::start(Storage::Log(self.log), &self.options)
     }
 }

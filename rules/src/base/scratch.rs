@@ -2,10 +2,9 @@
 //!
 //! A plan supposes many, and the next plan mostly the same, so they stay for as long as plans ask for them.
 
-use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
-use corollary_engine::Engine;
+use corollary_engine::{Engine, Placement};
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -35,10 +34,10 @@ impl KnowledgeBase {
     /// For work that starts a throwaway engine. Such work takes turns, so that it does not run out of memory.
     pub(crate) fn with_room_for_an_engine<T>(
         &self,
-        work: impl FnOnce(NonZeroUsize) -> Result<T, Error>,
+        work: impl FnOnce(&Placement) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let _turn = self.scratch.try_lock_for(PATIENCE).ok_or(Error::Busy)?;
-        work(self.options.workers)
+        work(&self.placement)
     }
 
     /// An engine at this view: the base's own, unless so many proofs would hold up its writers.
@@ -53,7 +52,7 @@ impl KnowledgeBase {
         {
             return own.check_health().and_then(|()| work(own.engine()));
         }
-        self.with_room_for_an_engine(|workers| work(Deriver::copy_of(view, workers)?.engine()))
+        self.with_room_for_an_engine(|placement| work(Deriver::copy_of(view, placement)?.engine()))
     }
 
     /// One at a time. `before` runs once it is this call's turn, and before the revision is chosen.
@@ -75,7 +74,7 @@ impl KnowledgeBase {
         let mut scratch = match scratch {
             Some(scratch) => scratch,
             None => Scratch {
-                deriver: Deriver::copy_of(&view, self.options.workers)?,
+                deriver: Deriver::copy_of(&view, &self.placement)?,
                 supposed: FxHashMap::default(),
                 small_subs: FxHashMap::default(),
             },

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use corollary_engine::Snapshot;
+use corollary_engine::{Snapshot, Value};
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use crate::algebra::status::{Basis, Status};
@@ -53,6 +54,11 @@ impl Cells {
     }
 }
 
+/// Of a row of `status`, with its property.
+fn cell(row: &[Value]) -> (Id, Cell) {
+    (id(&row[1]), (THEORY.status_of(&row[2]), THEORY.basis_of(&row[3])))
+}
+
 impl View {
     /// What expiry is judged by: the clock, or for a question that is `at` a revision, its arrival.
     pub fn now(&self, at: Option<u64>) -> Timestamp {
@@ -75,11 +81,20 @@ impl View {
 
     pub fn cells(&self, combination: Id) -> Cells {
         let mut cells = Vec::new();
-        self.derived.visit(THEORY.status, &[number(combination)], |row| {
-            cells.push((id(&row[1]), (THEORY.status_of(&row[2]), THEORY.basis_of(&row[3]))));
-        });
+        self.derived.visit(THEORY.status, &[number(combination)], |row| cells.push(cell(row)));
         cells.sort_unstable();
         Cells(cells)
+    }
+
+    /// In their order. A cluster is asked once for them all.
+    pub fn cells_of_each<'a>(&self, texts: impl Iterator<Item = Option<&'a str>>) -> Vec<Cells> {
+        let ids = Vec::from_iter(texts.map(|text| self.catalog.known.known_id(text?)));
+        let (mut all, distinct) = (Vec::new(), ids.iter().flatten().sorted_unstable().dedup());
+        let prefixes = distinct.map(|&own| [number(own)]);
+        self.derived.visit_each(THEORY.status, prefixes, |row| all.push((id(&row[0]), cell(row))));
+        all.sort_unstable();
+        let of = |own: Id| all[all.partition_point(|row| row.0 < own)..].iter().take_while(move |row| row.0 == own);
+        ids.iter().map(|own| Cells(own.iter().flat_map(|&own| of(own)).map(|row| row.1).collect())).collect()
     }
 
     pub fn cells_of(&self, text: &str) -> Cells {

@@ -1,10 +1,9 @@
 //! One rule set's engine, or the one that holds built-in relations for queries.
 
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Instant;
 
-use corollary_engine::{Budget, Changes, Engine, EngineError, Interrupt, Relation, Snapshot, Value};
+use corollary_engine::{Budget, Changes, Engine, EngineError, Interrupt, Placement, Relation, Snapshot, Value};
 use imbl::ordset::DiffItem;
 use rustc_hash::FxHashMap;
 
@@ -20,7 +19,7 @@ const BACK_OFF: u32 = 10;
 pub(crate) struct Runner {
     /// `None` has only the built-in relations.
     rules: Option<Arc<StoredRules>>,
-    workers: NonZeroUsize,
+    placement: Placement,
     interrupt: Interrupt,
     state: State,
     pub used: Instant,
@@ -49,8 +48,8 @@ struct Running {
 }
 
 impl Runner {
-    pub fn new(rules: Option<Arc<StoredRules>>, workers: NonZeroUsize, interrupt: Interrupt) -> Runner {
-        Runner { rules, workers, interrupt, state: State::Fresh, used: Instant::now() }
+    pub fn new(rules: Option<Arc<StoredRules>>, placement: &Placement, interrupt: Interrupt) -> Runner {
+        Runner { rules, placement: placement.clone(), interrupt, state: State::Fresh, used: Instant::now() }
     }
 
     /// The engine at this revision, with the built-in relations that its rules read, and those that are `wanted`.
@@ -93,6 +92,11 @@ impl Runner {
         if let State::Running(running) = &self.state { running.engine.held() } else { (0, 0) }
     }
 
+    /// For making facts in this process.
+    fn threads(&self) -> usize {
+        if let Placement::Threads(count) = self.placement { count.get() } else { rayon::current_num_threads() }
+    }
+
     fn is_monitor(&self) -> bool {
         self.rules.as_ref().is_some_and(|rules| rules.is_monitor())
     }
@@ -111,7 +115,7 @@ impl Runner {
             Some(rules) => (rules.program()?, budget(&rules.record)),
             None => (&*BUILT_IN, Budget::default()),
         };
-        let engine = Engine::start_until(program.clone(), self.workers, budget, self.interrupt.clone())
+        let engine = Engine::start_on(program.clone(), &self.placement, budget, self.interrupt.clone())
             .map_err(|error| error.to_string())?;
         let feeds = BUILT_IN.relations().map(|relation| Feed { relation, patterns: program.patterns(relation) });
         let feeds = feeds.filter(|feed| !feed.patterns.is_empty()).collect();
@@ -132,14 +136,14 @@ impl Runner {
             running
                 .feeds
                 .iter()
-                .try_for_each(|feed| feed.differences(old.as_ref(), view, self.workers.get(), &mut changes))
+                .try_for_each(|feed| feed.differences(old.as_ref(), view, self.threads(), &mut changes))
                 .map_err(describe)?;
             self.feed_facts(&mut running, [old.as_ref(), Some(view)], &mut changes)?;
         }
         for &relation in wanted {
             if running.feeds.iter().all(|feed| feed.relation != relation) {
                 let feed = running.feeds.push_mut(Feed { relation, patterns: vec![Vec::new()] });
-                feed.differences(None, view, self.workers.get(), &mut changes).map_err(describe)?;
+                feed.differences(None, view, self.threads(), &mut changes).map_err(describe)?;
             }
         }
         if !changes.is_empty() {

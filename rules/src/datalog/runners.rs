@@ -121,7 +121,7 @@ impl KnowledgeBase {
         work: impl FnOnce(&mut Runner) -> T,
     ) -> Result<T, Error> {
         let interrupt = Interrupt::default();
-        let new = || Runner::new(rules.cloned(), self.options.workers, interrupt.clone());
+        let new = || Runner::new(rules.cloned(), &self.placement, interrupt.clone());
         if at.is_some_and(|at| at != self.revision())
             || !self.is_live(rules)
             || rules.is_some_and(|own| own.is_monitor())

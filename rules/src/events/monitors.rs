@@ -1,16 +1,16 @@
 //! The engines that derive from events: one for the records' patterns and effects, and one for each monitor.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use corollary_engine::{Changes, Engine, EngineError, Interrupt, Snapshot};
+use corollary_engine::{Changes, Engine, EngineError, Interrupt, Placement, Snapshot};
 use imbl::OrdMap;
 use jiff::Timestamp;
 
 use super::feed::EventFeed;
 use super::ledger::Ledger;
 use super::theory::{START, THEORY};
+use crate::base::deriver::start_engine;
 use crate::base::view::View;
 use crate::catalog::{Catalog, StoredRules};
 use crate::datalog::Runner;
@@ -55,15 +55,15 @@ impl Monitored {
 
 /// It goes from any records to any others, so a dry run needs no undoing.
 pub(crate) struct Monitors {
-    workers: NonZeroUsize,
+    placement: Placement,
     theory: Option<(Engine, EventFeed)>,
     runners: BTreeMap<Name, (Arc<StoredRules>, Runner)>,
     latest: Monitored,
 }
 
 impl Monitors {
-    pub fn new(workers: NonZeroUsize) -> Monitors {
-        Monitors { workers, theory: None, runners: BTreeMap::new(), latest: Monitored::default() }
+    pub fn new(placement: &Placement) -> Monitors {
+        Monitors { placement: placement.clone(), theory: None, runners: BTreeMap::new(), latest: Monitored::default() }
     }
 
     /// `algebra` only completes the view that a rule set is run on. No monitor reads it.
@@ -79,7 +79,7 @@ impl Monitors {
 
         let has_work = !events.requirements.is_empty() || !events.effects.is_empty() || !events.fluents.is_empty();
         if has_work && self.theory.is_none() {
-            self.theory = Some((Engine::start(THEORY.clone(), self.workers)?, EventFeed::new(&THEORY, false)));
+            self.theory = Some((start_engine(&THEORY, &self.placement)?, EventFeed::new(&THEORY, false)));
         }
         if let Some((engine, feed)) = &mut self.theory {
             let mut changes = Changes::new(&THEORY);
@@ -95,7 +95,7 @@ impl Monitors {
             ledger.follow(Some(&name), [monitors.remove(&name).and_then(|old| old.snapshot).as_ref(), None], events);
         }
         for (name, rules) in catalog.rule_sets.iter().filter(|(_, rules)| rules.is_monitor()) {
-            let new = || (rules.clone(), Runner::new(Some(rules.clone()), self.workers, Interrupt::default()));
+            let new = || (rules.clone(), Runner::new(Some(rules.clone()), &self.placement, Interrupt::default()));
             let (own, runner) = self.runners.entry(name.clone()).or_insert_with(new);
             if own.record != rules.record {
                 (*own, *runner) = new();

@@ -17,6 +17,7 @@ use serde::de::DeserializeOwned;
 use ureq::http::{Response, header};
 
 use self::transport::{PATIENCE, Retry, Transport};
+use crate::cluster::ClusterStatus;
 use crate::problem::ProblemDetails;
 use crate::remote::{MAX_PAGE, MAX_WAIT, Remote, Travel};
 use crate::tokens::{self, Grant, IssuedToken, Token, TokenList};
@@ -105,6 +106,11 @@ impl Client {
     fn post<T: DeserializeOwned>(&self, path: &str, object: &impl Serialize) -> Result<T, ClientError> {
         let request = self.0.request("POST", path).header(header::CONTENT_TYPE, "application/json");
         self.decode(self.0.send(request, serde_json::json!(object).to_string(), None)?)
+    }
+
+    /// The server's nodes. It answers this even while it is not ready.
+    pub fn cluster(&self) -> Result<ClusterStatus, ClientError> {
+        self.get("/v1/cluster")
     }
 
     /// Asks one question. A list comes a page at a time.

@@ -1,4 +1,4 @@
-//! Health, readiness, metrics and the OpenAPI document.
+//! Health, readiness, the nodes, metrics and the OpenAPI document.
 
 use std::sync::LazyLock;
 
@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 
 use super::{Call, Reply, Route};
 use crate::access::Access;
+use crate::cluster::ClusterStatus;
 use crate::openapi::{self, Description};
 use crate::problem::ProblemDetails;
 use crate::service::STREAMS;
@@ -24,16 +25,25 @@ static DOCUMENT: LazyLock<Value> = LazyLock::new(|| openapi::document(super::all
 struct Health {
     /// `ok`
     status: &'static str,
+    /// For the readiness of a cluster: how many nodes it has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    nodes: Option<usize>,
+    /// And how many of them hold the base.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    nodes_in_use: Option<usize>,
 }
 
-const OK: Health = Health { status: "ok" };
+const OK: Health = Health { status: "ok", nodes: None, nodes_in_use: None };
 
 pub(super) fn routes() -> Vec<Route> {
     let health = Description::new("health", "Whether the process answers").gives_json::<Health>();
     let readiness = Description::new("readiness", "Whether it answers questions").gives_json::<Health>().errors(&[503]);
     let figures = Description::new("metrics", "Figures for Prometheus").gives(OPEN_METRICS, json!({"type": "string"}));
     let document = Description::new("openapi", "This document").gives("application/json", json!({"type": "object"}));
+    let cluster = Description::new("cluster", "The nodes, even while it is not ready").gives_json::<ClusterStatus>();
+    let nodes = async |call: Call| Ok(super::json(&call.service.cluster_status()));
     vec![
+        Route::new(("GET", "/v1/cluster"), Access::Role(Role::Reader), nodes, cluster),
         Route::new(("GET", "/healthz"), Access::Public, async |_| Ok(super::json(&OK)), health),
         Route::new(("GET", "/readyz"), Access::Public, ready, readiness),
         Route::new(("GET", "/metrics"), Access::Role(Role::Reader), metrics, figures),
@@ -45,14 +55,19 @@ async fn ready(Call { service, .. }: Call) -> Reply {
     if service.stopping.is_cancelled() {
         return Err(ProblemDetails::stopping());
     }
-    service.base().map(|_| super::json(&OK))
+    service.base()?;
+    let nodes = service.cluster.as_ref().map(|_| service.nodes());
+    let nodes_in_use = nodes.as_ref().map(|all| all.iter().filter(|node| node.is_in_use()).count());
+    Ok(super::json(&Health { nodes: nodes.map(|all| all.len()), nodes_in_use, ..OK }))
 }
 
 async fn metrics(Call { service, .. }: Call) -> Reply {
     let metrics = &service.metrics;
     metrics.streams.set((STREAMS - service.streams.available_permits()) as i64);
-    if let Ok(base) = service.base() {
-        metrics.ready.set(1);
+    service.nodes().iter().for_each(|node| metrics.note_node(node));
+    let base = service.base();
+    metrics.ready.set(base.is_ok().into());
+    if let Ok(base) = base {
         metrics.revision.set(base.revision() as i64);
         metrics.applications.set(base.application_count() as i64);
     }

@@ -81,8 +81,9 @@ pub(super) fn routes() -> Vec<Route> {
 
 async fn answer<Q: Served>(service: &Service, caller: &Caller, question: Q) -> Result<Q::Answer, ProblemDetails> {
     let (base, scope) = (service.base()?, caller.scope());
-    if question.glance(&base).is_some_and(|target| base.has_application(target, &scope) && !base.is_behind_the_clock())
-    {
+    let is_at_hand = |target| base.has_application(target, &scope) && !base.is_behind_the_clock();
+    // On a cluster even that waits for a node.
+    if service.cluster.is_none() && question.glance(&base).is_some_and(is_at_hand) {
         return Ok(question.ask_within(&base, &scope)?);
     }
     service.slowly(move || Ok(question.ask_within(&base, &scope)?)).await

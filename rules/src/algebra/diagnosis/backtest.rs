@@ -126,9 +126,9 @@ impl Question for Backtest {
             )));
         }
 
-        let mut items = base.with_room_for_an_engine(|workers| {
+        let mut items = base.with_room_for_an_engine(|placement| {
             let infeasible = view.catalog.infeasible.iter().cloned();
-            let mut trials = Trials::new((&property.name, &hidden, folds.into()), &results, infeasible, workers)?;
+            let mut trials = Trials::new((&property.name, &hidden, folds.into()), &results, infeasible, placement)?;
             let row = |(assumption, declared, assumed): (String, bool, Assumptions)| {
                 Ok(self.compare((&view, scope), (assumption, declared), &observed, trials.derive(&assumed)?))
             };

@@ -1,9 +1,9 @@
 //! A throwaway base for a backtest. Each fold has its own copy of the properties, in which its results are hidden.
 //! In one more copy nothing is: two results that refute an assumption can be hidden together.
 
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use corollary_engine::Placement;
 use itertools::Itertools;
 use jiff::Timestamp;
 
@@ -48,9 +48,9 @@ impl<'a> Trials<'a> {
         (property, hidden, folds): (&'a Name, &'a [&'a Combination], usize),
         results: &[&RunResult],
         infeasible: impl Iterator<Item = Combination>,
-        workers: NonZeroUsize,
+        placement: &Placement,
     ) -> Result<Self, Error> {
-        let mut deriver = Deriver::start(Default::default(), workers)?;
+        let mut deriver = Deriver::start(Default::default(), placement)?;
         deriver.edit(|edit| {
             hidden.iter().try_for_each(|combination| edit.suppose(combination, true).map(drop))?;
             let is_shown = |(result, fold): &(&&RunResult, usize)| {

@@ -1,0 +1,42 @@
+//! `node`.
+
+use anyhow::Result;
+
+use super::cluster::Secret;
+use super::serve::Logging;
+use crate::Exit;
+use crate::arguments::Globals;
+use crate::output::{self, Format};
+
+#[derive(clap::Args)]
+pub struct Node {
+    /// Where to listen for the server and the other nodes. Port 0 takes any free one
+    #[arg(long, env = "COROLLARY_NODE_LISTEN", value_name = "HOST:PORT", default_value = "127.0.0.1:7879")]
+    listen: String,
+
+    /// Give up the base rather than take more than this many MiB. The server then waits for more nodes
+    #[arg(long, env = "COROLLARY_NODE_MEMORY", value_name = "MIB", value_parser = clap::value_parser!(u32).range(32..))]
+    memory: Option<u32>,
+
+    #[command(flatten)]
+    secret: Secret,
+
+    #[command(flatten)]
+    logging: Logging,
+}
+
+impl Node {
+    pub fn run(self, globals: &Globals) -> Result<Exit> {
+        let mut node = corollary_engine::Node::bind(&self.listen, self.secret.credentials()?, globals.options.workers)?;
+        node.memory = self.memory.map(|mebibytes| u64::from(mebibytes) << 20);
+        node.after_freeing = crate::allocator::give_back;
+        self.logging.start();
+        crate::signals::exit_when_asked()?;
+        let address = node.address()?;
+        output::print(|out| match globals.format {
+            Format::Table | Format::Csv => writeln!(out, "listening on {address}"),
+            Format::Json | Format::Jsonl => output::json_line(out, &serde_json::json!({"address": address})),
+        })?;
+        node.serve()
+    }
+}

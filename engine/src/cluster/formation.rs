@@ -1,0 +1,117 @@
+//! The nodes that engines run on, until one of them is lost.
+
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::Credentials;
+use super::handshake;
+use super::link::Link;
+use super::protocol::{Found, Purpose, Request};
+use super::tether::Tether;
+use crate::dataflow::exchange::owner;
+
+/// For each node. Each takes a thread there.
+const IDLE_READERS: usize = 32;
+
+/// The payload with which any use of a lost [`Formation`], its engines or their snapshots unwinds.
+///
+/// It is no error value, so that no caller can take it for an empty relation or for a stopped program.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Lost(String);
+
+impl Lost {
+    /// Does the work. Other panics go on.
+    pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, Lost> {
+        catch_unwind(AssertUnwindSafe(work)).map_err(|panic| *panic.downcast().unwrap_or_else(|own| resume_unwind(own)))
+    }
+}
+
+/// Nodes that hold the shares of engines between them. Once it is lost, it stays so. A clone is the same formation.
+#[derive(Clone)]
+pub struct Formation(pub(super) Arc<Members>);
+
+pub(super) struct Members {
+    pub addresses: Vec<String>,
+    /// Timely needs as many on each node.
+    pub threads: usize,
+    pub tether: Tether,
+    credentials: Arc<Credentials>,
+    readers: Vec<Mutex<Vec<Link>>>,
+}
+
+impl Formation {
+    pub(super) fn new(addresses: Vec<String>, threads: usize, credentials: Arc<Credentials>) -> Formation {
+        let readers = addresses.iter().map(|_| Mutex::default()).collect();
+        Formation(Arc::new(Members { addresses, threads, tether: Tether::default(), credentials, readers }))
+    }
+
+    /// Those of its nodes.
+    pub fn addresses(&self) -> &[String] {
+        &self.0.addresses
+    }
+
+    /// Why it is lost, if it is.
+    pub fn loss(&self) -> Option<&str> {
+        self.0.tether.reason()
+    }
+
+    /// Unwinds with [`Lost`] if it is.
+    pub fn check(&self) {
+        self.loss().inspect(|&reason| self.lose(reason.into()));
+    }
+
+    pub(super) fn lose(&self, reason: String) -> ! {
+        resume_unwind(Box::new(Lost(self.0.tether.cut(reason).into())))
+    }
+
+    pub(super) fn describe(&self, node: usize, error: &io::Error) -> String {
+        format!("{} is lost: {}", self.0.addresses[node], handshake::describe(error))
+    }
+
+    /// What has been sent to a node, or got from it.
+    pub(super) fn expect<T>(&self, node: usize, outcome: io::Result<T>) -> T {
+        outcome.unwrap_or_else(|error| self.lose(self.describe(node, &error)))
+    }
+
+    pub(super) fn connect(&self, node: usize, purpose: &Purpose) -> Link {
+        self.check();
+        let link = self.expect(node, handshake::connect(&self.0.addresses[node], &self.0.credentials, purpose));
+        self.0.tether.tie(link.socket());
+        link
+    }
+
+    /// The node that has the rows which begin with this.
+    pub(super) fn owner(&self, row: &[u32]) -> usize {
+        owner(row, self.0.addresses.len() * self.0.threads) / self.0.threads
+    }
+
+    /// The nodes work on their requests at the same time.
+    pub(super) fn read(&self, request: impl Fn(usize) -> Option<Request>) -> Vec<Found> {
+        self.check();
+        let send = |node: usize| {
+            let (request, idle) = (request(node)?, self.0.readers[node].lock().pop());
+            let mut link = idle.unwrap_or_else(|| self.connect(node, &Purpose::Read));
+            self.expect(node, link.outbound.send(&request));
+            Some((node, link))
+        };
+        let receive = |(node, mut link): (usize, Link)| {
+            let found: Option<Found> = self.expect(node, link.inbound.receive());
+            let mut idle = self.0.readers[node].lock();
+            if idle.len() < IDLE_READERS {
+                idle.push(link);
+            }
+            found.unwrap_or_else(|| self.lose(format!("{} has dropped its share", self.0.addresses[node])))
+        };
+        Vec::from_iter((0..self.0.addresses.len()).filter_map(send)).into_iter().map(receive).collect()
+    }
+}
+
+impl std::fmt::Debug for Formation {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.debug_tuple("Formation").field(&self.0.addresses).finish()
+    }
+}

@@ -1,0 +1,120 @@
+//! Runs timely's cluster runtime over links.
+//!
+//! Timely panics in all its threads when a socket fails. So it gets streams that never do: a failed one ends as if the peer
+//! had finished, after its last whole message, and the workers are halted.
+
+use std::io::{self, Cursor, Read, Write};
+use std::net::Shutdown;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use timely::communication::allocator::ProcessBuilder;
+use timely::communication::allocator::zero_copy::initialize::initialize_networking_from_sockets;
+use timely::communication::allocator::zero_copy::stream::Stream;
+use timely::communication::{AllocatorBuilder, Hooks};
+
+use super::handshake::describe;
+use super::link::{Inbound, Link, Outbound};
+use super::tether::Tether;
+use crate::runtime::workers::{Fabric, Halt};
+
+/// Six big-endian numbers, of which the fifth is the length of what follows. All zero, it ends the stream.
+const HEADER_BYTES: usize = 48;
+const LENGTH: std::ops::Range<usize> = 32..40;
+
+/// `links` has each peer's, with its address, in the order of the nodes.
+pub(super) fn fabric(
+    links: Vec<Option<(Link, String)>>,
+    threads: usize,
+    tether: &Arc<Tether>,
+    halt: &Arc<Halt>,
+) -> io::Result<Fabric> {
+    let number = links.iter().position(Option::is_none).unwrap_or_default();
+    let wire = |(Link { inbound, outbound }, peer)| {
+        let (reading, writing) = (Mutex::new((inbound, Cursor::default(), false)), Mutex::new(outbound));
+        Wire(Arc::new(Ends { reading, writing, peer, tether: tether.clone(), halt: halt.clone() }))
+    };
+    let wires = links.into_iter().map(|link| link.map(wire)).collect();
+    let mut hooks = Hooks::default();
+    // Or each buffer that a large commit needed would stay.
+    hooks.refill.limit = Some(1);
+    let within = ProcessBuilder::new_typed_vector(threads, hooks.refill.clone(), None);
+    let (allocators, guard) = initialize_networking_from_sockets(within, wires, number, threads, hooks)?;
+    Ok((allocators.into_iter().map(AllocatorBuilder::Tcp).collect(), Box::new(guard)))
+}
+
+#[derive(Clone)]
+struct Wire(Arc<Ends>);
+
+struct Ends {
+    /// With the message in hand, and whether that is the last.
+    reading: Mutex<(Inbound, Cursor<Vec<u8>>, bool)>,
+    writing: Mutex<Outbound>,
+    peer: String,
+    tether: Arc<Tether>,
+    halt: Arc<Halt>,
+}
+
+impl Ends {
+    fn fail(&self, error: &io::Error) {
+        self.tether.cut(format!("lost {}: {}", self.peer, describe(error)));
+        self.halt.call();
+    }
+
+    fn write(&self, write: impl FnOnce(&mut Outbound) -> io::Result<()>) {
+        if self.tether.reason().is_none() {
+            write(&mut self.writing.lock()).unwrap_or_else(|error| self.fail(&error));
+        }
+    }
+}
+
+fn next_message(inbound: &mut Inbound) -> io::Result<Vec<u8>> {
+    let mut message = vec![0; HEADER_BYTES];
+    inbound.read_exact(&mut message)?;
+    let length = u64::from_be_bytes(bytemuck::pod_read_unaligned(&message[LENGTH]));
+    message.resize(HEADER_BYTES + length as usize, 0);
+    inbound.read_exact(&mut message[HEADER_BYTES..]).map(|()| message)
+}
+
+impl Read for Wire {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let (inbound, message, is_last) = &mut *self.0.reading.lock();
+        if message.position() == message.get_ref().len() as u64 && !*is_last {
+            let next = next_message(inbound).inspect_err(|error| self.0.fail(error));
+            *message = Cursor::new(next.unwrap_or_else(|_| vec![0; HEADER_BYTES]));
+            *is_last = message.get_ref().len() == HEADER_BYTES;
+            if *is_last {
+                self.0.halt.call();
+            }
+        }
+        message.read(into)
+    }
+}
+
+impl Write for Wire {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(|outbound| outbound.write_all(bytes));
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.write(Outbound::flush);
+        Ok(())
+    }
+}
+
+impl Stream for Wire {
+    fn try_clone(&self) -> io::Result<Self> {
+        Ok(self.clone())
+    }
+
+    /// Timely asks only for blocking, which a link is.
+    fn set_nonblocking(&self, _: bool) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// The last header has told the peer, and the socket closes with the wire.
+    fn shutdown(&self, _: Shutdown) -> io::Result<()> {
+        Ok(())
+    }
+}

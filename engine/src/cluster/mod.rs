@@ -1,0 +1,26 @@
+//! Engines whose workers are in other processes.
+//!
+//! A [`Cluster`] watches its nodes, and makes a [`Formation`] of those that reach each other. Each engine on it has a link
+//! to each [`Node`], and a timely instance of its own across them. Nothing is mended: when any link fails the whole
+//! formation is [`Lost`], and its owner derives everything again on a new one.
+
+mod credentials;
+mod formation;
+mod handshake;
+mod host;
+mod lease;
+mod link;
+mod membership;
+mod mesh;
+mod node;
+mod protocol;
+mod remote;
+mod tether;
+mod watch;
+
+pub use self::credentials::{ClusterError, Credentials};
+pub use self::formation::{Formation, Lost};
+pub(crate) use self::lease::Lease;
+pub use self::membership::{Cluster, NodeState, NodeStatus};
+pub use self::node::Node;
+pub(crate) use self::remote::Remote;

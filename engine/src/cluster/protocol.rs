@@ -1,0 +1,110 @@
+//! What is said over a link. Both ends are the same build, so none of it is a format to keep.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Budget;
+use crate::dataflow::updates::Updates;
+use crate::program::Relation;
+use crate::runtime::share::Summary;
+use crate::runtime::worker::{Command, Outline, Reply};
+use crate::value::Glossary;
+
+/// Random, so that those of two servers, or of one before and after a restart, do not meet.
+pub(super) type Id = u128;
+
+pub(super) fn new_id() -> Id {
+    fastrand::u128(..)
+}
+
+/// The first message to a node.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Purpose {
+    /// It answers each byte with a [`Pulse`], and watches these nodes meanwhile.
+    Watch(Vec<String>),
+    /// It answers with a byte. Then come [`Order`]s, until the link closes.
+    Host(Box<Charter>),
+    /// Timely's own traffic for an engine, from the node of this number.
+    Mesh(Id, usize),
+    /// It answers each [`Request`] with a [`Found`], or with `None` if it does not have the commit.
+    Read,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Pulse {
+    /// Of this run of the node's process.
+    pub id: Id,
+    pub workers: usize,
+    pub rows: u64,
+    pub memory: u64,
+    /// Bytes sent and received.
+    pub traffic: [u64; 2],
+    /// Whom it finds at each address that it watches.
+    pub reaches: Vec<Option<Id>>,
+}
+
+/// One node's part in an engine.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Charter {
+    pub engine: Id,
+    pub addresses: Vec<String>,
+    pub number: usize,
+    pub threads: usize,
+    pub outline: Outline,
+    pub constants: Glossary,
+    pub budget: Budget,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Order {
+    /// Connects to the other nodes. It gets an [`Answer`], as do the next two.
+    Start,
+    Ask(Command),
+    /// The node keeps its share under the first epoch after the commit, until that is released.
+    Settle(Command, Glossary),
+    Tell(Command),
+    Release(u64),
+    /// Ends the workers, even in the middle of a command.
+    Stop,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Answer {
+    Replies(Vec<Reply>),
+    Settled { summary: Summary, rows: usize, bytes: usize, dictionary_bytes: usize },
+    Failed(Failure),
+}
+
+/// One node's failure makes the others fail. The least is the likeliest cause.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) enum Failure {
+    Full(String),
+    Cut(String),
+    OverBudget(String),
+    Stopped(String),
+}
+
+/// A relation as of an epoch.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Spot {
+    pub(super) engine: Id,
+    /// The first epoch after its commit.
+    pub(super) end: u64,
+    pub(super) epoch: u64,
+    pub(super) home: Relation,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Request {
+    Select { at: Spot, keys: Vec<Vec<u32>>, offsets: Option<Vec<usize>> },
+    Count(Spot),
+    Round(Spot, Vec<u32>),
+    Changes(Spot),
+    Difference([Option<Spot>; 2]),
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Found {
+    pub number: i64,
+    pub rows: Updates,
+    pub glossaries: Vec<Glossary>,
+}

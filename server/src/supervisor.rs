@@ -1,0 +1,96 @@
+//! The writer's thread. It opens the base, and on a cluster opens it anew whenever the nodes in use change.
+
+use std::sync::Arc;
+use std::sync::mpsc::Receiver;
+use std::time::{Duration, Instant};
+
+use corollary_engine::{Cluster, Formation};
+use corollary_rules::{Claim, Error, KnowledgeBase};
+use tokio::runtime::Handle;
+
+use crate::service::{Open, Service};
+use crate::writer::{self, GLANCE, Job};
+use crate::{rule_sets, upkeep};
+
+/// Nodes on which a replay was lost may be too few for the base. So they, or fewer, get longer and longer pauses.
+const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(60)];
+
+pub(crate) struct Supervisor {
+    pub service: Arc<Service>,
+    pub runtime: Handle,
+    pub jobs: Receiver<Option<Job>>,
+    pub on_ready: Option<Box<dyn FnOnce(&str) + Send>>,
+}
+
+impl Supervisor {
+    /// Until the server stops, or a write fails.
+    pub fn run(mut self, mut claim: Claim) -> Result<(), Error> {
+        let service = self.service.clone();
+        let Some(cluster) = &service.cluster else { return self.serve(claim.open()?, None).map(drop) };
+        let mut setback = None;
+        while let Some(formation) = self.next_formation(cluster, setback) {
+            let nodes = formation.addresses();
+            tracing::info!(nodes = nodes.join(" "), "deriving the base on these nodes");
+            claim = match claim.open_on(&formation)? {
+                Ok(base) => {
+                    setback = None;
+                    let base = self.serve(base, Some(formation.clone()))?;
+                    base.surrender(&service.settings.options).expect("it was opened from a claim")
+                }
+                Err(claim) => {
+                    let pause = setback.map_or(PAUSES[0], |last: Setback| (2 * last.pause).min(PAUSES[1]));
+                    setback = Some(Setback { nodes: nodes.len(), pause });
+                    claim
+                }
+            };
+            if let Some(reason) = formation.loss() {
+                tracing::warn!(reason, "the base must be derived anew");
+                service.metrics.rebuilds.inc();
+                *service.last_loss.lock() = Some(reason.into());
+            }
+        }
+        Ok(())
+    }
+
+    /// `None` if the server stops first.
+    fn next_formation(&self, cluster: &Cluster, setback: Option<Setback>) -> Option<Formation> {
+        let (since, least) = (Instant::now(), self.service.least_nodes());
+        while !self.service.stopping.is_cancelled() {
+            writer::refuse_waiting(&self.service, &self.jobs);
+            let more = setback.filter(|last| since.elapsed() < last.pause).map_or(0, |last| last.nodes + 1);
+            if let Some(formation) = cluster.form(least.max(more)) {
+                return Some(formation);
+            }
+            std::thread::sleep(GLANCE);
+        }
+        None
+    }
+
+    /// Until the server stops, or the formation is lost.
+    fn serve(&mut self, base: KnowledgeBase, formation: Option<Formation>) -> Result<Arc<KnowledgeBase>, Error> {
+        tracing::info!(revision = base.revision(), applications = base.application_count(), "ready");
+        let (service, open) = (&self.service, Open { base: base.into(), formation });
+        *service.open.write() = Some(open.clone());
+        if let Some(on_ready) = self.on_ready.take() {
+            on_ready(&service.url);
+        }
+        let chores = [
+            self.runtime.spawn(rule_sets::keep_up(service.clone())),
+            self.runtime.spawn(upkeep::keep_time(service.clone())),
+            self.runtime.spawn(upkeep::drop_what_is_old(service.clone())),
+        ];
+        let written = writer::run(service, &open, &self.jobs);
+        chores.iter().for_each(|chore| chore.abort());
+        if open.is_lost() {
+            *service.open.write() = None;
+            service.news.send_replace(());
+        }
+        written.map(|()| open.base)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Setback {
+    nodes: usize,
+    pause: Duration,
+}
