@@ -26,6 +26,9 @@ macro_rules! commands {
         #[allow(clippy::large_enum_variant, reason = "a process has only one")]
         pub enum Command {
             $($($(#$mark)? #[command(about = $about, after_help = crate::arguments::examples(&$examples))] $name($flags),)*)*
+            /// The older spelling of `waiver list`, which scripts use
+            #[command(hide = true)]
+            Waivers(waivers::List),
         }
 
         impl Command {
@@ -35,6 +38,7 @@ macro_rules! commands {
             pub fn run(self, globals: &crate::arguments::Globals) -> anyhow::Result<crate::Exit> {
                 match self {
                     $($(Command::$name(command) => command.run(globals),)*)*
+                    Command::Waivers(command) => command.run(globals),
                 }
             }
         }

@@ -90,3 +90,15 @@ fn a_derived_pass_around_a_failure_of_another_pattern_gets_a_warning() {
     base.load(&records("{sequence: [any-pass]}")).exits(0);
     assert_eq!(base.run("check app").exits(0).err, "");
 }
+
+#[test]
+fn the_older_spellings_for_waivers_still_work() {
+    let shop = Sandbox::with_shop();
+    shop.run("waive globex/shop builds --for 1d --reason off").exits(0);
+    assert_eq!(shop.run("waivers globex/shop --at 2").exits(0).prints("off"), shop.run("waiver list"));
+    shop.run("check globex/shop --property builds").exits(0);
+    shop.run("waive globex/shop builds --withdraw").exits(0).prints("is withdrawn");
+    shop.run("check globex/shop --property builds").exits(1);
+    shop.run("waive globex/shop builds --withdraw").exits(0);
+    shop.run("waive globex/shop builds --for 1d").exits(2).says("--reason");
+}

@@ -81,6 +81,7 @@ fn a_waiver_opens_one_gate_says_so_and_is_no_evidence() {
     sandbox.run("check app-00000 --at 2").exits(1);
     sandbox.load("- {type: property, name: secure}").exits(0);
     sandbox.run("check app-00000").exits(3);
+    sandbox.run("waiver remove app-00000 bulids").exits(2).says("did you mean `builds`");
     sandbox.run("waiver remove app-00000 builds").exits(0);
     sandbox.run("check app-00000").exits(1);
 }

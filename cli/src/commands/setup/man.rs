@@ -47,5 +47,6 @@ fn write_pages(command: &clap::Command, folder: &Path) -> Result<usize> {
     }
     roff.to_writer(&mut page)?;
     output::save(&folder.join(man.get_filename()), page)?;
-    command.get_subcommands().try_fold(1, |pages, command| Ok(pages + write_pages(command, folder)?))
+    let mut shown = command.get_subcommands().filter(|command| !command.is_hide_set());
+    shown.try_fold(1, |pages, command| Ok(pages + write_pages(command, folder)?))
 }
