@@ -2,7 +2,7 @@
 //!
 //! ```
 //! use corollary_formats::Text;
-//! use corollary_rules::Verdict;
+//! use corollary_rules::Outcome;
 //! use corollary_templates::{Checker, Design};
 //!
 //! let yaml = "
@@ -16,7 +16,7 @@
 //! ";
 //! let design = Design::read(&Text::decode("shop.yaml", yaml.as_bytes())?)?;
 //! let report = Checker::default().check(&design)?;
-//! assert_eq!(report.items[0].status, Verdict::Failed);
+//! assert_eq!(report.items[0].status, Outcome::Failed);
 //! assert_eq!(report.items[0].sentence, "After Charge fails, it must not run again.");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```

@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use corollary_rules::{
-    Combination, Decision, Document, Documents, Key, Name, Outcome, Property, Record, RunResult, Verdict,
-};
+use corollary_rules::{Combination, Decision, Document, Documents, Key, Name, Outcome, Property, Record, RunResult};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -153,9 +151,9 @@ impl Recording {
         for item in &report.items {
             let own = format!("{property}/{}", item.requirement).parse()?;
             match item.status {
-                Verdict::Failed => failed.push(own),
-                Verdict::Passed if report.well_formed => passed.push(own),
-                Verdict::Passed => {}
+                Outcome::Failed => failed.push(own),
+                Outcome::Passed => passed.push(own),
+                Outcome::Unknown | Outcome::Irrelevant => {}
             }
         }
         let (digest, combination) = (report.digest.clone(), self.combination.clone());

@@ -1,6 +1,6 @@
 //! What a check finds.
 
-use corollary_rules::{Decision, Name, Verdict, words};
+use corollary_rules::{Decision, Name, Outcome, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -17,7 +17,7 @@ pub struct DesignReport {
     pub digest: String,
     /// `passed` only if the design is well formed, has requirements, and meets them all.
     pub decision: Decision,
-    /// If not, a requirement's pass proves nothing.
+    /// If not, no requirement passes.
     pub well_formed: bool,
     /// The states of the whole product. Null for a large design, whose whole product is not built.
     pub states: Option<usize>,
@@ -37,11 +37,9 @@ pub struct DesignReport {
 pub struct RequirementVerdict {
     /// Its id.
     pub requirement: Name,
-    /// The verdict.
-    pub status: Verdict,
-    /// The design's own. Unless it is true, a pass proves nothing.
-    pub well_formed: bool,
-    /// It passed because its trigger never happens.
+    /// `passed` or `failed`; or `unknown`, if no run violates it but the design is not well formed.
+    pub status: Outcome,
+    /// Its trigger never happens.
     pub vacuous: bool,
     /// What it fills in.
     pub template: Template,

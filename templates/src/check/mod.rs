@@ -11,7 +11,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use corollary_engine::EngineError;
-use corollary_rules::{Decision, Verdict};
+use corollary_rules::{Decision, Outcome};
 use itertools::Itertools;
 
 use self::product::Product;
@@ -19,7 +19,6 @@ pub(crate) use self::product::State;
 use self::session::Session;
 use self::verdicts::Finding;
 use crate::design::{Atom, Control, Design, Kind, Op, Requirement, Scope};
-
 use crate::logic::{Circuit, Goal};
 use crate::report::{DesignReport, DesignWarning, RequirementVerdict};
 use crate::trace::{DesignTrace, Run};
@@ -60,7 +59,7 @@ pub enum CheckError {
 }
 
 impl Checker {
-    /// A design that is not well formed still gets a verdict for each requirement.
+    /// A design that is not well formed still gets its failures; its other requirements are `unknown`.
     pub fn check(&self, design: &Design) -> Result<DesignReport, CheckError> {
         let session = Session::start(self);
         let circuits = Vec::from_iter(design.requirements.iter().map(|each| Circuit::new(&each.claim())));
@@ -80,11 +79,14 @@ impl Checker {
             }
         }
         let well_formed = defects.is_empty();
-        let items = Vec::from_iter(items.into_values().map(|item| RequirementVerdict { well_formed, ..item }));
+        let mut items = Vec::from_iter(items.into_values());
+        for item in items.iter_mut().filter(|item| !well_formed && item.status == Outcome::Passed) {
+            item.status = Outcome::Unknown;
+        }
         warnings.extend(doubts(design, &items));
         warnings.sort_by_key(|warning| warning.line);
 
-        let decision = if !well_formed || items.iter().any(|item| item.status == Verdict::Failed) {
+        let decision = if !well_formed || items.iter().any(|item| item.status == Outcome::Failed) {
             Decision::Failed
         } else if items.is_empty() || self.strict && !warnings.is_empty() {
             Decision::Unknown
@@ -119,8 +121,7 @@ fn verdict(
 ) -> RequirementVerdict {
     RequirementVerdict {
         requirement: of.id.clone(),
-        status: if finding.is_violated { Verdict::Failed } else { Verdict::Passed },
-        well_formed: false,
+        status: if finding.is_violated { Outcome::Failed } else { Outcome::Passed },
         vacuous: !finding.is_triggered,
         template: of.template,
         line: of.line,
@@ -158,8 +159,8 @@ fn doubts(design: &Design, items: &[RequirementVerdict]) -> Vec<DesignWarning> {
     let offered = defects::Offered::by(design);
     let each = design.requirements.iter().zip(items).flat_map(|(requirement, item)| {
         let within = if matches!(requirement.scope, Scope::With | Scope::Without) { " in its scope" } else { "" };
-        let vacuous =
-            item.vacuous.then(|| format!("{} passes vacuously: its trigger never happens{within}", requirement.id));
+        let vacuous = (item.vacuous && item.status == Outcome::Passed)
+            .then(|| format!("{} passes vacuously: its trigger never happens{within}", requirement.id));
         let messages = offered.lacks(design, requirement).into_iter().chain(vacuous);
         messages.map(|message| DesignWarning { line: Some(requirement.line), message })
     });

@@ -1,6 +1,6 @@
 //! Verdicts, counterexamples and defects, against the naive model.
 
-use corollary_rules::Verdict;
+use corollary_rules::Outcome;
 use corollary_templates::{Checker, DesignDefectKind, DesignReport, Template};
 use serde_json::Value;
 
@@ -34,7 +34,8 @@ pub fn assert_agrees(design: &Value, report: &DesignReport) {
     for (written, item) in list(&design["requirements"]).iter().zip(&report.items) {
         let (meaning, trace) = (Meaning::of(written), item.counterexample.as_ref());
         let (steps, case) = (trace.map(|trace| trace.steps.len()), || format!("{written}\n{item:?}\n{design}"));
-        assert_eq!(item.status == Verdict::Failed, trace.is_some(), "{}", case());
+        let unrefuted = if report.well_formed { Outcome::Passed } else { Outcome::Unknown };
+        assert_eq!(item.status, trace.map_or(unrefuted, |_| Outcome::Failed), "{}", case());
         if item.template == Template::ControlStateReachable {
             assert_eq!((!item.vacuous, steps), meaning.on_branches(&model), "{}", case());
             assert!(trace.is_none_or(|trace| meaning.is_cut_off(&model, &model.replay(trace))), "{}", case());
@@ -61,7 +62,7 @@ fn random_designs_agree_with_the_naive_checker() {
         assert_agrees(&design, &report);
         for (written, item) in list(&design["requirements"]).iter().zip(&report.items).filter(|(_, item)| !item.vacuous)
         {
-            *coverage.count(written, item.status == Verdict::Passed) += 1;
+            *coverage.count(written, item.status != Outcome::Failed) += 1;
         }
         ill_formed += u64::from(!report.well_formed);
     }

@@ -16,9 +16,8 @@ fn each_format_has_a_row_for_each_requirement() {
     let report = run("--format json").exits(1).json();
     let lines = run("--format jsonl").exits(1).out;
     assert_eq!(Value::from_iter(lines.lines().map(|line| line.parse::<Value>().unwrap())), report["items"]);
-    let table = run("--format csv")
-        .exits(1)
-        .prints("requirement,status,vacuous,template,sentence,formula,well_formed\nTR1,passed,false,");
+    let table =
+        run("--format csv").exits(1).prints("requirement,status,vacuous,template,sentence,formula\nTR1,passed,false,");
     assert_eq!(table.out.lines().count(), 8);
     run("")
         .exits(1)
@@ -84,12 +83,12 @@ fn watching_follows_edits_through_errors_and_records_each_version() {
 }
 
 #[test]
-fn each_row_says_whether_its_pass_proves_anything() {
+fn no_row_of_a_design_that_is_not_well_formed_says_passed() {
     let stuck = "operational: {states: [Charge]}
 messages: [{type: Sync, from: Activated, to: Charge}]
 requirements: [{id: once, template: NonRetriable, component: Charge}]";
     let run = |format: &str| Sandbox::new().pipe(&format!("model-check - --brief --format {format}"), stuck).exits(1);
-    assert_eq!(run("jsonl").json()["well_formed"], false);
-    run("csv").prints("once,passed,").prints(",false\n");
-    run("table").prints("WELL_FORMED");
+    assert_eq!(run("jsonl").json()["status"], "unknown");
+    run("csv").prints("once,unknown,");
+    run("table").prints("unknown  ").prints("0 passed, 0 failed, 1 unknown");
 }

@@ -1,6 +1,6 @@
 //! The paper's case study, and what each of some edits does to it.
 
-use corollary_rules::Verdict;
+use corollary_rules::Outcome;
 use corollary_templates::DesignDefectKind;
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -48,7 +48,7 @@ fn assert_gives_table_six(yaml: &str) {
         (mended(design.clone()), "", 0),
     ] {
         let report = check(&edited);
-        let failed = report.items.iter().filter(|item| item.status == Verdict::Failed);
+        let failed = report.items.iter().filter(|item| item.status == Outcome::Failed);
         assert_eq!(failed.map(|item| &item.requirement).join(" "), failing);
         assert_eq!(
             report.defects.iter().map(|defect| defect.kind).collect_vec(),

@@ -54,7 +54,9 @@ fn a_design_that_is_not_well_formed_records_no_pass() {
     push(&mut stuck["messages"], message("Sync", "Rollback", "Refund", None));
     for earlier in [mended(payment()), payment()] {
         record(&sandbox, &earlier, "--target acme/shop").says("8 verdicts recorded");
-        record(&sandbox, &stuck, "--target acme/shop").exits(1).prints("7 passed, 0 failed; not well formed");
+        record(&sandbox, &stuck, "--target acme/shop")
+            .exits(1)
+            .prints("0 passed, 0 failed, 7 unknown; not well formed");
         assert_eq!(statuses(&sandbox, "acme/shop"), "fuuuuuuu");
     }
 }

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use corollary_rules::Verdict;
+use corollary_rules::Outcome;
 use corollary_templates::{DesignDefectKind, Template};
 use serde_json::{Value, json};
 
@@ -28,7 +28,7 @@ fn assert_spin_agrees(design: &Value) {
     };
     assert_eq!(passes("no_deadlock"), report.defects.iter().all(|defect| defect.kind != DesignDefectKind::Deadlock));
     for item in report.items.iter().filter(|item| item.template != Template::ControlStateReachable) {
-        assert_eq!(passes(&format!("req_{}", item.requirement)), item.status == Verdict::Passed, "{item:?}\n{design}");
+        assert_eq!(passes(&format!("req_{}", item.requirement)), item.status != Outcome::Failed, "{item:?}\n{design}");
     }
 }
 
@@ -55,11 +55,11 @@ fn spin_agrees_on_each_template_in_each_scope() {
         let chosen = candidates.chunks(CANDIDATES).filter(|form| form[0].1.template != Template::ControlStateReachable);
         let chosen = chosen.filter_map(|form| {
             let seen = form.iter().map(|&(written, item)| {
-                (item.vacuous, *coverage.count(written, item.status == Verdict::Passed), written, item.status)
+                (item.vacuous, *coverage.count(written, item.status != Outcome::Failed), written, item.status)
             });
             let (is_vacuous, seen, written, status) =
                 seen.min_by_key(|&(is_vacuous, seen, ..)| (is_vacuous, seen)).unwrap();
-            *coverage.count(written, status == Verdict::Passed) += usize::from(!is_vacuous);
+            *coverage.count(written, status != Outcome::Failed) += usize::from(!is_vacuous);
             (seed == 0 || !is_vacuous && seen < quota).then(|| written.clone())
         });
         design["requirements"] = chosen.collect();

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use console::style;
-use corollary_rules::Verdict;
+use corollary_rules::Outcome;
 use corollary_templates::{DesignReport, DesignTrace, DesignWarning, RequirementVerdict};
 
 use super::model_check::ModelCheck;
@@ -34,19 +34,11 @@ pub fn report(format: Format, options: &ModelCheck, report: &DesignReport) -> Re
     report.defects.iter().for_each(|defect| output::error(&placed(&file, defect.line, &defect.message)));
 
     let table = || {
-        let header = ["requirement", "status", "vacuous", "template", "sentence", "formula", "well_formed"];
-        Table::of(&header, &report.items, |item| {
-            let [vacuous, well_formed] = [item.vacuous, item.well_formed].map(|is| if is { "true" } else { "false" });
-            let cells = [
-                &item.requirement,
-                item.status.word(),
-                vacuous,
-                item.template.word(),
-                &item.sentence,
-                &item.formula,
-                well_formed,
-            ];
-            cells.map(Into::into).into()
+        Table::of(&["requirement", "status", "vacuous", "template", "sentence", "formula"], &report.items, |item| {
+            let (status, vacuous) = (item.status.word(), if item.vacuous { "true" } else { "false" });
+            [&item.requirement, status, vacuous, item.template.word(), &item.sentence, &item.formula]
+                .map(Into::into)
+                .into()
         })
     };
     output::print_if_read(|out| {
@@ -56,8 +48,7 @@ pub fn report(format: Format, options: &ModelCheck, report: &DesignReport) -> Re
             write_in_full(out, report)?;
         } else if !report.items.is_empty() {
             let vacuous = if report.items.iter().any(|item| item.vacuous) { "vacuous" } else { "" };
-            let form = if report.well_formed { "" } else { "well_formed" };
-            table().showing(&format!("requirement status {form} {vacuous} template")).write(out)?;
+            table().showing(&format!("requirement status {vacuous} template")).write(out)?;
             writeln!(out)?;
         }
         writeln!(out, "{}", summary(report))
@@ -96,13 +87,16 @@ fn write_trace(out: &mut dyn Write, trace: &DesignTrace) -> io::Result<()> {
 
 fn summary(report: &DesignReport) -> String {
     let count = |is_counted: fn(&&RequirementVerdict) -> bool| report.items.iter().filter(is_counted).count();
-    let (failed, vacuous) = (count(|item| item.status == Verdict::Failed), count(|item| item.vacuous));
+    let (passed, failed) = (count(|item| item.status == Outcome::Passed), count(|item| item.status == Outcome::Failed));
+    let vacuous = count(|item| item.vacuous && item.status == Outcome::Passed);
     let vacuous = if vacuous > 0 { format!(" ({vacuous} vacuous)") } else { String::new() };
     let size = report
         .states
         .zip(report.edges)
         .map(|(states, edges)| format!("; {states} states, {}", counted(edges, "edge", "edges")));
-    let form = if report.well_formed { "well formed" } else { "not well formed, so a pass proves nothing" };
-    let passed = report.items.len() - failed;
-    format!("{}: {passed} passed{vacuous}, {failed} failed; {form}{}", report.design, size.unwrap_or_default())
+    let form = match report.well_formed {
+        true => "; well formed".into(),
+        false => format!(", {} unknown; not well formed", report.items.len() - failed),
+    };
+    format!("{}: {passed} passed{vacuous}, {failed} failed{form}{}", report.design, size.unwrap_or_default())
 }

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-
 use corollary_rules::{Check, Combination, Name, Receipt, Record, quoted};
 use corollary_templates::{Design, DesignReport, Recording};
 
