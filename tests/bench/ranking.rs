@@ -11,7 +11,6 @@ use crate::Bench;
 use crate::process::{self, Usage};
 use crate::report::{figure, heading, target};
 
-const SIZE: usize = 1000;
 const TOP: usize = 10;
 
 /// Each case's name, and the least and the most chance that one of its services gets a test wrong.
@@ -19,15 +18,16 @@ const CASES: [(&str, f64, f64); 3] =
     [("each with faults", 0.01, 0.2), ("all much alike", 0.1, 0.1), ("none with a fault", 0.0, 0.0)];
 
 pub fn run(bench: &Bench) -> Result<()> {
-    heading("Ranking 1,000 services by 1,000 recorded tests");
+    let size = bench.applications.min(1000);
+    heading(&format!("Ranking {size} services by {size} recorded tests"));
     for (case, least, most) in CASES {
         let folder = tempfile::tempdir_in(std::env::current_exe()?.with_file_name(""))?;
         let mut table = BufWriter::new(File::create(folder.path().join("outputs.csv"))?);
-        let (mut random, mut failures) = (fastrand::Rng::with_seed(bench.seed), [0; SIZE]);
+        let (mut random, mut failures) = (fastrand::Rng::with_seed(bench.seed), vec![0; size]);
         writeln!(table, "service,test,output")?;
         for (service, failures) in failures.iter_mut().enumerate() {
             let chance = least + (most - least) * random.f64();
-            for test in 0..SIZE {
+            for test in 0..size {
                 let fault = if random.f64() < chance { random.u8(1..=20) } else { 0 };
                 *failures += u64::from(fault != 0);
                 writeln!(table, "service-{service},test-{test},\"[{test}, {fault}]\"")?;
@@ -56,7 +56,7 @@ pub fn run(bench: &Bench) -> Result<()> {
             "10 s",
             usage.seconds < 10.0,
         );
-        figure("Its report, from the stored runs", measure("ranking --db base-0")?.0);
+        figure("Its report, from the stored runs", measure("ranking show --db base-0")?.0);
     }
     Ok(())
 }

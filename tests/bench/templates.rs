@@ -8,19 +8,16 @@ use serde_json::{Value, json};
 use crate::process::{Usage, measure};
 use crate::{Bench, report};
 
-const STATES: usize = 1000;
-const REQUIREMENTS: usize = 100;
-/// The last states recover, and the others do the work.
-const WORKING: usize = 800;
-
 pub fn run(bench: &Bench) -> Result<()> {
     report::heading("Model checking");
     let folder = tempfile::tempdir()?;
     let payment = include_str!("../../datasets/payment/design.yaml").to_owned();
+    let states = bench.applications.min(1000);
+    let (count, long_runs) = (states / 10, format!("{states} states and {} requirements, with long runs", states / 10));
     for (what, design, requirements, limit) in [
         ("The payment design", payment, 7, 0.1),
-        ("1,000 states and 100 requirements, with runs of hundreds of steps", large(bench.seed, 4), REQUIREMENTS, 5.0),
-        ("The same, with transitions far ahead", large(bench.seed, STATES), REQUIREMENTS, 5.0),
+        (&long_runs, large(bench.seed, states, count, 4), count, 5.0),
+        ("The same, with transitions far ahead", large(bench.seed, states, count, states), count, 5.0),
     ] {
         std::fs::write(folder.path().join("design.yaml"), design)?;
         let mut command = Command::new(bench.binary()?);
@@ -38,25 +35,27 @@ pub fn run(bench: &Bench) -> Result<()> {
 }
 
 /// Each state has two transitions, at most `reach` states ahead. A quarter of the working ones can fail or are probed.
-fn large(seed: u64, reach: usize) -> String {
+fn large(seed: u64, states: usize, requirements: usize, reach: usize) -> String {
+    // The last states recover, and the others do the work.
+    let working = states * 4 / 5;
     let (mut rng, name) = (fastrand::Rng::with_seed(seed), |n: usize| format!("Step {n}"));
     let row = |kind: &str, from: &str, to: &str, guard: Option<String>| json!({"type": kind, "from": from, "to": to, "guard": guard});
     let (mut transitions, mut fallible) = (json!({}), Vec::new());
     let mut messages = vec![
         row("Sync", "Activated", &name(0), Some("no message".into())),
-        row("Success", &name(WORKING - 1), "Activated", None),
-        row("Recover", "Rollback", &name(WORKING), Some("SUCCESS".into())),
-        row("Success", &name(STATES - 1), "Rollback", None),
-        row("Fail", &name(STATES - 2), "Rollback", None),
+        row("Success", &name(working - 1), "Activated", None),
+        row("Recover", "Rollback", &name(working), Some("SUCCESS".into())),
+        row("Success", &name(states - 1), "Rollback", None),
+        row("Fail", &name(states - 2), "Rollback", None),
     ];
-    for at in (0..STATES - 1).filter(|&at| at != WORKING - 1) {
-        let (state, end) = (name(at), if at < WORKING { WORKING } else { STATES });
+    for at in (0..states - 1).filter(|&at| at != working - 1) {
+        let (state, end) = (name(at), if at < working { working } else { states });
         transitions[&state] = json!([name(at + 1), name(rng.usize(at + 1..end.min(at + 1 + reach)))]);
         match rng.u8(..12) {
-            _ if at >= WORKING => {}
+            _ if at >= working => {}
             0 => {
                 let recovery =
-                    row("Recover", "Rollback", &name(rng.usize(WORKING..STATES)), Some(format!("{state}.FAULT")));
+                    row("Recover", "Rollback", &name(rng.usize(working..states)), Some(format!("{state}.FAULT")));
                 messages.extend([row("Fault", &state, "Activated", None), recovery]);
                 fallible.push(state);
             }
@@ -69,8 +68,8 @@ fn large(seed: u64, reach: usize) -> String {
             _ => {}
         }
     }
-    let requirements = (0..REQUIREMENTS).map(|n| {
-        let [a, b, c, p] = [(); 4].map(|()| name(rng.usize(..STATES)));
+    let requirements = (0..requirements).map(|n| {
+        let [a, b, c, p] = [(); 4].map(|()| name(rng.usize(..states)));
         let (component, condition) = (rng.choice(&fallible), format!("{a} | {b} & {c}"));
         let of_component = |template| json!({"template": template, "component": component});
         let recovery = |template| json!({"template": template, "component": component, "condition": condition});
@@ -90,7 +89,7 @@ fn large(seed: u64, reach: usize) -> String {
         requirement["id"] = json!(format!("R{n}"));
         requirement
     });
-    let operational = json!({"states": Value::from_iter((0..STATES).map(name)), "transitions": transitions});
+    let operational = json!({"states": Value::from_iter((0..states).map(name)), "transitions": transitions});
     json!({"operational": operational, "messages": messages, "requirements": Value::from_iter(requirements)})
         .to_string()
 }
