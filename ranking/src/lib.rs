@@ -38,7 +38,11 @@ pub use poll::OracleBasis;
 pub use population::{Population, Trial};
 pub use ranking::Ranking;
 pub use reply::Reply;
-pub use reports::*;
+pub use reports::{
+    Dispute, FailedTest, OracleList, OracleRow, Oracles, RankExplanation, RankedService, RankedServiceList,
+    RankedServices, RankedTest, RankedTestList, RankedTests, RankingList, RankingRow, RankingState, RankingSummary,
+    Rankings, Report, Standing, WhyPlaced, WhyRanked,
+};
 pub use runs::Pair;
 pub use search::Search;
 pub use setup::{RankingMode, Setup, Versions};

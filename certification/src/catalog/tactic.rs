@@ -10,7 +10,7 @@ use super::entries::{PlatformEntry, TacticEntry};
 use crate::plan::paths;
 
 const TIMEOUT: Duration = Duration::from_secs(600);
-pub(crate) const LOCAL: &str = "local";
+const LOCAL: &str = "local";
 
 pub(crate) struct Tactic {
     pub entry: TacticEntry,

@@ -1,7 +1,5 @@
 //! `watch`.
 
-use std::borrow::Cow;
-use std::io::{self, Write};
 use std::ops::ControlFlow;
 
 use anyhow::Result;
@@ -11,7 +9,8 @@ use corollary_rules::{Change, ChangeFilter, DeviationChange, Scope, Status, Watc
 use crate::Exit;
 use crate::arguments::Globals;
 use crate::base::{self, Base};
-use crate::output::{self, Format, Table, coloured};
+use crate::output;
+use crate::output::changes::{write, write_deviations};
 
 #[derive(clap::Args)]
 pub struct Watch {
@@ -99,70 +98,5 @@ impl Watch {
             }
         })?;
         printed.map(|_| Exit::Done)
-    }
-}
-
-/// Its application, combination, property, both statuses and basis.
-pub(super) fn cells(Change { application, combination, property, from, to, basis, .. }: &Change) -> Vec<Cow<'_, str>> {
-    let words: [&str; 6] =
-        [application, combination.as_str(), property, from.word(), to.word(), basis.map_or("", |basis| basis.word())];
-    words.map(Into::into).into()
-}
-
-/// A stream has no end to close an object at, or to measure columns by, so each change is a line.
-fn write(out: &mut dyn Write, changes: &[Change], format: Format, is_first: bool) -> io::Result<()> {
-    if format == Format::Csv {
-        let rows = changes.iter().map(|change| {
-            [change.revision.to_string().into(), change.time.to_string().into()]
-                .into_iter()
-                .chain(cells(change))
-                .collect()
-        });
-        let header = ["revision", "time", "application", "combination", "property", "from", "to", "basis"];
-        return Table::new(&header, rows).write_csv(out, is_first);
-    }
-    changes.iter().try_for_each(|change @ Change { revision, application, property, from, to, basis, .. }| {
-        if format != Format::Table {
-            return output::json_line(out, change);
-        }
-        let basis = basis.map(|basis| format!(" ({basis})")).unwrap_or_default();
-        writeln!(
-            out,
-            "revision {revision}: {application}: {property} {} → {}{basis}",
-            coloured(from.word()),
-            coloured(to.word())
-        )
-    })
-}
-
-fn write_deviations(
-    out: &mut dyn Write,
-    changes: &[DeviationChange],
-    format: Format,
-    is_first: bool,
-) -> io::Result<()> {
-    let cells = |DeviationChange { revision, requirement, case, time, event, from, to, .. }: &DeviationChange| {
-        let [from, to] = [from, to].map(|state| state.map_or("none", |state| state.word()).into());
-        [
-            revision.to_string(),
-            requirement.clone(),
-            case.clone(),
-            time.map(|time| time.to_string()).unwrap_or_default(),
-            event.clone(),
-            from,
-            to,
-        ]
-    };
-    match format {
-        Format::Csv => {
-            let header = ["revision", "requirement", "case", "time", "event", "from", "to"];
-            Table::new(&header, changes.iter().map(|change| cells(change).map(Into::into).into()))
-                .write_csv(out, is_first)
-        }
-        Format::Table => changes.iter().map(cells).try_for_each(|[revision, requirement, case, time, _, from, to]| {
-            let subject = output::printable(&format!("{requirement} in {case} at {time}"));
-            writeln!(out, "revision {revision}: {subject}: {} → {}", coloured(&from), coloured(&to))
-        }),
-        _ => changes.iter().try_for_each(|change| output::json_line(out, change)),
     }
 }

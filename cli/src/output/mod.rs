@@ -1,5 +1,6 @@
 //! Printing. Results go to standard output; progress, notices and errors to standard error.
 
+pub mod changes;
 mod datalog;
 mod events;
 mod files;
@@ -67,7 +68,6 @@ impl Format {
         answer: &impl Serialize,
         items: &[impl Serialize + Sync],
         table: Table,
-
         closing: &str,
     ) -> Result<()> {
         print(|out| match self {

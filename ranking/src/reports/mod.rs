@@ -10,8 +10,11 @@ use std::sync::Arc;
 use corollary_rules::{Combination, Error, Name, Outcome, Record, RunResult};
 use itertools::Itertools;
 
-pub use self::questions::*;
-pub use self::rows::*;
+pub use self::questions::{
+    OracleList, Oracles, RankExplanation, RankedServiceList, RankedServices, RankedTestList, RankedTests, RankingList,
+    RankingRow, Rankings, WhyRanked,
+};
+pub use self::rows::{Dispute, OracleRow, RankedService, RankedTest, RankingState, RankingSummary, Standing};
 pub use self::why::{FailedTest, WhyPlaced};
 use crate::poll::{Oracle, OracleBasis, Poll};
 use crate::ranking::Ranking;

@@ -56,11 +56,12 @@ impl Stored {
         match all.iter().filter(fits).collect_vec()[..] {
             [(name, source)] => Ok(Stored::new(name.clone(), source.clone(), documents)),
             [] => {
-                let named = name.map(|name| format!(" {}", quoted(name))).unwrap_or_default();
+                let named =
+                    name.map_or("there is no ranking".into(), |name| format!("unknown ranking {}", quoted(name)));
                 let from = source.map(|source| format!(" from the source {}", quoted(source))).unwrap_or_default();
                 let others = names.iter().map(String::as_str).filter(|&other| Some(other) != name);
                 let hint = name.map(|name| suggestion(name, others)).unwrap_or_default();
-                Err(Error::NotFound(format!("there is no ranking{named}{from}{hint}")))
+                Err(Error::NotFound(format!("{named}{from}{hint}")))
             }
             ref several => {
                 let shown = several.iter().take(10).map(|(name, source)| format!("`{name}` from {}", quoted(source)));
@@ -100,7 +101,7 @@ impl Stored {
 
     /// As it was left.
     pub fn ranking(&self) -> Result<Ranking, Error> {
-        let head = self.head()?.ok_or_else(|| Error::NotFound(format!("there is no ranking `{}`", self.name)))?;
+        let head = self.head()?.ok_or_else(|| Error::NotFound(format!("unknown ranking `{}`", self.name)))?;
         let mut batches = self.batches(&head.origin)?;
         // Another process may have stored some since.
         batches.iter_mut().for_each(|batch| _ = batch.drop_outdated(&head.setup));

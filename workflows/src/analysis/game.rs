@@ -165,7 +165,7 @@ impl<'a> Game<'a> {
         true
     }
 
-    pub fn is_enabled(&self, one: &Move, marking: &Marking) -> bool {
+    fn is_enabled(&self, one: &Move, marking: &Marking) -> bool {
         let has = |place: &Place| marking.binary_search(place).is_ok();
         one.takes[1..].iter().all(has)
             && match &one.requires {

@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use corollary_certification::{Ledger, Reputations};
-
 use corollary_rules::{Document, Documents, Name, Record};
 
 use crate::arguments::Globals;

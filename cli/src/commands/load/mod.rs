@@ -151,7 +151,7 @@ fn print_preview(globals: &Globals, preview: &Preview, what: &str) -> Result<Exi
     let table = Table::of(
         &["application", "combination", "property", "from", "to", "basis"],
         &preview.items,
-        super::watch::cells,
+        output::changes::cells,
     );
     if preview.items.len() < preview.changed {
         output::notice(&format!("only the first {} changes are listed", preview.items.len()));

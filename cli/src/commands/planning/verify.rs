@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-
 use corollary_rules::{Assign, Author, Name, Outcome, Plan, Record, RunResult};
 use corollary_verifiers::{Board, Campaign, Ending, Finished, Shell, Tally};
 use serde_json::json;

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-
 use corollary_ranking::{Journal, Pair, Reply, Search, Setup};
 use corollary_rules::{Name, Record};
 use corollary_verifiers::group::Watcher;

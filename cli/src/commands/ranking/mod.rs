@@ -2,6 +2,7 @@
 
 mod composites;
 mod desk;
+mod notices;
 mod print;
 pub mod rank;
 pub mod reports;

@@ -5,20 +5,20 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
-use corollary_ranking::{Origin, RankingName, RankingState, Recorded, Report, Resumed, Reuse, Search, Setup, Stored};
-use corollary_rules::{Combination, Name, Outcome, Summarize, quoted, suggestion};
+use corollary_ranking::{Origin, RankingName, RankingState, Recorded, Resumed, Reuse, Search, Setup, Stored};
+use corollary_rules::{Combination, Name, Summarize, quoted, suggestion};
 use corollary_verifiers::group::{Group, Stop, Watcher};
 use itertools::Itertools;
 use serde_json::json;
 
 use super::composites::Slots;
 use super::desk::Desk;
-use super::print;
 use super::subjects::Subjects;
 use super::verdicts::{self, RANK, VOTE};
+use super::{notices, print};
 use crate::arguments::Globals;
 use crate::base::{self, Base, Visits};
-use crate::output::{self, Progress, counted};
+use crate::output::Progress;
 use crate::signals::{CANCEL, cancel_on_signals};
 use crate::{Exit, input, values};
 
@@ -32,7 +32,7 @@ pub struct Rank {
     /// The shell command for one run. It gets COROLLARY_SERVICE and COROLLARY_TEST, and prints the output; any exit
     /// code but 0 is an error
     #[arg(long, value_name = "CMD", required_unless_present = "outputs", conflicts_with = "outputs")]
-    with: Option<String>,
+    pub with: Option<String>,
 
     /// How many runs at a time
     #[arg(long, short, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
@@ -52,14 +52,14 @@ pub struct Rank {
 
     /// Store each service's verdict as a result on this property, from the source `vote:NAME`
     #[arg(long, value_name = "PROPERTY")]
-    record: Option<Name>,
+    pub record: Option<Name>,
 
     #[command(flatten)]
     subjects: Subjects,
 
     /// The name under which the ranking and its runs are stored
     #[arg(long, help_heading = STORED, default_value = "default")]
-    name: RankingName,
+    pub name: RankingName,
 
     /// Stored runs count only while this file or folder is unchanged; repeatable
     #[arg(long, help_heading = STORED, value_name = "PATH", conflicts_with = "outputs")]
@@ -118,7 +118,7 @@ impl Rank {
         }
         let revision = desk.revision;
         drop(desk);
-        self.tell(&report, stop, voter.as_ref());
+        notices::of_outcome(&self, &report, stop, voter.as_ref());
 
         let (summary, new_runs) = (&report.summary, report.summary.runs - stored);
         let items = if self.all { &report.services } else { report.best() };
@@ -179,33 +179,8 @@ impl Rank {
         let revision = if is_throwaway { visits.visit(store) } else { base::writing_and_letting_go(globals, store) }?;
         drop(progress);
         globals.tell_if_throwaway("runs");
-        if resumed.is_displacing {
-            let name = &self.name;
-            output::notice(&format!(
-                "the ranking `{name}` was last made with another table, command, script, variable, folder, time-out or tolerance, and those runs do not count"
-            ));
-        }
-        self.warn_of_age(&resumed, &stored.recorded());
+        notices::of_stored_runs(self, &resumed, &stored.recorded());
         Ok(Opened { resumed, table, source, voter, revision })
-    }
-
-    /// `recorded` has the properties on which the ranking gave verdicts before.
-    fn warn_of_age(&self, resumed: &Resumed, recorded: &[Name]) {
-        if resumed.outdated > 0 {
-            let runs = counted(resumed.outdated, "stored run is", "stored runs are");
-            output::notice(&format!("{runs} dropped, as the file of a service or a test has changed"));
-        }
-        if self.record.is_some() && self.with.is_some() && resumed.ranking.runs() > 0 {
-            let runs = counted(resumed.ranking.runs(), "run", "runs");
-            output::notice(&format!(
-                "the verdicts rest on {runs} stored before; if a service has changed since, add `--rerun SERVICE`"
-            ));
-        }
-        for property in recorded.iter().filter(|&property| Some(property) != self.record.as_ref()) {
-            output::warning(&format!(
-                "the results that this ranking recorded on {property} stay as they were, passes too; `--record` renews them"
-            ));
-        }
     }
 
     /// A service that has changed takes the runs of its composites with it.
@@ -221,32 +196,6 @@ impl Rank {
             reuse.rerun.extend(services);
         }
         Ok(reuse)
-    }
-
-    fn tell(&self, report: &Report, stop: Stop, voter: Option<&Name>) {
-        match stop {
-            _ if report.summary.state != RankingState::Incomplete => {}
-            Stop::Cancelled => output::notice("interrupted; run this again to go on"),
-            Stop::Hopeless => output::warning(
-                "every run so far ended in an error, so no more were started; check the command, and add `--retry-errors`",
-            ),
-            _ => output::notice("the budget is spent; run this again to go on"),
-        }
-        print::warn(&self.name.to_string(), &report.summary, report.best());
-        if report.oracles.iter().all(|oracle| oracle.output.as_deref() == Some("")) {
-            output::warning("every oracle is an empty output; check that the command prints the service's answer");
-        }
-        if let (Some(property), Some(voter)) = (&self.record, voter) {
-            let [passed, failed, unknown] = [Outcome::Passed, Outcome::Failed, Outcome::Unknown]
-                .map(|verdict| report.services.iter().filter(|row| row.verdict == verdict).count());
-            let results = counted(report.services.len(), "result", "results");
-            output::notice(&format!(
-                "{results} on {property} from {voter}: {passed} passed, {failed} failed, {unknown} unknown"
-            ));
-            if report.best().iter().any(|row| row.verdict == Outcome::Unknown) {
-                output::notice("a pass needs a firm oracle for every test; settle those in dispute with `--expected`");
-            }
-        }
     }
 }
 

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::builder::RangedU64ValueParser;
-
 use corollary_rules::{Name, Outcome};
 use corollary_workflows::{Analysis, Element, Finding, Level, is_named, limits};
 use itertools::Itertools;
@@ -51,7 +50,7 @@ impl Analyze {
             );
             output::remove_stale(path)?;
         }
-        let files = self.workflow_files()?;
+        let files = input::workflow_files(&self.files)?;
         let progress = Progress::bar(files.len());
         let each = |path: &PathBuf| anyhow::Ok(super::read(path, None, &progress)?.analyze(self.max_states));
         let analysis: Analysis = files.iter().map(each).try_collect()?;
@@ -80,16 +79,6 @@ impl Analyze {
             Outcome::Failed => Exit::Failed,
             _ => Exit::Unknown,
         })
-    }
-
-    fn workflow_files(&self) -> Result<Vec<PathBuf>> {
-        let mut files = Vec::new();
-        for path in &self.files {
-            let (found, before) = (input::record_files(std::slice::from_ref(path))?, files.len());
-            files.extend(found.into_iter().filter(|file| file == path || is_named(&file.to_string_lossy())));
-            ensure!(files.len() > before, "{} has no .bpmn or .bpel file", path.display());
-        }
-        Ok(files)
     }
 }
 

@@ -1,0 +1,73 @@
+//! Changes of statuses and of deviations.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use corollary_rules::{Change, DeviationChange};
+
+use super::{Format, Table, coloured, json_line, printable};
+
+/// Its application, combination, property, both statuses and basis.
+pub fn cells(Change { application, combination, property, from, to, basis, .. }: &Change) -> Vec<Cow<'_, str>> {
+    let words: [&str; 6] =
+        [application, combination.as_str(), property, from.word(), to.word(), basis.map_or("", |basis| basis.word())];
+    words.map(Into::into).into()
+}
+
+/// A stream has no end to close an object at, or to measure columns by, so each change is a line.
+pub fn write(out: &mut dyn Write, changes: &[Change], format: Format, is_first: bool) -> io::Result<()> {
+    if format == Format::Csv {
+        let rows = changes.iter().map(|change| {
+            [change.revision.to_string().into(), change.time.to_string().into()]
+                .into_iter()
+                .chain(cells(change))
+                .collect()
+        });
+        let header = ["revision", "time", "application", "combination", "property", "from", "to", "basis"];
+        return Table::new(&header, rows).write_csv(out, is_first);
+    }
+    changes.iter().try_for_each(|change @ Change { revision, application, property, from, to, basis, .. }| {
+        if format != Format::Table {
+            return json_line(out, change);
+        }
+        let basis = basis.map(|basis| format!(" ({basis})")).unwrap_or_default();
+        writeln!(
+            out,
+            "revision {revision}: {application}: {property} {} → {}{basis}",
+            coloured(from.word()),
+            coloured(to.word())
+        )
+    })
+}
+
+pub fn write_deviations(
+    out: &mut dyn Write,
+    changes: &[DeviationChange],
+    format: Format,
+    is_first: bool,
+) -> io::Result<()> {
+    let cells = |DeviationChange { revision, requirement, case, time, event, from, to, .. }: &DeviationChange| {
+        let [from, to] = [from, to].map(|state| state.map_or("none", |state| state.word()).into());
+        [
+            revision.to_string(),
+            requirement.clone(),
+            case.clone(),
+            time.map(|time| time.to_string()).unwrap_or_default(),
+            event.clone(),
+            from,
+            to,
+        ]
+    };
+    match format {
+        Format::Csv => {
+            let header = ["revision", "requirement", "case", "time", "event", "from", "to"];
+            Table::new(&header, changes.iter().map(|change| cells(change).map(Into::into).into()))
+                .write_csv(out, is_first)
+        }
+        Format::Table => changes.iter().map(cells).try_for_each(|[revision, requirement, case, time, _, from, to]| {
+            let subject = printable(&format!("{requirement} in {case} at {time}"));
+            writeln!(out, "revision {revision}: {subject}: {} → {}", coloured(&from), coloured(&to))
+        }),
+        _ => changes.iter().try_for_each(|change| json_line(out, change)),
+    }
+}
