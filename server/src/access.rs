@@ -66,7 +66,7 @@ impl Caller {
         }
     }
 
-    fn token(&self) -> Option<&Token> {
+    pub fn token(&self) -> Option<&Token> {
         self.token.as_ref().map(|(token, _)| token)
     }
 

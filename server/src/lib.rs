@@ -7,6 +7,7 @@ mod beacon;
 mod client;
 mod metrics;
 mod openapi;
+mod page;
 mod problem;
 mod query;
 mod remote;

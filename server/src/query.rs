@@ -16,7 +16,7 @@ impl Query {
 
     /// For a listing, where `?target=&property=` means all. A gate takes no empty value for an absent one.
     pub fn drop_empty_values(&mut self) {
-        let names = ["target", "property", "tenant", "source", "author", "cursor"];
+        let names = ["target", "property", "tenant", "source", "author", "cursor", "search"];
         self.0.retain(|(name, value)| !value.is_empty() || !names.contains(&name.as_str()));
     }
 

@@ -4,8 +4,9 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use corollary_rules::{
-    Backtest, Check, Conflicts, Decision, Deviations, Documents, Explain, Fluents, History, KnowledgeBase, PlanRuns,
-    Query, Question, RuleSets, Statuses, Summarize, Suspects, Timeline, Upgrade, Waivers, WatchRelation, Why, WhyFact,
+    Applications, Backtest, Check, Components, Conflicts, Decision, Deviations, Documents, Explain, Fluents, History,
+    KnowledgeBase, PlanRuns, Query, Question, RuleSets, Statuses, Summarize, Suspects, Tenants, Timeline, Upgrade,
+    Waivers, WatchRelation, Why, WhyFact,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -70,6 +71,21 @@ impl Travel for Statuses {
     fn glance(&self, _: &KnowledgeBase) -> Option<&str> {
         self.target.as_deref().filter(|_| self.at.is_none() && !self.all)
     }
+}
+
+impl Travel for Applications {
+    const PATH: &'static str = "/v1/applications";
+    paged!();
+}
+
+impl Travel for Components {
+    const PATH: &'static str = "/v1/components";
+    paged!();
+}
+
+impl Travel for Tenants {
+    const PATH: &'static str = "/v1/tenants";
+    paged!();
 }
 
 impl Travel for Summarize {

@@ -10,4 +10,5 @@ mod ranking;
 mod service;
 mod support;
 mod templates;
+mod web;
 mod workflows;

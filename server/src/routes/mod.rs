@@ -150,6 +150,7 @@ pub(crate) fn router(service: &Arc<Service>) -> Router {
         router.route(path, on(method.expect("the table has usual methods"), handler))
     });
     router
+        .merge(crate::page::router())
         .fallback(async || ProblemDetails::new(StatusCode::NOT_FOUND, "there is no such route; see /openapi.json"))
         .method_not_allowed_fallback(async || {
             ProblemDetails::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method")

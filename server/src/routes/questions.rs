@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use corollary_rules::{
-    Backtest, Check, Conflicts, Documents, Explain, History, PlanRuns, Query, RecordType, RuleSets, Status, Statuses,
-    Summarize, Suspects, Upgrade, Waivers, WatchRelation, Why, WhyFact,
+    Applications, Backtest, Check, Components, Conflicts, Documents, Explain, History, PlanRuns, Query, RecordType,
+    RuleSets, Status, Statuses, Summarize, Suspects, Tenants, Upgrade, Waivers, WatchRelation, Why, WhyFact,
 };
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -53,6 +53,9 @@ pub(super) fn routes() -> Vec<Route> {
     vec![
         route::<Statuses>("The status of each application and property"),
         route::<Summarize>("The statuses, counted"),
+        route::<Applications>("The matrix of applications by properties, searched and counted"),
+        route::<Components>("The components, and how many applications have each"),
+        route::<Tenants>("The tenants, and how many applications each has"),
         waiting_route::<Check>(
             "The deploy gate",
             "Every decision is a 200. Deploy only if `decision` is `passed`.",

@@ -2,13 +2,22 @@
 
 use axum::extract::{FromRequestParts, Path};
 use axum::http::StatusCode;
+use serde::Serialize;
 use serde_json::json;
+use utoipa::ToSchema;
 
 use super::{Call, Reply, Route, body};
 use crate::access::Access;
 use crate::openapi::Description;
 use crate::problem::ProblemDetails;
 use crate::tokens::{Grant, IssuedToken, Role, Token, TokenList};
+
+/// Who is calling.
+#[derive(Serialize, ToSchema)]
+struct Identity {
+    /// The caller's own, without its secret. Null if the base has no tokens.
+    token: Option<Token>,
+}
 
 pub(super) fn routes() -> Vec<Route> {
     let admin = Access::Role(Role::Admin);
@@ -22,7 +31,9 @@ pub(super) fn routes() -> Vec<Route> {
         .parameter("path", "name", json!({"type": "string", "minLength": 1}), "The token's name.")
         .gives_json::<Token>()
         .errors(&[400, 404, 409, 507]);
+    let identity = Description::new("whoami", "The caller's own token, and so what it may do").gives_json::<Identity>();
     vec![
+        Route::new(("GET", "/v1/whoami"), Access::AnyToken, whoami, identity),
         Route::new(
             ("GET", "/v1/tokens"),
             admin,
@@ -32,6 +43,10 @@ pub(super) fn routes() -> Vec<Route> {
         Route::new(("POST", "/v1/tokens"), admin, create, creating),
         Route::new(("DELETE", "/v1/tokens/{name}"), admin, revoke, revoking),
     ]
+}
+
+async fn whoami(call: Call) -> Reply {
+    Ok(super::json(&Identity { token: call.caller.token().cloned() }))
 }
 
 async fn create(mut call: Call) -> Reply {

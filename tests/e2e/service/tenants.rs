@@ -58,6 +58,8 @@ fn no_answer_names_anything_of_another_tenant() {
         paths.extend(
             ["status?", "status?all=true", "summary?", "history?", "waivers?"].map(|route| format!("/v1/{route}{at}")),
         );
+        let lists = ["applications?totals=true", "applications?name=acme/shop-riva", "components?", "tenants?"];
+        paths.extend(lists.map(|route| format!("/v1/{route}{at}")));
         for target in [
             "acme/shop",
             "acme/eu/shop",
@@ -104,6 +106,25 @@ fn anothers_name_or_combination_is_refused_just_as_one_that_does_not_exist() {
             assert_eq!(ask("rival"), ask("zzzzz"), "{route} {target}");
         }
     }
+}
+
+#[test]
+fn a_tenant_cannot_count_or_search_what_is_anothers() {
+    let (_sandbox, server, secret) = shared_base();
+    let acme = server.bearing(&secret);
+    for filter in ["search=rival", "tenant=rival", "tenant=acme-rival", "component=rival-theme"] {
+        let page = acme.get(&format!("/v1/applications?totals=true&{filter}")).ok();
+        assert_eq!([&page["items"], &page["totals"]["applications"]], [&json!([]), &json!(0)], "{filter}");
+    }
+    let ask = |word: &str| acme.get(&format!("/v1/applications?name=shop-{word}")).fails(404, "").to_string();
+    assert_eq!(ask("rival").replace("rival", "zzzzz"), ask("zzzzz"));
+    let components = acme.all("/v1/components?limit=2");
+    assert_eq!(column(&components, "component"), ["cart", "pay", "vat"]);
+    assert_eq!(column(&components, "applications"), [3, 2, 1]);
+    assert_eq!(column(&acme.all("/v1/tenants?limit=1"), "tenant"), ["acme", "acme/eu"]);
+    let own = acme.get("/v1/whoami");
+    assert!(!own.text.contains(&secret));
+    assert_eq!(own.ok()["token"]["tenant"], "acme");
 }
 
 #[test]

@@ -107,49 +107,59 @@ impl Question for Check {
                     target.combination
                 )));
             }
-            let cells = view.cells_of(target.combination.as_str());
-            let (sight, now) = (scope.sight(&view.catalog), view.now(self.at));
-            let mut gate = Gate {
-                revision: view.revision,
-                decision: Decision::Passed,
-                items: vec![],
-                warnings: vec![],
-                waivers: vec![],
-                objections: vec![],
-            };
-            for (id, property) in self.gated(view, &target)? {
-                let (status, basis) = cells.get(id);
-                let is_derived_pass = (status, basis) == (Status::Passed, Some(Basis::Derived));
-                let decision = match status {
-                    Status::Passed if self.observed && is_derived_pass => Decision::Unknown,
-                    Status::Passed => Decision::Passed,
-                    Status::Failed | Status::Infeasible => Decision::Failed,
-                    Status::Conflict => Decision::Conflict,
-                    Status::Irrelevant | Status::Unknown => Decision::Unknown,
-                };
-                let waiver = target.name().and_then(|name| view.catalog.waiver(&name, &property.name));
-                let waiver = waiver.filter(|_| decision != Decision::Passed).map(|waiver| WaiverRow::new(waiver, now));
-                if !waiver.as_ref().is_some_and(|waiver| waiver.in_force) {
-                    gate.decision = gate.decision.max(decision);
-                }
-                gate.waivers.extend(waiver);
-                if is_derived_pass {
-                    gate.warnings.extend(warnings(view, &sight, &target.combination, id, property));
-                }
-                let (application, combination) = (target.name(), target.combination.clone());
-                gate.items.push(StatusRow { application, combination, property: property.name.clone(), status, basis });
-            }
-            if let Some(application) = target.name() {
-                gate.objections = base.objections(view, self.at, &application, scope);
-                gate.decision = gate.objections.iter().map(|each| each.decision).fold(gate.decision, Decision::max);
-            }
-            gate.heed_monitors(view, target.name().as_ref(), scope);
-            Ok(gate)
+            self.decide(base, view, &target, scope)
         })
     }
 }
 
 impl Check {
+    pub(super) fn decide(
+        &self,
+        base: &KnowledgeBase,
+        view: &View,
+        target: &Target,
+        scope: &Scope,
+    ) -> Result<Gate, Error> {
+        let cells = view.cells_of(target.combination.as_str());
+        let (sight, now) = (scope.sight(&view.catalog), view.now(self.at));
+        let mut gate = Gate {
+            revision: view.revision,
+            decision: Decision::Passed,
+            items: vec![],
+            warnings: vec![],
+            waivers: vec![],
+            objections: vec![],
+        };
+        for (id, property) in self.gated(view, target)? {
+            let (status, basis) = cells.get(id);
+            let is_derived_pass = (status, basis) == (Status::Passed, Some(Basis::Derived));
+            let decision = match status {
+                Status::Passed if self.observed && is_derived_pass => Decision::Unknown,
+                Status::Passed => Decision::Passed,
+                Status::Failed | Status::Infeasible => Decision::Failed,
+                Status::Conflict => Decision::Conflict,
+                Status::Irrelevant | Status::Unknown => Decision::Unknown,
+            };
+            let waiver = target.name().and_then(|name| view.catalog.waiver(&name, &property.name));
+            let waiver = waiver.filter(|_| decision != Decision::Passed).map(|waiver| WaiverRow::new(waiver, now));
+            if !waiver.as_ref().is_some_and(|waiver| waiver.in_force) {
+                gate.decision = gate.decision.max(decision);
+            }
+            gate.waivers.extend(waiver);
+            if is_derived_pass {
+                gate.warnings.extend(warnings(view, &sight, &target.combination, id, property));
+            }
+            let (application, combination) = (target.name(), target.combination.clone());
+            gate.items.push(StatusRow { application, combination, property: property.name.clone(), status, basis });
+        }
+        if let Some(application) = target.name() {
+            gate.objections = base.objections(view, self.at, &application, scope);
+            gate.decision = gate.objections.iter().map(|each| each.decision).fold(gate.decision, Decision::max);
+        }
+        gate.heed_monitors(view, target.name().as_ref(), scope);
+        Ok(gate)
+    }
+
     fn gated<'a>(&self, view: &'a View, target: &Target) -> Result<Properties<'a>, Error> {
         let gated = gated(view, target, &self.property)?;
         if gated.is_empty() {

@@ -1,0 +1,191 @@
+//! The components and the tenants that a base has, by name.
+
+use std::borrow::Cow;
+use std::num::NonZeroUsize;
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::algebra::combination::{component_name, leaves_of};
+use crate::base::KnowledgeBase;
+use crate::cursor;
+use crate::error::Error;
+use crate::name::Name;
+use crate::question::Question;
+use crate::scope::Scope;
+
+/// Words that a name must all have, in any letter case.
+pub(super) struct Search(Vec<String>);
+
+impl Search {
+    pub fn new(text: Option<&str>) -> Search {
+        Search(text.unwrap_or_default().split_whitespace().map(fold_case).unique().collect())
+    }
+
+    pub fn finds(&self, name: &str) -> bool {
+        self.0.is_empty() || {
+            let name = fold_case(name);
+            self.0.iter().all(|word| name.contains(word))
+        }
+    }
+}
+
+/// Letter by letter, because `str::to_lowercase` treats the end of a word apart.
+fn fold_case(text: &str) -> String {
+    if text.is_ascii() { text.to_ascii_lowercase() } else { text.chars().flat_map(char::to_lowercase).collect() }
+}
+
+/// Asks for the components: those of applications and, for all but a tenant, those with only a result or a record.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[serde(default, deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+#[non_exhaustive]
+pub struct Components {
+    /// Only those whose name has each of these words in it, in any letter case.
+    pub search: Option<String>,
+    /// Answer as of this revision.
+    pub at: Option<u64>,
+    /// The `next` of the page before.
+    pub cursor: Option<String>,
+    /// The most rows on a page.
+    #[param(value_type = Option<u32>, minimum = 1)]
+    pub limit: Option<NonZeroUsize>,
+}
+
+/// A component.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct ComponentRow {
+    /// Its name.
+    pub component: Name,
+    /// From its `component` record.
+    pub kind: Option<Name>,
+    /// How many applications have it, at any depth.
+    pub applications: usize,
+}
+
+/// Components in order of their names.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct ComponentPage {
+    /// The revision that the rows reflect.
+    pub revision: u64,
+    /// How many rows there are, on all pages.
+    pub count: usize,
+    /// The rows.
+    pub items: Vec<ComponentRow>,
+    /// The cursor of the next page, or null on the last.
+    pub next: Option<String>,
+}
+
+/// Asks for the tenants that have an application.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[serde(default, deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+#[non_exhaustive]
+pub struct Tenants {
+    /// Only those whose name has each of these words in it, in any letter case.
+    pub search: Option<String>,
+    /// Answer as of this revision.
+    pub at: Option<u64>,
+    /// The `next` of the page before.
+    pub cursor: Option<String>,
+    /// The most rows on a page.
+    #[param(value_type = Option<u32>, minimum = 1)]
+    pub limit: Option<NonZeroUsize>,
+}
+
+/// A tenant.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct TenantRow {
+    /// Its name.
+    pub tenant: Name,
+    /// How many applications it has, without those of its sub-tenants.
+    pub applications: usize,
+}
+
+/// Tenants in order of their names.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct TenantPage {
+    /// The revision that the rows reflect.
+    pub revision: u64,
+    /// How many rows there are, on all pages.
+    pub count: usize,
+    /// The rows.
+    pub items: Vec<TenantRow>,
+    /// The cursor of the next page, or null on the last.
+    pub next: Option<String>,
+}
+
+/// A page of names, each with its number of applications.
+struct Page {
+    count: usize,
+    rows: Vec<(Name, usize)>,
+    next: Option<String>,
+}
+
+impl Page {
+    fn of(
+        uses: FxHashMap<Cow<str>, usize>,
+        search: Option<&str>,
+        cursor: Option<&str>,
+        limit: Option<NonZeroUsize>,
+    ) -> Result<Page, Error> {
+        let (search, last) = (Search::new(search), cursor::decode::<String>(cursor)?.unwrap_or_default());
+        let mut found = Vec::from_iter(uses.into_iter().filter(|(name, _)| search.finds(name)));
+        let count = found.len();
+        found.retain(|(name, _)| **name > *last);
+        let left = found.len();
+        let least = found.into_iter().k_smallest(limit.map_or(left, |limit| left.min(limit.get())));
+        let rows = Vec::from_iter(least.map(|(name, uses)| (Name(name.as_ref().into()), uses)));
+        let next = rows.last().filter(|_| rows.len() < left).map(|(name, _)| cursor::encode(name));
+        Ok(Page { count, rows, next })
+    }
+}
+
+impl Question for Components {
+    type Answer = ComponentPage;
+
+    fn ask_within(&self, base: &KnowledgeBase, scope: &Scope) -> Result<ComponentPage, Error> {
+        let view = base.view_at(self.at)?;
+        let (catalog, mut uses) = (&view.catalog, FxHashMap::default());
+        for application in catalog.applications.values().filter(|application| scope.sees(application)) {
+            for leaf in leaves_of(application.combination.as_str()) {
+                *uses.entry(component_name(leaf)).or_insert(0) += 1;
+            }
+        }
+        if scope.is_all() {
+            let known = catalog.known.all().filter(|known| known.pattern().is_none());
+            let declared = catalog.components.keys().map(|name| Cow::Borrowed(&**name));
+            for name in known.map(|known| component_name(known.as_str())).chain(declared) {
+                uses.entry(name).or_insert(0);
+            }
+        }
+        let Page { count, rows, next } = Page::of(uses, self.search.as_deref(), self.cursor.as_deref(), self.limit)?;
+        let items = rows.into_iter().map(|(component, applications)| {
+            let kind = catalog.components.get(&component).and_then(|record| record.kind.clone());
+            ComponentRow { component, kind, applications }
+        });
+        Ok(ComponentPage { revision: view.revision, count, items: items.collect(), next })
+    }
+}
+
+impl Question for Tenants {
+    type Answer = TenantPage;
+
+    fn ask_within(&self, base: &KnowledgeBase, scope: &Scope) -> Result<TenantPage, Error> {
+        let view = base.view_at(self.at)?;
+        let mut uses = FxHashMap::default();
+        let applications = view.catalog.applications.values().filter(|application| scope.sees(application));
+        for tenant in applications.filter_map(|application| application.tenant.as_deref()) {
+            *uses.entry(Cow::Borrowed(tenant)).or_insert(0) += 1;
+        }
+        let Page { count, rows, next } = Page::of(uses, self.search.as_deref(), self.cursor.as_deref(), self.limit)?;
+        let items = rows.into_iter().map(|(tenant, applications)| TenantRow { tenant, applications });
+        Ok(TenantPage { revision: view.revision, count, items: items.collect(), next })
+    }
+}

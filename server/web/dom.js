@@ -1,0 +1,80 @@
+// Makes elements. Nothing here or elsewhere parses markup, so users' text stays text.
+
+/** @typedef {Node | string | number | false | null | undefined} Leaf */
+/** @typedef {Leaf | readonly (Leaf | readonly (Leaf | readonly unknown[])[])[]} Content */
+/** @typedef {Record<string, string | number | boolean | null | undefined>} Attributes */
+
+/** @param {unknown} content Arrays are flattened, and what is false or absent is left out. @returns {(Node | string)[]} */
+export function nodes(content) {
+  if (Array.isArray(content)) return content.flatMap(nodes);
+  if (content === false || content === null || content === undefined) return [];
+  return [content instanceof Node ? content : String(content)];
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Attributes | string} [attributes] A string is the class.
+ * @param {Content[]} children
+ */
+export function h(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(typeof attributes === "string" ? { class: attributes } : attributes)) {
+    if (value !== false && value !== null && value !== undefined) {
+      element.setAttribute(name, value === true ? "" : String(value));
+    }
+  }
+  for (const child of nodes(children)) element.append(child);
+  return element;
+}
+
+/** @param {string} outline An SVG path on a grid of 16. */
+export function icon(outline) {
+  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  svg.setAttribute("viewBox", "0 0 16 16");
+  svg.setAttribute("class", "icon");
+  svg.setAttribute("aria-hidden", "true");
+  path.setAttribute("d", outline);
+  svg.append(path);
+  return svg;
+}
+
+/** @param {Attributes | string} attributes @param {Content} label @param {() => void} act */
+export function button(attributes, label, act) {
+  const element = h("button", attributes, label);
+  element.type = "button";
+  element.addEventListener("click", act);
+  return element;
+}
+
+/** @param {string} id One that index.html has. */
+export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+
+/** Text for screen readers only. @param {Content} text */
+export const unseen = (text) => h("span", "unseen", text);
+
+/** Tells a screen reader what has just changed. @param {string} text */
+export function announce(text) {
+  if (byId("announcer").textContent !== text) byId("announcer").textContent = text;
+}
+
+/** Replaces the content, and keeps the focus and the scrolling where they were. @param {HTMLElement} parent @param {Content} content */
+export function swap(parent, content) {
+  /** @param {Element} element */
+  const keyOf = (element) => element.getAttribute("data-key") ?? element.getAttribute("href") ?? element.textContent;
+  /** @param {Element} like */
+  const alike = (like) => [...parent.querySelectorAll(like.localName)].filter((each) => keyOf(each) === keyOf(like));
+  const focused = document.activeElement;
+  const place = focused && focused !== parent && parent.contains(focused) ? alike(focused).indexOf(focused) : -1;
+  const scrolled = [...parent.querySelectorAll(".scroller")].map((each) => [each.scrollLeft, each.scrollTop]);
+
+  parent.replaceChildren(...nodes(content));
+  parent.querySelectorAll(".scroller").forEach((each, at) => {
+    if (scrolled[at]?.some(Boolean)) each.scrollTo(scrolled[at][0], scrolled[at][1]);
+  });
+  if (focused && place >= 0) {
+    const heir = alike(focused)[place];
+    if (!heir) parent.tabIndex = -1;
+    /** @type {HTMLElement} */ (heir ?? parent).focus({ preventScroll: true });
+  }
+}

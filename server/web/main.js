@@ -1,0 +1,127 @@
+// Finds out who is looking, and shows the view that the address names.
+
+import { Reader, address } from "./address.js";
+import { Problem, ask, hasToken, setToken } from "./api.js";
+import { follow, news, pause, setTrouble, stopFollowing } from "./connection.js";
+import { byId, h, nodes } from "./dom.js";
+import { syncFields } from "./fields.js";
+import { endRegions, followSettings } from "./region.js";
+import { offerThemes } from "./theme.js";
+import { application } from "./views/application.js";
+import { component, components } from "./views/components.js";
+import { conflicts, suspects } from "./views/diagnosis.js";
+import { datalog } from "./views/console.js";
+import { caseTimeline, deviations } from "./views/deviations.js";
+import { matrix } from "./views/matrix.js";
+import { plan } from "./views/plan.js";
+import { proof } from "./views/proof.js";
+import { ranking, rankings } from "./views/rankings.js";
+import { signIn } from "./views/sign-in.js";
+import { empty, heading, unfolded } from "./widgets.js";
+
+/** @import { Content } from "./dom.js" */
+/** @typedef {(visit: {setting: (name: string) => string, isTenant: boolean}) => Content} View */
+
+/** A section's first view is its own, and the others lie below it. @type {{label: string, views: Record<string, View>, isPrivate?: boolean}[]} */
+const SECTIONS = [
+  { label: "Applications", views: { "": matrix, application, proof } },
+  { label: "Components", views: { components, component } },
+  { label: "Verify next", views: { plan } },
+  { label: "Conflicts", views: { conflicts } },
+  { label: "Suspects", views: { suspects } },
+  { label: "Deviations", views: { deviations, case: caseTimeline }, isPrivate: true },
+  { label: "Rankings", views: { rankings, ranking }, isPrivate: true },
+  { label: "Console", views: { console: datalog }, isPrivate: true },
+];
+
+/** Null until the server has admitted us. @type {Schema["Identity"] | null} */
+let identity = null;
+/** @type {{path: string, reader: Reader} | null} */
+let shown = null;
+
+/** @param {Content} content */
+function present(content) {
+  byId("view").replaceChildren(...nodes(content));
+  document.title = `${document.querySelector("h1")?.textContent} · Corollary`;
+}
+
+function route() {
+  if (!identity) return;
+  const [{ path }, isTenant, isFirst] = [address(), Boolean(identity.token?.tenant), !shown];
+  if (shown?.path === path && !shown.reader.isOutdated) {
+    syncFields();
+    return followSettings();
+  }
+  endRegions();
+  unfolded.clear();
+  shown = { path, reader: new Reader() };
+  const allowed = SECTIONS.filter(({ isPrivate }) => !(isPrivate && isTenant));
+  const section = SECTIONS.find(({ views }) => Object.hasOwn(views, path));
+  const links = allowed.map((each) =>
+    h("a", { href: `#/${Object.keys(each.views)[0]}`, "aria-current": each === section && "page" }, each.label),
+  );
+  byId("sections").replaceChildren(...links);
+  if (!section) {
+    present([heading("No such view"), empty("This link leads nowhere", "It may have been cut short. Choose a section above.")]);
+  } else if (!allowed.includes(section)) {
+    const advice = "It can name other tenants. Sign out, and use a reader's token without a tenant.";
+    present([heading(section.label), empty("A tenant's token cannot see this", advice)]);
+  } else {
+    present(section.views[path]({ setting: shown.reader.get, isTenant }));
+  }
+  const current = byId("sections").querySelector("[aria-current]");
+  if (current instanceof HTMLElement) byId("sections").scrollLeft = current.offsetLeft - 100;
+  if (!isFirst) {
+    scrollTo(0, 0);
+    document.querySelector("h1")?.focus({ preventScroll: true });
+  }
+}
+
+/** @param {string} [refusal] */
+function askForToken(refusal) {
+  identity = shown = null;
+  setToken(null);
+  endRegions();
+  stopFollowing();
+  byId("sections").replaceChildren();
+  byId("sign-out").hidden = true;
+  present(signIn(refusal, start));
+  document.querySelector("input")?.focus();
+}
+
+async function start() {
+  while (!identity) {
+    try {
+      identity = await ask("/v1/whoami", {});
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      setTrouble(start, error.isPassing ? error : null);
+      if (error.status === 401) return askForToken(hasToken() ? error.message : undefined);
+      if (!error.isPassing) return present([heading("Corollary"), empty("The server refuses this page", error.message)]);
+      await pause(error.retryAfter);
+    }
+  }
+  setTrouble(start, null);
+  const { token } = identity;
+  byId("sign-out").hidden = !token;
+  byId("sign-out").replaceChildren("Sign out ", h("bdi", "who", token?.name));
+  route();
+  if (!document.hidden) follow(false);
+}
+
+addEventListener("hashchange", route);
+addEventListener("keydown", (event) => {
+  const search = document.querySelector("main input, main textarea");
+  const isTyping = event.target instanceof Element && event.target.matches("input, textarea, select");
+  if (event.key === "/" && !event.ctrlKey && !event.metaKey && !isTyping && search instanceof HTMLElement) {
+    event.preventDefault();
+    search.focus();
+  }
+});
+// A browser opens only six connections to a server, so a hidden tab gives its stream up.
+document.addEventListener("visibilitychange", () => identity && (document.hidden ? stopFollowing() : follow(true)));
+news.addEventListener("refused", () => askForToken(hasToken() ? "this token has been revoked" : undefined));
+byId("sign-out").addEventListener("click", () => askForToken());
+byId("skip").addEventListener("click", () => document.querySelector("h1")?.focus());
+offerThemes();
+start();

@@ -1,0 +1,149 @@
+// Applications by properties, with their gates and their totals.
+
+import { here, href } from "../address.js";
+import { announce, h, unseen } from "../dom.js";
+import { filters, propertyField, selectField, suggest, textField } from "../fields.js";
+import { count, number, percent } from "../format.js";
+import { applicationLink } from "../links.js";
+import { region } from "../region.js";
+import { STATUSES, gateBadge, sign, statusBadge } from "../status.js";
+import { empty, heading, pager, scroller, tiles } from "../widgets.js";
+
+/** @import { Tools } from "../region.js" */
+
+const ROWS = 50;
+/** With more properties than this, a cell shows its sign without its word. */
+const ROOMY = 7;
+const FILTERS = ["search", "tenant", "component", "property", "status", "basis"];
+
+/** @param {Tools["setting"]} setting */
+const filtersOf = (setting) => Object.fromEntries(FILTERS.map((name) => [name, setting(name)]));
+
+/** @type {import("../main.js").View} */
+export function matrix() {
+  const rows = applicationRows(filtersOf, (setting) => {
+    if (!FILTERS.some(setting) && !setting("cursor")) {
+      return empty("No applications yet", "Load some with `corollary load FILE`. They appear here as they arrive.");
+    }
+    const advice = "A search needs each of its words in the name, and a tenant or a component its whole name.";
+    return empty("No application matches", advice, h("a", { href: "#/" }, "Clear the filters"));
+  });
+  return [
+    heading("Applications"),
+    region(totals),
+    filters(
+      textField("Search", "search", { placeholder: "Name" }),
+      textField("Tenant", "tenant", { placeholder: "All", suggest: suggest.tenants }),
+      textField("Component", "component", { placeholder: "Any", suggest: suggest.components }),
+      propertyField("All"),
+      selectField("Status", "status", [["", "Any"], ...STATUSES.map((each) => /** @type {[string, string]} */ ([each, each]))]),
+      selectField("Basis", "basis", [["", "Any"], ["observed", "observed"], ["derived", "derived"]]),
+    ),
+    rows,
+  ];
+}
+
+/** @param {Tools} tools */
+async function totals({ ask, setting, preview }) {
+  const query = filtersOf(setting);
+  if (!document.querySelector(".overview")) preview(h("div", "overview", h("p", "loading", "Counting…")));
+  const { totals } = await ask("/v1/applications", { ...query, totals: true, limit: 1 });
+  if (!totals) return null;
+  /** @param {Schema["Status"] | "derived"} column */
+  const sum = (column) => totals.properties.reduce((sum, row) => sum + row[column], 0);
+  const [decided, derived] = [sum("passed") + sum("failed"), sum("derived")];
+  const shares = STATUSES.toReversed().filter((status) => sum(status) || status === query.status);
+  const bar = shares.map((status) => {
+    const part = h("span", status);
+    part.style.flexGrow = String(sum(status));
+    return part;
+  });
+  const keys = shares.map((status) => {
+    const isChosen = status === query.status;
+    const attributes = { href: here({ status: isChosen ? null : status }), class: status, "aria-current": isChosen && "true", "data-key": status };
+    return h("a", attributes, sign(status), h("b", {}, number(sum(status))), ` ${status}`);
+  });
+  announce(count(totals.rows, "application"));
+  return h(
+    "div",
+    "overview",
+    tiles([
+      ["Applications", totals.rows, totals.rows < totals.applications ? `of ${number(totals.applications)}` : `by ${count(totals.properties.length, "property", "properties")}`],
+      ["Observed", decided - derived, "run directly"],
+      ["Runs saved", derived, decided ? `${percent(derived / decided)} are derived` : "by deriving"],
+    ]),
+    h("div", "tile spread", h("p", "label", "Statuses"), h("div", { class: "bar", "aria-hidden": "true" }, bar), h("p", "keys", keys.length ? keys : "None")),
+  );
+}
+
+/**
+ * @param {(setting: Tools["setting"]) => Questions["/v1/applications"]} choose
+ * @param {(setting: Tools["setting"]) => HTMLElement} ifEmpty
+ */
+export function applicationRows(choose, ifEmpty, limit = ROWS) {
+  /** The statuses last shown, to point out those that change. @type {Map<string, string>} */
+  let before = new Map();
+  /** @param {Tools} tools */
+  async function load({ ask, setting }) {
+    const cursor = setting("cursor");
+    const page = await ask("/v1/applications", { ...choose(setting), gates: true, cursor, limit });
+    if (!page.items.length) return h("div", "card", ifEmpty(setting));
+    const content = h("div", "card flush", grid(page.items, before), h("div", "foot", legend(), pager(page, cursor)));
+    before = new Map(page.items.flatMap((row) => row.cells.map((cell) => [`${row.application}\n${cell.property}`, cell.status])));
+    return content;
+  }
+  const element = region(load, { heedsClock: true });
+  element.addEventListener("keydown", moveByArrows);
+  element.addEventListener("click", ({ target }) => {
+    if (target instanceof Element && target.closest(".pager a") && element.getBoundingClientRect().top < 0) element.scrollIntoView();
+  });
+  return element;
+}
+
+/** @param {Schema["ApplicationRow"][]} rows @param {Map<string, string>} before */
+function grid(rows, before) {
+  const properties = rows[0].cells.map(({ property }) => h("th", { scope: "col", class: "cell", title: property }, h("span", {}, property)));
+  const hasTenants = rows.some((row) => row.tenant);
+  const head = ["Application", "Gate", hasTenants && "Tenant"].map((title) => title && h("th", { scope: "col", class: title.toLowerCase().concat("-column") }, title));
+  const body = rows.map(({ application: name, tenant, decision, cells }) => {
+    const shown = cells.map(({ property, status, basis, required, waived }) => {
+      const remark = waived ? "waived" : !required && "not required";
+      const title = [`${property}: ${status}`, basis, remark].filter(Boolean).join(", ");
+      const isChanged = (before.get(`${name}\n${property}`) ?? status) !== status;
+      const mark = remark && h("span", "remark", h("span", { "aria-hidden": "true" }, remark === "waived" ? "w" : "○"), unseen(`, ${remark}`));
+      const link = h("a", { href: href("application", { name, property }), class: "plain", tabindex: -1, title }, statusBadge(status, basis), mark);
+      return h("td", isChanged ? "cell changed" : "cell", link);
+    });
+    const verdict = decision ? gateBadge(decision) : h("span", { class: "muted", title: "No property is required of it" }, "None");
+    const owner = hasTenants && h("td", "tenant-column muted", tenant);
+    return h("tr", {}, h("th", { scope: "row", class: "application-column" }, applicationLink(name)), h("td", "gate-column", verdict), owner, shown);
+  });
+  const look = properties.length > ROOMY ? "matrix dense" : "matrix";
+  const caption = h("caption", "unseen", "Applications by properties. The arrow keys move between the cells.");
+  return scroller("Applications", h("table", look, caption, h("thead", {}, h("tr", {}, head, properties)), h("tbody", {}, body)));
+}
+
+function legend() {
+  /** @param {import("../dom.js").Content} mark @param {string} meaning */
+  const key = (mark, meaning) => h("span", {}, mark, meaning);
+  return h(
+    "p",
+    "legend",
+    key(h("span", "status passed observed", sign("passed")), "solid: observed"),
+    key(h("span", "status passed derived", sign("passed")), "outline: derived"),
+    key(h("span", "remark", "○"), "not required"),
+    key(h("span", "remark", "w"), "waived"),
+  );
+}
+
+/** Tab goes from row to row, so that leaving the table does not take a press for each cell. @param {KeyboardEvent} event */
+function moveByArrows(event) {
+  const step = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] }[event.key];
+  const link = event.target;
+  if (!step || event.altKey || event.metaKey || !(link instanceof HTMLAnchorElement)) return;
+  const rows = [...(link.closest("tbody")?.rows ?? [])].map((row) => [...row.querySelectorAll("a")]);
+  const row = rows.findIndex((links) => links.includes(link));
+  if (row < 0) return;
+  event.preventDefault();
+  rows[row + step[0]]?.[rows[row].indexOf(link) + step[1]]?.focus();
+}

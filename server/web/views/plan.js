@@ -1,0 +1,48 @@
+// The runs to do next.
+
+import { h } from "../dom.js";
+import { filters, propertyField, selectField, suggest, textField } from "../fields.js";
+import { count, number, percent } from "../format.js";
+import { applicationLink, combination, proofLink } from "../links.js";
+import { region } from "../region.js";
+import { empty, heading, hint, meter, table, tiles } from "../widgets.js";
+
+/** @type {import("../main.js").View} */
+export function plan() {
+  return [
+    heading("Verify next", "The runs that decide the most for their cost, best first."),
+    filters(
+      textField("Application", "target", { placeholder: "All", suggest: suggest.applications, isEager: false }),
+      propertyField("The required ones"),
+      selectField("Runs of", "whole", [["", "Applications and their parts"], ["true", "Whole applications only"]]),
+    ),
+    region(runs),
+  ];
+}
+
+/** @param {import("../region.js").Tools} tools */
+async function runs({ ask, setting }) {
+  const plan = await ask("/v1/plan", { target: setting("target"), property: setting("property"), whole: setting("whole") });
+  const most = Math.max(1, ...plan.items.map((run) => run.decides));
+  const list = table("Runs", plan.items, [
+    ["Property", (run) => h("b", {}, run.property)],
+    ["Verify", (run) => [run.application && h("p", {}, applicationLink(run.application, run.property)), proofLink(run.combination, run.property, combination(run.combination))], "wide"],
+    ["May decide", (run) => h("span", "unbroken", meter(run.decides / most), number(run.decides))],
+    ["Advances", (run) => run.advances, "number"],
+    ["Cost", (run) => run.cost, "number"],
+    ["Ready", (run) => (run.ready ? "now" : h("span", "muted", "later"))],
+  ]);
+  const about = "A run that is ready later may be made needless by one above it. `corollary verify --with COMMAND` does the runs.";
+  const nothing = plan.unknown
+    ? empty("No run to list", "What is unknown is in a runner's hands, or waits for a conflict to be settled.")
+    : empty("Nothing to verify", plan.goal ? "No status of the goal is unknown." : "Load applications and properties with `corollary load FILE`.");
+  return [
+    tiles([
+      ["Unknown", plan.unknown, `of ${count(plan.goal, "status", "statuses")}`],
+      ["Settled", plan.goal ? percent((plan.goal - plan.unknown - plan.conflict) / plan.goal) : "–", "of the goal"],
+      ["In conflict", plan.conflict, plan.conflict ? h("a", { href: "#/conflicts" }, "not planned: see why") : "none"],
+      ["Running", plan.in_hand, "in runners' hands"],
+    ]),
+    h("div", "card flush", plan.items.length ? [list, h("div", "foot", hint(about))] : nothing),
+  ];
+}

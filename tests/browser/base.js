@@ -1,0 +1,74 @@
+// A base in a scratch folder, and the real server on it.
+
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { cpSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+
+export const project = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+
+const BINARY = process.env.COROLLARY_TEST_BINARY ?? project("target/debug/corollary");
+
+export class Base {
+  folder = mkdtempSync(join(tmpdir(), "corollary-"));
+  url = "http://127.0.0.1:0";
+  #options = { cwd: this.folder, env: { PATH: process.env.PATH }, encoding: "utf8", stdio: "pipe" };
+  #server;
+
+  run(...words) {
+    return execFileSync(BINARY, words, this.#options).trim();
+  }
+
+  load(...records) {
+    execFileSync(BINARY, ["load", "-"], { ...this.#options, input: JSON.stringify(records) });
+    return this;
+  }
+
+  /** On the same port as before, if there was one. */
+  async serve() {
+    const options = { ...this.#options, stdio: ["ignore", "pipe", "ignore"] };
+    this.#server = spawn(BINARY, ["serve", "--listen", new URL(this.url).host], options);
+    for await (const line of createInterface(this.#server.stdout)) {
+      this.url = line.replace("listening on ", "");
+      return this;
+    }
+    throw new Error("the server did not start");
+  }
+
+  async stop() {
+    if (this.#server?.kill("SIGKILL")) await once(this.#server, "exit");
+  }
+
+  async remove() {
+    await this.stop();
+    rmSync(this.folder, { recursive: true });
+  }
+}
+
+export const result = (combination, property, status, more) => ({ type: "result", combination, property, status, ...more });
+
+export function shop() {
+  const base = new Base();
+  base.run("load", project("datasets/shop"));
+  return base;
+}
+
+/** The shop, with something for every view. */
+export function story() {
+  const base = shop();
+  cpSync(project("datasets/tutorial"), base.folder, { recursive: true });
+  base.load(
+    { type: "property", name: "keeps-no-cards", attributes: ["any-pass", "any-fail"], contrapositive: false, required: false },
+    { type: "waiver", application: "globex/catalog", property: "deadlock-free", reason: "The checker is down", expires: "2999-01-01T00:00:00Z" },
+    { type: "requirement", name: "ship-in-time", pattern: "response", when: "pay", target: "ship", within: "2d" },
+  );
+  base.run("load", project("datasets/security"));
+  base.run("load", "orders.csv", "--case", "order", "--event", "step", "--time", "at");
+  base.run("rank", "--services", "vendors.txt", "--tests", "amounts.txt", "--with", "sh quote.sh", "--top", "1", "--margin", "3");
+  base.run("keygen", "ci.key");
+  base.run("certify", "pay", "--key", "ci.key");
+  return base;
+}

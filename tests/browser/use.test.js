@@ -1,0 +1,139 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { shop } from "./base.js";
+import { assertAccessible, eventually, go, lists, open, served, settled, shows } from "./browser.js";
+
+const names = (page) => page.locator(".matrix tbody th");
+const focus = (page) => page.locator(":focus");
+
+test("the matrix is searched and filtered, and its address can be shared", async (t) => {
+  const base = await served(t, shop());
+  const page = await open(t, base);
+  const summary = JSON.parse(base.run("status", "--summary", "--format", "json"));
+  const derived = summary.items.reduce((sum, row) => sum + row.derived, 0);
+  await shows(page.locator(".overview"), `Runs saved ${derived} `);
+  await page.getByLabel("Search").fill("SHOP");
+  await lists(names(page), ["acme/shop", "globex/shop", "initech/shop"]);
+  await page.getByRole("combobox", { name: "Status" }).selectOption("failed");
+  await lists(names(page), ["globex/shop"]);
+
+  const colleague = await open(t, base, new URL(page.url()).hash);
+  await lists(names(colleague), ["globex/shop"]);
+  assert.equal(await colleague.getByLabel("Search").inputValue(), "SHOP");
+  await colleague.getByLabel("Tenant").fill("acme");
+  await colleague.getByRole("link", { name: "Clear the filters" }).click();
+  await shows(colleague.locator(".overview"), "Applications 6");
+  assert.equal(await colleague.getByLabel("Search").inputValue(), "");
+  await colleague.getByLabel("Tenant").fill("acme");
+  await lists(names(colleague), ["acme/eu/downloads", "acme/shop"]);
+  await lists(colleague.locator(".matrix tbody td:nth-child(4)"), ["passed , derived", "passed , observed"]);
+});
+
+test("a long matrix comes a page at a time", async (t) => {
+  const fleet = Array.from({ length: 120 }, (_, n) => ({ type: "application", name: `z${100 + n}`, combination: "cart" }));
+  const page = await open(t, await served(t, shop().load(...fleet)), "#/?search=z");
+  for (const [step, first] of [["Next", "z150"], ["Next", "z200"], ["Previous", "z150"], ["First", "z100"]]) {
+    await page.getByRole("navigation", { name: "Pages" }).getByRole("link", { name: step }).click();
+    await lists(names(page).first(), [first]);
+  }
+  assert.equal(await names(page).count(), 50);
+});
+
+test("the keyboard alone leads from the matrix to a pipeline's link, and back", async (t) => {
+  const page = await open(t, await served(t, shop()));
+  const tabTo = async (target) => {
+    for (let presses = 0; !(await focus(page).and(target).count()); presses++) {
+      assert.ok(presses < 40, `Tab does not reach ${target}`);
+      await page.keyboard.press("Tab");
+    }
+  };
+  await settled(page);
+  await page.keyboard.press("Tab");
+  await page.keyboard.press("Enter");
+  await lists(focus(page), ["Applications"]);
+  await page.keyboard.press("/");
+  await page.keyboard.type("globex");
+  await lists(names(page), ["globex/catalog", "globex/shop"]);
+  await tabTo(page.getByRole("link", { name: "globex/catalog" }));
+  for (const key of ["ArrowDown", "ArrowRight", "Enter"]) await page.keyboard.press(key);
+  await lists(focus(page), ["globex/shop"]);
+  await settled(page);
+
+  const link = page.locator('.tree a[href="https://ci.example/runs/42"]');
+  await tabTo(page.getByRole("button", { name: "Premises of builds failed" }));
+  await page.keyboard.press("Space");
+  await link.waitFor({ state: "detached" });
+  await page.keyboard.press("Enter");
+  await tabTo(link);
+  await page.goBack();
+  await lists(names(page), ["globex/catalog", "globex/shop"]);
+});
+
+test("an upgrade is previewed, and nothing is stored", async (t) => {
+  const base = await served(t, shop());
+  const page = await open(t, base, "#/component?name=db@1");
+  await page.getByLabel("Replace it with").fill("db@3");
+  await page.getByRole("button", { name: "Preview" }).click();
+  await shows(page.getByRole("table", { name: "Statuses that would change" }), "acme/shop builds passed unknown");
+  assert.match(base.run("status", "acme/shop"), /db@1/);
+});
+
+test("the console marks an error where it is, and answers once it is mended", async (t) => {
+  const page = await open(t, await served(t, shop()), "#/console");
+  const editor = page.getByLabel("Query");
+  const text = 'uses(app, "db@2"),\n\tapp != "é😀漢", tenat(app, t)';
+  await editor.fill(text);
+  await editor.press("Control+Enter");
+  await eventually(async () => assert.deepEqual(await page.locator(".editor mark").allTextContents(), ["tenat"]));
+  await page.getByRole("button", { name: "Line 2" }).click();
+  await page.keyboard.type("tenant");
+  await page.getByRole("button", { name: "Run" }).click();
+  await shows(page.getByRole("table", { name: "Answer" }), "globex/shop globex");
+  await lists(page.locator("#query-errors"), [""]);
+  await page.getByRole("link", { name: "tenant", exact: true }).click();
+  await shows(page.locator("main"), "6 rows");
+  await go(page, "#/console");
+  await page.getByRole("link", { name: "Try:" }).click();
+  await shows(page.getByRole("table", { name: "Answer" }), "globex/shop builds");
+});
+
+test("a theme that is chosen outlasts a reload", async (t) => {
+  const page = await open(t, await served(t, shop()));
+  const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  const light = await background();
+  await page.getByRole("button", { name: "Use the dark theme" }).click();
+  await page.reload();
+  await page.getByRole("button", { name: "Use the light theme" }).waitFor();
+  assert.notEqual(await background(), light);
+});
+
+test("a tenant signs in to a shared link, sees only its own, and is shut out when its token is revoked", async (t) => {
+  const base = shop();
+  const root = base.run("token", "create", "root", "--role", "admin");
+  const secret = base.run("token", "create", "support", "--role", "reader", "--tenant", "acme");
+  const page = await open(t, await served(t, base), "#/application?name=acme/shop");
+  const addresses = [];
+  page.on("request", (request) => addresses.push(request.url()));
+  const signIn = async (token) => {
+    await page.getByLabel("Token").fill(token);
+    await page.keyboard.press("Enter");
+  };
+  await signIn("wrong");
+  await shows(page.locator("main"), "This token is unknown or revoked.");
+  await assertAccessible(page);
+  await signIn(secret);
+  await shows(page.locator("main"), "Gate open", "(hidden)");
+  await lists(page.locator("#sections a"), ["Applications", "Components", "Verify next", "Conflicts", "Suspects"]);
+  for (const address of ["#/component?name=pay", "#/components", "#/plan", "#/conflicts", "#/suspects", "#/"]) {
+    await go(page, address);
+    assert.doesNotMatch(await page.locator("main").innerText(), /globex|initech|db@2|may not see|cannot be shown/);
+  }
+  await page.reload();
+  await lists(names(page), ["acme/eu/downloads", "acme/shop"]);
+  await shows(page.locator("#connection"), "Live");
+
+  base.run("--server", base.url, "--token", root, "token", "revoke", "support");
+  await shows(page.locator("main"), "Sign in", "revoked");
+  await lists(names(page), []);
+  assert.ok(!addresses.some((address) => address.includes(secret)));
+});
