@@ -154,7 +154,7 @@ fn a_portfolio_of_real_tools_leaves_no_loser_behind() {
         .replace(r#"<perform action="verify_perform" comp="cbmc"/>"#, "");
     run_with_path(sandbox.write("race.xml", race).write("a.c", goal), "certify part")
         .exits(0)
-        .prints("cancelled  true");
+        .prints("cancelled  passed");
     assert_eq!(survivors(&sandbox), [""; 0]);
 }
 
