@@ -74,7 +74,18 @@ impl Description {
         let mut schemas = vec![(T::name().into(), T::schema())];
         T::schemas(&mut schemas);
         self.schemas.extend(schemas.into_iter().map(|(name, schema)| (name, json!(schema))));
-        json!({"$ref": format!("#/components/schemas/{}", T::name())})
+        reference(&T::name())
+    }
+
+    /// For a type within the answer that is named like one of another crate.
+    pub fn renames(mut self, name: &str, new: &str) -> Self {
+        let schema = self.schemas.remove(name);
+        self.schemas.extend(schema.map(|schema| (new.into(), schema)));
+        let [old, new] = [name, new].map(|name| reference(name)["$ref"].to_string());
+        for schema in self.schemas.values_mut() {
+            *schema = schema.to_string().replace(&old, &new).parse().expect("one string took another's place");
+        }
+        self
     }
 
     pub fn takes(mut self, media_type: &str, schema: Value) -> Self {
@@ -105,6 +116,10 @@ impl Description {
     }
 }
 
+fn reference(name: &str) -> Value {
+    json!({"$ref": format!("#/components/schemas/{name}")})
+}
+
 pub(crate) fn document(routes: Vec<Route>) -> Value {
     let (mut paths, mut schemas) = (json!({}), Map::new());
     for Route { method, path, access, mut description, .. } in routes {
@@ -129,7 +144,10 @@ pub(crate) fn document(routes: Vec<Route>) -> Value {
         ];
         description.operation.extend(rest.map(|(name, value)| (name.into(), value)));
         paths[path][method.to_lowercase()] = description.operation.into();
-        schemas.append(&mut description.schemas);
+        for (name, schema) in description.schemas {
+            debug_assert!(schemas.get(&name).is_none_or(|known| *known == schema), "two types are named `{name}`");
+            schemas.insert(name, schema);
+        }
     }
     let about = "Stores what has been verified, and derives the rest. A base that has tokens needs one on every route \
                  whose `x-access` is not `anyone`; `x-access` names the least that will do.";

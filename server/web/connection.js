@@ -103,7 +103,7 @@ async function* revisions(signal) {
     // Every revision has an id whatever the filter, and this one spares us the million changes of a large load.
     const response = await request("/v1/changes", { target: "(none)" }, either);
     const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
-    for (let rest = ""; ; ) {
+    for (let rest = ""; ;) {
       const chunk = (await reader?.read())?.value;
       if (chunk === undefined) throw unreachable();
       heard = Date.now();

@@ -47,7 +47,17 @@ const labelled = (label, field) => h("label", "field", h("span", {}, label), fie
  */
 export function textField(label, name, { placeholder, suggest, isEager = true } = {}) {
   const list = suggest && h("datalist", { id: `${name}-suggestions` });
-  const input = bound(h("input", { type: "search", name, placeholder, list: list?.id, autocomplete: "off", autocapitalize: "off", spellcheck: "false" }));
+  const input = bound(
+    h("input", {
+      type: "search",
+      name,
+      placeholder,
+      list: list?.id,
+      autocomplete: "off",
+      autocapitalize: "off",
+      spellcheck: "false",
+    }),
+  );
   let timer = 0;
   const offer = async () => {
     const typed = input.value;
@@ -86,7 +96,10 @@ export function propertyField(none) {
   return region(async ({ ask, preview }) => {
     preview(selectField("Property", "property", [["", none]]));
     const names = await propertyNames(ask);
-    return selectField("Property", "property", [["", none], ...names.map((name) => /** @type {[string, string]} */ ([name, name]))]);
+    return selectField("Property", "property", [
+      ["", none],
+      ...names.map((name) => /** @type {[string, string]} */ ([name, name])),
+    ]);
   });
 }
 
@@ -102,7 +115,9 @@ export function filters(...fields) {
 
 /** @type {Record<"applications" | "components" | "tenants", Suggest>} */
 export const suggest = {
-  applications: async (search) => (await ask("/v1/applications", { search, limit: SUGGESTIONS })).items.map((row) => row.application),
-  components: async (search) => (await ask("/v1/components", { search, limit: SUGGESTIONS })).items.map((row) => row.component),
+  applications: async (search) =>
+    (await ask("/v1/applications", { search, limit: SUGGESTIONS })).items.map((row) => row.application),
+  components: async (search) =>
+    (await ask("/v1/components", { search, limit: SUGGESTIONS })).items.map((row) => row.component),
   tenants: async (search) => (await ask("/v1/tenants", { search, limit: SUGGESTIONS })).items.map((row) => row.tenant),
 };

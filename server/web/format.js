@@ -33,5 +33,7 @@ export function timeText(time, withSeconds = false) {
 /** @param {string | number | null | undefined} time */
 export function when(time, withSeconds = false) {
   if (time === null || time === undefined) return "";
-  return typeof time === "number" ? String(time) : h("time", { datetime: time, title: time }, timeText(time, withSeconds));
+  return typeof time === "number"
+    ? String(time)
+    : h("time", { datetime: time, title: time }, timeText(time, withSeconds));
 }

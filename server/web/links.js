@@ -10,7 +10,10 @@ import { when } from "./format.js";
 const MOST_CHARACTERS = 600;
 
 /** @param {string} name @param {string} [property] */
-export const applicationLink = (name, property) => h("a", { href: href("application", { name, property }) }, name);
+export function applicationLink(name, property) {
+  const breakable = name.split(/(?<=\/)/).map((part, at) => [at > 0 && h("wbr"), part]);
+  return h("a", { href: href("application", { name, property }) }, breakable);
+}
 
 /** @param {string} name */
 export const componentLink = (name) => h("a", { href: href("component", { name }) }, name);
@@ -50,5 +53,12 @@ export function outsideLink(url) {
 
 /** @param {{source: string, time?: string | null, url?: string | null}} result */
 export function evidence({ source, time, url }) {
-  return h("span", "evidence", "reported by ", h("b", {}, source), time && [" at ", when(time)], url && [" · ", outsideLink(url)]);
+  return h(
+    "span",
+    "evidence",
+    "reported by ",
+    h("b", {}, source),
+    time && [" at ", when(time)],
+    url && [" · ", outsideLink(url)],
+  );
 }

@@ -62,15 +62,16 @@ function route() {
   );
   byId("sections").replaceChildren(...links);
   if (!section) {
-    present([heading("No such view"), empty("This link leads nowhere", "It may have been cut short. Choose a section above.")]);
+    present([
+      heading("No such view"),
+      empty("This link leads nowhere", "It may have been cut short. Choose a section above."),
+    ]);
   } else if (!allowed.includes(section)) {
     const advice = "It can name other tenants. Sign out, and use a reader's token without a tenant.";
     present([heading(section.label), empty("A tenant's token cannot see this", advice)]);
   } else {
     present(section.views[path]({ setting: shown.reader.get, isTenant }));
   }
-  const current = byId("sections").querySelector("[aria-current]");
-  if (current instanceof HTMLElement) byId("sections").scrollLeft = current.offsetLeft - 100;
   if (!isFirst) {
     scrollTo(0, 0);
     document.querySelector("h1")?.focus({ preventScroll: true });
@@ -97,7 +98,8 @@ async function start() {
       if (!(error instanceof Problem)) throw error;
       setTrouble(start, error.isPassing ? error : null);
       if (error.status === 401) return askForToken(hasToken() ? error.message : undefined);
-      if (!error.isPassing) return present([heading("Corollary"), empty("The server refuses this page", error.message)]);
+      if (!error.isPassing)
+        return present([heading("Corollary"), empty("The server refuses this page", error.message)]);
       await pause(error.retryAfter);
     }
   }

@@ -22,7 +22,7 @@ const LEAST_REST_MS = 400;
 /** For this long, a region may show an earlier revision without saying so. */
 const GRACE_MS = 1500;
 /** A waiver expires without a revision. */
-const CLOCK_MS = 30_000;
+const CLOCK_MS = 5000;
 
 /** @type {Set<Region>} */
 const regions = new Set();
@@ -117,7 +117,12 @@ class Region {
     return empty(
       title,
       sentence(error instanceof Error ? error.message : String(error)),
-      h("p", "actions", button({}, "Try again", () => this.run(true)), h("a", { href: "#/" }, "All applications")),
+      h(
+        "p",
+        "actions",
+        button({}, "Try again", () => this.run(true)),
+        h("a", { href: "#/" }, "All applications"),
+      ),
     );
   }
 

@@ -28,15 +28,13 @@ export function statusBadge(status, basis) {
   return h("span", `status ${status} ${basis ?? ""}`, sign(status), word, basis && unseen(`, ${basis}`));
 }
 
-/** @type {Record<Schema["Decision"], string>} */
-export const VERDICTS = { passed: "Open", failed: "Closed", conflict: "Disputed", unknown: "Undecided" };
-
 /** Words for what is up to date, and others for when it may not be. @param {string} current @param {string} stale */
 export const whileCurrent = (current, stale) => [h("span", "if-current", current), h("span", "if-stale", stale)];
 
 /** @param {Schema["Decision"]} decision */
 export function gateBadge(decision) {
-  return h("span", `gate ${decision}`, sign(decision), decision === "passed" ? whileCurrent("Open", "Was open") : VERDICTS[decision]);
+  const words = decision === "passed" ? whileCurrent("Open", "Was open") : ["Closed", h("small", {}, decision)];
+  return h("span", `gate ${decision}`, sign(decision), words);
 }
 
 /** @param {Schema["DeviationState"]} state */

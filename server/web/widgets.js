@@ -1,7 +1,7 @@
 // The parts that views are made of.
 
 import { here } from "./address.js";
-import { button, h, icon, unseen } from "./dom.js";
+import { button, h, icon, nodes, unseen } from "./dom.js";
 import { number, prose, sentence } from "./format.js";
 
 /** @import { Content } from "./dom.js" */
@@ -16,7 +16,8 @@ export function heading(title, about, above) {
 export const card = (title, ...content) => h("section", "card", h("h2", {}, title), content);
 
 /** Says why there is nothing, and what to do. @param {string} title @param {string} advice @param {Content} [more] */
-export const empty = (title, advice, more) => h("div", "empty", h("p", "title", title), h("p", {}, prose(advice)), more);
+export const empty = (title, advice, more) =>
+  h("div", "empty", h("p", "title", title), h("p", {}, prose(advice)), more);
 
 /** @param {string} message The server's. */
 export const notice = (message) => h("p", "notice", prose(sentence(message)));
@@ -27,7 +28,13 @@ export const hint = (text) => h("p", "hint", prose(text));
 /** @param {[label: string, value: Content, detail?: Content][]} figures */
 export function tiles(figures) {
   const tile = (/** @type {typeof figures[0]} */ [label, value, detail]) =>
-    h("div", "tile", h("dt", {}, label), h("dd", "figure", typeof value === "number" ? number(value) : value), detail && h("dd", "muted", detail));
+    h(
+      "div",
+      "tile",
+      h("dt", {}, label),
+      h("dd", "figure", typeof value === "number" ? number(value) : value),
+      detail && h("dd", "muted", detail),
+    );
   return h("dl", "tiles", figures.map(tile));
 }
 
@@ -43,37 +50,56 @@ export const scroller = (label, content) =>
   h("div", { class: "scroller", role: "group", "aria-label": label, tabindex: 0, "data-key": label }, content);
 
 /**
- * At a phone's width each row becomes a list of its cells.
+ * A column with nothing in it is left out. At a phone's width each row becomes a list of its cells.
  * @template Row
  * @param {string} label
  * @param {readonly Row[]} rows
  * @param {[title: string, cell: (row: Row, at: number) => Content, look?: "number" | "wide"][]} columns
  */
 export function table(label, rows, columns) {
-  const head = columns.map(([title, , look]) => h("th", { scope: "col", class: look }, title));
-  const body = rows.map((row, at) => {
-    const cells = columns.map(([title, cell, look]) => {
-      const content = cell(row, at);
-      const shown = typeof content === "number" ? number(content) : content;
-      return h("td", { class: look, "data-title": title }, shown && h("div", {}, shown));
+  const filled = columns.flatMap(([title, cell, look]) => {
+    const cells = rows.map(cell).map((content) => {
+      const shown = nodes(typeof content === "number" ? number(content) : content);
+      return h("td", { class: look, "data-title": title }, shown.some(Boolean) && h("div", {}, shown));
     });
-    return h("tr", {}, cells);
+    return cells.some((each) => each.firstChild)
+      ? [{ head: h("th", { scope: "col", class: look }, title), cells }]
+      : [];
   });
-  return scroller(label, h("table", "rows", h("caption", "unseen", label), h("thead", {}, h("tr", {}, head)), h("tbody", {}, body)));
+  const head = filled.map((column) => column.head);
+  const body = rows.map((_, at) =>
+    h(
+      "tr",
+      {},
+      filled.map((column) => column.cells[at]),
+    ),
+  );
+  return scroller(
+    label,
+    h("table", "rows", h("caption", "unseen", label), h("thead", {}, h("tr", {}, head)), h("tbody", {}, body)),
+  );
 }
 
 /** @param {{next?: string | null, previous?: string | null}} page @param {string} cursor The page's own. */
 export function pager({ next, previous }, cursor) {
   /** @param {string} label @param {string | null} to */
   const step = (label, to) => h("a", { class: "button", href: here({ cursor: to }), "data-key": label }, label);
-  const steps = [cursor && previous !== null && step("First", null), previous && step("Previous", previous), next && step("Next", next)];
+  const steps = [
+    cursor && previous !== null && step("First", null),
+    previous && step("Previous", previous),
+    next && step("Next", next),
+  ];
   return steps.some(Boolean) && h("nav", { class: "pager", "aria-label": "Pages" }, steps);
 }
 
 /** Links that choose one setting's value. @param {string} label @param {string} name @param {string} chosen @param {[string, Content][]} choices */
 export function tabs(label, name, chosen, choices) {
   const tab = (/** @type {[string, Content]} */ [value, text]) =>
-    h("a", { href: here({ [name]: value }), "aria-current": value === chosen && "true", "data-key": `${name}=${value}` }, text);
+    h(
+      "a",
+      { href: here({ [name]: value }), "aria-current": value === chosen && "true", "data-key": `${name}=${value}` },
+      text,
+    );
   return h("nav", { class: "tabs", "aria-label": label }, choices.map(tab));
 }
 
@@ -92,12 +118,16 @@ export const unfolded = new Map();
 export function growingList(key, items, make, step = SHOWN_AT_ONCE) {
   const list = h("ul");
   let shown = 0;
-  const more = h("li", "more", button({ class: "quiet", "data-key": `more ${key}` }, "Show more", () => {
-    unfolded.set(`more ${key}`, shown + step);
-    const first = grow(shown + step);
-    first.tabIndex = -1;
-    first.focus();
-  }));
+  const more = h(
+    "li",
+    "more",
+    button({ class: "quiet", "data-key": `more ${key}` }, "Show more", () => {
+      unfolded.set(`more ${key}`, shown + step);
+      const first = grow(shown + step);
+      first.tabIndex = -1;
+      first.focus();
+    }),
+  );
   /** @param {number} length */
   function grow(length) {
     const added = items.slice(shown, length).map(make);

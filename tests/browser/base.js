@@ -10,6 +10,7 @@ import { fileURLToPath } from "node:url";
 
 export const project = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
+const DAY_MS = 86_400_000;
 const BINARY = process.env.COROLLARY_TEST_BINARY ?? project("target/debug/corollary");
 
 export class Base {
@@ -48,7 +49,13 @@ export class Base {
   }
 }
 
-export const result = (combination, property, status, more) => ({ type: "result", combination, property, status, ...more });
+export const result = (combination, property, status, more) => ({
+  type: "result",
+  combination,
+  property,
+  status,
+  ...more,
+});
 
 export function shop() {
   const base = new Base();
@@ -61,13 +68,57 @@ export function story() {
   const base = shop();
   cpSync(project("datasets/tutorial"), base.folder, { recursive: true });
   base.load(
-    { type: "property", name: "keeps-no-cards", attributes: ["any-pass", "any-fail"], contrapositive: false, required: false },
-    { type: "waiver", application: "globex/catalog", property: "deadlock-free", reason: "The checker is down", expires: "2999-01-01T00:00:00Z" },
-    { type: "requirement", name: "ship-in-time", pattern: "response", when: "pay", target: "ship", within: "2d" },
+    {
+      type: "property",
+      name: "keeps-no-cards",
+      attributes: ["any-pass", "any-fail"],
+      contrapositive: false,
+      required: false,
+    },
+    {
+      type: "waiver",
+      application: "globex/catalog",
+      property: "deadlock-free",
+      reason: "The checker is down",
+      expires: "2999-01-01T00:00:00Z",
+    },
+    {
+      type: "requirement",
+      name: "ship-in-time",
+      pattern: "response",
+      when: "pay",
+      target: "ship",
+      within: "2d",
+      application: "globex/shop",
+      property: "live",
+    },
+  );
+  const refunds = Array.from({ length: 12 }, (_, n) => ({
+    case: `return-${n}`,
+    name: "refund",
+    time: new Date(Date.now() - 2 * n * n * DAY_MS),
+  }));
+  const events = [...refunds, { case: "order-3", name: "pay", time: new Date() }];
+  base.load(
+    { type: "requirement", name: "approved-refunds", pattern: "precedence", when: "refund", target: "approve" },
+    ...events.map((event) => ({ type: "event", id: event.case, ...event })),
+    ...refunds.map((event) => ({ type: "close", case: event.case })),
   );
   base.run("load", project("datasets/security"));
   base.run("load", "orders.csv", "--case", "order", "--event", "step", "--time", "at");
-  base.run("rank", "--services", "vendors.txt", "--tests", "amounts.txt", "--with", "sh quote.sh", "--top", "1", "--margin", "3");
+  base.run(
+    "rank",
+    "--services",
+    "vendors.txt",
+    "--tests",
+    "amounts.txt",
+    "--with",
+    "sh quote.sh",
+    "--top",
+    "1",
+    "--margin",
+    "3",
+  );
   base.run("keygen", "ci.key");
   base.run("certify", "pay", "--key", "ci.key");
   return base;

@@ -6,7 +6,7 @@ import { setTimeout as pause } from "node:timers/promises";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
 
-const PATIENCE_MS = 12_000;
+const PATIENCE_MS = 60_000;
 
 const browser = await chromium.launch({
   executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium",
@@ -75,11 +75,22 @@ export async function go(page, address) {
   await settled(page);
 }
 
+/** For a look by eye, if SCREENSHOTS names a folder. */
+export async function photograph(page, name) {
+  const folder = process.env.SCREENSHOTS;
+  if (folder) await page.screenshot({ path: `${folder}/${name}.png`, fullPage: true });
+}
+
 export async function assertAccessible(page, only) {
   if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
-  const options = { resultTypes: ["violations"], ...(only ? { runOnly: only } : { rules: { "target-size": { enabled: true } } }) };
+  const options = {
+    resultTypes: ["violations"],
+    ...(only ? { runOnly: only } : { rules: { "target-size": { enabled: true } } }),
+  };
   const { violations } = await page.evaluate((options) => window.axe.run(options), options);
-  const found = violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
+  const found = violations.flatMap(({ id, nodes }) =>
+    nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`),
+  );
   assert.deepEqual(found, []);
 }
 

@@ -49,7 +49,7 @@ test("names and links from users stay text", async (t) => {
     `#/application?name=${name}&property=constructor`,
     `#/application?name=no${name}`,
     "#/components",
-    `#/component?name=${name}!&new=plain`,
+    `#/component?name=${name}!&new=other`,
     "#/plan",
     "#/conflicts",
     "#/suspects",

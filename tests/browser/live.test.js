@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { result, shop } from "./base.js";
-import { assertAccessible, lists, open, served, shows } from "./browser.js";
+import { assertAccessible, lists, open, photograph, served, shows } from "./browser.js";
 
 const BREAKAGE = result("ship", "pci-compliant", "failed", { source: "audit" });
 const gate = (page) => page.getByRole("row", { name: "acme/shop" }).locator(".gate");
@@ -30,7 +30,7 @@ test("a new result shows by itself, and leaves the focus and the folds where the
   await fold.click();
 
   base.load(BREAKAGE);
-  await lists(gate(page), ["Disputed"]);
+  await lists(gate(page), ["Closed conflict"]);
   await lists(page.locator(":focus"), ["globex/shop"]);
   await shows(detail.locator(".verdict"), "do not deploy", "In conflict: pci-compliant");
   await shows(detail.locator(".history li").first(), "revision 2", "failed pci-compliant ship");
@@ -46,7 +46,7 @@ test("a slow answer is announced, and the earlier pass is not shown as current m
   await page.reload();
   await shows(page.locator("main"), "Loading…");
   release();
-  await lists(gate(page), ["Disputed"]);
+  await lists(gate(page), ["Closed conflict"]);
   await lists(page.locator("#connection"), ["Live at revision 2"]);
 });
 
@@ -57,13 +57,14 @@ test("a pass is not current from when the server goes until it has answered agai
   await lists(page.locator("#connection"), ["Disconnected"]);
   await lists(gate(page), ["Was open"]);
   await assertAccessible(page);
+  await photograph(page, "disconnected");
 
   const release = await holdAnswers(page);
   await base.load(BREAKAGE).serve();
   await lists(page.locator("#connection"), ["Updating"]);
   assert.equal(await gate(page).innerText(), "Was open");
   release();
-  await lists(gate(page), ["Disputed"]);
+  await lists(gate(page), ["Closed conflict"]);
   await lists(page.locator("#trouble"), [""]);
 });
 
@@ -72,11 +73,16 @@ test("while the server answers 503 no gate is open, though its stream stays", as
   const page = await open(t, base, "#/application?name=acme/shop");
   await shows(page.locator(".verdict"), "it may be deployed");
   await shows(page.locator("#connection"), "Live");
-  const rebuilding = { status: 503, headers: { "retry-after": "1" }, json: { status: 503, detail: "the cluster is rebuilding" } };
+  const rebuilding = {
+    status: 503,
+    headers: { "retry-after": "1" },
+    json: { status: 503, detail: "the cluster is rebuilding" },
+  };
   await page.route(/\/readyz|\/v1\//, (route) => route.fulfill(rebuilding));
   await shows(page.locator("#trouble"), "The cluster is rebuilding.", "may be out of date");
   await lists(page.locator(".verdict h2"), ["The gate was open, but this may be out of date"]);
   await lists(page.locator("#connection"), ["Waiting"]);
+  await photograph(page, "waiting");
 
   await page.unrouteAll();
   await lists(page.locator(".verdict h2"), ["Gate open: it may be deployed"]);
@@ -95,14 +101,27 @@ test("a tab that was hidden shows no earlier pass as current", async (t) => {
   await hide(false);
   assert.equal(await gate(page).innerText(), "Was open");
   release();
-  await lists(gate(page), ["Disputed"]);
+  await lists(gate(page), ["Closed conflict"]);
+});
+
+test("a waiver that expires closes the gate, though no revision comes", async (t) => {
+  const { base, page } = await liveMatrix(t);
+  const waiver = { type: "waiver", application: "globex/catalog", property: "deadlock-free", reason: "For a moment" };
+  const waived = page.getByRole("row", { name: "globex/catalog" }).locator(".gate");
+  base.load({ ...waiver, expires: "2999-01-01T00:00:00Z" });
+  await lists(waived, ["Open"]);
+  base.load({ ...waiver, expires: new Date(Date.now() + 8000) });
+  await lists(waived, ["Closed unknown"]);
+  await lists(page.locator("#connection"), ["Live at revision 3"]);
 });
 
 test("a page that is opened during a 503 waits as long as Retry-After says", async (t) => {
   const { page } = await liveMatrix(t);
   const asked = [];
   await page.route("**/v1/whoami?*", (route) =>
-    asked.push(performance.now()) > 1 ? route.continue() : route.fulfill({ status: 503, headers: { "retry-after": "3" } }),
+    asked.push(performance.now()) > 1
+      ? route.continue()
+      : route.fulfill({ status: 503, headers: { "retry-after": "3" } }),
   );
   await page.reload();
   await lists(gate(page), ["Open"]);

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { shop } from "./base.js";
-import { assertAccessible, eventually, go, lists, open, served, settled, shows } from "./browser.js";
+import { assertAccessible, eventually, go, lists, open, photograph, served, settled, shows } from "./browser.js";
 
 const names = (page) => page.locator(".matrix tbody th");
 const focus = (page) => page.locator(":focus");
@@ -30,9 +30,18 @@ test("the matrix is searched and filtered, and its address can be shared", async
 });
 
 test("a long matrix comes a page at a time", async (t) => {
-  const fleet = Array.from({ length: 120 }, (_, n) => ({ type: "application", name: `z${100 + n}`, combination: "cart" }));
+  const fleet = Array.from({ length: 120 }, (_, n) => ({
+    type: "application",
+    name: `z${100 + n}`,
+    combination: "cart",
+  }));
   const page = await open(t, await served(t, shop().load(...fleet)), "#/?search=z");
-  for (const [step, first] of [["Next", "z150"], ["Next", "z200"], ["Previous", "z150"], ["First", "z100"]]) {
+  for (const [step, first] of [
+    ["Next", "z150"],
+    ["Next", "z200"],
+    ["Previous", "z150"],
+    ["First", "z100"],
+  ]) {
     await page.getByRole("navigation", { name: "Pages" }).getByRole("link", { name: step }).click();
     await lists(names(page).first(), [first]);
   }
@@ -121,6 +130,7 @@ test("a tenant signs in to a shared link, sees only its own, and is shut out whe
   await signIn("wrong");
   await shows(page.locator("main"), "This token is unknown or revoked.");
   await assertAccessible(page);
+  await photograph(page, "sign-in");
   await signIn(secret);
   await shows(page.locator("main"), "Gate open", "(hidden)");
   await lists(page.locator("#sections a"), ["Applications", "Components", "Verify next", "Conflicts", "Suspects"]);

@@ -3,12 +3,39 @@
 const query = encodeURIComponent;
 
 export const VIEWS = {
-  matrix: ["#/", "Runs saved", "acme/eu/downloads Open", "acme/shop Closed", "initech/shop Disputed"],
-  "application that may be deployed": ["#/application?name=acme/eu/downloads&property=deadlock-free", "it may be deployed", "by the relation live-workflows"],
-  "application that failed": ["#/application?name=globex/shop", "Gate closed", "Why builds is failed", "ci.example/runs/42", "revision 1"],
+  matrix: ["#/", "Runs saved", "acme/eu/downloads Open", "acme/shop Closed failed", "initech/shop Closed conflict"],
+  "application that may be deployed": [
+    "#/application?name=acme/eu/downloads&property=deadlock-free",
+    "it may be deployed",
+    "by the relation live-workflows",
+  ],
+  "application that failed": [
+    "#/application?name=globex/shop",
+    "Gate closed",
+    "Why builds is failed",
+    "ci.example/runs/42",
+    "revision 1",
+  ],
   "application that a policy denies": ["#/application?name=acme/shop", "do not deploy", "ship has F-17"],
-  "application in conflict": ["#/application?name=initech/shop", "On one side", "ci.example/runs/44", "ci.example/nightly/7"],
-  "application with a waiver": ["#/application?name=globex/catalog", "1 waived", "in force", "The checker is down", "would decide it"],
+  "application in conflict": [
+    "#/application?name=initech/shop",
+    "On one side",
+    "ci.example/runs/44",
+    "ci.example/nightly/7",
+  ],
+  "application with a waiver": [
+    "#/application?name=globex/catalog",
+    "1 waived",
+    "in force",
+    "The checker is down",
+    "would decide it",
+  ],
+  "application that deviates": [
+    "#/application?name=globex/shop&property=live",
+    "In production",
+    "order-2",
+    "ship-in-time",
+  ],
   proof: ["#/proof?combination=cart&property=deadlock-free", "Why it is passed", "reported by spin"],
   components: ["#/components", "cart 4"],
   component: ["#/component?name=pay", "Used by 3 applications", "valid", "card-rules"],
@@ -16,7 +43,7 @@ export const VIEWS = {
   plan: ["#/plan", "May decide", "deadlock-free"],
   conflicts: ["#/conflicts", "from 1 cause", "initech/shop", "nightly"],
   suspects: ["#/suspects", "Newly explains", "db@2"],
-  deviations: ["#/deviations", "Timeline", "ship-in-time", "order-2"],
+  deviations: ["#/deviations", "Timeline", "ship-in-time", "order-2", "Violated 13", "Pending 1"],
   case: ["#/case?name=order-2", "2 events and 1 deviation", "violated"],
   rankings: ["#/rankings", "default"],
   ranking: ["#/ranking?name=default&service=tax-alder", "tax-cedar best", "1999 379 380"],
@@ -24,7 +51,11 @@ export const VIEWS = {
   "oracles of a ranking": ["#/ranking?name=default&tab=oracles", "1999 380"],
   console: [`#/console?query=${query("exposed(c, id), uses(app, c)")}`, "ship F-17 globex/shop", "2 rows"],
   "console with an error": [`#/console?query=${query("uses(app, c), tenat(app, t)")}`, "Line 1, column 15"],
-  "proof of a fact": [`#/console?mode=why&query=${query('exposed("ship", _)')}`, "It holds", 'bundles("ship", "label-printer")'],
+  "proof of a fact": [
+    `#/console?mode=why&query=${query('exposed("ship", _)')}`,
+    "It holds",
+    'bundles("ship", "label-printer")',
+  ],
   "unknown application": ["#/application?name=acme/shp", "Not found", "acme/shop"],
   "unknown view": ["#/nowhere", "leads nowhere"],
 };

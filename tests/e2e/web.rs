@@ -101,6 +101,17 @@ fn rows_that_lie_far_apart_are_paged_forwards_and_backwards() {
 }
 
 #[test]
+fn the_openapi_document_keeps_two_types_of_one_name_apart() {
+    let sandbox = Sandbox::new();
+    let document = Server::start(&sandbox).get("/openapi.json").ok();
+    for (row, word) in [("CertificateRow", "valid"), ("RankedService", "best")] {
+        let text = document["components"]["schemas"][row].to_string();
+        let standing = text.split('"').find(|part| part.starts_with("#/") && part.ends_with("Standing")).unwrap();
+        assert_eq!(document.pointer(&standing[1..]).unwrap()["enum"][0], word);
+    }
+}
+
+#[test]
 #[ignore = "needs Node.js, chromium, and `npm ci` in tests/browser"]
 fn the_page_works_in_a_browser() {
     let mut command = Command::new("npm");

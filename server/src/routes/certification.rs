@@ -15,8 +15,10 @@ impl Travel for Certified {
 }
 
 pub(super) fn routes() -> Vec<Route> {
+    let mut certificates = not_for_tenants(route::<Certificates>("The certificates, each with its signed envelope"));
+    certificates.description = certificates.description.renames("Standing", "CertificateStanding");
     vec![
-        not_for_tenants(route::<Certificates>("The certificates, each with its signed envelope")),
+        certificates,
         route::<Certified>("The deploy gate, demanding of each component a certificate from a trusted key"),
     ]
 }

@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 import { count, prose, sentence, when } from "../format.js";
 import { combination, componentLink, componentName, proofLink } from "../links.js";
 import { region } from "../region.js";
-import { STATUSES, VERDICTS, badge, sign, statusBadge, whileCurrent } from "../status.js";
+import { STATUSES, sign, statusBadge, whileCurrent } from "../status.js";
 import { branch, card, empty, growingList, heading, hint, notice, table, tree } from "../widgets.js";
 import { historyOf } from "./history.js";
 import { explanation } from "./proof.js";
@@ -27,8 +27,10 @@ export function application({ setting, isTenant }) {
   async function load({ ask, setting }) {
     const chosen = setting("property");
     const [row] = (await ask("/v1/applications", { name })).items;
-    const rank = (/** @type {Schema["ApplicationCell"]} */ cell) => STATUSES.indexOf(cell.status) + (cell.required ? 0 : STATUSES.length);
-    if (!row.cells.some((cell) => cell.property === worst)) worst = row.cells.toSorted((a, b) => rank(a) - rank(b))[0]?.property;
+    const rank = (/** @type {Schema["ApplicationCell"]} */ cell) =>
+      STATUSES.indexOf(cell.status) + (cell.required ? 0 : STATUSES.length);
+    if (!row.cells.some((cell) => cell.property === worst))
+      worst = row.cells.toSorted((a, b) => rank(a) - rank(b))[0]?.property;
     const property = chosen || worst;
     const [gate, waivers, why, trees] = await Promise.all([
       row.cells.some((cell) => cell.required) ? ask("/v1/check", { target: name }) : null,
@@ -46,7 +48,10 @@ export function application({ setting, isTenant }) {
             "div",
             "columns",
             card("Properties", properties(row.cells, why.property, waivers.items)),
-            card(["Why ", h("bdi", {}, why.property), why.status === "conflict" ? " is in conflict" : ` is ${why.status}`], explanation(why, isTenant)),
+            card(
+              ["Why ", h("bdi", {}, why.property), why.status === "conflict" ? " is in conflict" : ` is ${why.status}`],
+              explanation(why, isTenant),
+            ),
             card(["Tree for ", h("bdi", {}, why.property)], disassembly(trees.items[0].nodes, why.property)),
           )
         : card("Properties", empty("No properties yet", "Load a `property` record to say what must be verified.")),
@@ -63,22 +68,33 @@ function verdict(gate, name, isTenant) {
   const lacking = gate.items.filter((each) => each.status !== "passed" && !waived.includes(each.property));
   const reasons = STATUSES.flatMap((status) => {
     const names = lacking.filter((each) => each.status === status).map((each) => each.property);
-    return names.length ? [`${status === "conflict" ? "In conflict" : sentence(status).slice(0, -1)}: ${names.join(", ")}.`] : [];
+    return names.length
+      ? [`${status === "conflict" ? "In conflict" : sentence(status).slice(0, -1)}: ${names.join(", ")}.`]
+      : [];
   });
   const passes = `${count(gate.items.length - waived.length, "required property", "required properties")} passed`;
-  const summary = lacking.length ? reasons.join(" ") : `${passes}${waived.length ? `, and ${waived.length} waived` : ""}.`;
+  const summary = lacking.length
+    ? reasons.join(" ")
+    : `${passes}${waived.length ? `, and ${waived.length} waived` : ""}.`;
   const next = [
-    lacking.some((each) => each.status === "unknown") && h("a", { href: href("plan", { target: name }) }, "What to verify next"),
+    lacking.some((each) => each.status === "unknown") &&
+      h("a", { href: href("plan", { target: name }) }, "What to verify next"),
     lacking.some((each) => each.status === "conflict") && h("a", { href: "#/conflicts" }, "Conflicts"),
     !isTenant && h("a", { href: href("deviations", { application: name }) }, "Deviations"),
   ];
   const title =
     gate.decision === "passed"
       ? whileCurrent("Gate open: it may be deployed", "The gate was open, but this may be out of date")
-      : `Gate ${VERDICTS[gate.decision].toLowerCase()}: do not deploy`;
+      : "Gate closed: do not deploy";
   const objections = gate.objections.map(({ message }) => h("p", {}, prose(sentence(message))));
   return [
-    h("section", `verdict ${gate.decision}`, sign(gate.decision), h("div", {}, h("h2", {}, title), objections, h("p", {}, summary)), h("p", "actions", next)),
+    h(
+      "section",
+      `verdict ${gate.decision}`,
+      sign(gate.decision),
+      h("div", {}, h("h2", {}, title), objections, h("p", {}, summary)),
+      h("p", "actions", next),
+    ),
     gate.warnings.map(({ message }) => notice(message)),
   ];
 }
@@ -88,8 +104,17 @@ function properties(cells, chosen, waivers) {
   const items = cells.map(({ property, status, basis, required }) => {
     const isWaived = status !== "passed" && waivers.some((each) => each.property === property && each.in_force);
     const remarks = [basis, isWaived && "waived", !required && "not required"].filter(Boolean).join(" · ");
-    const attributes = { href: here({ property }), class: "plain", "aria-current": property === chosen && "true", "data-key": `property ${property}` };
-    return h("li", {}, h("a", attributes, h("span", {}, h("b", {}, property), h("small", {}, remarks)), statusBadge(status, basis)));
+    const attributes = {
+      href: here({ property }),
+      class: "plain",
+      "aria-current": property === chosen && "true",
+      "data-key": `property ${property}`,
+    };
+    return h(
+      "li",
+      {},
+      h("a", attributes, h("span", {}, h("b", {}, property), h("small", {}, remarks)), statusBadge(status, basis)),
+    );
   });
   return h("ul", "choices", items);
 }
@@ -102,7 +127,9 @@ function disassembly(nodes, property) {
   function node(at) {
     const { combination: text, pattern, statuses } = nodes[at];
     const status = statuses[property];
-    const label = pattern ? h("span", {}, h("i", {}, pattern), h("span", "muted", ` of ${parts[at].length}`)) : componentLink(componentName(text));
+    const label = pattern
+      ? h("span", {}, h("i", {}, pattern), h("span", "muted", ` of ${parts[at].length}`))
+      : componentLink(componentName(text));
     return branch(
       { key: `tree ${at}`, name: `Parts of this ${pattern}`, isOpen: at === 0 || nodes.length <= SMALL_TREE },
       h("div", `part ${status}`, label, proofLink(text, property, statusBadge(status))),
@@ -114,10 +141,11 @@ function disassembly(nodes, property) {
 
 /** @param {Schema["WaiverRow"][]} waivers */
 function waiverTable(waivers) {
-  if (!waivers.length) return hint("None. An administrator can let one property through for a time, with `corollary waive`.");
+  if (!waivers.length)
+    return hint("None. An administrator can let one property through for a time, with `corollary waive`.");
   return table("Waivers", waivers, [
     ["Property", (row) => row.property],
-    ["State", (row) => (row.in_force ? badge("conflict", "in force") : badge("irrelevant", "expired"))],
+    ["State", (row) => (row.in_force ? h("b", {}, "in force") : h("span", "muted", "expired"))],
     ["Until", (row) => when(row.expires)],
     ["Reason", (row) => row.reason, "wide"],
   ]);

@@ -31,12 +31,16 @@ export function components() {
       table("Components", page.items, [
         ["Component", (row) => componentLink(row.component)],
         ["Kind", (row) => row.kind],
-        ["Applications that use it", (row) => [meter(row.applications / most), number(row.applications)], "wide"],
+        ["Applications", (row) => [meter(row.applications / most), number(row.applications)], "wide"],
       ]),
       h("div", "foot", h("p", "muted", count(page.count, "component")), pager(page, cursor)),
     ];
   });
-  return [heading("Components"), filters(textField("Search", "search", { placeholder: "Name" })), h("div", "card flush", rows)];
+  return [
+    heading("Components"),
+    filters(textField("Search", "search", { placeholder: "Name" })),
+    h("div", "card flush", rows),
+  ];
 }
 
 /** @type {import("../main.js").View} */
@@ -46,20 +50,44 @@ export function component({ setting, isTenant }) {
   const users = region(async ({ ask }) => {
     const { totals } = await ask("/v1/applications", { component: name, totals: true, limit: 1 });
     const all = h("a", { href: href("", { component: name }) }, "Search and filter them");
-    return h("div", "between", h("h2", {}, `Used by ${count(totals?.rows ?? 0, "application")}`), Boolean(totals?.rows) && all);
+    return h(
+      "div",
+      "between",
+      h("h2", {}, `Used by ${count(totals?.rows ?? 0, "application")}`),
+      Boolean(totals?.rows) && all,
+    );
   });
-  const unused = () => empty("No application uses it", "Check the name under Components. A new version is a new component.");
+  const unused = () =>
+    empty("No application uses it", "Check the name under Components. A new version is a new component.");
   return [
     heading(name, null, ["Components", "#/components"]),
-    card("On its own", region((tools) => ownStatuses(tools, name))),
-    h("section", {}, users, applicationRows(() => ({ component: name }), unused, 10)),
+    card(
+      "On its own",
+      region((tools) => ownStatuses(tools, name)),
+    ),
+    h(
+      "section",
+      {},
+      users,
+      applicationRows(() => ({ component: name }), unused, 10),
+    ),
     isTenant
       ? hint("Certificates and upgrades can name other tenants, so a tenant's token does not see them.")
       : [
-          card("Certificates", region((tools) => certificates(tools, name))),
+          card(
+            "Certificates",
+            region((tools) => certificates(tools, name)),
+          ),
           card(
             "What an upgrade would reopen",
-            filters(textField("Replace it with", "new", { placeholder: "A component or a combination", suggest: suggest.components, isEager: false }), h("button", "primary", "Preview")),
+            filters(
+              textField("Replace it with", "new", {
+                placeholder: "A new version",
+                suggest: suggest.components,
+                isEager: false,
+              }),
+              h("button", "primary", "Preview"),
+            ),
             // Writers wait for a dry run, so it is made only when asked for.
             region((tools) => upgrade(tools, name), { isLive: false }),
           ),
@@ -70,7 +98,9 @@ export function component({ setting, isTenant }) {
 /** @param {Tools} tools @param {string} name */
 async function ownStatuses({ ask }, name) {
   const { items } = await ask("/v1/status", { target: asTarget(JSON.stringify(name)) });
-  const cells = items.map((row) => h("li", {}, proofLink(row.combination, row.property, [row.property, statusBadge(row.status, row.basis)])));
+  const cells = items.map((row) =>
+    h("li", {}, proofLink(row.combination, row.property, [row.property, statusBadge(row.status, row.basis)])),
+  );
   return cells.length ? h("ul", "chips", cells) : hint("No property is declared yet.");
 }
 
@@ -81,11 +111,14 @@ async function certificates({ ask }, component) {
     throw error;
   });
   if (!items.length) return hint("None. `corollary certify --key` signs one when the component meets its certifiers.");
-  /** @type {Record<string, Schema["Status"]>} */
+  /** @type {Partial<Record<Schema["CertificateStanding"], Schema["Status"]>>} */
   const looks = { valid: "passed", superseded: "irrelevant" };
   return [
     table("Certificates", items.toReversed(), [
-      ["Standing", (row) => [badge(looks[row.standing] ?? "failed", row.standing), row.reason && h("p", "muted", row.reason)]],
+      [
+        "Standing",
+        (row) => [badge(looks[row.standing] ?? "failed", row.standing), row.reason && h("p", "muted", row.reason)],
+      ],
       ["Id", (row) => h("code", { title: row.id }, row.id.slice(0, 12))],
       ["Properties", (row) => row.properties.join(", ")],
       ["Certifiers", (row) => Object.keys(row.certifiers).join(", ")],
@@ -120,6 +153,7 @@ async function upgrade({ ask, setting }, old) {
           ["After", (row) => statusBadge(row.to), "wide"],
         ])
       : hint("No required status would change."),
-    changed.length > ROWS && hint(`These are the first ${ROWS} of ${number(changed.length)}. \`corollary upgrade --dry-run\` lists all.`),
+    changed.length > ROWS &&
+      hint(`These are the first ${ROWS} of ${number(changed.length)}. \`corollary upgrade --dry-run\` lists all.`),
   ];
 }

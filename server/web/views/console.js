@@ -11,11 +11,18 @@ import { branch, card, empty, growingList, heading, hint, notice, table, tree } 
 /** @import { Tools } from "../region.js" */
 
 const ROWS = 500;
-const EXAMPLE = 'status(app, property, $Failed, basis), required(app, property)';
+const EXAMPLE = "status(app, property, $Failed, basis), required(app, property)";
 
 /** @type {import("../main.js").View} */
 export function datalog() {
-  const attributes = { name: "query", id: "query", placeholder: EXAMPLE, spellcheck: "false", autocapitalize: "off", "aria-describedby": "query-errors" };
+  const attributes = {
+    name: "query",
+    id: "query",
+    placeholder: EXAMPLE,
+    spellcheck: "false",
+    autocapitalize: "off",
+    "aria-describedby": "query-errors",
+  };
   const text = bound(h("textarea", attributes));
   // It lies behind the text area with the same text, gives it its height, and carries the marks.
   const mirror = h("pre", { "aria-hidden": "true" });
@@ -24,18 +31,26 @@ export function datalog() {
   /** @param {string} report The server's, which gives each error's line and column, and carets under it. */
   function showErrors(report) {
     const lines = text.value.split("\n").map((line) => [...line, " "]);
-    const found = report.split(/\n+(?=error: )/).filter(Boolean).map((error) => {
-      const [, line, column] = (/^ *--> query:(\d+):(\d+)/m.exec(error) ?? []).map(Number);
-      const help = [...error.matchAll(/^ *= \w+: (.*)$/gm)].map(([, each]) => sentence(each));
-      const message = line ? [sentence(error.split("\n")[0].replace(/^error: /, "")), ...help].join(" ") : error;
-      return { line, column, length: /^ *\| *(\^+)/m.exec(error)?.[1].length ?? 1, message };
-    });
+    const found = report
+      .split(/\n+(?=error: )/)
+      .filter(Boolean)
+      .map((error) => {
+        const [, line, column] = (/^ *--> query:(\d+):(\d+)/m.exec(error) ?? []).map(Number);
+        const help = [...error.matchAll(/^ *= \w+: (.*)$/gm)].map(([, each]) => sentence(each));
+        const message = line ? [sentence(error.split("\n")[0].replace(/^error: /, "")), ...help].join(" ") : error;
+        return { line, column, length: /^ *\| *(\^+)/m.exec(error)?.[1].length ?? 1, message };
+      });
     const marked = lines.flatMap((letters, at) => {
       const parts = /** @type {(string | Node)[]} */ ([]);
       let done = 0;
-      for (const { column, length } of found.filter(({ line }) => line === at + 1).sort((a, b) => a.column - b.column)) {
+      for (const { column, length } of found
+        .filter(({ line }) => line === at + 1)
+        .sort((a, b) => a.column - b.column)) {
         const start = Math.max(done, column - 1);
-        parts.push(letters.slice(done, start).join(""), h("mark", {}, letters.slice(start, (done = start + length)).join("")));
+        parts.push(
+          letters.slice(done, start).join(""),
+          h("mark", {}, letters.slice(start, (done = start + length)).join("")),
+        );
       }
       return [...parts, `${letters.slice(done).join("")}\n`];
     });
@@ -43,27 +58,37 @@ export function datalog() {
     text.setAttribute("aria-invalid", String(found.length > 0));
     const messages = found.map(({ line, column, length, message }) => {
       const select = () => {
-        const before = [...lines.slice(0, line - 1).flat(), ...(lines[line - 1] ?? []).slice(0, column - 1)].join("").length;
+        const before = [...lines.slice(0, line - 1).flat(), ...(lines[line - 1] ?? []).slice(0, column - 1)].join(
+          "",
+        ).length;
         text.focus();
         text.setSelectionRange(before, before + length);
       };
-      return h("p", "notice failed", Boolean(line) && button("place", `Line ${line}, column ${column}`, select), prose(message));
+      return h(
+        "p",
+        "notice failed",
+        Boolean(line) && button("place", `Line ${line}, column ${column}`, select),
+        prose(message),
+      );
     });
     errors.replaceChildren(...messages);
   }
 
   // A query can take ten seconds and only two run at a time, so it is not repeated at each revision.
-  const results = region(async (tools) => {
-    const asked = tools.setting("query");
-    showErrors("");
-    try {
-      return await answer(tools);
-    } catch (error) {
-      if (!(error instanceof Problem) || ![400, 404, 409].includes(error.status)) throw error;
-      if (text.value === asked) showErrors(error.message);
-      return null;
-    }
-  }, { isLive: false });
+  const results = region(
+    async (tools) => {
+      const asked = tools.setting("query");
+      showErrors("");
+      try {
+        return await answer(tools);
+      } catch (error) {
+        if (!(error instanceof Problem) || ![400, 404, 409].includes(error.status)) throw error;
+        if (text.value === asked) showErrors(error.message);
+        return null;
+      }
+    },
+    { isLive: false },
+  );
 
   /** @param {string | null} mode */
   function run(mode) {
@@ -75,8 +100,19 @@ export function datalog() {
   text.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) run(null);
   });
-  const actions = [button("primary", "Run", () => run(null)), button({ title: "For one fact: its proof, or where each rule for it stops" }, "Why", () => run("why")), hint("Ctrl+Enter runs it.")];
-  const editor = h("div", "card", h("label", { class: "label", for: "query" }, "Query"), h("div", "editor", mirror, text), errors, h("div", "actions", actions));
+  const actions = [
+    button("primary", "Run", () => run(null)),
+    button({ title: "For one fact: its proof, or where each rule for it stops" }, "Why", () => run("why")),
+    hint("Ctrl+Enter runs it."),
+  ];
+  const editor = h(
+    "div",
+    "card",
+    h("label", { class: "label", for: "query" }, "Query"),
+    h("div", "editor", mirror, text),
+    errors,
+    h("div", "actions", actions),
+  );
   return [
     heading("Console", "Ask in Datalog: a relation's name, or the body of a rule after any rules of your own."),
     h("div", "workbench", h("div", {}, editor, results), card("Relations", region(relations))),
@@ -87,7 +123,11 @@ export function datalog() {
 async function answer({ ask, setting }) {
   const [query, rules, mode] = [setting("query"), setting("rules"), setting("mode")];
   if (!query.trim()) {
-    const example = h("a", { href: here({ query: EXAMPLE, mode: null }) }, "Try: which required properties have failed?");
+    const example = h(
+      "a",
+      { href: here({ query: EXAMPLE, mode: null }) },
+      "Try: which required properties have failed?",
+    );
     return h("div", "card", empty("No query yet", "Write one above, or choose a relation.", example));
   }
   if (mode === "why") return factProof(await ask("/v1/proof", { fact: query, rules }));
@@ -98,7 +138,13 @@ async function answer({ ask, setting }) {
   return h(
     "div",
     "card flush",
-    columns.length > 0 && total > 0 && table("Answer", rows, columns.map(({ name }, at) => [name, (row) => h("code", {}, String(row[at]))])),
+    columns.length > 0 &&
+      total > 0 &&
+      table(
+        "Answer",
+        rows,
+        columns.map(({ name }, at) => [name, (row) => h("code", {}, String(row[at]))]),
+      ),
     h("div", "foot", hint(`${summary} at revision ${number(revision)}${cut}.`)),
   );
 }
@@ -112,7 +158,8 @@ function factProof({ steps, obstacles, count: matches, revision }) {
     return branch(
       { key, name: `Premises of ${fact}`, isOpen: depth < 3 },
       [h("p", {}, h("code", {}, fact)), h("p", "muted", ground)],
-      premises.length > 0 && (() => growingList(key, premises, (premise) => step(premise, `${key} ${premise}`, depth + 1))),
+      premises.length > 0 &&
+        (() => growingList(key, premises, (premise) => step(premise, `${key} ${premise}`, depth + 1))),
     );
   }
   const stops = obstacles.map(({ text, reason, bindings }) => {
@@ -130,12 +177,20 @@ async function relations({ ask }) {
   const list = (rows, rules) => {
     const links = rows.map(({ name, columns }) => {
       const link = h("a", { href: `#/console?${new URLSearchParams({ query: name, ...(rules && { rules }) })}` }, name);
-      return h("li", {}, h("code", {}, link, h("span", "syntax", `(${columns.map((column) => column.name).join(", ")})`)));
+      return h(
+        "li",
+        {},
+        h("code", {}, link, h("span", "syntax", `(${columns.map((column) => column.name).join(", ")})`)),
+      );
     });
     return h("ul", "relations", links);
   };
   return [
-    items.length > 0 && selectField("Rule set of the query", "rules", [["", "Whichever fits"], ...items.map(({ name }) => /** @type {[string, string]} */ ([name, name]))]),
+    items.length > 0 &&
+      selectField("Rule set of the query", "rules", [
+        ["", "Whichever fits"],
+        ...items.map(({ name }) => /** @type {[string, string]} */ ([name, name])),
+      ]),
     h("h3", {}, "Built in"),
     list(built_in, null),
     items.map(({ name, relations, problem, policy, monitor }) => [

@@ -13,7 +13,7 @@ import { card, empty, growingList, heading, hint, notice, pager, tiles } from ".
 
 const PAGE = 5000;
 /** The marks of one lane that fall into one of this many slots become one mark. */
-const SLOTS = 24;
+const SLOTS = 16;
 
 /** @param {Deviation} deviation */
 const ticks = ({ time }) => (typeof time === "string" ? Date.parse(time) : (time ?? -Infinity));
@@ -26,15 +26,21 @@ export function deviations() {
       textField("Requirement", "requirement", { placeholder: "All", isEager: false }),
       textField("Application", "application", { placeholder: "All", suggest: suggest.applications, isEager: false }),
       textField("Case", "case", { placeholder: "All", isEager: false }),
-      selectField("State", "state", [["", "Any"], ["violated", "violated"], ["pending", "pending"]]),
+      selectField("State", "state", [
+        ["", "Any"],
+        ["violated", "violated"],
+        ["pending", "pending"],
+      ]),
     ),
-    region(overview, { heedsClock: true }),
+    region(overview),
   ];
 }
 
 /** @param {import("../region.js").Tools} tools */
 async function overview({ ask, setting }) {
-  const query = Object.fromEntries(["requirement", "application", "case", "state", "cursor"].map((name) => [name, setting(name)]));
+  const query = Object.fromEntries(
+    ["requirement", "application", "case", "state", "cursor"].map((name) => [name, setting(name)]),
+  );
   const page = await ask("/v1/deviations", { ...query, limit: PAGE });
   const notices = [...page.stopped, ...page.warnings].map(notice);
   if (!page.items.length) {
@@ -49,9 +55,16 @@ async function overview({ ask, setting }) {
   const part = `This page has ${number(page.items.length)} of them, by requirement and then oldest first. Filter to see fewer.`;
   return [
     notices,
-    tiles([["Violated", page.violated], ["Pending", page.pending, "can still be met in time"]]),
+    tiles([
+      ["Violated", page.violated],
+      ["Pending", page.pending, "can still be met in time"],
+    ]),
     (page.next || query.cursor) && h("div", "between", hint(part), pager(page, query.cursor)),
-    axes.some((each) => each.length) && card("Timeline", axes.map((each) => each.length > 0 && timeline(each))),
+    axes.some((each) => each.length) &&
+      card(
+        "Timeline",
+        axes.map((each) => each.length > 0 && timeline(each)),
+      ),
     card("Latest first", deviationList(latestFirst)),
   ];
 }
@@ -61,7 +74,8 @@ function timeline(deviations) {
   const [first, last] = [Math.min(...deviations.map(ticks)), Math.max(...deviations.map(ticks))];
   const isDate = typeof deviations[0].time === "string";
   /** @param {number} at */
-  const label = (at) => (isDate ? timeText(new Date(at).toISOString(), last - first < 600_000) : number(Math.round(at)));
+  const label = (at) =>
+    isDate ? timeText(new Date(at).toISOString(), last - first < 600_000) : number(Math.round(at));
   /** @param {Deviation} deviation */
   const slotOf = (deviation) => Math.round((last > first ? (ticks(deviation) - first) / (last - first) : 0.5) * SLOTS);
   const lanes = [...Map.groupBy(deviations, (each) => each.requirement)].map(([requirement, own]) => {
@@ -91,7 +105,13 @@ export function deviationList(deviations) {
   const list = growingList(
     "deviations",
     deviations,
-    (each) => h("li", {}, h("span", "muted", when(each.time, true), " · case ", caseLink(each.case)), h("div", {}, account(each))),
+    (each) =>
+      h(
+        "li",
+        {},
+        h("span", "muted", when(each.time, true), " · case ", caseLink(each.case)),
+        h("div", {}, account(each)),
+      ),
     25,
   );
   list.className = "history";
@@ -111,16 +131,26 @@ export function caseTimeline({ setting }) {
         "li",
         own.some((each) => each.state === "violated") ? "offends" : {},
         h("span", "muted", when(event.time, true)),
-        h("div", {}, h("p", "claim", h("b", {}, event.name), attributes), event.effects.map((effect) => h("p", "muted", effect)), own.map((each) => h("p", "claim", account(each)))),
+        h(
+          "div",
+          {},
+          h("p", "claim", h("b", {}, event.name), attributes),
+          event.effects.map((effect) => h("p", "muted", effect)),
+          own.map((each) => h("p", "claim", account(each))),
+        ),
       );
     });
     list.className = "moments";
     const apart = deviations.filter((each) => !ids.has(each.event));
     return [
-      h("p", "about", `${count(items.length, "event")} and ${count(deviations.length, "deviation")}. The case ${closed ? "has ended" : "goes on"}.`),
+      h(
+        "p",
+        "about",
+        `${count(items.length, "event")} and ${count(deviations.length, "deviation")}. The case ${closed ? "has ended" : "goes on"}.`,
+      ),
       apart.length > 0 && card("Of the case as a whole", deviationList(apart)),
       card("Events", list),
     ];
-  }, { heedsClock: true });
+  });
   return [heading(`Case ${name}`, null, ["Deviations", "#/deviations"]), events];
 }

@@ -16,17 +16,31 @@ export function conflicts() {
     const list = growingList("causes", items, cause, 20);
     list.className = "causes";
     return [
-      h("p", "about", `${count(cells, "status is", "statuses are")} in conflict, from ${count(items.length, "cause")}.`),
+      h(
+        "p",
+        "about",
+        `${count(cells, "status is", "statuses are")} in conflict, from ${count(items.length, "cause")}.`,
+      ),
       list,
-      hint("Run the doubtful side again under the same source, or retract it. If both are right, an attribute of the property is wrong: see `corollary backtest`."),
+      hint(
+        "Run the doubtful side again under the same source, or retract it. If both are right, an attribute of the property is wrong: see `corollary backtest`.",
+      ),
     ];
   });
-  return [heading("Conflicts", "Nothing follows from a conflict, and it keeps a gate shut."), filters(propertyField("All")), causes];
+  return [
+    heading("Conflicts", "Nothing follows from a conflict, and it keeps a gate shut."),
+    filters(propertyField("All")),
+    causes,
+  ];
 }
 
 /** @param {Schema["CitedResult"]} result */
 function cited(result) {
-  const claim = [statusBadge(result.status, "observed"), h("b", {}, result.property), proofLink(result.combination, result.property, combination(result.combination))];
+  const claim = [
+    statusBadge(result.status, "observed"),
+    h("b", {}, result.property),
+    proofLink(result.combination, result.property, combination(result.combination)),
+  ];
   return h("div", "cited", h("p", "claim", claim), h("p", {}, evidence(result)));
 }
 
@@ -41,7 +55,13 @@ function cause(cause) {
       "div",
       "sides",
       h("div", {}, h("h2", "label", "This result"), cited(cause)),
-      h("div", {}, h("h2", "label", "Is opposed by"), cause.opposing.map(cited), unlisted > 0 && hint(`${count(unlisted, "result")} not listed`)),
+      h(
+        "div",
+        {},
+        h("h2", "label", "Is opposed by"),
+        cause.opposing.map(cited),
+        unlisted > 0 && hint(`${count(unlisted, "result")} not listed`),
+      ),
     ),
     h(
       "p",
@@ -64,10 +84,24 @@ export function suspects() {
       worst = (await ask("/v1/summary", {})).items.toSorted((a, b) => b.failed - a.failed)[0]?.property;
     }
     const property = chosen || worst;
-    if (!property) return h("div", "card", empty("No properties yet", "Load properties and results with `corollary load FILE`."));
+    if (!property)
+      return h("div", "card", empty("No properties yet", "Load properties and results with `corollary load FILE`."));
     const { failures, unexplained, items } = await ask("/v1/suspects", { property });
     const rows = table("Suspects", items, [
-      ["Components", (row) => [combination(row.combination, true), row.always_with.length > 0 && h("p", "muted", "always with ", row.always_with.map((each, at) => [at > 0 && ", ", combination(each, true)]))], "wide"],
+      [
+        "Components",
+        (row) => [
+          combination(row.combination, true),
+          row.always_with.length > 0 &&
+            h(
+              "p",
+              "muted",
+              "always with ",
+              row.always_with.map((each, at) => [at > 0 && ", ", combination(each, true)]),
+            ),
+        ],
+        "wide",
+      ],
       ["Newly explains", (row) => h("span", "unbroken", meter(row.explains / failures), number(row.explains))],
       ["Failed", (row) => row.failed, "number"],
       ["Passed", (row) => row.passed, "number"],
@@ -76,10 +110,26 @@ export function suspects() {
       ? empty("No suspect stands out", "More results, passes too, would tell the components apart.")
       : empty("Nothing has failed", "There is no failed result for this property. Choose another above.");
     return [
-      tabs("Property", "property", property, names.map((name) => [name, name])),
-      failures > 0 && tiles([["Failed results", failures], ["Explained", percent(1 - unexplained / failures)], ["Unexplained", unexplained]]),
+      tabs(
+        "Property",
+        "property",
+        property,
+        names.map((name) => [name, name]),
+      ),
+      failures > 0 &&
+        tiles([
+          ["Failed results", failures],
+          ["Explained", percent(1 - unexplained / failures)],
+          ["Unexplained", unexplained],
+        ]),
       h("div", "card flush", items.length ? rows : nothing),
     ];
   });
-  return [heading("Suspects", "Small sets of components that best explain the observed failures. They are leads, and decide nothing."), list];
+  return [
+    heading(
+      "Suspects",
+      "Small sets of components that best explain the observed failures. They are leads, and decide nothing.",
+    ),
+    list,
+  ];
 }

@@ -17,7 +17,8 @@ export function historyOf(name) {
   const rows = region(async ({ ask }) => {
     const { revision, items } = await ask("/v1/applications", { name });
     const whole = items[0].combination;
-    let { since, rows, isCut } = whole === read.whole && revision >= read.since ? read : { since: 0, rows: [], isCut: false };
+    let { since, rows, isCut } =
+      whole === read.whole && revision >= read.since ? read : { since: 0, rows: [], isCut: false };
     /** @type {Answers["/v1/history"] | undefined} */
     let page;
     do {
@@ -50,7 +51,8 @@ function entry({ revision, time, author, action, record }) {
 
 /** @param {Schema["Record"]} record */
 function describe(record) {
-  const parts = "combination" in record && record.combination ? combination([record.combination].flat().join(", ")) : null;
+  const parts =
+    "combination" in record && record.combination ? combination([record.combination].flat().join(", ")) : null;
   switch (record.type) {
     case "result":
       return [
@@ -60,9 +62,17 @@ function describe(record) {
         evidence({ source: record.source ?? "default", time: record.time, url: record.url }),
       ];
     case "application":
-      return [h("b", {}, "Application"), parts, record.requires && h("span", "muted", `requires ${record.requires.join(", ") || "nothing"}`)];
+      return [
+        h("b", {}, "Application"),
+        parts,
+        record.requires && h("span", "muted", `requires ${record.requires.join(", ") || "nothing"}`),
+      ];
     case "waiver":
-      return [h("b", {}, `Waiver of ${record.property}`), record.expires && h("span", "muted", "until ", when(record.expires)), h("span", {}, record.reason)];
+      return [
+        h("b", {}, `Waiver of ${record.property}`),
+        record.expires && h("span", "muted", "until ", when(record.expires)),
+        h("span", {}, record.reason),
+      ];
     default:
       return h("code", {}, JSON.stringify(record));
   }

@@ -36,8 +36,15 @@ export function matrix() {
       textField("Tenant", "tenant", { placeholder: "All", suggest: suggest.tenants }),
       textField("Component", "component", { placeholder: "Any", suggest: suggest.components }),
       propertyField("All"),
-      selectField("Status", "status", [["", "Any"], ...STATUSES.map((each) => /** @type {[string, string]} */ ([each, each]))]),
-      selectField("Basis", "basis", [["", "Any"], ["observed", "observed"], ["derived", "derived"]]),
+      selectField("Status", "status", [
+        ["", "Any"],
+        ...STATUSES.map((each) => /** @type {[string, string]} */ ([each, each])),
+      ]),
+      selectField("Basis", "basis", [
+        ["", "Any"],
+        ["observed", "observed"],
+        ["derived", "derived"],
+      ]),
     ),
     rows,
   ];
@@ -53,14 +60,19 @@ async function totals({ ask, setting, preview }) {
   const sum = (column) => totals.properties.reduce((sum, row) => sum + row[column], 0);
   const [decided, derived] = [sum("passed") + sum("failed"), sum("derived")];
   const shares = STATUSES.toReversed().filter((status) => sum(status) || status === query.status);
-  const bar = shares.map((status) => {
+  const bar = shares.filter(sum).map((status) => {
     const part = h("span", status);
     part.style.flexGrow = String(sum(status));
     return part;
   });
   const keys = shares.map((status) => {
     const isChosen = status === query.status;
-    const attributes = { href: here({ status: isChosen ? null : status }), class: status, "aria-current": isChosen && "true", "data-key": status };
+    const attributes = {
+      href: here({ status: isChosen ? null : status }),
+      class: status,
+      "aria-current": isChosen && "true",
+      "data-key": status,
+    };
     return h("a", attributes, sign(status), h("b", {}, number(sum(status))), ` ${status}`);
   });
   announce(count(totals.rows, "application"));
@@ -68,11 +80,23 @@ async function totals({ ask, setting, preview }) {
     "div",
     "overview",
     tiles([
-      ["Applications", totals.rows, totals.rows < totals.applications ? `of ${number(totals.applications)}` : `by ${count(totals.properties.length, "property", "properties")}`],
+      [
+        "Applications",
+        totals.rows,
+        totals.rows < totals.applications
+          ? `of ${number(totals.applications)}`
+          : `by ${count(totals.properties.length, "property", "properties")}`,
+      ],
       ["Observed", decided - derived, "run directly"],
       ["Runs saved", derived, decided ? `${percent(derived / decided)} are derived` : "by deriving"],
     ]),
-    h("div", "tile spread", h("p", "label", "Statuses"), h("div", { class: "bar", "aria-hidden": "true" }, bar), h("p", "keys", keys.length ? keys : "None")),
+    h(
+      "div",
+      "tile spread",
+      h("p", "label", "Statuses"),
+      h("div", { class: "bar", "aria-hidden": "true" }, bar),
+      keys.length ? h("p", "keys", keys) : h("p", "muted", "None"),
+    ),
   );
 }
 
@@ -88,47 +112,86 @@ export function applicationRows(choose, ifEmpty, limit = ROWS) {
     const cursor = setting("cursor");
     const page = await ask("/v1/applications", { ...choose(setting), gates: true, cursor, limit });
     if (!page.items.length) return h("div", "card", ifEmpty(setting));
-    const content = h("div", "card flush", grid(page.items, before), h("div", "foot", legend(), pager(page, cursor)));
-    before = new Map(page.items.flatMap((row) => row.cells.map((cell) => [`${row.application}\n${cell.property}`, cell.status])));
+    const content = h(
+      "div",
+      "card flush",
+      grid(page.items, before),
+      h("div", "foot", legend(page.items), pager(page, cursor)),
+    );
+    before = new Map(
+      page.items.flatMap((row) => row.cells.map((cell) => [`${row.application}\n${cell.property}`, cell.status])),
+    );
     return content;
   }
   const element = region(load, { heedsClock: true });
   element.addEventListener("keydown", moveByArrows);
   element.addEventListener("click", ({ target }) => {
-    if (target instanceof Element && target.closest(".pager a") && element.getBoundingClientRect().top < 0) element.scrollIntoView();
+    if (target instanceof Element && target.closest(".pager a") && element.getBoundingClientRect().top < 0)
+      element.scrollIntoView();
   });
   return element;
 }
 
 /** @param {Schema["ApplicationRow"][]} rows @param {Map<string, string>} before */
 function grid(rows, before) {
-  const properties = rows[0].cells.map(({ property }) => h("th", { scope: "col", class: "cell", title: property }, h("span", {}, property)));
+  const properties = rows[0].cells.map(({ property }) =>
+    h("th", { scope: "col", class: "cell", title: property }, h("span", {}, property)),
+  );
   const hasTenants = rows.some((row) => row.tenant);
-  const head = ["Application", "Gate", hasTenants && "Tenant"].map((title) => title && h("th", { scope: "col", class: title.toLowerCase().concat("-column") }, title));
+  const head = ["Application", "Gate", hasTenants && "Tenant"].map(
+    (title) => title && h("th", { scope: "col", class: title.toLowerCase().concat("-column") }, title),
+  );
   const body = rows.map(({ application: name, tenant, decision, cells }) => {
     const shown = cells.map(({ property, status, basis, required, waived }) => {
       const remark = waived ? "waived" : !required && "not required";
       const title = [`${property}: ${status}`, basis, remark].filter(Boolean).join(", ");
       const isChanged = (before.get(`${name}\n${property}`) ?? status) !== status;
-      const mark = remark && h("span", "remark", h("span", { "aria-hidden": "true" }, remark === "waived" ? "w" : "○"), unseen(`, ${remark}`));
-      const link = h("a", { href: href("application", { name, property }), class: "plain", tabindex: -1, title }, statusBadge(status, basis), mark);
+      const mark =
+        remark &&
+        h(
+          "span",
+          "remark",
+          h("span", { "aria-hidden": "true" }, remark === "waived" ? "w" : "○"),
+          unseen(`, ${remark}`),
+        );
+      const link = h(
+        "a",
+        { href: href("application", { name, property }), class: "plain", tabindex: -1, title },
+        statusBadge(status, basis),
+        mark,
+      );
       return h("td", isChanged ? "cell changed" : "cell", link);
     });
-    const verdict = decision ? gateBadge(decision) : h("span", { class: "muted", title: "No property is required of it" }, "None");
+    const verdict = decision
+      ? gateBadge(decision)
+      : h("span", { class: "muted", title: "No property is required of it" }, "None");
     const owner = hasTenants && h("td", "tenant-column muted", tenant);
-    return h("tr", {}, h("th", { scope: "row", class: "application-column" }, applicationLink(name)), h("td", "gate-column", verdict), owner, shown);
+    return h(
+      "tr",
+      {},
+      h("th", { scope: "row", class: "application-column" }, applicationLink(name)),
+      h("td", "gate-column", verdict),
+      owner,
+      shown,
+    );
   });
   const look = properties.length > ROOMY ? "matrix dense" : "matrix";
   const caption = h("caption", "unseen", "Applications by properties. The arrow keys move between the cells.");
-  return scroller("Applications", h("table", look, caption, h("thead", {}, h("tr", {}, head, properties)), h("tbody", {}, body)));
+  return scroller(
+    "Applications",
+    h("table", look, caption, h("thead", {}, h("tr", {}, head, properties)), h("tbody", {}, body)),
+  );
 }
 
-function legend() {
+/** @param {Schema["ApplicationRow"][]} rows */
+function legend(rows) {
+  const present = STATUSES.filter((status) => rows.some((row) => row.cells.some((cell) => cell.status === status)));
   /** @param {import("../dom.js").Content} mark @param {string} meaning */
   const key = (mark, meaning) => h("span", {}, mark, meaning);
   return h(
     "p",
     "legend",
+    present.map((status) => h("span", "wordless", h("span", `status ${status}`, sign(status)), status)),
     key(h("span", "status passed observed", sign("passed")), "solid: observed"),
     key(h("span", "status passed derived", sign("passed")), "outline: derived"),
     key(h("span", "remark", "○"), "not required"),

@@ -13,29 +13,50 @@ export function plan() {
     heading("Verify next", "The runs that decide the most for their cost, best first."),
     filters(
       textField("Application", "target", { placeholder: "All", suggest: suggest.applications, isEager: false }),
-      propertyField("The required ones"),
-      selectField("Runs of", "whole", [["", "Applications and their parts"], ["true", "Whole applications only"]]),
+      propertyField("All required"),
+      selectField("Runs of", "whole", [
+        ["", "Applications and their parts"],
+        ["true", "Whole applications only"],
+      ]),
     ),
     region(runs),
   ];
 }
 
 /** @param {import("../region.js").Tools} tools */
-async function runs({ ask, setting }) {
-  const plan = await ask("/v1/plan", { target: setting("target"), property: setting("property"), whole: setting("whole") });
+async function runs({ ask, setting, preview }) {
+  preview(h("p", "loading", "Planning… In a large base, it is quicker for one application or one property."));
+  const plan = await ask("/v1/plan", {
+    target: setting("target"),
+    property: setting("property"),
+    whole: setting("whole"),
+  });
   const most = Math.max(1, ...plan.items.map((run) => run.decides));
   const list = table("Runs", plan.items, [
     ["Property", (run) => h("b", {}, run.property)],
-    ["Verify", (run) => [run.application && h("p", {}, applicationLink(run.application, run.property)), proofLink(run.combination, run.property, combination(run.combination))], "wide"],
+    [
+      "Verify",
+      (run) => [
+        run.application && h("p", {}, applicationLink(run.application, run.property)),
+        proofLink(run.combination, run.property, combination(run.combination)),
+      ],
+      "wide",
+    ],
     ["May decide", (run) => h("span", "unbroken", meter(run.decides / most), number(run.decides))],
     ["Advances", (run) => run.advances, "number"],
     ["Cost", (run) => run.cost, "number"],
     ["Ready", (run) => (run.ready ? "now" : h("span", "muted", "later"))],
   ]);
-  const about = "A run that is ready later may be made needless by one above it. `corollary verify --with COMMAND` does the runs.";
+  const about =
+    "A run that is ready later may be made needless by one above it. `corollary verify --with COMMAND` does the runs.";
   const nothing = plan.unknown
     ? empty("No run to list", "What is unknown is in a runner's hands, or waits for a conflict to be settled.")
-    : empty("Nothing to verify", plan.goal ? "No status of the goal is unknown." : "Load applications and properties with `corollary load FILE`.");
+    : empty(
+        "Nothing to verify",
+        plan.goal
+          ? "No status of the goal is unknown."
+          : "Load applications and properties with `corollary load FILE`.",
+      );
   return [
     tiles([
       ["Unknown", plan.unknown, `of ${count(plan.goal, "status", "statuses")}`],

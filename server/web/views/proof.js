@@ -39,9 +39,15 @@ export function explanation(why, isTenant) {
   const plan = href("plan", { target: why.application ?? asTarget(why.combination), property: why.property });
   return [
     sides,
-    lacks.length > 0 && [h("h3", {}, "Any of these would decide it"), h("ul", "lacks", lacks), h("p", "actions", h("a", { href: plan }, "Plan the runs"))],
+    lacks.length > 0 && [
+      h("h3", {}, "Any of these would decide it"),
+      h("ul", "lacks", lacks),
+      h("p", "actions", h("a", { href: plan }, "Plan the runs")),
+    ],
     why.deviations.length > 0 && [h("h3", {}, "In production"), deviationList(why.deviations)],
-    isTenant && why.steps.some((each) => !each.combination) && hint("Evidence is shared across tenants, but their names are not."),
+    isTenant &&
+      why.steps.some((each) => !each.combination) &&
+      hint("Evidence is shared across tenants, but their names are not."),
   ];
 }
 
@@ -55,10 +61,20 @@ function step(why, at, key, room) {
   return branch(
     { key, name: `Premises of ${property} ${status}`, isOpen: left >= 0 },
     [
-      h("p", "claim", statusBadge(status, basis), property !== why.property && h("b", {}, property), subject, each.in_conflict && h("span", "tag", "in conflict")),
-      rule === "result" ? results.map((result) => h("p", {}, evidence(result))) : h("p", "muted", reason(each), " ", h("span", "tag", rule)),
+      h(
+        "p",
+        "claim",
+        statusBadge(status, basis),
+        property !== why.property && h("b", {}, property),
+        subject,
+        each.in_conflict && h("span", "tag", "in conflict"),
+      ),
+      rule === "result"
+        ? results.map((result) => h("p", {}, evidence(result)))
+        : h("p", "muted", reason(each), " ", h("span", "tag", rule)),
     ],
-    premises.length > 0 && (() => growingList(key, premises, (premise) => step(why, premise, `${key} ${premises.indexOf(premise)}`, left))),
+    premises.length > 0 &&
+      (() => growingList(key, premises, (premise) => step(why, premise, `${key} ${premises.indexOf(premise)}`, left))),
   );
 }
 

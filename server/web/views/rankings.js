@@ -2,7 +2,7 @@
 
 import { here, href } from "../address.js";
 import { h } from "../dom.js";
-import { count, number, percent, prose, sentence } from "../format.js";
+import { count, number, percent, prose } from "../format.js";
 import { region } from "../region.js";
 import { badge } from "../status.js";
 import { card, empty, heading, meter, notice, table, tabs, tiles } from "../widgets.js";
@@ -16,7 +16,11 @@ const ROWS = 100;
 export function rankings() {
   const list = region(async ({ ask }) => {
     const { items } = await ask("/v1/rankings", {});
-    if (!items.length) return empty("No rankings yet", "`corollary rank` tests services that do one job against each other, and stores the result here.");
+    if (!items.length)
+      return empty(
+        "No rankings yet",
+        "`corollary rank` tests services that do one job against each other, and stores the result here.",
+      );
     return table("Rankings", items, [
       ["Ranking", ({ name, source }) => h("a", { href: href("ranking", { name, source }) }, name), "wide"],
       ["Source", (row) => row.source],
@@ -37,7 +41,11 @@ export function ranking({ setting }) {
     // Its links carry the service along.
     const [tab] = ["tab", "service"].map(tools.setting);
     const { summary, content } = await (tab === "tests" ? tests : tab === "oracles" ? oracles : services)(tools, which);
-    const doubt = { complete: null, incomplete: "the best services are not known yet. Run `corollary rank` again to go on", "no-oracle": "no test has an oracle, so nothing can be judged" }[summary.state];
+    const doubt = {
+      complete: null,
+      incomplete: "the best services are not known yet. Run `corollary rank` again to go on",
+      "no-oracle": "no test has an oracle, so nothing can be judged",
+    }[summary.state];
     return [
       doubt && notice(doubt),
       tiles([
@@ -46,7 +54,11 @@ export function ranking({ setting }) {
         ["Runs saved", percent(summary.saved), summary.mode],
         ["Disputed tests", summary.disputed, `${number(summary.oracles)} have an oracle`],
       ]),
-      tabs("Reports", "tab", tab, [["", "Services"], ["tests", "Tests"], ["oracles", "Oracles"]]),
+      tabs("Reports", "tab", tab, [
+        ["", "Services"],
+        ["tests", "Tests"],
+        ["oracles", "Oracles"],
+      ]),
       h("div", "card flush", content),
     ];
   });
@@ -60,7 +72,10 @@ export function ranking({ setting }) {
 function capped(rows, { setting }, show) {
   const length = Number(setting("rows")) || ROWS;
   const more = h("a", { class: "button", href: here({ rows: String(length * 4) }), "data-key": "more" }, "Show more");
-  return [show(rows.slice(0, length)), rows.length > length && h("div", "foot", h("p", "muted", `${number(length)} of ${number(rows.length)}`), more)];
+  return [
+    show(rows.slice(0, length)),
+    rows.length > length && h("div", "foot", h("p", "muted", `${number(length)} of ${number(rows.length)}`), more),
+  ];
 }
 
 /** @param {number} share */
@@ -69,13 +84,13 @@ const gauge = (share) => h("span", "unbroken", meter(share), percent(share));
 /** @param {Tools} tools @param {Which} which */
 async function services(tools, which) {
   const { items, summary } = await tools.ask("/v1/ranked-services", which);
-  /** @type {Record<string, Schema["Status"]>} */
-  const looks = { best: "passed", undecided: "unknown", eliminated: "failed" };
+  /** @type {Record<Schema["Standing"], Schema["Status"]>} */
+  const looks = { best: "passed", undecided: "unknown", outranked: "irrelevant", eliminated: "failed" };
   const content = capped(items, tools, (rows) =>
     table("Services", rows, [
       ["Place", (row) => row.place, "number"],
       ["Service", ({ service }) => h("a", { href: href("ranking", { ...which, service }) }, service), "wide"],
-      ["Standing", (row) => badge(looks[row.standing] ?? "irrelevant", row.standing)],
+      ["Standing", (row) => badge(looks[row.standing], row.standing)],
       ["Reliability", (row) => gauge(row.reliability)],
       ["Runs", (row) => row.runs, "number"],
       ["Failures", (row) => row.failures, "number"],
@@ -112,7 +127,7 @@ async function oracles(tools, which) {
       ["Test", (row) => output(row.test)],
       ["Oracle", (row) => output(row.output)],
       ["Basis", (row) => row.basis],
-      ["Votes", (row) => `${row.votes} of ${row.cast}`, "number"],
+      ["Votes", (row) => `${row.votes} of ${row.cast}`],
       ["Rival", (row) => output(row.rival)],
       ["Disputes", (row) => row.disputes.map((dispute) => badge("conflict", dispute))],
     ]),
@@ -127,7 +142,7 @@ async function placing({ ask, setting }, which) {
   const { reason, items } = await ask("/v1/why-ranked", { ...which, service });
   return card(
     ["Why ", h("bdi", {}, service), " has its place"],
-    h("div", "between", h("p", {}, prose(sentence(reason))), h("a", { href: here({ service: null }) }, "Close")),
+    h("div", "between", h("p", {}, prose(reason), "."), h("a", { href: here({ service: null }) }, "Close")),
     items.length > 0 &&
       table("Its failures", items, [
         ["Failed test", (row) => output(row.test)],

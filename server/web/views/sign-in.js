@@ -8,7 +8,12 @@ import { heading, hint } from "../widgets.js";
 /** @param {string | undefined} refusal Why the last token will not do. @param {() => void} goOn */
 export function signIn(refusal, goOn) {
   // Anything else could not be sent in a header.
-  const secret = h("input", { type: "password", required: true, pattern: "\\s*[!-~]+\\s*", autocomplete: "current-password" });
+  const secret = h("input", {
+    type: "password",
+    required: true,
+    pattern: "\\s*[!-~]+\\s*",
+    autocomplete: "current-password",
+  });
   const lasting = h("input", { type: "checkbox" });
   const form = h(
     "form",
@@ -18,7 +23,9 @@ export function signIn(refusal, goOn) {
     h("label", "field", h("span", {}, "Token"), secret),
     h("label", "check", lasting, "Remember it in this browser"),
     h("button", "primary", "Sign in"),
-    hint("An administrator makes one with `corollary token create NAME --role reader`, and adds `--tenant` for a tenant's staff."),
+    hint(
+      "An administrator makes one with `corollary token create NAME --role reader`, and adds `--tenant` for a tenant's staff.",
+    ),
   );
   form.addEventListener("submit", (event) => {
     event.preventDefault();
