@@ -127,18 +127,23 @@ fn the_service_shows_a_tenant_its_own_tree_and_analyzes_a_file() {
 }
 
 #[test]
-fn a_pool_that_a_workflow_has_lost_gets_a_notice_until_it_is_retracted() {
-    let sandbox = Sandbox::with_shop();
-    let load = |pools: &[&str]| {
-        let process = |pool| format!(r#"<process id="{pool}" name="{pool}"><task id="{pool}-task"/></process>"#);
-        let file = super::definitions(&String::from_iter(pools.iter().map(process)));
-        let notices = sandbox.write("acme.bpmn", file).run("load acme.bpmn").exits(0).err;
-        Vec::from_iter(notices.lines().filter_map(|line| Some(line.split_once(" is no longer")?.0.to_string())))
-    };
-    assert!(load(&["buyer"]).is_empty(), "`acme/shop` is not one of its pools");
-    assert_eq!(load(&["buyer", "seller", "bank"]), ["notice: `acme`"]);
-    sandbox.pipe("retract -", "- {type: application, name: acme}").exits(0);
-    assert_eq!(load(&["buyer", "seller"]), ["notice: `acme/bank`"]);
-    sandbox.pipe("retract -", "- {type: application, name: acme/bank}").exits(0);
-    assert!(load(&["buyer", "seller"]).is_empty());
+fn a_workflow_that_has_lost_a_pool_is_refused_until_that_is_retracted() {
+    for sandbox in [Sandbox::new(), Sandbox::with_shop()] {
+        let load = |pools: &[&str], more: &str| {
+            let process = |pool| format!(r#"<process id="{pool}" name="{pool}"><task id="{pool}-task"/></process>"#);
+            let file = super::definitions(&String::from_iter(pools.iter().map(process)));
+            sandbox.write("acme.bpmn", file).run(&format!("load acme.bpmn {more}"))
+        };
+        load(&["buyer"], "").exits(0);
+        load(&["buyer", "seller", "bank"], "").exits(2).says("`acme` is an application, but no longer a process");
+        sandbox.pipe("retract -", "- {type: application, name: acme}").exits(0);
+        sandbox.load("- {type: application, name: other, combination: [acme, cart]}").exits(0);
+        load(&["buyer", "seller", "bank"], "").exits(0);
+        let revision = sandbox.revision();
+        load(&["buyer", "seller"], "").exits(2).says("`acme/bank` is an application");
+        assert_eq!(sandbox.revision(), revision);
+        sandbox.write("gone.yaml", "- {type: application, name: acme/bank, retract: true}");
+        load(&["buyer", "seller"], "gone.yaml").exits(0);
+        load(&["buyer", "seller"], "").exits(0);
+    }
 }

@@ -112,7 +112,7 @@ impl Load {
                 let source = base::source(base.own_source().ok().flatten(), self.source.as_ref())?;
                 located.records.push(self.report.result(base, report, source.as_ref())?);
             } else if intent == Intent::Load {
-                located.records.extend(pools::follow(base, &readers.workflows, &progress)?);
+                located.records.extend(pools::follow(base, &readers.workflows, &located.records)?);
             }
             anyhow::Ok(())
         };
