@@ -8,6 +8,7 @@ mod client;
 mod cluster;
 mod metrics;
 mod openapi;
+mod page;
 mod problem;
 mod query;
 mod remote;

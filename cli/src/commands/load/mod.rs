@@ -112,7 +112,7 @@ impl Load {
                 let source = base::source(base.own_source().ok().flatten(), self.source.as_ref())?;
                 located.records.push(self.report.result(base, report, source.as_ref())?);
             } else if intent == Intent::Load {
-                located.records.extend(pools::follow(base, &readers.workflows, &progress)?);
+                located.records.extend(pools::follow(base, &readers.workflows, &located.records)?);
             }
             anyhow::Ok(())
         };
@@ -151,7 +151,7 @@ fn print_preview(globals: &Globals, preview: &Preview, what: &str) -> Result<Exi
     let table = Table::of(
         &["application", "combination", "property", "from", "to", "basis"],
         &preview.items,
-        super::watch::cells,
+        output::changes::cells,
     );
     if preview.items.len() < preview.changed {
         output::notice(&format!("only the first {} changes are listed", preview.items.len()));

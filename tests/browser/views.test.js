@@ -1,0 +1,47 @@
+import { test } from "node:test";
+import { Base, story } from "./base.js";
+import { DESK, PHONE, assertAccessible, assertFits, go, open, photograph, served, settled, shows } from "./browser.js";
+import { VIEWS } from "./views.js";
+
+test("every view says what it should, is accessible in light and dark, and fits a phone", async (t) => {
+  const page = await open(t, await served(t, story()));
+  await settled(page);
+  for (const [name, [address, ...parts]] of Object.entries(VIEWS)) {
+    await t.test(name, async () => {
+      await page.setViewportSize(DESK);
+      await go(page, address);
+      await shows(page.locator("main"), ...parts);
+      for (const [look, size, colorScheme, only] of [
+        ["light", DESK, "light"],
+        ["dark", DESK, "dark", ["color-contrast"]],
+        ["phone", PHONE, "light", ["target-size", "scrollable-region-focusable"]],
+      ]) {
+        await page.setViewportSize(size);
+        await page.emulateMedia({ colorScheme });
+        await page.locator(`:root[data-theme=${colorScheme}]`).waitFor();
+        await photograph(page, `${name} ${look}`);
+        await assertFits(page);
+        await assertAccessible(page, only);
+      }
+    });
+  }
+});
+
+test("each view of an empty base says what to do", async (t) => {
+  const page = await open(t, await served(t, new Base()));
+  for (const [section, advice] of [
+    ["Applications", "corollary load"],
+    ["Components", "corollary load"],
+    ["Verify next", "corollary load"],
+    ["Conflicts", "No conflicts"],
+    ["Suspects", "corollary load"],
+    ["Deviations", "/v1/events"],
+    ["Rankings", "corollary rank"],
+    ["Console", "choose a relation"],
+  ]) {
+    await page.locator("#sections").getByRole("link", { name: section }).click();
+    await shows(page.locator("h1"), section);
+    await shows(page.locator(".empty"), advice);
+    await photograph(page, `empty ${section}`);
+  }
+});
