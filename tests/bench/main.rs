@@ -1,5 +1,6 @@
 //! The benchmark: it drives the real binary, and prints the tables of `docs/performance.md`.
 
+mod cluster;
 mod cold;
 #[cfg(feature = "ascent")]
 mod compiled;
@@ -43,6 +44,7 @@ enum Part {
     Workflows,
     Ranking,
     Templates,
+    Cluster,
 }
 
 /// Measures Corollary on two workers. Run it on an idle machine.
@@ -148,6 +150,7 @@ fn main() -> Result<()> {
         Part::Templates => templates::run(&bench),
         Part::Ranking => ranking::run(&bench),
         Part::Events => events::run(&bench),
+        Part::Cluster => cluster::run(&bench),
         Part::Cold => cold::run(&bench),
         Part::Writes => writes::run(&bench),
         Part::Reads => reads::run(&bench),

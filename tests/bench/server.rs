@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Context, Result};
@@ -19,9 +19,12 @@ pub struct Server {
 impl Server {
     pub fn start(base: &Base) -> Result<Server> {
         process::measure(base.command(&["load", "records.jsonl"]).stderr(Stdio::null()))?;
+        Server::on_stored(base, &mut base.command(&["serve", "--listen", "127.0.0.1:0"]))
+    }
+
+    pub fn on_stored(base: &Base, serve: &mut Command) -> Result<Server> {
         let log = File::create(base.folder.path().join("server.log"))?;
-        let mut child =
-            base.command(&["serve", "--listen", "127.0.0.1:0"]).stdout(Stdio::piped()).stderr(log).spawn()?;
+        let mut child = serve.stdout(Stdio::piped()).stderr(log).spawn()?;
         let line = BufReader::new(child.stdout.take().context("no output")?).lines().next();
         let mut server = Server { child, url: String::new() };
         server.url = line.context("the server did not start")??.replace("listening on ", "");
@@ -30,6 +33,10 @@ impl Server {
 
     pub fn client(&self) -> Client<'_> {
         Client { agent: ureq::Agent::config_builder().proxy(None).build().new_agent(), url: &self.url }
+    }
+
+    pub fn process(&self) -> u32 {
+        self.child.id()
     }
 
     /// What is resident now.

@@ -75,20 +75,24 @@ pub fn run(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-/// Under a property of its own, so that a failure changes the cell of each application that holds it.
-fn shared_failures(base: &Base, client: &Client, samples: usize) -> Result<()> {
+/// The median milliseconds and cells of a failure of the components at these places of an application.
+pub fn shared_failure(base: &Base, client: &Client, places: &[usize], samples: usize) -> Result<(f64, f64)> {
+    // Under a property of its own, so that it changes the cell of each application that holds them.
     client.commit(&[json!({"type": "property", "name": "probe", "attributes": ["any-fail"]})])?;
-    let kinds = [("three components", &[5, 7, 0][..]), ("a pair", &[5, 7]), ("one component", &[5])];
-    for (what, places) in kinds {
-        let (mut times, mut cells) = (Vec::new(), Vec::new());
-        for tree in base.workload.applications.iter().take(samples) {
-            let record = result(&Tree::set(places.iter().map(|&at| tree.leaves()[at])), "probe", true);
-            let (took, changed) = client.commit(std::slice::from_ref(&record))?;
-            client.commit(&[retraction(record)])?;
-            times.push(took);
-            cells.push(changed as f64);
-        }
-        let (took, cells) = (median(times), median(cells));
+    let (mut times, mut cells) = (Vec::new(), Vec::new());
+    for tree in base.workload.applications.iter().take(samples) {
+        let record = result(&Tree::set(places.iter().map(|&at| tree.leaves()[at])), "probe", true);
+        let (took, changed) = client.commit(std::slice::from_ref(&record))?;
+        client.commit(&[retraction(record)])?;
+        times.push(took);
+        cells.push(changed as f64);
+    }
+    Ok((median(times), median(cells)))
+}
+
+fn shared_failures(base: &Base, client: &Client, samples: usize) -> Result<()> {
+    for (what, places) in [("three components", &[5, 7, 0][..]), ("a pair", &[5, 7]), ("one component", &[5])] {
+        let (took, cells) = shared_failure(base, client, places, samples)?;
         let (measure, text) = (format!("A failure of {what}"), format!("{took:.1} ms for {cells} cells"));
         if places.len() == 2 { target(measure, text, "20 ms", took < 20.0) } else { figure(measure, text) }
     }

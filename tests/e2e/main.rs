@@ -3,6 +3,7 @@
 mod algebra;
 mod certification;
 mod cli;
+mod cluster;
 mod datalog;
 mod events;
 mod planning;

@@ -16,5 +16,6 @@ fn every_part_of_the_benchmark_runs() {
         .prints("| After 400 |")
         .prints("| Triangles |")
         .prints("to its first gate")
+        .prints("| A node freezes |")
         .prints("| nested | 100 |");
 }

@@ -106,7 +106,7 @@ impl Answer {
 }
 
 impl Http {
-    fn new(url: &str) -> Http {
+    pub fn new(url: &str) -> Http {
         let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None);
         Http {
             agent: config.timeout_global(Some(Duration::from_secs(120))).build().new_agent(),

@@ -7,7 +7,7 @@ mod changes;
 mod durability;
 pub mod harness;
 mod operation;
-mod parity;
+pub mod parity;
 mod tenants;
 mod transactions;
 

@@ -3,7 +3,7 @@
 use super::harness::{Server, fleet};
 use crate::support::{Run, Sandbox, project};
 
-const SCRIPT: &[&str] = &[
+pub const SCRIPT: &[&str] = &[
     "load shop",
     "status",
     "status --summary --format csv",
@@ -61,7 +61,7 @@ const SCRIPT: &[&str] = &[
 ];
 
 /// Arrival times are the only difference that is allowed.
-fn timeless(run: Run) -> Run {
+pub fn timeless(run: Run) -> Run {
     let strip = |text: String| {
         let words = text.split_inclusive([' ', '"', ',', '\n']);
         let is_recent = |word: &str| {
@@ -73,21 +73,24 @@ fn timeless(run: Run) -> Run {
     Run { code: run.code, out: strip(run.out), err: strip(run.err) }
 }
 
+/// With the files that the script reads.
+pub fn prepared() -> Sandbox {
+    let sandbox = Sandbox::new();
+    std::os::unix::fs::symlink(project("datasets/shop"), sandbox.path("shop")).unwrap();
+    sandbox.write(
+        "bad.yaml",
+        "- {type: component, name: a}\n- {type: result, combination: a, property: bulids, status: passed}",
+    );
+    sandbox.write("stray.yaml", "- {type: result, combination: [x, y], property: builds, status: failed}");
+    sandbox.write("report.xml", "<testsuite><testcase name='a'/></testsuite>");
+    // More rows than a page has.
+    sandbox.write("matrix.csv", "Db,Test\nh2,OK\npg,KO\n").write("fleet.json", fleet(3500).to_string());
+    sandbox
+}
+
 #[test]
 fn every_command_prints_the_same_through_a_server() {
-    let [embedded, named, held] = [(); 3].map(|()| {
-        let sandbox = Sandbox::new();
-        std::os::unix::fs::symlink(project("datasets/shop"), sandbox.path("shop")).unwrap();
-        sandbox.write(
-            "bad.yaml",
-            "- {type: component, name: a}\n- {type: result, combination: a, property: bulids, status: passed}",
-        );
-        sandbox.write("stray.yaml", "- {type: result, combination: [x, y], property: builds, status: failed}");
-        sandbox.write("report.xml", "<testsuite><testcase name='a'/></testsuite>");
-        // More rows than a page has.
-        sandbox.write("matrix.csv", "Db,Test\nh2,OK\npg,KO\n").write("fleet.json", fleet(3500).to_string());
-        sandbox
-    });
+    let [embedded, named, held] = [(); 3].map(|()| prepared());
     let (elsewhere, _holder) = (Server::with(&named, "--db elsewhere"), Server::start(&held));
     let mut codes = std::collections::BTreeSet::new();
     for command in SCRIPT {
