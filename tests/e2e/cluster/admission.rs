@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::json;
 
 use super::{Node, SECRET, eventually, serve, serve_command, until};
-use crate::service::harness::{Server, fleet};
+use crate::service::harness::{JSON, Server, fleet};
 use crate::support::{Run, Sandbox, binary};
 
 #[test]
@@ -26,7 +26,7 @@ fn a_cluster_needs_a_secret_and_sensible_flags() {
     assert!(!sandbox.path(".corollary").exists());
     sandbox.run("cluster").exits(2).says("no server holds");
     let _server = Server::start(&sandbox);
-    sandbox.run("cluster").exits(0).says("runs in one process");
+    sandbox.run("cluster").exits(0).prints("runs in one process");
 }
 
 #[test]
@@ -48,7 +48,7 @@ fn another_secret_another_build_and_another_program_are_refused_by_name() {
     let server = serve(&sandbox, &nodes, &format!("--node {} --node {alias}", web.address()));
     until(&server, true, &["in-use", "refused", "refused", "refused", "idle"]);
 
-    let shown = sandbox.run("cluster").exits(0).says("ready on 1 of 5 nodes").prints("it has another secret");
+    let shown = sandbox.run("cluster").exits(0).prints("ready on 1 of 5 nodes").prints("it has another secret");
     shown.prints("run the same file everywhere").prints("is not a node of Corollary").prints("are the same node");
     sandbox.run("check acme/shop").exits(0);
     let log = std::fs::read_to_string(sandbox.path("nodes.log")).unwrap();
@@ -125,6 +125,8 @@ fn the_wire_shows_neither_the_secret_nor_a_name_and_a_changed_byte_is_noticed() 
 
     tap.lock().unwrap().spoil = true;
     server.commit(fleet(3000)).fails(503, "replay its log");
-    eventually("the write", || (server.commit(fleet(3000)).status == 200).then_some(()));
+    eventually("the write", || {
+        server.attempt("POST /v1/transactions", &[JSON], &fleet(3000).to_string()).ok().filter(|own| own.status == 200)
+    });
     assert_eq!(server.get("/v1/status?target=app-02999").ok()["revision"], json!(3));
 }

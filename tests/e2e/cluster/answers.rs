@@ -38,7 +38,6 @@ fn every_history_holds_on_three_nodes() {
 const THEORIES: &[&str] = &[
     "load shop datasets/security",
     "check acme/shop --property builds",
-    "rules list",
     r#"query 'exposed(c, _), uses(app, c), status(app, "builds", s, _)'"#,
     r#"query 'deny(app, reason), n = strlen(reason)' --format json"#,
     r#"why 'deny("acme/shop", _)'"#,

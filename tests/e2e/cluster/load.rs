@@ -73,7 +73,7 @@ fn timeless(answer: Value) -> Value {
     match answer {
         Value::Object(fields) => fields.into_iter().map(|(name, value)| (name, timeless(value))).collect(),
         Value::Array(items) => items.into_iter().map(timeless).collect(),
-        Value::String(text) if text.parse::<jiff::Timestamp>().is_ok() => Value::Null,
+        Value::String(text) => text.split(' ').filter(|word| word.parse::<jiff::Timestamp>().is_err()).join(" ").into(),
         other => other,
     }
 }

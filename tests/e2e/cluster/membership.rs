@@ -29,7 +29,7 @@ fn they_start_in_any_order_and_too_few_nodes_give_no_answer() {
         refused.fails(503, "1 of 3 are up, and it needs 2");
     }
     server.get("/healthz").ok();
-    sandbox.run("cluster").exits(0).prints("nothing listens there").says("not ready: waiting for 2 of 3 nodes");
+    sandbox.run("cluster").exits(0).prints("nothing listens there").prints("not ready: waiting for 2 of 3 nodes");
 
     nodes[0].restart(&sandbox);
     // A command waits.
@@ -58,7 +58,7 @@ fn one_base_serves_on_any_number_of_nodes_and_each_holds_its_share() {
     let nodes = nodes(&sandbox, 3);
     for count in [3, 1, 2] {
         let server = serve_on_all(&sandbox, &nodes[..count]);
-        let status = if count == 1 { "unknown" } else { "failed" };
+        let status = if count == 1 { "passed" } else { "failed" };
         assert_eq!(server.commit(json!([result("core", "builds", status)])).ok()["changed"], 3000);
         let rows = eventually("shares", || {
             let shown = sandbox.run("cluster --format json").exits(0).json();
