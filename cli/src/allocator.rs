@@ -13,6 +13,15 @@ pub fn tune() {
     }
 }
 
+/// For a process that is judged by its resident memory. Each thread's heap keeps its padding, whatever is given back.
+pub fn be_frugal() {
+    // SAFETY: it only sets a number.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::mallopt(libc::M_TOP_PAD, 1 << 19);
+    }
+}
+
 pub fn give_back() {
     // SAFETY: it takes the allocator's own locks, and touches only free memory.
     #[cfg(target_env = "gnu")]

@@ -48,7 +48,7 @@ pub enum Error {
     /// Too many plans, backtests or questions about earlier revisions are waiting.
     #[error("other slow questions are still being answered; try again")]
     Busy,
-    /// The base has been [surrendered](crate::KnowledgeBase::surrender).
+    /// The base has been [surrendered](crate::KnowledgeBase::surrender), or is about to be. Nothing was stored.
     #[error("the base is being opened anew; try again")]
     Surrendered,
     /// An export cannot be written or read.

@@ -71,7 +71,8 @@ impl NodeRow {
         self.state == word(NodeState::InUse)
     }
 
-    pub(crate) fn is_up(&self) -> bool {
+    /// Whether it answers, and may be used.
+    pub fn is_up(&self) -> bool {
         self.is_in_use() || self.state == word(NodeState::Idle)
     }
 }
@@ -120,6 +121,9 @@ impl Service {
         let count = |is_counted: fn(&NodeRow) -> bool| nodes.iter().filter(|node| is_counted(node)).count();
         match (count(NodeRow::is_in_use), count(NodeRow::is_up), nodes.len(), self.least_nodes()) {
             (_, _, 0, _) => "the server is still replaying its log".into(),
+            (0, up, all, least) if up >= least => {
+                format!("the server is about to replay its log: {up} of {all} nodes are up")
+            }
             (0, up, all, least) => {
                 format!("the server is waiting for its nodes: {up} of {all} are up, and it needs {least}")
             }

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use corollary_formats::InputError;
-use corollary_rules::{Error, LogError};
+use corollary_rules::{EngineError, Error, LogError};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -97,7 +97,7 @@ impl From<&Error> for ProblemDetails {
             Error::Invalid(_) => StatusCode::BAD_REQUEST,
             Error::Forbidden(_) => StatusCode::FORBIDDEN,
             Error::NotFound(_) => StatusCode::NOT_FOUND,
-            Error::Mismatch(_) | Error::Stopped(_) => StatusCode::CONFLICT,
+            Error::Mismatch(_) | Error::Stopped(_) | Error::Engine(EngineError::OverBudget(_)) => StatusCode::CONFLICT,
             Error::Gone { .. } => StatusCode::GONE,
             Error::Refused(_) | Error::KeyReused { .. } => StatusCode::UNPROCESSABLE_ENTITY,
             Error::Busy | Error::Surrendered => StatusCode::SERVICE_UNAVAILABLE,

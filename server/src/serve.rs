@@ -118,7 +118,8 @@ pub fn serve(
     let claim = KnowledgeBase::claim(folder, &settings.options)?;
     let _beacon = Beacon::light(folder, &url).map_err(cannot("note the server's URL in the base"))?;
     let (queue, jobs) = mpsc::sync_channel(QUEUED_TRANSACTIONS);
-    let cluster = settings.cluster.clone().map(|own| Cluster::watch(own.nodes, own.credentials)).transpose()?;
+    let cluster =
+        settings.cluster.clone().map(|own| Cluster::watch(own.nodes, own.least, own.credentials)).transpose()?;
     let service = Arc::new(Service::new(settings, folder.into(), url, TokenStore::open(folder)?, cluster, queue));
     runtime.block_on(async { stop_on_signals(&service) }).map_err(cannot("handle signals"))?;
     tracing::info!(url = service.url, tokens = service.tokens.are_required(), "listening");

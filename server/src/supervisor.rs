@@ -12,7 +12,8 @@ use crate::service::{Open, Service};
 use crate::writer::{self, GLANCE, Job};
 use crate::{rule_sets, upkeep};
 
-/// Nodes on which a replay was lost may be too few for the base. So they, or fewer, get longer and longer pauses.
+/// Nodes that are lost again and again this soon may be too few. So they, or fewer, get longer and longer pauses.
+const BRIEF: Duration = Duration::from_secs(30);
 const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(60)];
 
 pub(crate) struct Supervisor {
@@ -31,18 +32,17 @@ impl Supervisor {
         while let Some(formation) = self.next_formation(cluster, setback) {
             let nodes = formation.addresses();
             tracing::info!(nodes = nodes.join(" "), "deriving the base on these nodes");
-            claim = match claim.open_on(&formation)? {
+            let served;
+            (claim, served) = match claim.open_on(&formation)? {
                 Ok(base) => {
-                    setback = None;
-                    let base = self.serve(base, Some(formation.clone()))?;
-                    base.surrender(&service.settings.options).expect("it was opened from a claim")
+                    let (ready, base) = (Instant::now(), self.serve(base, Some(formation.clone()))?);
+                    (base.surrender(&service.settings.options).expect("it was opened from a claim"), ready.elapsed())
                 }
-                Err(claim) => {
-                    let pause = setback.map_or(PAUSES[0], |last: Setback| (2 * last.pause).min(PAUSES[1]));
-                    setback = Some(Setback { nodes: nodes.len(), pause });
-                    claim
-                }
+                Err(claim) => (claim, Duration::ZERO),
             };
+            let repeated = setback.filter(|last: &Setback| served < BRIEF && nodes.len() <= last.nodes);
+            let pause = repeated.map_or(Duration::ZERO, |last| (2 * last.pause).clamp(PAUSES[0], PAUSES[1]));
+            setback = Some(Setback { nodes: nodes.len(), pause });
             if let Some(reason) = formation.loss() {
                 tracing::warn!(reason, "the base must be derived anew");
                 service.metrics.rebuilds.inc();
@@ -54,11 +54,11 @@ impl Supervisor {
 
     /// `None` if the server stops first.
     fn next_formation(&self, cluster: &Cluster, setback: Option<Setback>) -> Option<Formation> {
-        let (since, least) = (Instant::now(), self.service.least_nodes());
+        let since = Instant::now();
         while !self.service.stopping.is_cancelled() {
             writer::refuse_waiting(&self.service, &self.jobs);
-            let more = setback.filter(|last| since.elapsed() < last.pause).map_or(0, |last| last.nodes + 1);
-            if let Some(formation) = cluster.form(least.max(more)) {
+            let too_few = setback.filter(|last| since.elapsed() < last.pause).map_or(0, |last| last.nodes);
+            if let Some(formation) = cluster.form(too_few) {
                 return Some(formation);
             }
             std::thread::sleep(GLANCE);

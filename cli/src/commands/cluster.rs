@@ -68,6 +68,9 @@ fn sentence(status: &ClusterStatus) -> String {
     let state = match (status.ready, used) {
         _ if status.items.is_empty() => return "this server runs in one process, without nodes".into(),
         (true, _) => format!("ready on {used} of {all}"),
+        (false, 0) if status.items.iter().filter(|node| node.is_up()).count() >= status.min_nodes => {
+            "not ready: about to replay the log".into()
+        }
         (false, 0) => format!("not ready: waiting for {} of {all}", status.min_nodes),
         (false, _) => format!("not ready: replaying the log on {used} of {all}"),
     };

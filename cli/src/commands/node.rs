@@ -14,7 +14,7 @@ pub struct Node {
     #[arg(long, env = "COROLLARY_NODE_LISTEN", value_name = "HOST:PORT", default_value = "127.0.0.1:7879")]
     listen: String,
 
-    /// Give up the base rather than take more than this many MiB. The server then waits for more nodes
+    /// Stop what does not fit in this many MiB: a rule set or a question first, and else the share of the base
     #[arg(long, env = "COROLLARY_NODE_MEMORY", value_name = "MIB", value_parser = clap::value_parser!(u32).range(32..))]
     memory: Option<u32>,
 
@@ -27,6 +27,7 @@ pub struct Node {
 
 impl Node {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
+        crate::allocator::be_frugal();
         let mut node = corollary_engine::Node::bind(&self.listen, self.secret.credentials()?, globals.options.workers)?;
         node.memory = self.memory.map(|mebibytes| u64::from(mebibytes) << 20);
         node.after_freeing = crate::allocator::give_back;

@@ -3,18 +3,20 @@
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
+use std::time::Instant;
 
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 
 use super::Credentials;
-use super::handshake;
+use super::handshake::{self, SILENCE};
 use super::link::Link;
 use super::protocol::{Found, Purpose, Request};
 use super::tether::Tether;
+use super::watch::BEAT;
 use crate::dataflow::exchange::owner;
 
-/// For each node. Each takes a thread there.
-const IDLE_READERS: usize = 32;
+/// Links to each node. Each takes a thread there, and more readers wait their turn.
+const READERS: usize = 32;
 
 /// The payload with which any use of a lost [`Formation`], its engines or their snapshots unwinds.
 ///
@@ -32,7 +34,9 @@ impl Lost {
 
 /// Nodes that hold the shares of engines between them. Once it is lost, it stays so. A clone is the same formation.
 #[derive(Clone)]
-pub struct Formation(pub(super) Arc<Members>);
+pub struct Formation(pub(super) Arc<Members>, pub(super) Spare);
+
+type Spare = bool;
 
 pub(super) struct Members {
     pub addresses: Vec<String>,
@@ -40,18 +44,30 @@ pub(super) struct Members {
     pub threads: usize,
     pub tether: Tether,
     credentials: Arc<Credentials>,
-    readers: Vec<Mutex<Vec<Link>>>,
+    readers: Vec<(Mutex<Readers>, Condvar)>,
+}
+
+#[derive(Default)]
+struct Readers {
+    idle: Vec<Link>,
+    opened: usize,
 }
 
 impl Formation {
     pub(super) fn new(addresses: Vec<String>, threads: usize, credentials: Arc<Credentials>) -> Formation {
-        let readers = addresses.iter().map(|_| Mutex::default()).collect();
-        Formation(Arc::new(Members { addresses, threads, tether: Tether::default(), credentials, readers }))
+        let readers = addresses.iter().map(|_| Default::default()).collect();
+        Formation(Arc::new(Members { addresses, threads, tether: Tether::default(), credentials, readers }), false)
     }
 
     /// Those of its nodes.
     pub fn addresses(&self) -> &[String] {
         &self.0.addresses
+    }
+
+    /// The same nodes, for engines that can be done without. One that fills a node stops as if it had overrun its budget,
+    /// and the formation is not lost.
+    pub fn for_spare_engines(&self) -> Formation {
+        Formation(self.0.clone(), true)
     }
 
     /// Why it is lost, if it is.
@@ -77,11 +93,33 @@ impl Formation {
         outcome.unwrap_or_else(|error| self.lose(self.describe(node, &error)))
     }
 
+    /// A crowd can make a node hang up, so it tries again. Of a node that is gone, the pulse tells meanwhile.
     pub(super) fn connect(&self, node: usize, purpose: &Purpose) -> Link {
-        self.check();
-        let link = self.expect(node, handshake::connect(&self.0.addresses[node], &self.0.credentials, purpose));
-        self.0.tether.tie(link.socket());
-        link
+        let started = Instant::now();
+        loop {
+            self.check();
+            let link = handshake::connect(&self.0.addresses[node], &self.0.credentials, purpose);
+            if link.is_ok() || started.elapsed() > SILENCE {
+                let link = self.expect(node, link);
+                self.0.tether.tie(link.socket());
+                return link;
+            }
+            std::thread::sleep(BEAT / 5);
+        }
+    }
+
+    fn reader(&self, node: usize) -> Link {
+        let (readers, returned) = &self.0.readers[node];
+        let mut readers = readers.lock();
+        while readers.idle.is_empty() && readers.opened == READERS {
+            returned.wait_for(&mut readers, BEAT);
+            self.check();
+        }
+        readers.idle.pop().unwrap_or_else(move || {
+            readers.opened += 1;
+            drop(readers);
+            self.connect(node, &Purpose::Read)
+        })
     }
 
     /// The node that has the rows which begin with this.
@@ -93,19 +131,18 @@ impl Formation {
     pub(super) fn read(&self, request: impl Fn(usize) -> Option<Request>) -> Vec<Found> {
         self.check();
         let send = |node: usize| {
-            let (request, idle) = (request(node)?, self.0.readers[node].lock().pop());
-            let mut link = idle.unwrap_or_else(|| self.connect(node, &Purpose::Read));
+            let (request, mut link) = (request(node)?, self.reader(node));
             self.expect(node, link.outbound.send(&request));
             Some((node, link))
         };
         let receive = |(node, mut link): (usize, Link)| {
             let found: Option<Found> = self.expect(node, link.inbound.receive());
-            let mut idle = self.0.readers[node].lock();
-            if idle.len() < IDLE_READERS {
-                idle.push(link);
-            }
+            let (readers, returned) = &self.0.readers[node];
+            readers.lock().idle.push(link);
+            returned.notify_one();
             found.unwrap_or_else(|| self.lose(format!("{} has dropped its share", self.0.addresses[node])))
         };
+        // Links are taken in the order of the nodes, so no two readers wait for each other's.
         Vec::from_iter((0..self.0.addresses.len()).filter_map(send)).into_iter().map(receive).collect()
     }
 }

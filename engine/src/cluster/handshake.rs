@@ -97,8 +97,12 @@ pub(super) fn connect(address: &str, credentials: &Credentials, purpose: &Purpos
     link.socket().set_read_timeout(None).map(|()| link)
 }
 
-/// Likewise.
-pub(super) fn accept(socket: Arc<TcpStream>, credentials: &Credentials) -> io::Result<(Link, Purpose)> {
+/// Likewise. `on_proof` is called as soon as the other end has shown the secret.
+pub(super) fn accept(
+    socket: Arc<TcpStream>,
+    credentials: &Credentials,
+    on_proof: impl Fn(),
+) -> io::Result<(Link, Purpose)> {
     prepare(&socket)?;
     if !has_magic(&socket)? {
         (&*socket).write_all(TO_A_STRANGER.as_bytes())?;
@@ -112,6 +116,7 @@ pub(super) fn accept(socket: Arc<TcpStream>, credentials: &Credentials) -> io::R
         write_frame(&socket, (&mut Vec::new(), 0), |_| Ok(0))?;
         return Err(refusal("it has another secret"));
     }
+    on_proof();
     offer(&socket, &mut noise)?;
     let mut link = finish(socket, noise, &credentials.build)?;
     let purpose = link.inbound.receive()?;

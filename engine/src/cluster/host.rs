@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use parking_lot::Mutex;
 
 use super::handshake::{self, SILENCE};
 use super::link::{Link, Outbound};
+use super::memory::{Limit, needs_more};
 use super::protocol::{Answer, Charter, Failure, Order, Purpose};
 use super::tether::Tether;
 use super::{Credentials, mesh};
@@ -38,7 +40,10 @@ pub(super) struct Hosted {
     mesh: Arc<Tether>,
     halt: Arc<Halt>,
     interrupt: Interrupt,
-    is_full: OnceLock<String>,
+    limit: Arc<Limit>,
+    /// Set while a spare engine derives.
+    may_give_way: AtomicBool,
+    shortage: OnceLock<Failure>,
 }
 
 impl Hosted {
@@ -47,15 +52,26 @@ impl Hosted {
         self.halt.call();
     }
 
-    /// The server hears of it at its next command.
-    pub fn give_up(&self, reason: &str) {
-        self.is_full.get_or_init(|| reason.into());
+    /// Stops it for want of memory, if it is spare and at work.
+    pub fn give_way(&self) -> bool {
+        let may = self.may_give_way.swap(false, Relaxed);
+        if may {
+            let reason = self.limit.no_room();
+            self.shortage.get_or_init(|| Failure::OverBudget(reason));
+            self.stop();
+        }
+        may
+    }
+
+    /// Likewise whatever it is, which loses the formation.
+    pub fn give_up(&self) {
+        self.shortage.get_or_init(|| Failure::Full(needs_more(self.limit.bytes)));
         self.stop();
     }
 
     fn failure(&self, error: EngineError) -> Failure {
-        match (self.is_full.get(), self.mesh.reason(), error) {
-            (Some(reason), ..) => Failure::Full(reason.clone()),
+        match (self.shortage.get(), self.mesh.reason(), error) {
+            (Some(shortage), ..) => shortage.clone(),
             (_, Some(reason), _) => Failure::Cut(reason.into()),
             (.., EngineError::OverBudget(reason)) => Failure::OverBudget(reason),
             (.., EngineError::Stopped(reason)) => Failure::Stopped(reason),
@@ -78,12 +94,13 @@ pub(super) struct Host {
 }
 
 impl Host {
-    pub fn new(charter: Charter) -> Host {
+    pub fn new(charter: Charter, limit: Arc<Limit>) -> Host {
         let ((inbox, arrivals), interrupt, constants) = (unbounded(), Interrupt::default(), Dictionary::default());
         constants.learn(&charter.constants).expect("a dictionary has no collision with itself");
         let (meter, dictionary) = (Meter::until(charter.budget, interrupt.clone()), Dictionary::over(vec![constants]));
-        let (commits, mesh, halt, is_full, orders) = Default::default();
-        let hosted = Arc::new(Hosted { commits, arrivals: inbox, mesh, halt, interrupt, is_full });
+        let (commits, mesh, halt, may_give_way, shortage, orders) = Default::default();
+        let hosted =
+            Arc::new(Hosted { commits, arrivals: inbox, mesh, halt, interrupt, limit, may_give_way, shortage });
         Host { hosted, charter, arrivals, meter, workers: None, dictionary, swept: None, orders, end: 0 }
     }
 
@@ -169,7 +186,13 @@ impl Host {
             self.end = feed.epochs.end;
             self.meter.restart_clock();
         }
+        self.hosted.may_give_way.store(self.charter.is_spare, Relaxed);
         let (workers, summary) = self.workers()?.settle(command)?;
+        // Or it could end between two looks at the memory, and leave the blame to the others.
+        if self.charter.is_spare && self.hosted.limit.is_passed() {
+            return Err(EngineError::OverBudget(self.hosted.limit.no_room()));
+        }
+        self.hosted.may_give_way.store(false, Relaxed);
         let Charter { addresses, number, threads, outline, .. } = &self.charter;
         let (first, peers, orders) = (number * threads, addresses.len() * threads, self.orders.clone());
         let share = Share { workers, first, peers, end: self.end, orders };

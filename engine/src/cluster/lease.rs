@@ -1,8 +1,9 @@
 //! Reads one commit's rows from the nodes, which keep them for as long as its lease lives.
 //!
-//! A reader that goes through a relation key by key would spend its time on round trips. So once those have cost as much as
-//! fetching the relation would, it is fetched, and kept until the reading pauses.
+//! A reader that goes through a relation key by key would spend its time on round trips. So once those of one thread
+//! have cost as much as fetching the relation would, it is fetched, and kept until that reading pauses.
 
+use std::cell::RefCell;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
@@ -21,22 +22,42 @@ use crate::value::Dictionary;
 const ROWS_PER_TRIP: usize = 1024;
 /// Fewer are never worth a copy.
 const FEW_TRIPS: usize = 32;
-/// Reads that are further apart than this are not one pass.
-const GAP: Duration = Duration::from_millis(20);
+/// A thread that does anything else for this long between two reads is not in one pass.
+const GAP: Duration = Duration::from_millis(1);
+const RELATIONS_OF_A_PASS: usize = 64;
 const IDLE: Duration = Duration::from_secs(1);
 
 pub(crate) struct Lease {
     hosts: Arc<Hosts>,
     end: u64,
-    demands: Arc<Demands>,
+    loans: Arc<Loans>,
 }
 
-type Demands = Mutex<FxHashMap<Spot, Demand>>;
+/// Each with the time of its last use in a pass.
+type Loans = Mutex<FxHashMap<Spot, (Arc<OnceLock<Arc<Loan>>>, Instant)>>;
 
-struct Demand {
-    trips: usize,
-    last: Instant,
-    loan: Option<Arc<OnceLock<Arc<Loan>>>>,
+thread_local! {
+    /// When this thread's last read ended, and how often it has read each relation in its pass.
+    static PASS: RefCell<(Instant, FxHashMap<Spot, usize>)> = RefCell::new((Instant::now(), FxHashMap::default()));
+}
+
+fn end_read<T>(outcome: T) -> T {
+    PASS.with_borrow_mut(|(ended, _)| *ended = Instant::now());
+    outcome
+}
+
+/// Counts one more, and gives the count.
+fn begin_read(at: Spot) -> usize {
+    PASS.with_borrow_mut(|(ended, reads)| {
+        // Halving lets a pass outlast the odd pause, as when its thread is not given a core.
+        if ended.elapsed() > GAP || reads.len() > RELATIONS_OF_A_PASS {
+            reads.retain(|_, count| {
+                *count /= 2;
+                *count > 0
+            });
+        }
+        *reads.entry(at).and_modify(|count| *count += 1).or_insert(1)
+    })
 }
 
 /// A passing copy of a relation.
@@ -70,7 +91,7 @@ impl Parcel {
 
 impl Lease {
     pub(super) fn new(hosts: Arc<Hosts>, end: u64) -> Lease {
-        Lease { hosts, end, demands: Arc::default() }
+        Lease { hosts, end, loans: Arc::default() }
     }
 
     pub fn spot(&self, home: Relation, epoch: u64) -> Spot {
@@ -89,7 +110,7 @@ impl Lease {
             let keys = Vec::from_iter(keys.iter().filter(may_have).cloned());
             (!keys.is_empty()).then(|| Request::Select { at, keys, offsets: offsets.map(<[_]>::to_vec) })
         };
-        Parcel::new(formation.read(request), known)
+        end_read(Parcel::new(formation.read(request), known))
     }
 
     pub fn count(&self, at: Spot) -> i64 {
@@ -111,35 +132,32 @@ impl Lease {
 
     /// Counts one more read of a relation of this size, and gives its copy if there should be one.
     pub fn borrowed(&self, at: Spot, size: usize, known: &Dictionary) -> Option<Arc<Loan>> {
-        let (mut demands, now) = (self.demands.lock(), Instant::now());
-        let demand = demands.entry(at).or_insert(Demand { trips: 0, last: now, loan: None });
-        demand.trips = if now - std::mem::replace(&mut demand.last, now) > GAP { 1 } else { demand.trips + 1 };
-        if demand.loan.is_none() && demand.trips > FEW_TRIPS + size / ROWS_PER_TRIP {
-            let demands = Arc::downgrade(&self.demands);
-            std::thread::Builder::new().name("loan".into()).spawn(move || recall_when_idle(&demands, at)).ok()?;
-            demand.loan = Some(Arc::default());
+        let (is_pass, mut loans) = (begin_read(at) > FEW_TRIPS + size / ROWS_PER_TRIP, self.loans.lock());
+        if !is_pass {
+            return loans.get(&at)?.0.get().cloned().map(end_read);
+        } else if !loans.contains_key(&at) {
+            let loans = Arc::downgrade(&self.loans);
+            std::thread::Builder::new().name("loan".into()).spawn(move || recall_when_idle(&loans, at)).ok()?;
         }
-        let slot = demand.loan.clone()?;
-        drop(demands);
+        let (slot, used) = loans.entry(at).or_insert_with(|| (Arc::default(), Instant::now()));
+        *used = Instant::now();
+        let slot = slot.clone();
+        drop(loans);
         let fetch = || {
             let Parcel { rows, dictionary } = self.select(at, &[Vec::new()], None, known);
             Arc::new(Loan { share: Share::of_rows(at.home, rows), dictionary })
         };
-        Some(slot.get_or_init(fetch).clone())
+        Some(end_read(slot.get_or_init(fetch).clone()))
     }
 }
 
-fn recall_when_idle(demands: &Weak<Demands>, at: Spot) {
-    let is_in_use = |demand: &Demand| {
-        let is_awaited = demand.loan.as_ref().is_some_and(|slot| Arc::strong_count(slot) > 1);
-        is_awaited || demand.last.elapsed() < IDLE
-    };
+fn recall_when_idle(loans: &Weak<Loans>, at: Spot) {
     loop {
         std::thread::sleep(IDLE);
-        let Some(demands) = demands.upgrade() else { return };
-        let mut demands = demands.lock();
-        if !demands.get(&at).is_some_and(is_in_use) {
-            return drop(demands.remove(&at));
+        let Some(loans) = loans.upgrade() else { return };
+        let mut loans = loans.lock();
+        if !loans.get(&at).is_some_and(|(slot, used)| Arc::strong_count(slot) > 1 || used.elapsed() < IDLE) {
+            return drop(loans.remove(&at));
         }
     }
 }

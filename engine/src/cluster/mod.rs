@@ -11,6 +11,7 @@ mod host;
 mod lease;
 mod link;
 mod membership;
+mod memory;
 mod mesh;
 mod node;
 mod protocol;

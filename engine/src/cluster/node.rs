@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 use super::handshake::{self, SILENCE};
 use super::host::{Commit, Host, Hosted};
 use super::link::{Link, TRAFFIC};
+use super::memory::{Limit, resident};
 use super::protocol::{Charter, Found, Id, Pulse, Purpose, Request, Spot, new_id};
 use super::tether::hang_up;
 use super::watch::watch;
@@ -25,7 +26,6 @@ use crate::runtime::share::difference;
 const UNPROVED: usize = 128;
 /// A refusal is logged once in this time, since the refused keep trying.
 const REMINDER: Duration = Duration::from_secs(60);
-const MEMORY_GLANCE: Duration = Duration::from_millis(20);
 
 /// A process that runs workers for a [`Cluster`](crate::Cluster).
 #[derive(Debug)]
@@ -33,7 +33,8 @@ const MEMORY_GLANCE: Duration = Duration::from_millis(20);
 pub struct Node {
     /// Threads for each engine. A formation uses as many on each node as its smallest offers.
     pub workers: NonZeroUsize,
-    /// If the process takes more bytes than this, it gives up all its shares, and the formations that use it are lost.
+    /// If the process takes more bytes than this, it stops the [spare engines](crate::Formation::for_spare_engines)
+    /// that are at work. If that is not enough, it gives up all its shares, and the formations that use it are lost.
     pub memory: Option<u64>,
     /// Called when an engine's share has been freed, so that the program can give the memory back.
     pub after_freeing: fn(),
@@ -44,13 +45,10 @@ pub struct Node {
 struct Shared {
     node: Node,
     id: Id,
+    limit: Arc<Limit>,
     engines: Mutex<FxHashMap<Id, Arc<Hosted>>>,
     unproved: Mutex<VecDeque<Weak<TcpStream>>>,
     refusals: Mutex<VecDeque<(IpAddr, String, Instant)>>,
-}
-
-fn memory() -> u64 {
-    memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem as u64)
 }
 
 impl Node {
@@ -69,10 +67,11 @@ impl Node {
     /// Serves until the process ends.
     pub fn serve(self) -> ! {
         let (engines, unproved, refusals) = Default::default();
-        let shared = Arc::new(Shared { node: self, id: new_id(), engines, unproved, refusals });
-        if let Some(most) = shared.node.memory {
+        let limit = Arc::new(Limit { bytes: self.memory, give_back: self.after_freeing, overflows: 0.into() });
+        let shared = Arc::new(Shared { node: self, id: new_id(), limit, engines, unproved, refusals });
+        if shared.limit.bytes.is_some() {
             let shared = shared.clone();
-            std::thread::spawn(move || shared.keep_within(most));
+            std::thread::spawn(move || shared.limit.enforce(|| shared.engines.lock().values().cloned().collect()));
         }
         loop {
             let own = shared.clone();
@@ -86,23 +85,13 @@ impl Node {
 }
 
 impl Shared {
-    fn keep_within(&self, most: u64) -> ! {
-        let reason = format!("needs more than its {} MiB of memory", most >> 20);
-        loop {
-            if memory() > most {
-                self.engines.lock().values().for_each(|engine| engine.give_up(&reason));
-            }
-            std::thread::sleep(MEMORY_GLANCE);
-        }
-    }
-
     fn greet(&self, socket: Arc<TcpStream>, from: SocketAddr) {
         let (own, mut unproved) = (Arc::downgrade(&socket), self.unproved.lock());
         unproved.push_back(own.clone());
         (unproved.len() > UNPROVED).then(|| unproved.pop_front().map(hang_up));
         drop(unproved);
-        let accepted = handshake::accept(socket, &self.node.credentials);
-        self.unproved.lock().retain(|other| !other.ptr_eq(&own));
+        let strike_off = || self.unproved.lock().retain(|other| !other.ptr_eq(&own));
+        let accepted = handshake::accept(socket, &self.node.credentials, strike_off).inspect_err(|_| strike_off());
         // However a link ends, its other end is the one to act.
         let _ = match accepted {
             Ok((link, Purpose::Watch(peers))) => self.give_pulses(link, peers),
@@ -142,7 +131,9 @@ impl Shared {
                 id: self.id,
                 workers: self.node.workers.get(),
                 rows: self.engines.lock().values().filter_map(latest).sum(),
-                memory: memory(),
+                memory: resident(),
+                limit: self.limit.bytes,
+                overflows: self.limit.overflows.load(Relaxed),
                 traffic: TRAFFIC.each_ref().map(|bytes| bytes.load(Relaxed)),
                 reaches: reaches.lock().clone(),
             };
@@ -152,7 +143,7 @@ impl Shared {
 
     fn host(&self, link: Link, charter: Charter, server: SocketAddr) -> io::Result<()> {
         tracing::debug!(%server, nodes = charter.addresses.len(), "an engine starts");
-        let (engine, host) = (charter.engine, Host::new(charter));
+        let (engine, host) = (charter.engine, Host::new(charter, self.limit.clone()));
         self.engines.lock().insert(engine, host.hosted.clone());
         let served = host.serve(link, &self.node.credentials);
         let freed = self.engines.lock().remove(&engine);

@@ -36,6 +36,9 @@ pub(super) struct Pulse {
     pub workers: usize,
     pub rows: u64,
     pub memory: u64,
+    /// The most that it may take, and how often it has given up its shares for that.
+    pub limit: Option<u64>,
+    pub overflows: u64,
     /// Bytes sent and received.
     pub traffic: [u64; 2],
     /// Whom it finds at each address that it watches.
@@ -52,6 +55,8 @@ pub(super) struct Charter {
     pub outline: Outline,
     pub constants: Glossary,
     pub budget: Budget,
+    /// Whether it is the first to be stopped when memory runs out.
+    pub is_spare: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -75,7 +80,7 @@ pub(super) enum Answer {
 }
 
 /// One node's failure makes the others fail. The least is the likeliest cause.
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Failure {
     Full(String),
     Cut(String),

@@ -57,7 +57,8 @@ impl Remote {
         let enlist = |number| {
             let (addresses, threads, outline) = (addresses.to_vec(), formation.0.threads, outline.clone());
             let (constants, budget) = (program.constants.whole_glossary(), meter.budget);
-            let charter = Charter { engine, addresses, number, threads, outline, constants, budget };
+            let charter =
+                Charter { engine, addresses, number, threads, outline, constants, budget, is_spare: formation.1 };
             let Link { mut inbound, outbound } = formation.connect(number, &Purpose::Host(charter.into()));
             formation.expect(number, inbound.receive::<u8>());
             (inbound, Mutex::new(outbound))

@@ -6,16 +6,14 @@
 use std::collections::BTreeMap;
 
 use super::expand::{Kernel, Moment};
-use super::history::{Fact, grown};
+use super::graph::Graph;
+use super::history::grown;
+use super::presence::{Corners, Presence};
 use crate::dataflow::batch::consolidate;
 use crate::dataflow::time::Time;
-use crate::dataflow::updates::add;
 use crate::plan::Direction;
 
 const SIGNS: [i32; 4] = [1, -1, -1, 1];
-
-/// A bit for each corner.
-type Corners = u8;
 
 #[derive(Default)]
 pub(super) struct Count {
@@ -23,38 +21,60 @@ pub(super) struct Count {
     schedule: BTreeMap<Time, Vec<u32>>,
     /// By whole: whether it is among `reached`.
     is_reached: Vec<bool>,
-    /// The payloads of the whole in hand, each with its count at the four corners.
-    tallies: Vec<(u32, [u32; 4])>,
-    /// By payload: one more than its place in `tallies`, or zero.
-    places: Vec<usize>,
-    /// For each tally, the corners at which each member is spanned.
-    spanned: Vec<Corners>,
+    presence: Presence,
+    /// For the whole in hand: what the subs of each class amount to, and what those with each payload do at each corner.
+    by_class: Tallies,
+    by_payload: Tallies,
+    /// By a member's last byte: where it likely is in the whole in hand.
+    hints: Vec<u32>,
     later: Vec<Time>,
     counts: Vec<(u32, i32)>,
 }
 
-impl Count {
-    pub fn new(of_members: bool) -> Self {
-        Count { of_members, ..Count::default() }
+/// Some words for each key that has been met: a number of subs, or a bit for each member.
+#[derive(Default)]
+struct Tallies {
+    keys: Vec<usize>,
+    /// By key: one more than its place in `keys`, or zero.
+    places: Vec<usize>,
+    words: Vec<u64>,
+}
+
+impl Tallies {
+    #[inline]
+    fn of(&mut self, key: usize, width: usize) -> &mut [u64] {
+        let place = grown(&mut self.places, key as u32);
+        if *place == 0 {
+            self.keys.push(key);
+            *place = self.keys.len();
+            self.words.resize(self.words.len() + width, 0);
+        }
+        &mut self.words[(*place - 1) * width..][..width]
     }
 
-    /// The corners at which one payload's changes leave it present. Notes when the others take effect.
+    fn all(&self, width: usize) -> impl Iterator<Item = (usize, &[u64])> {
+        self.keys.iter().copied().zip(self.words.chunks(width))
+    }
+
+    fn clear(&mut self) {
+        self.keys.drain(..).for_each(|key| self.places[key] = 0);
+        self.words.clear();
+    }
+}
+
+impl Count {
+    pub fn new(of_members: bool) -> Self {
+        Count { of_members, hints: vec![0; 256], ..Count::default() }
+    }
+
     #[inline]
-    fn presence(&mut self, changes: &[Fact], now: Time) -> Corners {
-        let mut sums = [0; 4];
-        for &((_, time), diff) in changes {
-            if !time.precedes(now) {
-                if !self.later.contains(&time.join(now)) {
-                    self.later.push(time.join(now));
-                }
-                continue;
-            }
-            let (older, earlier) = (time.epoch() < now.epoch(), time.round() < now.round());
-            for (sum, counts) in sums.iter_mut().zip([true, older, earlier, older && earlier]) {
-                add(sum, if counts { diff } else { 0 });
-            }
+    fn mark(hints: &[u32], graph: &Graph, [sub, whole]: [u32; 2], bits: &mut [u64]) {
+        let members = graph.whole_members(whole);
+        for member in graph.spanned(sub) {
+            let hint = hints[*member as u8 as usize] as usize;
+            let at = if members.get(hint) == Some(member) { hint } else { members.partition_point(|own| own < member) };
+            bits[at / 64] |= 1 << (at % 64);
         }
-        sums.iter().enumerate().map(|(corner, &sum)| Corners::from(sum > 0) << corner).sum()
     }
 
     fn recount(&mut self, moment: &mut Moment, whole: u32) {
@@ -62,51 +82,47 @@ impl Count {
         let life = history.life(whole);
         let was_alive = time.epoch().checked_sub(1).is_some_and(|epoch| life.includes(epoch));
         let alive = (0b0101 * Corners::from(life.includes(time.epoch()))) | (0b1010 * Corners::from(was_alive));
-        let members = graph.whole_members(whole);
+        let [id, size] = graph.describe(whole, Direction::ToWholes);
+        let (of_members, width) = (self.of_members, if self.of_members { size.div_ceil(64) as usize } else { 1 });
+        if of_members {
+            (0..).zip(graph.whole_members(whole)).for_each(|(at, &member)| self.hints[member as u8 as usize] = at);
+        }
         for &sub in graph.neighbours(whole, Direction::ToSubs) {
-            for changes in history.facts(sub).chunk_by(|a, b| a.0.0 == b.0.0) {
-                let (payload, present) = (changes[0].0.0, self.presence(changes, time) & alive);
-                if present == 0 {
-                    continue;
-                }
-                if self.places[payload as usize] == 0 {
-                    self.tallies.push((payload, [0; 4]));
-                    self.places[payload as usize] = self.tallies.len();
-                    self.spanned.resize(if self.of_members { self.tallies.len() * members.len() } else { 0 }, 0);
-                }
-                let place = self.places[payload as usize] - 1;
-                let mut count = |corners: Corners| {
-                    (0..4).for_each(|corner| self.tallies[place].1[corner] += u32::from(corners >> corner & 1));
-                };
-                if !self.of_members {
-                    count(present);
-                    continue;
-                }
-                for member in graph.spanned(sub) {
-                    let spanned = &mut self.spanned[place * members.len() + members.partition_point(|m| m < member)];
-                    count(present & !*spanned);
-                    *spanned |= present;
-                }
+            let facts = history.facts(sub);
+            if !facts.is_empty() {
+                let tally = self.by_class.of(self.presence.class(sub, facts, time), width);
+                if of_members { Count::mark(&self.hints, graph, [sub, whole], tally) } else { tally[0] += 1 }
             }
         }
 
-        let [id, size] = graph.describe(whole, Direction::ToWholes);
-        for (payload, counts) in self.tallies.drain(..) {
-            self.places[payload as usize] = 0;
-            self.counts.extend(counts.into_iter().zip(SIGNS).filter(|&(count, _)| count > 0));
-            consolidate(&mut self.counts);
-            for (count, sign) in self.counts.drain(..) {
-                moment.sink.give(history.payload(payload), &[id, size, count], time, sign);
+        for (class, tally) in self.by_class.all(width) {
+            let class = &self.presence.classes[class];
+            self.later.extend(&class.later);
+            for &(payload, corners) in class.payloads.iter().filter(|(_, corners)| corners & alive != 0) {
+                let totals = self.by_payload.of(payload as usize, 4 * width);
+                for corner in (0..4).filter(|corner| (corners & alive) >> corner & 1 == 1) {
+                    for (total, &word) in totals[corner * width..].iter_mut().zip(tally) {
+                        *total = if of_members { *total | word } else { *total + word };
+                    }
+                }
             }
         }
-        self.spanned.clear();
-        for later in self
-            .later
-            .drain(..)
-            .filter(|later| life.includes(later.epoch()) || life.includes(later.epoch().saturating_sub(1)))
-        {
-            self.schedule.entry(later).or_default().push(whole);
+        for (payload, totals) in self.by_payload.all(4 * width) {
+            let count =
+                |own: &[u64]| if of_members { own.iter().map(|bits| bits.count_ones()).sum() } else { own[0] as u32 };
+            self.counts.extend(totals.chunks(width).map(count).zip(SIGNS).filter(|&(count, _)| count > 0));
+            consolidate(&mut self.counts);
+            for (count, sign) in self.counts.drain(..) {
+                moment.sink.give(history.payload(payload as u32), &[id, size, count], time, sign);
+            }
         }
+        self.by_class.clear();
+        self.by_payload.clear();
+
+        self.later.sort_unstable();
+        self.later.dedup();
+        let matters = |later: &Time| life.includes(later.epoch()) || life.includes(later.epoch().saturating_sub(1));
+        self.later.drain(..).filter(matters).for_each(|later| self.schedule.entry(later).or_default().push(whole));
     }
 }
 
@@ -134,8 +150,8 @@ impl Kernel for Count {
         let mut due = self.schedule.remove(&moment.time).unwrap_or_default();
         due.sort_unstable();
         due.dedup();
-        self.places.resize(self.places.len().max(moment.history.payload_limit()), 0);
         due.into_iter().for_each(|whole| self.recount(moment, whole));
+        self.presence.forget();
     }
 
     fn scheduled(&self) -> Vec<Time> {

@@ -91,11 +91,6 @@ impl History {
         &self.payloads[number as usize].0
     }
 
-    /// More than any payload's number.
-    pub fn payload_limit(&self) -> usize {
-        self.payloads.capacity()
-    }
-
     #[inline]
     pub fn life(&self, target: u32) -> Life {
         self.lives.get(target as usize).copied().unwrap_or_default()

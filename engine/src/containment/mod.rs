@@ -10,6 +10,7 @@ mod gather;
 mod graph;
 mod history;
 mod maintain;
+mod presence;
 mod set;
 mod spread;
 mod trie;

@@ -85,9 +85,32 @@ impl<T: Clock> Merger<Batch<T>> for Merge {
 }
 
 impl Merge {
+    /// Most rows have one update in the two runs, and nothing to add up.
+    #[inline]
+    fn copy_lone_row(&mut self, runs: [&Updates; 2]) -> bool {
+        let at = |side: usize, ahead: usize| {
+            Some(self.positions[side] + ahead).filter(|&at| at < runs[side].len()).map(|at| runs[side].get(at))
+        };
+        let (side, first) = match (at(0, 0), at(1, 0)) {
+            (Some(older), newer) if newer.is_none_or(|newer| compare(older.row, newer.row).is_lt()) => (0, older),
+            (older, Some(newer)) if older.is_none_or(|older| compare(newer.row, older.row).is_lt()) => (1, newer),
+            _ => return false,
+        };
+        let is_lone = at(side, 1).is_none_or(|next| compare(first.row, next.row).is_ne());
+        if is_lone {
+            self.merged.push(first.row, self.compaction.advance(first.time), first.diff);
+            self.positions[side] += 1;
+        }
+        is_lone
+    }
+
     fn merge(&mut self, runs: [&Updates; 2], fuel: &mut isize) {
         let mut history: Vec<(Time, i32)> = Vec::new();
         while *fuel > 0 {
+            if self.copy_lone_row(runs) {
+                *fuel -= 1;
+                continue;
+            }
             let heads = runs.iter().zip(self.positions).filter(|(run, at)| *at < run.len());
             let Some(row) = heads.map(|(run, at)| run.get(at).row).min_by(|a, b| compare(a, b)) else { return };
             for (run, at) in runs.iter().zip(&mut self.positions) {

@@ -111,6 +111,15 @@ impl Reduce {
             times.extend(group.output.drain(..).chain(group.input.iter().copied()).map(|((_, time), _)| time));
             old_input.read(key, &mut group.input);
             old_output.read(key, &mut group.output);
+            // By far the most common: a new row, derived at one time.
+            if let (Reducer::Distinct, &[((_, time), 1..)], [], &[only]) =
+                (self.reducer, &group.input[..], &group.output[..], &times[..])
+                && only == time
+                && !open.is_open(time)
+            {
+                corrections.push(key, times.remove(0), 1);
+                continue;
+            }
             consolidate(&mut group.input);
 
             let known = group.output.len();

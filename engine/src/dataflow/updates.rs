@@ -167,7 +167,12 @@ impl Updates {
     pub fn sort(&mut self) {
         // The stable sort finds and merges sorted runs, which most inputs are made of.
         fn sort_as<const STRIDE: usize>(words: &mut [u32]) {
-            words.as_chunks_mut::<STRIDE>().0.sort_by(|left, right| compare(left, right));
+            // One wide comparison decides nearly every pair, without a branch for each word.
+            let head = |words: &[u32; STRIDE]| words[..4].iter().fold(0, |head, &word| head << 32 | u128::from(word));
+            let order = |left: &[u32; STRIDE], right: &[u32; STRIDE]| {
+                head(left).cmp(&head(right)).then_with(|| left[4..].cmp(&right[4..]))
+            };
+            words.as_chunks_mut::<STRIDE>().0.sort_by(order);
         }
         let words = &mut self.words;
         match self.width + TRAILER {

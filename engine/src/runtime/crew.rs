@@ -24,6 +24,17 @@ pub enum Placement {
     Nodes(Formation),
 }
 
+impl Placement {
+    /// The same, for [an engine that can be done without](Formation::for_spare_engines).
+    pub fn spare(&self) -> Placement {
+        if let Placement::Nodes(formation) = self {
+            Placement::Nodes(formation.for_spare_engines())
+        } else {
+            self.clone()
+        }
+    }
+}
+
 pub(super) enum Crew {
     Threads(Workers, Arc<Orders>),
     Nodes(Remote),

@@ -25,8 +25,10 @@ impl Nodes {
             std::thread::spawn(|| node.serve());
             address
         };
-        let cluster = Cluster::watch(workers.iter().map(start).collect(), credentials).unwrap();
-        Nodes { formation: eventually(|| cluster.form(workers.len())), cluster }
+        let cluster =
+            Cluster::watch(workers.iter().map(start).collect(), workers.len().try_into().unwrap(), credentials)
+                .unwrap();
+        Nodes { formation: eventually(|| cluster.form(0)), cluster }
     }
 
     fn placement(&self) -> Placement {
@@ -163,7 +165,7 @@ fn nothing_of_a_lost_formation_gives_an_answer() {
     let (snapshot, square) = (engine.snapshot().clone(), engine.program().relation("square").unwrap());
     assert_eq!(Lost::catch(|| snapshot.count(square)).unwrap(), 9);
 
-    let _next = nodes.cluster.form(2).unwrap();
+    nodes.cluster.form(0);
     assert!(Lost::catch(|| snapshot.count(square)).is_err());
     assert!(Lost::catch(|| snapshot.rows(square, &[1.into()])).is_err());
     assert!(Lost::catch(|| engine.explain(square, &[1.into(), 2.into()])).is_err());

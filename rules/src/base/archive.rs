@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, Read, Write};
 
+use corollary_engine::Lost;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -73,10 +74,13 @@ impl KnowledgeBase {
             return Err(Error::Mismatch("this base already has transactions; restore into an empty one".into()));
         }
 
-        let (mut replay, mut keys) = (Replay::default(), Keys::default());
+        let (mut replay, mut keys, mut derived) = (Replay::default(), Keys::default(), None);
         let mut entries = (first..=last + 1).filter_map(|revision| {
             if revision > last {
-                return lines.end().err().map(Err);
+                // Deriving comes before the log is switched, so that a base which the machine cannot hold is not stored.
+                let derive = || Deriver::start(std::mem::take(&mut replay), &self.placement);
+                let deriver = lines.end().and_then(|()| Lost::catch(derive).map_err(|_| Error::Surrendered)?);
+                return deriver.map(|deriver| derived = Some(deriver)).err().map(Err);
             }
             Some(lines.entry(revision).and_then(|(entry, bytes)| {
                 entry.header.keys.iter().for_each(|used| keys.remember(used));
@@ -87,9 +91,7 @@ impl KnowledgeBase {
         journal.keys = keys;
 
         let mut deriver = self.deriver.lock();
-        // Until the new one stands, the old one must take no transaction: it knows nothing of this log.
-        deriver.derive(Vec::new())?;
-        *deriver = Deriver::start(replay, &self.placement)?;
+        *deriver = derived.expect("a rewrite reads all its entries");
         self.publish(&journal, &deriver, Vec::new())?;
         Ok(Restored { revision: last, horizon: if first > 1 { first } else { 0 } })
     }

@@ -94,7 +94,7 @@ impl KnowledgeBase {
             None => {
                 let mut replay = Replay::default();
                 replay.advance(entries, revision)?;
-                Deriver::start(replay, &self.placement)?
+                Deriver::start(replay, &self.placement.spare())?
             }
         };
         deriver.advance(entries, revision)?;

@@ -37,7 +37,7 @@ impl KnowledgeBase {
         work: impl FnOnce(&Placement) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let _turn = self.scratch.try_lock_for(PATIENCE).ok_or(Error::Busy)?;
-        work(&self.placement)
+        work(&self.placement.spare())
     }
 
     /// An engine at this view: the base's own, unless so many proofs would hold up its writers.
@@ -74,7 +74,7 @@ impl KnowledgeBase {
         let mut scratch = match scratch {
             Some(scratch) => scratch,
             None => Scratch {
-                deriver: Deriver::copy_of(&view, &self.placement)?,
+                deriver: Deriver::copy_of(&view, &self.placement.spare())?,
                 supposed: FxHashMap::default(),
                 small_subs: FxHashMap::default(),
             },

@@ -49,7 +49,7 @@ struct Running {
 
 impl Runner {
     pub fn new(rules: Option<Arc<StoredRules>>, placement: &Placement, interrupt: Interrupt) -> Runner {
-        Runner { rules, placement: placement.clone(), interrupt, state: State::Fresh, used: Instant::now() }
+        Runner { rules, placement: placement.spare(), interrupt, state: State::Fresh, used: Instant::now() }
     }
 
     /// The engine at this revision, with the built-in relations that its rules read, and those that are `wanted`.

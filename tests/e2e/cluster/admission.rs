@@ -1,11 +1,12 @@
 //! Who gets into a cluster, and what a bystander can see.
 
-use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
-use std::sync::{Arc, Mutex};
+use std::io::Write;
+use std::net::TcpStream;
+use std::time::Duration;
 
 use serde_json::json;
 
+use super::relay::relay;
 use super::{Node, SECRET, eventually, serve, serve_command, until};
 use crate::service::harness::{JSON, Server, fleet};
 use crate::support::{Run, Sandbox, binary};
@@ -57,62 +58,37 @@ fn another_secret_another_build_and_another_program_are_refused_by_name() {
 }
 
 #[test]
-fn strangers_disturb_nothing() {
+fn a_crowd_of_strangers_disturbs_nothing_even_on_a_slow_link() {
     let sandbox = Sandbox::with_shop();
-    let nodes = [Node::start(&sandbox)];
-    let (server, connect) = (serve(&sandbox, &nodes, ""), || TcpStream::connect(&nodes[0].address).unwrap());
+    let node = Node::start(&sandbox);
+    let (address, _) = relay(node.address.clone(), Duration::from_millis(20));
+    let server = Server::spawn(&sandbox, serve_command(&sandbox, &[&address], ""));
+    let connect = || TcpStream::connect(&node.address).unwrap();
     let mut browser = connect();
     browser.write_all(b"GET / HTTP/1.1\r\nHost: node\r\n\r\n").unwrap();
     assert!(std::io::read_to_string(browser).unwrap().contains("a compute node of Corollary"));
 
-    let mut random = fastrand::Rng::with_seed(1);
-    let silent = Vec::from_iter((0..300).map(|number| {
-        let (mut stranger, noise) = (connect(), Vec::from_iter((0..number).map(|_| random.u8(..))));
-        let _ = stranger.write_all(&[&b"corollary/1\n"[..12 * (number % 2)], &noise].concat());
-        stranger
-    }));
-    // An engine for the past needs new links.
-    server.commit(fleet(3)).ok();
-    sandbox.run("check acme/shop --at 1").exits(0);
-    drop(silent);
-    assert_eq!(until(&server, true, &["in-use"])["rebuilds"], 0);
-}
-
-/// Passes bytes on, and keeps them. It spoils the next ones when `spoil` is set.
-#[derive(Default)]
-struct Tap {
-    seen: Vec<u8>,
-    spoil: bool,
-}
-
-fn tap(to: String) -> (String, Arc<Mutex<Tap>>) {
-    let (listener, tap) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<Mutex<Tap>>::default());
-    let (address, shared) = (listener.local_addr().unwrap().to_string(), tap.clone());
-    std::thread::spawn(move || {
-        for near in listener.incoming().flatten() {
-            let Ok(far) = TcpStream::connect(&to) else { return };
-            for ends in [[&near, &far], [&far, &near]] {
-                let ([mut from, mut to], tap) = (ends.map(|end| end.try_clone().unwrap()), shared.clone());
-                std::thread::spawn(move || {
-                    let mut bytes = [0; 1 << 14];
-                    while let Ok(count @ 1..) = from.read(&mut bytes) {
-                        tap.lock().unwrap().seen.extend(&bytes[..count]);
-                        bytes[count - 1] ^= u8::from(count > 5000 && std::mem::take(&mut tap.lock().unwrap().spoil));
-                        let _ = to.set_nodelay(true).and_then(|()| to.write_all(&bytes[..count]));
-                    }
-                    to.shutdown(std::net::Shutdown::Both)
-                });
-            }
+    // The gates open links while the strangers come.
+    std::thread::scope(|scope| {
+        for _ in 0..50 {
+            scope.spawn(|| assert_eq!(server.get("/v1/check?target=acme/shop").ok()["decision"], "passed"));
         }
+        let mut random = fastrand::Rng::with_seed(1);
+        let stranger = |number: usize| {
+            let (mut stranger, noise) = (connect(), Vec::from_iter((0..number % 9).map(|_| random.u8(..))));
+            let _ = stranger.write_all(&[&b"corollary/1\n"[..12 * (number % 2)], &noise].concat());
+            stranger
+        };
+        drop(Vec::from_iter((0..400).map(stranger)));
     });
-    (address, tap)
+    assert_eq!(until(&server, true, &["in-use"])["rebuilds"], 0);
 }
 
 #[test]
 fn the_wire_shows_neither_the_secret_nor_a_name_and_a_changed_byte_is_noticed() {
     let sandbox = Sandbox::new();
     let node = Node::start(&sandbox);
-    let (address, tap) = tap(node.address.clone());
+    let (address, tap) = relay(node.address.clone(), Duration::ZERO);
     let server = Server::spawn(&sandbox, serve_command(&sandbox, &[&address], ""));
     server.commit(fleet(1000)).ok();
     // The node makes these texts, so they must have crossed the wire.

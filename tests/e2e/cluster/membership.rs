@@ -1,11 +1,12 @@
 //! Nodes that come and go, and what the server says of them.
 
+use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Node, addresses, eventually, nodes, serve, serve_command, serve_on_all, signal, until};
-use crate::service::harness::{Http, Server, application, fleet, result};
+use crate::service::harness::{Http, Server, fleet, result};
 use crate::support::Sandbox;
 
 /// Returns once it listens, ready or not.
@@ -72,22 +73,7 @@ fn one_base_serves_on_any_number_of_nodes_and_each_holds_its_share() {
 }
 
 #[test]
-fn a_transaction_that_a_node_cannot_hold_is_not_stored_and_the_base_goes_on() {
-    let sandbox = Sandbox::with_shop();
-    let nodes = [Node::with(&sandbox, "--listen 127.0.0.1:0 --memory 100")];
-    let server = serve(&sandbox, &nodes, "");
-    let wide = |n| format!("set({})", Vec::from_iter((0..100).map(|part| format!("c{}", n + part * 7))).join(", "));
-    let records = Value::from_iter((0..15_000).map(|n| application(&format!("wide-{n}"), &wide(n))));
-    server.commit(records).fails(503, "replay its log");
-    let status = eventually("a rebuild", || Some(until(&server, true, &["in-use"])).filter(|own| own["rebuilds"] != 0));
-    assert!(status["last_cause"].as_str().unwrap().ends_with("needs more than its 100 MiB of memory"), "{status}");
-    sandbox.run("check acme/shop").exits(0);
-    assert_eq!(sandbox.revision(), 1);
-}
-
-#[test]
 fn a_watcher_and_a_waiting_gate_go_on_after_a_rebuild() {
-    use std::io::{BufRead, BufReader};
     let sandbox = Sandbox::new();
     let mut nodes = nodes(&sandbox, 2);
     let server = serve(&sandbox, &nodes, "");

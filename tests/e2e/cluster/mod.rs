@@ -5,7 +5,9 @@ mod answers;
 mod faults;
 mod load;
 mod membership;
+mod memory;
 mod network;
+mod relay;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};

@@ -11,8 +11,8 @@ use crate::support::{Run, Sandbox, binary};
 const PREFIX: &str = "COROLLARY_TEST_NAMESPACES";
 const NODES: std::ops::Range<usize> = 0..3;
 
-fn ip(arguments: &str) {
-    Run::of(Command::new("ip").args(arguments.split(' ')), b"").exits(0);
+fn ip(arguments: &str) -> String {
+    Run::of(Command::new("ip").args(arguments.split(' ')), b"").exits(0).out
 }
 
 /// Of a block that is kept for documentation. No namespace has a way out.
@@ -76,8 +76,10 @@ fn cut_and_delay(prefix: &str) {
         let rebuilds = recovers(["in-use"; 3])["rebuilds"].clone();
         // Packets queue behind a narrow bucket, which delays them on kernels that have no `netem` too.
         let shape = |rule: &str| ip(&format!("netns exec {prefix}-1 tc qdisc {rule}"));
-        shape("add dev cable root tbf rate 1mbit burst 2k latency 500ms");
+        shape("add dev cable root tbf rate 400kbit burst 2k latency 500ms");
         load.goes_on();
+        let counts = ip(&format!("netns exec {prefix}-1 tc -s qdisc show dev cable"));
+        assert!(counts.contains("overlimits") && !counts.contains("overlimits 0 "), "nothing was held up: {counts}");
         shape("delete dev cable root");
         // Nothing tells either end of these cuts: packets just vanish.
         ip("link set dev port2 nomaster");

@@ -1,0 +1,60 @@
+//! Keeps a node within its memory.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use super::host::Hosted;
+
+const GLANCE: Duration = Duration::from_millis(20);
+/// How long engines that have been stopped may take to be freed.
+const FREEING: Duration = Duration::from_secs(2);
+
+pub(super) fn resident() -> u64 {
+    memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem as u64)
+}
+
+pub(super) struct Limit {
+    pub bytes: Option<u64>,
+    pub give_back: fn(),
+    pub overflows: AtomicU64,
+}
+
+impl Limit {
+    pub fn is_passed(&self) -> bool {
+        let is_over = || self.bytes.is_some_and(|most| resident() > most);
+        is_over() && {
+            (self.give_back)();
+            is_over()
+        }
+    }
+
+    /// Why a spare engine is stopped.
+    pub fn no_room(&self) -> String {
+        format!("it does not fit in a node's {} MiB of memory", self.bytes.unwrap_or_default() >> 20)
+    }
+
+    /// Spare engines that are at work go first, since one of them is the likely cause. Only then do all.
+    pub fn enforce(&self, engines: impl Fn() -> Vec<Arc<Hosted>>) -> ! {
+        loop {
+            std::thread::sleep(GLANCE);
+            if !self.is_passed() {
+                continue;
+            }
+            let (all, started) = (engines(), Instant::now());
+            if all.iter().filter(|engine| engine.give_way()).count() == 0 && !all.is_empty() {
+                self.overflows.fetch_add(1, Relaxed);
+                all.iter().for_each(|engine| engine.give_up());
+            }
+            drop(all);
+            while started.elapsed() < FREEING && self.is_passed() {
+                std::thread::sleep(GLANCE);
+            }
+        }
+    }
+}
+
+/// Continues a sentence about a node.
+pub(super) fn needs_more(limit: Option<u64>) -> String {
+    format!("needs more than its {} MiB of memory", limit.unwrap_or_default() >> 20)
+}
