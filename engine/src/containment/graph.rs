@@ -46,6 +46,8 @@ struct Sub {
     set: Option<u32>,
     /// Ascending. For a member, this is also the inverted index that finds supersets.
     wholes: Vec<u32>,
+    /// None of them is higher. To look at the last one would miss the cache.
+    highest: u32,
     live_wholes: u32,
     is_alive: bool,
 }
@@ -149,7 +151,8 @@ impl Graph {
     }
 
     fn begin_sub(&mut self, key: Key, set: Option<u32>) -> u32 {
-        let sub = self.subs.insert(Sub { key, set, wholes: Vec::new(), live_wholes: 0, is_alive: true }) as u32;
+        let sub =
+            self.subs.insert(Sub { key, set, wholes: Vec::new(), highest: 0, live_wholes: 0, is_alive: true }) as u32;
         self.sub_routes.push((self.route(key, self.spanned(sub).len(), sub), 1));
         sub
     }
@@ -168,11 +171,13 @@ impl Graph {
 
     fn link(&mut self, sub: u32, whole: u32) {
         self.sets[whole as usize].subs.push(sub);
-        let Sub { wholes, live_wholes, .. } = &mut self.subs[sub as usize];
+        let Sub { wholes, highest, live_wholes, .. } = &mut self.subs[sub as usize];
         *live_wholes += 1;
-        match wholes.last() {
-            Some(&last) if last > whole => wholes.insert(wholes.partition_point(|&other| other < whole), whole),
-            _ => wholes.push(whole),
+        if whole < *highest {
+            wholes.insert(wholes.partition_point(|&other| other < whole), whole);
+        } else {
+            *highest = whole;
+            wholes.push(whole);
         }
     }
 
