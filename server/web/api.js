@@ -9,6 +9,9 @@ export const hasToken = () => recall(TOKEN) !== null;
 /** @param {string | null} secret */
 export const setToken = (secret, lasting = false) => remember(TOKEN, secret, lasting);
 
+/** @param {() => void} act Called when another tab has changed the token that the browser remembers. */
+export const onTokenChange = (act) => addEventListener("storage", ({ key }) => (key ?? TOKEN) === TOKEN && act());
+
 export class Problem extends Error {
   /** @param {number} status Zero if there was no answer. @param {string} detail @param {number} [retryAfter] In seconds. */
   constructor(status, detail, retryAfter = 2) {

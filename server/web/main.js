@@ -1,7 +1,7 @@
 // Finds out who is looking, and shows the view that the address names.
 
 import { Reader, address } from "./address.js";
-import { Problem, ask, hasToken, setToken } from "./api.js";
+import { Problem, ask, hasToken, onTokenChange, setToken } from "./api.js";
 import { follow, news, pause, setTrouble, stopFollowing } from "./connection.js";
 import { byId, h, nodes } from "./dom.js";
 import { syncFields } from "./fields.js";
@@ -123,6 +123,7 @@ addEventListener("keydown", (event) => {
 // A browser opens only six connections to a server, so a hidden tab gives its stream up.
 document.addEventListener("visibilitychange", () => identity && (document.hidden ? stopFollowing() : follow(true)));
 news.addEventListener("refused", () => askForToken(hasToken() ? "this token has been revoked" : undefined));
+onTokenChange(() => location.reload());
 byId("sign-out").addEventListener("click", () => askForToken());
 byId("skip").addEventListener("click", () => document.querySelector("h1")?.focus());
 offerThemes();

@@ -14,6 +14,7 @@ import { empty } from "./widgets.js";
  * @property {Ask} ask
  * @property {(name: string) => string} setting
  * @property {(content: Content) => void} preview Shows a part of the answer, unless the whole is only being renewed.
+ * @property {() => void} perishable Says that a waiver holds a gate open, so that the answer is current only for a moment.
  */
 /** @typedef {(tools: Tools) => Promise<Content>} Load */
 
@@ -39,6 +40,7 @@ class Region {
   #revision = Infinity;
   #isLoading = false;
   #graceTimer = 0;
+  #ageTimer = 0;
   /** While nothing tells of revisions, even a fresh answer is soon of unknown age. */
   #isCutOff = false;
 
@@ -61,13 +63,14 @@ class Region {
     }
     /** @type {string[]} */
     const answers = [];
-    let oldest = Infinity;
+    let [oldest, isPerishable] = [Infinity, false];
     try {
       const content = await this.load({
         setting: this.reader.get,
         preview: (content) => {
           if (isNew && !signal.aborted) swap(this.element, content);
         },
+        perishable: () => (isPerishable = true),
         ask: async (path, query) => {
           const [place, known] = [answers.push("") - 1, revision];
           const answer = await ask(path, query, signal);
@@ -100,6 +103,16 @@ class Region {
     setTrouble(this, null);
     this.#markStale(this.#isCutOff);
     this.catchUp(GRACE_MS - took);
+    clearTimeout(this.#ageTimer);
+    if (isPerishable) this.#age(CLOCK_MS - took);
+  }
+
+  /** Asks again in good time, and marks what is shown if no answer has come by then. @param {number} left */
+  #age(left) {
+    if (left <= GRACE_MS) this.renew();
+    if (left <= 0) return this.#markStale(true);
+    const next = left > GRACE_MS ? GRACE_MS : 0;
+    this.#ageTimer = setTimeout(() => this.#age(next), left - next);
   }
 
   /** @param {boolean} isStale */
@@ -152,6 +165,7 @@ class Region {
   end() {
     this.#work.abort();
     clearTimeout(this.#timer);
+    clearTimeout(this.#ageTimer);
     this.#markStale(false);
     setTrouble(this, null);
   }

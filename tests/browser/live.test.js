@@ -115,6 +115,27 @@ test("a waiver that expires closes the gate, though no revision comes", async (t
   await lists(page.locator("#connection"), ["Live at revision 3"]);
 });
 
+test("a gate that a waiver holds open is not current for long while answers are slow", async (t) => {
+  const base = await served(t, shop());
+  const waiver = { type: "waiver", application: "globex/catalog", property: "deadlock-free", reason: "For a moment" };
+  base.load({ ...waiver, expires: "2999-01-01T00:00:00Z" });
+  const views = [
+    ["#/?search=catalog", ".gate", "Open", "Was open"],
+    ["#/?search=catalog&property=builds", ".gate", "Open", "Was open"],
+    ["#/application?name=globex/catalog", ".verdict h2", "Gate open", "The gate was open"],
+  ];
+  for (const [address, selector, current, stale] of views) {
+    const page = await open(t, base, address);
+    await shows(page.locator("#connection"), "Live");
+    await shows(page.locator(selector), current);
+    const release = await holdAnswers(page);
+    await shows(page.locator(selector), stale);
+    await lists(page.locator("#connection"), ["Updating"]);
+    release();
+    await shows(page.locator(selector), current);
+  }
+});
+
 test("a page that is opened during a 503 waits as long as Retry-After says", async (t) => {
   const { page } = await liveMatrix(t);
   const asked = [];

@@ -147,3 +147,25 @@ test("a tenant signs in to a shared link, sees only its own, and is shut out whe
   await lists(names(page), []);
   assert.ok(!addresses.some((address) => address.includes(secret)));
 });
+
+test("a tab follows when another changes the token that the browser remembers", async (t) => {
+  const base = shop();
+  const reader = base.run("token", "create", "manager", "--role", "reader");
+  const tenant = base.run("token", "create", "support", "--role", "reader", "--tenant", "acme");
+  const page = await open(t, await served(t, base), "#/components");
+  const signIn = async (tab, token) => {
+    await tab.getByLabel("Token").fill(token);
+    await tab.getByLabel("Remember it").check();
+    await tab.getByRole("button", { name: "Sign in" }).click();
+  };
+  await signIn(page, reader);
+  await shows(page.locator("main"), "db@2");
+
+  const other = await page.context().newPage();
+  await other.goto(base.url);
+  await other.getByRole("button", { name: "Sign out" }).click();
+  await lists(page.locator("h1"), ["Sign in"]);
+  await signIn(other, tenant);
+  await shows(page.locator("#sign-out"), "support");
+  await shows(page.locator("main"), "5 components");
+});

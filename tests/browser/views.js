@@ -44,6 +44,11 @@ export const VIEWS = {
   conflicts: ["#/conflicts", "from 1 cause", "initech/shop", "nightly"],
   suspects: ["#/suspects", "Newly explains", "db@2"],
   deviations: ["#/deviations", "Timeline", "ship-in-time", "order-2", "Violated 13", "Pending 1"],
+  "deviations of an application that has none": [
+    "#/deviations?application=acme/shop",
+    "No deviations",
+    "can still close this one's gate",
+  ],
   case: ["#/case?name=order-2", "2 events and 1 deviation", "violated"],
   rankings: ["#/rankings", "default"],
   ranking: ["#/ranking?name=default&service=tax-alder", "tax-cedar best", "1999 379 380"],

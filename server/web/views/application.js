@@ -24,7 +24,7 @@ export function application({ setting, isTenant }) {
   const records = h("div", { hidden: true }, historyOf(name));
 
   /** @param {Tools} tools */
-  async function load({ ask, setting }) {
+  async function load({ ask, setting, perishable }) {
     const chosen = setting("property");
     const [row] = (await ask("/v1/applications", { name })).items;
     const rank = (/** @type {Schema["ApplicationCell"]} */ cell) =>
@@ -39,6 +39,7 @@ export function application({ setting, isTenant }) {
       property ? ask("/v1/tree", { target: name, property }) : null,
     ]);
     records.hidden = false;
+    if (gate?.decision === "passed" && gate.waivers.some((each) => each.in_force)) perishable();
     const tenant = row.tenant && ["Tenant ", h("a", { href: href("", { tenant: row.tenant }) }, row.tenant), " · "];
     return [
       h("p", "about", tenant, combination(row.combination, true)),

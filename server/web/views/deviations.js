@@ -47,7 +47,10 @@ async function overview({ ask, setting }) {
     const advice = Object.values(query).some(Boolean)
       ? "None matches these filters. Empty them to see all."
       : "To be told of them, load `requirement` records, and send events to `/v1/events`.";
-    return [notices, h("div", "card", empty("No deviations", advice))];
+    const others =
+      query.application &&
+      hint("Another application's deviation can still close this one's gate. The property's proof then lists it.");
+    return [notices, h("div", "card", empty("No deviations", advice, others))];
   }
   const latestFirst = page.items.toSorted((a, b) => ticks(b) - ticks(a) || 0);
   // Dates and a log's own integers share no axis.

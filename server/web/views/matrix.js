@@ -108,10 +108,14 @@ export function applicationRows(choose, ifEmpty, limit = ROWS) {
   /** The statuses last shown, to point out those that change. @type {Map<string, string>} */
   let before = new Map();
   /** @param {Tools} tools */
-  async function load({ ask, setting }) {
+  async function load({ ask, setting, perishable }) {
     const cursor = setting("cursor");
-    const page = await ask("/v1/applications", { ...choose(setting), gates: true, cursor, limit });
+    const query = choose(setting);
+    const page = await ask("/v1/applications", { ...query, gates: true, cursor, limit });
     if (!page.items.length) return h("div", "card", ifEmpty(setting));
+    const open = page.items.filter((row) => row.decision === "passed");
+    // With one property's cells, another's waiver cannot be seen.
+    if (open.some((row) => query.property?.length || row.cells.some((cell) => cell.waived))) perishable();
     const content = h(
       "div",
       "card flush",
