@@ -97,7 +97,10 @@ export function component({ setting, isTenant }) {
 
 /** @param {Tools} tools @param {string} name */
 async function ownStatuses({ ask }, name) {
-  const { items } = await ask("/v1/status", { target: asTarget(JSON.stringify(name)) });
+  const { items } = await ask("/v1/status", { target: asTarget(JSON.stringify(name)) }).catch((error) => {
+    const isUnseen = error instanceof Problem && error.status === 404;
+    throw isUnseen ? new Problem(404, "none of the applications that you can see has this component") : error;
+  });
   const cells = items.map((row) =>
     h("li", {}, proofLink(row.combination, row.property, [row.property, statusBadge(row.status, row.basis)])),
   );

@@ -87,7 +87,7 @@ async function totals({ ask, setting, preview }) {
           ? `of ${number(totals.applications)}`
           : `by ${count(totals.properties.length, "property", "properties")}`,
       ],
-      ["Observed", decided - derived, "run directly"],
+      ["Observed", decided - derived, "decided by a run"],
       ["Runs saved", derived, decided ? `${percent(derived / decided)} are derived` : "by deriving"],
     ]),
     h(
