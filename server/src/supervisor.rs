@@ -16,11 +16,13 @@ use crate::{rule_sets, upkeep};
 const BRIEF: Duration = Duration::from_secs(30);
 const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(60)];
 
+type OnReady = Box<dyn FnOnce(&str) + Send>;
+
 pub(crate) struct Supervisor {
     pub service: Arc<Service>,
     pub runtime: Handle,
     pub jobs: Receiver<Option<Job>>,
-    pub on_ready: Option<Box<dyn FnOnce(&str) + Send>>,
+    pub on_ready: Option<OnReady>,
 }
 
 impl Supervisor {

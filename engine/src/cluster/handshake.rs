@@ -107,7 +107,7 @@ pub(super) fn accept(
     if !has_magic(&socket)? {
         (&*socket).write_all(TO_A_STRANGER.as_bytes())?;
         // Closing a socket with unread bytes would take the answer back.
-        let _ = (&*socket).set_nonblocking(true).and_then(|()| (&*socket).read(&mut [0; 1 << 14]));
+        let _ = socket.set_nonblocking(true).and_then(|()| (&*socket).read(&mut [0; 1 << 14]));
         return Err(refusal("it does not speak the cluster's protocol"));
     }
     let mut noise = noise(credentials).and_then(snow::Builder::build_responder).map_err(io::Error::other)?;
