@@ -13,7 +13,7 @@ pub fn tune() {
     }
 }
 
-/// For a process that is judged by its resident memory. Each thread's heap keeps its padding, whatever is given back.
+/// For a process that lives long. Each thread's heap keeps its padding, whatever is given back.
 pub fn be_frugal() {
     // SAFETY: it only sets a number.
     #[cfg(target_env = "gnu")]

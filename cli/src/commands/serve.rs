@@ -113,6 +113,7 @@ impl Serve {
 
     pub fn run(self, globals: &Globals) -> Result<Exit> {
         let Location::Folder(folder) = &globals.location else { bail!("`serve` needs a folder; name it with `--db`") };
+        crate::allocator::be_frugal();
         let mut settings = Settings::default();
         settings.cluster = self.cluster()?;
         (settings.listen, settings.tls) = (self.listen, self.tls_cert.zip(self.tls_key));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use corollary_rules::{Event, EventAttributes, Name, Record, Time, limits, quoted, suggestion};
 use itertools::Itertools;
 use rayon::prelude::*;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::Log;
@@ -167,15 +167,22 @@ impl<'a> Reading<'a> {
             let time = entry.time.as_deref().map(|text| dates.read(text)).transpose();
             (entry.line, time.and_then(|time| event(entry, time)))
         };
-        let mut seen = FxHashMap::with_capacity_and_hasher(pieces.iter().map(Vec::len).sum(), FxBuildHasher);
         let events: Vec<Vec<_>> =
             pieces.into_par_iter().map(|piece| piece.into_par_iter().with_min_len(2048).map(read).collect()).collect();
+        // Few events are alike, and a sort finds them sooner than a map of all does.
+        let mut digests =
+            Vec::from_iter(events.iter().flatten().filter_map(|(_, read)| Some(half(read.as_ref().ok()?.1))));
+        digests.par_sort_unstable();
+        let mut seen =
+            FxHashMap::from_iter(digests.windows(2).filter(|two| two[0] == two[1]).map(|two| (two[0], 0u32)));
         let (mut given, place) = (FxHashMap::default(), |line| Place { file: self.file.clone(), line });
         let records = events.into_iter().flatten().map(|(line, read)| {
             let record = read.and_then(|(mut event, digest, has_id)| {
-                let copies: &mut u32 = seen.entry((digest >> 64) as u64).or_default();
-                *copies += 1;
-                if !has_id && *copies > 1 {
+                let copies = seen.get_mut(&half(digest)).map_or(1, |copies| {
+                    *copies += 1;
+                    *copies
+                });
+                if !has_id && copies > 1 {
                     Arc::make_mut(&mut event).id = format!("{}-{copies}", event.id).parse()?;
                 } else if self.log.id.is_some() && *given.entry(event.id.clone()).or_insert(digest) != digest {
                     return Err(format!("another event has the id {} too, and would be lost", quoted(&event.id)));
@@ -188,6 +195,10 @@ impl<'a> Reading<'a> {
         let ends = cases.map(|(case, &line)| (place(line), Ok(intent.applied(Record::Close(case.clone().into())))));
         Ok(Located { notices: self.notices, ..Located::gather(records.chain(ends))? })
     }
+}
+
+fn half(digest: u128) -> u64 {
+    (digest >> 64) as u64
 }
 
 fn lacks(what: &str, key: &str, fields: &Fields) -> String {

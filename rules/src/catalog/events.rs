@@ -1,15 +1,18 @@
 //! The live events, and what is said of them.
 
+use std::hash::BuildHasher;
 use std::ops::Bound;
 use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
 use jiff::Timestamp;
-use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::{HashMap, least_name};
 use crate::name::{Name, quoted};
 use crate::records::{Effect, Event, Fluent, Requirement, Time};
+
+const WORTH_A_THREAD: usize = 1 << 12;
 
 #[derive(Clone, PartialEq)]
 pub(crate) struct LiveEvent {
@@ -35,8 +38,10 @@ impl LiveEvent {
 pub(crate) struct Events {
     by_id: HashMap<Name, LiveEvent>,
     pub by_case: OrdMap<Place, LiveEvent>,
-    /// New in this transaction, and not in `by_case` yet. Sorted first, they go in several times as fast.
+    /// New in this transaction, and in neither of those yet. Sorted first, they go in several times as fast.
     unlisted: Vec<(Place, LiveEvent)>,
+    /// Their places there, by id.
+    unlisted_ids: FxHashMap<Name, usize>,
     /// How many events there are at each integer time.
     integer_times: OrdMap<i64, usize>,
     integers: usize,
@@ -49,7 +54,11 @@ pub(crate) struct Events {
 
 impl Events {
     pub fn get(&self, id: &str) -> Option<&LiveEvent> {
-        self.by_id.get(id)
+        self.by_id.get(id).or_else(|| Some(&self.unlisted[*self.unlisted_ids.get(id)?].1))
+    }
+
+    fn len(&self) -> usize {
+        self.by_id.len() + self.unlisted.len()
     }
 
     /// Case by case, each in order of time.
@@ -74,7 +83,7 @@ impl Events {
     }
 
     pub fn has_any_date(&self) -> bool {
-        self.integers < self.by_id.len()
+        self.integers < self.len()
     }
 
     /// Whether a case's times are dates. Of one without events, whether all others' are.
@@ -85,7 +94,7 @@ impl Events {
 
     pub(super) fn check_time(&mut self, event: &Event) -> Result<(), String> {
         let is_date = event.time.is_none_or(|time| time.is_date);
-        if self.integers == if is_date { 0 } else { self.by_id.len() } {
+        if self.integers == if is_date { 0 } else { self.len() } {
             return Ok(());
         }
         self.list();
@@ -105,35 +114,49 @@ impl Events {
 
     pub(super) fn insert(&mut self, record: &Arc<Event>, arrival: Timestamp) {
         let new = LiveEvent { record: record.clone(), time: record.time.unwrap_or_else(|| Time::date(arrival)) };
-        match self.by_id.insert(record.id.clone(), new.clone()) {
-            Some(old) if old == new => return,
-            Some(old) => self.unlist(&old),
+        match self.get(&record.id) {
+            Some(old) if *old == new => return,
+            Some(_) => _ = self.remove(&record.id),
             None => {}
         }
         if !new.time.is_date {
             self.integers += 1;
             *self.integer_times.entry(new.time.ticks).or_default() += 1;
         }
+        self.unlisted_ids.insert(record.id.clone(), self.unlisted.len());
         self.unlisted.push((new.place(), new));
     }
 
     pub(super) fn list(&mut self) {
-        let mut new = std::mem::take(&mut self.unlisted);
-        new.par_sort_unstable_by(|one, other| one.0.cmp(&other.0));
-        self.by_case.extend(new);
+        let (mut new, ids) = (std::mem::take(&mut self.unlisted), std::mem::take(&mut self.unlisted_ids));
+        // The trie branches on a hash's low bits first.
+        let path = |id: &Name| self.by_id.hasher().hash_one(id).reverse_bits();
+        let mut by_id =
+            Vec::from_iter(new.iter().map(|(place, event)| (path(&place.2), place.2.clone(), event.clone())));
+        let fill_by_id = || {
+            by_id.sort_unstable_by_key(|entry| entry.0);
+            self.by_id.extend(by_id.into_iter().map(|(_, id, event)| (id, event)));
+        };
+        let fill_by_case = || {
+            new.sort_unstable_by(|one, other| one.0.cmp(&other.0));
+            self.by_case.extend(new);
+        };
+        if ids.len() < WORTH_A_THREAD {
+            (fill_by_id(), fill_by_case())
+        } else {
+            rayon::join(fill_by_id, fill_by_case)
+        };
     }
 
     pub(super) fn remove(&mut self, id: &Name) -> bool {
-        self.by_id.remove(id).inspect(|old| self.unlist(old)).is_some()
-    }
-
-    fn unlist(&mut self, old: &LiveEvent) {
         self.list();
+        let Some(old) = self.by_id.remove(id) else { return false };
         self.by_case.remove(&old.place());
         if !old.time.is_date {
             self.integers -= 1;
             let others = self.integer_times.remove(&old.time.ticks).map_or(0, |count| count - 1);
             self.integer_times.extend((others > 0).then_some((old.time.ticks, others)));
         }
+        true
     }
 }
