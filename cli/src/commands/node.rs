@@ -3,10 +3,9 @@
 use anyhow::Result;
 
 use super::cluster::Secret;
-use super::serve::Logging;
+use super::serve::{Logging, announce};
 use crate::Exit;
 use crate::arguments::Globals;
-use crate::output::{self, Format};
 
 #[derive(clap::Args)]
 pub struct Node {
@@ -33,11 +32,7 @@ impl Node {
         node.after_freeing = crate::allocator::give_back;
         self.logging.start();
         crate::signals::exit_when_asked()?;
-        let address = node.address()?;
-        output::print(|out| match globals.format {
-            Format::Table | Format::Csv => writeln!(out, "listening on {address}"),
-            Format::Json | Format::Jsonl => output::json_line(out, &serde_json::json!({"address": address})),
-        })?;
+        announce(globals.format, "address", &node.address()?.to_string())?;
         node.serve()
     }
 }

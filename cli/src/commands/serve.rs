@@ -124,12 +124,15 @@ impl Serve {
         self.logging.start();
 
         let format = globals.format;
-        corollary_server::serve(folder, settings, move |url| {
-            let _ = output::print(|out| match format {
-                Format::Table | Format::Csv => writeln!(out, "listening on {url}"),
-                Format::Json | Format::Jsonl => output::json_line(out, &serde_json::json!({"url": url})),
-            });
-        })?;
+        corollary_server::serve(folder, settings, move |url| _ = announce(format, "url", url))?;
         Ok(Exit::Done)
     }
+}
+
+/// Where a service listens. In JSON that is under `field`.
+pub fn announce(format: Format, field: &str, place: &str) -> Result<()> {
+    output::print(|out| match format {
+        Format::Table | Format::Csv => writeln!(out, "listening on {place}"),
+        Format::Json | Format::Jsonl => output::json_line(out, &serde_json::json!({field: place})),
+    })
 }
