@@ -38,6 +38,7 @@ mod dataflow;
 mod diagnostic;
 mod error;
 mod expr;
+mod gallop;
 mod log;
 mod plan;
 mod profile;

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use crate::dataflow::updates::compare;
+use crate::gallop::gallop;
 
 /// Makes a copy of the code for each of the usual widths, in which the width is a constant.
 macro_rules! for_width {
@@ -90,7 +91,7 @@ impl Rows {
     pub fn subtract(&mut self, other: &Rows) {
         let (mut at, theirs) = (0, &other.words[..]);
         for_width!(self.width, width => keep(&mut self.words, width, |_, row| {
-            at = gallop(theirs, width, at, row);
+            at = seek(theirs, width, at, row);
             theirs.get(at..at + width).is_none_or(|found| compare(found, row).is_ne())
         }));
         self.directory.take();
@@ -160,24 +161,14 @@ fn keep(words: &mut Vec<u32>, width: usize, mut is_kept: impl FnMut(&[u32], &[u3
 }
 
 #[inline(always)]
-fn gallop(words: &[u32], width: usize, start: usize, row: &[u32]) -> usize {
+fn seek(words: &[u32], width: usize, start: usize, row: &[u32]) -> usize {
     skip(words, width, start, |other| compare(other, row).is_lt())
 }
 
-/// Where the rows from `start` on stop being passed, in steps that grow with the distance.
+/// Where the rows from `start` on stop being passed.
 #[inline(always)]
-pub(super) fn skip(words: &[u32], width: usize, mut start: usize, is_passed: impl Fn(&[u32]) -> bool) -> usize {
-    let passes = |end: usize| words.get(end - width..end).is_some_and(&is_passed);
-    let mut step = width;
-    while passes(start + step) {
-        start += step;
-        step *= 2;
-    }
-    while step > width {
-        step /= 2;
-        start += if passes(start + step) { step } else { 0 };
-    }
-    start
+pub(super) fn skip(words: &[u32], width: usize, start: usize, is_passed: impl Fn(&[u32]) -> bool) -> usize {
+    gallop(start, width, |end| words.get(end - width..end).is_some_and(&is_passed))
 }
 
 impl Directory {

@@ -14,6 +14,7 @@ use slab::Slab;
 use super::set::Members;
 use super::trie::LazyTrie;
 use crate::dataflow::exchange::owner;
+use crate::gallop::gallop;
 use crate::plan::Direction;
 
 pub(crate) type SharedGraph = Rc<RefCell<Graph>>;
@@ -311,11 +312,7 @@ impl Graph {
 /// Both lists ascend, and `kept` is the shorter.
 fn intersect(kept: &mut Vec<u32>, mut others: &[u32]) {
     kept.retain(|&id| {
-        let mut reach = 1;
-        while reach < others.len() && others[reach] < id {
-            reach *= 2;
-        }
-        others = &others[others[..reach.min(others.len())].partition_point(|&other| other < id)..];
+        others = &others[gallop(0, 1, |end| others.get(end - 1).is_some_and(|&other| other < id))..];
         others.first() == Some(&id)
     });
 }

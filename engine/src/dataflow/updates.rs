@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::accounts;
 use super::time::Time;
 use crate::budget::Charge;
+use crate::gallop::gallop;
 
 /// The words after the row: two of time, one of diff.
 const TRAILER: usize = 3;
@@ -220,19 +221,7 @@ impl Updates {
     /// In sorted updates, the first position from `start` on whose row begins with `key` or with something greater.
     #[inline]
     pub fn seek(&self, start: usize, key: &[u32]) -> usize {
-        let is_before = |at: usize| compare(&self.words[at * self.stride()..], key).is_lt();
-        let (mut low, mut step) = (start, 1);
-        while low + step <= self.len && is_before(low + step - 1) {
-            low += step;
-            step *= 2;
-        }
-        while step > 1 {
-            step /= 2;
-            if low + step <= self.len && is_before(low + step - 1) {
-                low += step;
-            }
-        }
-        low
+        gallop(start, 1, |end| end <= self.len && compare(&self.words[(end - 1) * self.stride()..], key).is_lt())
     }
 
     /// The updates from `start` on, for as long as their rows begin with `key`.

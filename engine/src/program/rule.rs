@@ -163,7 +163,7 @@ impl Literal {
         1 + self.inner().iter().map(Literal::size).sum::<usize>()
     }
 
-    /// Whether it can make a symbol or a record that no fact has.
+    /// Whether it calls such a functor, at any depth.
     pub fn calls(&self, is_meant: fn(Functor) -> bool) -> bool {
         matches!(self, Literal::Compare(_, left, right, _) if left.calls(is_meant) || right.calls(is_meant))
             || self.inner().iter().any(|inner| inner.calls(is_meant))

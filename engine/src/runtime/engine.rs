@@ -43,20 +43,10 @@ impl Engine {
 
     /// Likewise, for an engine that stops for good once it overruns the budget.
     pub fn start_within(program: Arc<Program>, workers: NonZeroUsize, budget: Budget) -> Result<Engine, EngineError> {
-        Engine::start_until(program, workers, budget, Interrupt::default())
+        Engine::start_on(program, &Placement::Threads(workers), budget, Interrupt::default())
     }
 
-    /// Likewise, for one that also stops once it is interrupted.
-    pub fn start_until(
-        program: Arc<Program>,
-        workers: NonZeroUsize,
-        budget: Budget,
-        interrupt: Interrupt,
-    ) -> Result<Engine, EngineError> {
-        Engine::start_on(program, &Placement::Threads(workers), budget, interrupt)
-    }
-
-    /// Likewise, for one whose workers may be on other machines.
+    /// Likewise, for one that also stops once it is interrupted, and whose workers may be on other machines.
     pub fn start_on(
         program: Arc<Program>,
         placement: &Placement,

@@ -3,12 +3,12 @@
 //! While it is computed with, every value is an `i64`, its code: the word sign-extended, or the two words.
 
 mod dictionary;
-use serde::{Deserialize, Serialize};
-
 pub(crate) mod numerals;
 mod text;
 
 use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
 
 pub(crate) use self::dictionary::{Collision, Content, Dictionary, Glossary};
 pub use self::text::Spelling;
