@@ -63,7 +63,7 @@ impl Question for Waivers {
     fn ask_within(&self, base: &KnowledgeBase, scope: &Scope) -> Result<WaiverList, Error> {
         let view = base.view_at(self.at)?;
         let target = self.target.as_deref().map(|name| view.application(name, scope)).transpose()?;
-        let wanted = view.catalog.waivers().filter(|waiver| {
+        let wanted = view.catalog.waivers.values().filter(|waiver| {
             target.is_none_or(|target| target.name == waiver.application)
                 && view.catalog.applications.get(&waiver.application).is_some_and(|application| scope.sees(application))
         });

@@ -125,10 +125,6 @@ impl Catalog {
         from.take_while(move |(id, _)| *id == combination).map(|(_, name)| name)
     }
 
-    pub fn waivers(&self) -> impl Iterator<Item = &Arc<Waiver>> {
-        self.waivers.values()
-    }
-
     pub fn waiver(&self, application: &Name, property: &Name) -> Option<&Arc<Waiver>> {
         self.waivers.get(&(application.clone(), property.clone()))
     }

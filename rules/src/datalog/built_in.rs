@@ -9,7 +9,7 @@ use imbl::ordmap::DiffItem;
 use imbl::ordset;
 use itertools::Itertools;
 
-use super::BUILT_IN;
+use super::{BUILT_IN, fits};
 use crate::algebra::combination::{component_name, leaves_of};
 use crate::algebra::status::{Basis, Status};
 use crate::algebra::theory::{THEORY, id, variants};
@@ -98,10 +98,8 @@ impl Feed {
     }
 
     fn set(&self, changes: &mut Changes, row: &[Value], present: bool) -> Done {
-        let fits = |pattern: &Vec<Option<Value>>| {
-            pattern.iter().zip(row).all(|(wanted, value)| wanted.as_ref().is_none_or(|own| own == value))
-        };
-        if self.patterns.iter().any(fits) { changes.set(self.relation, row, present) } else { Ok(()) }
+        let is_wanted = self.patterns.iter().any(|pattern| fits(row, pattern));
+        if is_wanted { changes.set(self.relation, row, present) } else { Ok(()) }
     }
 
     /// On threads of its own, because a commit would wait for the shared ones.

@@ -10,7 +10,7 @@ use std::cell::Cell;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use corollary_engine::{Budget, Column, CompileError, Kind, Mode, Program, Relation, Settings, Source};
+use corollary_engine::{Budget, Column, CompileError, Kind, Mode, Program, Relation, Settings, Source, Value};
 
 pub(crate) use self::runner::Runner;
 pub(crate) use self::runners::Runners;
@@ -78,4 +78,9 @@ fn budget(rules: &RuleSet) -> Budget {
 /// For a query or a proof: that of a rule set by default.
 fn default_budget() -> Budget {
     budget(&RuleSet::new(Name::hidden(), Arc::default()))
+}
+
+/// Whether a row has each value that the pattern gives.
+fn fits(row: &[Value], pattern: &[Option<Value>]) -> bool {
+    pattern.iter().zip(row).all(|(wanted, value)| wanted.as_ref().is_none_or(|own| own == value))
 }

@@ -10,7 +10,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::check::{Check, Decision};
 use super::directory::Search;
-use super::summary::SummaryRow;
+use super::summary::{Counts, SummaryRow};
 use super::target::{Properties, Target, gated, properties};
 use crate::algebra::combination::{Combination, leaves_of};
 use crate::algebra::status::{Basis, Status};
@@ -212,27 +212,16 @@ impl Applications {
 
     fn count(&self, view: &View, properties: &Properties, chosen: &[&Arc<Application>]) -> ApplicationTotals {
         let shares = chosen.par_chunks(STRIDE).map(|share| {
-            // By status, and then the derived ones.
-            let (mut rows, mut counts) = (0, vec![[0; Status::ALL.len() + 1]; properties.len()]);
+            let (mut rows, mut counts) = (0, Counts::new(properties));
             for application in share {
                 let cells = view.cells_of(application.combination.as_str());
                 rows += usize::from(self.wants(properties, &cells));
-                for (&(id, _), [by_status @ .., derived]) in properties.iter().zip(&mut counts) {
-                    let (status, basis) = cells.get(id);
-                    by_status[status as usize] += 1;
-                    *derived += usize::from(basis == Some(Basis::Derived));
-                }
+                counts.add(&cells, &[]);
             }
             (rows, counts)
         });
-        let shares: Vec<(usize, Vec<_>)> = shares.collect();
-        let properties = properties.iter().enumerate().map(|(at, (_, property))| {
-            let [passed, failed, conflict, infeasible, irrelevant, unknown, derived]: [usize; 7] =
-                std::array::from_fn(|column| shares.iter().map(|(_, counts)| counts[at][column]).sum());
-            let property = property.name.clone();
-            SummaryRow { property, passed, failed, conflict, infeasible, irrelevant, unknown, derived }
-        });
-        let rows = shares.iter().map(|(rows, _)| rows).sum();
-        ApplicationTotals { rows, applications: chosen.len(), properties: properties.collect() }
+        let (rows, counts) =
+            shares.reduce(|| (0, Counts::new(properties)), |one, other| (one.0 + other.0, one.1.merge(other.1)));
+        ApplicationTotals { rows, applications: chosen.len(), properties: counts.rows() }
     }
 }

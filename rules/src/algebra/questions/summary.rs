@@ -9,16 +9,13 @@ use super::target::{Properties, properties};
 use crate::algebra::combination::Combination;
 use crate::algebra::status::{Basis, Status};
 use crate::base::KnowledgeBase;
-use crate::base::view::View;
+use crate::base::view::{Cells, View};
 use crate::error::Error;
 use crate::name::Name;
 use crate::question::Question;
 use crate::scope::Scope;
 
 const SUBJECTS_PER_TASK: usize = 4096;
-
-/// By status, and then the derived ones.
-type Counts = [usize; Status::ALL.len() + 1];
 
 /// Asks how many of the rows of [`Statuses`](super::Statuses) have each status.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
@@ -72,39 +69,56 @@ impl Question for Summarize {
             let properties = properties(view, &self.property)?;
             let combinations: Vec<_> = subjects.map(|(_, combination)| combination).collect();
             let shares = combinations.par_chunks(SUBJECTS_PER_TASK).map(|share| self.count(view, &properties, share));
-            let shares: Vec<_> = shares.collect();
-            let items = properties.iter().enumerate().map(|(at, (_, property))| {
-                let [passed, failed, conflict, infeasible, irrelevant, unknown, derived] =
-                    std::array::from_fn(|column| shares.iter().map(|counts| counts[at][column]).sum());
-                SummaryRow {
-                    property: property.name.clone(),
-                    passed,
-                    failed,
-                    conflict,
-                    infeasible,
-                    irrelevant,
-                    unknown,
-                    derived,
-                }
-            });
-            Ok(Summary { revision: view.revision, items: items.collect() })
+            let items = shares.reduce(|| Counts::new(&properties), Counts::merge).rows();
+            Ok(Summary { revision: view.revision, items })
         })
     }
 }
 
 impl Summarize {
-    fn count(&self, view: &View, properties: &Properties, combinations: &[Combination]) -> Vec<Counts> {
-        let mut counts = vec![Counts::default(); properties.len()];
+    fn count<'a>(&self, view: &View, properties: &'a Properties, combinations: &[Combination]) -> Counts<'a> {
+        let mut counts = Counts::new(properties);
         for combination in combinations {
-            let cells = view.cells_of(combination.as_str());
-            for (&(id, _), [by_status @ .., derived]) in properties.iter().zip(&mut counts) {
-                let (status, basis) = cells.get(id);
-                if self.status.is_empty() || self.status.contains(&status) {
-                    by_status[status as usize] += 1;
-                    *derived += usize::from(basis == Some(Basis::Derived));
-                }
-            }
+            counts.add(&view.cells_of(combination.as_str()), &self.status);
         }
         counts
+    }
+}
+
+/// Of the cells of some properties.
+pub(super) struct Counts<'a> {
+    properties: &'a Properties<'a>,
+    /// For each property: by status, and then the derived ones.
+    columns: Vec<[usize; Status::ALL.len() + 1]>,
+}
+
+impl<'a> Counts<'a> {
+    pub fn new(properties: &'a Properties) -> Self {
+        Counts { properties, columns: vec![Default::default(); properties.len()] }
+    }
+
+    /// With no `statuses`, all count.
+    pub fn add(&mut self, cells: &Cells, statuses: &[Status]) {
+        for (&(id, _), [by_status @ .., derived]) in self.properties.iter().zip(&mut self.columns) {
+            let (status, basis) = cells.get(id);
+            if statuses.is_empty() || statuses.contains(&status) {
+                by_status[status as usize] += 1;
+                *derived += usize::from(basis == Some(Basis::Derived));
+            }
+        }
+    }
+
+    pub fn merge(mut self, other: Self) -> Self {
+        self.columns.iter_mut().flatten().zip(other.columns.iter().flatten()).for_each(|(own, more)| *own += more);
+        self
+    }
+
+    pub fn rows(self) -> Vec<SummaryRow> {
+        let rows = self.properties.iter().zip(self.columns).map(|((_, property), counts)| {
+            let [passed, failed, conflict, infeasible, irrelevant, unknown, derived] = counts;
+            let property = property.name.clone();
+            SummaryRow { property, passed, failed, conflict, infeasible, irrelevant, unknown, derived }
+        });
+        rows.collect()
     }
 }

@@ -9,7 +9,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::rule_sets::{Column, columns};
 use super::subject::{Subject, data};
 use crate::base::KnowledgeBase;
-use crate::datalog::is_built_in;
+use crate::datalog::{fits, is_built_in};
 use crate::error::Error;
 use crate::limits;
 use crate::name::Name;
@@ -113,11 +113,8 @@ impl Question for WatchRelation {
             None => {}
             Some(Some((earlier, _))) if std::sync::Arc::ptr_eq(earlier.program(), program) => {
                 snapshot.visit_difference(&earlier, *relation, |row, added| {
-                    let fits =
-                        values.iter().zip(row).all(|(wanted, value)| wanted.as_ref().is_none_or(|own| own == value));
-                    items.extend(
-                        (fits && items.len() <= limits::QUERY_ROWS).then(|| (added, data(program, *relation, row))),
-                    );
+                    let is_wanted = fits(row, values) && items.len() <= limits::QUERY_ROWS;
+                    items.extend(is_wanted.then(|| (added, data(program, *relation, row))));
                 });
             }
             Some(earlier) => {
