@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use corollary_engine::Credentials;
+use corollary_formats::Text;
 use corollary_server::{ClusterStatus, NodeRow};
 
 use crate::Exit;
 use crate::arguments::Globals;
 use crate::base::{self, Place};
+use crate::input;
 use crate::output::{Format, Table, counted};
 
 const SECRET: &str = "COROLLARY_CLUSTER_SECRET";
@@ -24,14 +26,14 @@ impl Secret {
     /// No flag takes the secret itself, since other users can read a process's arguments.
     pub fn credentials(&self) -> Result<Credentials> {
         let secret = match &self.secret_file {
-            Some(path) => std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?,
+            Some(path) => Text::decode(&path.to_string_lossy(), &input::bytes(path)?)?.as_str().into(),
             None => std::env::var(SECRET).ok().with_context(|| {
                 format!(
                     "a cluster needs a secret: set {SECRET}, or give `--secret-file`. `openssl rand -hex 32` makes one"
                 )
             })?,
         };
-        Ok(Credentials::new(secret.trim_start_matches('\u{feff}'))?)
+        Ok(Credentials::new(&secret)?)
     }
 }
 

@@ -38,7 +38,9 @@ fn another_secret_another_build_and_another_program_are_refused_by_name() {
     assert!(
         std::process::Command::new("sh").args(["-c", &copy]).current_dir(sandbox.path("")).status().unwrap().success()
     );
-    sandbox.write("secret", format!("\u{feff}{}\r\n", SECRET.1));
+    // As PowerShell's `>` saves it.
+    let secret = format!("\u{feff}{}\r\n", SECRET.1);
+    sandbox.write("secret", Vec::from_iter(secret.encode_utf16().flat_map(u16::to_le_bytes)));
     let flags = "node --listen 127.0.0.1:0";
     let nodes = [
         Node::spawn(&sandbox, &mut sandbox.command(&format!("{flags} --secret-file secret"))),
