@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use corollary_engine::Credentials;
-use corollary_formats::Text;
 use corollary_server::{ClusterStatus, NodeRow};
 
 use crate::Exit;
@@ -26,7 +25,7 @@ impl Secret {
     /// No flag takes the secret itself, since other users can read a process's arguments.
     pub fn credentials(&self) -> Result<Credentials> {
         let secret = match &self.secret_file {
-            Some(path) => Text::decode(&path.to_string_lossy(), &input::bytes(path)?)?.as_str().into(),
+            Some(path) => input::plain_text(path)?.1,
             None => std::env::var(SECRET).ok().with_context(|| {
                 format!(
                     "a cluster needs a secret: set {SECRET}, or give `--secret-file`. `openssl rand -hex 32` makes one"

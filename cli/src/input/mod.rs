@@ -36,6 +36,13 @@ pub fn bytes(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// What messages call a file that is neither gzipped nor XML, and its text.
+pub fn plain_text(path: &Path) -> Result<(String, String)> {
+    let name = if path == "-" { "stdin".into() } else { path.to_string_lossy().into_owned() };
+    let text = Text::decode(&name, &bytes(path)?)?.as_str().into();
+    Ok((name, text))
+}
+
 fn decoded<T>(path: &Path, read: impl FnOnce(&Text) -> Result<T>) -> Result<T> {
     let name = name_of(path);
     read(&Text::decode_xml(&name, &unzipped(&name, &bytes(path)?, MAX_BYTES)?)?)

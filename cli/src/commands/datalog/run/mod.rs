@@ -9,7 +9,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use corollary_engine::{Action, Batch, Budget, Mode, Program, Settings, Source};
-use corollary_formats::Text;
 use corollary_rules::RuleCost;
 
 use crate::arguments::Globals;
@@ -85,12 +84,6 @@ fn jobs(text: &str) -> Result<usize, String> {
     count.ok_or("it is a number up to 256, or `auto`".into())
 }
 
-fn read(path: &Path) -> Result<(String, String)> {
-    let name = if path == "-" { "stdin".into() } else { path.to_string_lossy().into_owned() };
-    let text = Text::decode(&name, &input::bytes(path)?)?.as_str().into();
-    Ok((name, text))
-}
-
 impl Run {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
         let program = Arc::new(self.compile()?);
@@ -131,7 +124,7 @@ impl Run {
             // A file that says `.once` is known by its name.
             let found =
                 found.and_then(|path| path.canonicalize().ok()).ok_or("there is no such file; `-I` adds a folder")?;
-            read(&found).map_err(|error| format!("{error:#}"))
+            input::plain_text(&found).map_err(|error| format!("{error:#}"))
         };
         let definition = |text: &str| {
             text.split_once('=').map_or((text.into(), "1".into()), |(name, value)| (name.into(), value.into()))
@@ -141,7 +134,7 @@ impl Run {
         settings.include = Some(&include);
         let given = self.macros.iter().flat_map(|all| all.split_whitespace());
         settings.macros = ["RAM_DOMAIN_SIZE=32"].into_iter().chain(given).map(definition).collect();
-        let (name, text) = read(&self.program)?;
+        let (name, text) = input::plain_text(&self.program)?;
         Ok(Program::compile_with(&[Source { name: &name, text: &text }], &settings)?)
     }
 }
