@@ -7,7 +7,7 @@ use corollary_rules::{Decision, Name, words};
 use serde::{Deserialize, Serialize};
 
 use crate::plan::content;
-use crate::theory::{Facts, VERDICTS, text};
+use crate::theory::{VERDICTS, derive};
 
 words! {
     /// Who states a property.
@@ -98,24 +98,23 @@ pub struct Assessment {
 
 impl Assessment {
     pub(crate) fn new(component: Name, files: BTreeMap<String, String>, mut reports: Vec<Report>) -> Assessment {
-        let (mut facts, mut properties) = (Facts::new(&VERDICTS), BTreeMap::new());
+        let (mut facts, mut properties) = (VERDICTS.facts(), BTreeMap::new());
         for report in &reports {
             if report.cut_short.is_some() {
-                facts.add("unfinished", &[(&*report.certifier).into()]);
+                facts.add("unfinished", [[&*report.certifier]]);
             }
             for cell in &report.cells {
-                let row = [&*report.certifier, &cell.file, &cell.property].map(Into::into);
+                let row = [&*report.certifier, &cell.file, &cell.property];
                 let verdicts = cell.findings.iter().filter_map(|finding| finding.verdict);
                 let relations = verdicts.map(|holds| if holds { "proves" } else { "refutes" }).chain(["asked"]);
-                relations.chain(cell.mandatory.then_some("mandatory")).for_each(|relation| facts.add(relation, &row));
+                relations.chain(cell.mandatory.then_some("mandatory")).for_each(|relation| facts.add(relation, [row]));
                 properties.insert(cell.property.clone(), Decision::Passed);
             }
         }
-        let derived = facts.derive();
-        let status = |value: &_| text(value).parse::<Decision>().expect("the rules name decisions");
+        let derived = derive(facts);
         let rows = Vec::from_iter(derived.rows("cell"));
-        let cells: HashMap<_, _> =
-            rows.iter().map(|row| ([0, 1, 2].map(|at| text(&row[at])), status(&row[3]))).collect();
+        let cells: HashMap<_, Decision> =
+            rows.iter().map(|row| ([0, 1, 2].map(|at| row.text(at)), row.word(3))).collect();
         for Report { certifier, cells: own, .. } in &mut reports {
             for cell in own {
                 let derived = cells.get(&[&**certifier, &cell.file, &cell.property]).copied();
@@ -123,9 +122,9 @@ impl Assessment {
             }
         }
         for row in derived.rows("against_property") {
-            properties.get_mut(text(&row[0])).into_iter().for_each(|worst| *worst = status(&row[1]).max(*worst));
+            properties.get_mut(row.text(0)).into_iter().for_each(|worst| *worst = row.word::<Decision>(1).max(*worst));
         }
-        let decision = derived.rows("against_certificate").map(|row| status(&row[0])).max();
+        let decision = derived.rows("against_certificate").map(|row| row.word::<Decision>(0)).max();
         Assessment { component, decision: decision.unwrap_or(Decision::Passed), properties, files, reports }
     }
 

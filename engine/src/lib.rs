@@ -45,6 +45,7 @@ mod profile;
 mod program;
 mod runtime;
 mod syntax;
+pub mod theory;
 mod value;
 
 pub use batch::{Batch, Outcome, Query};

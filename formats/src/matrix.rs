@@ -59,9 +59,7 @@ impl Matrix {
                 .check_quotes(&row)
                 .and_then(|()| reader.row(&row))
                 .map_or_else(|fault| vec![Err(fault)], |all| all.into_iter().map(Ok).collect());
-            let intended =
-                move |record: Record| if intent == Intent::Load { record } else { Record::Retraction(record.key()) };
-            records.into_iter().map(move |record| (text.place(row.line), record.map(intended)))
+            records.into_iter().map(move |record| (text.place(row.line), record.map(|record| intent.applied(record))))
         });
         Located::gather(properties.chain(rows))
     }

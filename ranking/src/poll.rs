@@ -1,11 +1,12 @@
 //! Hands `voting.dl` the ballots, until each vote is closed or lacks a run.
 
+use corollary_engine::Budget;
 use corollary_rules::{Error, words};
 use rustc_hash::FxHashMap;
 
 use crate::ranking::Ranking;
 use crate::runs::{Pair, ReplyId, Runs};
-use crate::theory::{Facts, VOTING, number};
+use crate::theory::{VOTING, number};
 
 /// So many of an oracle's voters are enough to find the middle one.
 const SAMPLE: usize = 32;
@@ -126,19 +127,19 @@ impl Poll {
     }
 
     fn count(&mut self, Ranking { setup, runs, .. }: &Ranking, tests: &[usize]) -> Result<(), Error> {
-        let (mut facts, services) = (Facts::new(&VOTING), setup.services.len());
-        facts.add("mode", [[setup.mode.word().into()]])?;
-        facts.add("electorate", [[number(services)]])?;
-        facts.add("margin", [[number(setup.margin)]])?;
-        facts.add("trainers", [[number(setup.training.min(services))]])?;
-        facts.add("polled", tests.iter().map(|&test| [test, self.votes[test].ballots.len()].map(number)))?;
+        let (mut facts, services) = (VOTING.facts(), setup.services.len());
+        facts.add("mode", [[setup.mode.word()]]);
+        facts.add("electorate", [[number(services)]]);
+        facts.add("margin", [[number(setup.margin)]]);
+        facts.add("trainers", [[number(setup.training.min(services))]]);
+        facts.add("polled", tests.iter().map(|&test| [test, self.votes[test].ballots.len()].map(number)));
         let ballots = tests.iter().flat_map(|&test| {
             let turns = self.votes[test].ballots.iter().zip(1..);
             turns.filter_map(move |(ballot, turn)| ballot.map(|(_, choice)| [test, choice, turn].map(number)))
         });
-        facts.add("ballot", ballots)?;
+        facts.add("ballot", ballots);
 
-        let derived = facts.derive()?;
+        let derived = facts.derive(Budget::default())?;
         derived.rows("wanted").for_each(|row| self.votes[row.number(0)].wanted = row.number(1));
         derived.rows("cast").for_each(|row| self.oracles[row.number(0)].cast = row.number(1));
         for row in derived.rows("oracle") {

@@ -1,5 +1,6 @@
 //! A setup with its runs, and the facts that the rules get of them.
 
+use corollary_engine::theory::Facts;
 use corollary_rules::{Error, Name};
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
@@ -8,7 +9,7 @@ use crate::poll::Oracle;
 use crate::reply::Reply;
 use crate::runs::{Pair, ReplyId, Runs};
 use crate::setup::{RankingMode, Setup};
-use crate::theory::{Facts, float, number};
+use crate::theory::{float, number};
 
 /// A [`Setup`], and the runs that have been made of it.
 pub struct Ranking {
@@ -80,24 +81,23 @@ impl Ranking {
     }
 
     /// The inputs of `judging.dl`, with up to `each` of the latest runs of each test.
-    pub(crate) fn tell(&self, facts: &mut Facts, oracles: &[Oracle], each: usize) -> Result<(), Error> {
+    pub(crate) fn tell(&self, facts: &mut Facts, oracles: &[Oracle], each: usize) {
         let runs = &self.runs;
         let ended = |in_error| runs.latest(each).filter(move |&(_, id)| runs.reply(id).is_error() == in_error);
-        facts.add("test", (0..oracles.len()).map(|test| [number(test)]))?;
-        facts.add("answer", ended(false).map(|(pair, id)| [pair.service, pair.test, id].map(number)))?;
-        facts.add("error", ended(true).map(|(pair, _)| [pair.service, pair.test].map(number)))?;
-        facts.add("recent", runs.latest(self.setup.window).map(|(pair, _)| [pair.test, pair.service].map(number)))?;
+        facts.add("test", (0..oracles.len()).map(|test| [number(test)]));
+        facts.add("answer", ended(false).map(|(pair, id)| [pair.service, pair.test, id].map(number)));
+        facts.add("error", ended(true).map(|(pair, _)| [pair.service, pair.test].map(number)));
+        facts.add("recent", runs.latest(self.setup.window).map(|(pair, _)| [pair.test, pair.service].map(number)));
 
         let found = || oracles.iter().enumerate().filter_map(|(test, oracle)| Some((test, oracle.output?)));
-        facts.add("oracle", found().map(|(test, _)| [number(test), oracles[test].basis.word().into()]))?;
-        facts.add("agrees", found().map(|(test, id)| [number(test), number(id), float(0.0)]))?;
+        facts.add("oracle", found().map(|(test, _)| [number(test), oracles[test].basis.word().into()]));
+        facts.add("agrees", found().map(|(test, id)| [number(test), number(id), float(0.0)]));
         if self.setup.tolerance.is_some() {
             let near = ended(false).filter_map(|(Pair { test, .. }, id)| {
                 let distance = runs.distance(oracles[test].output?, id);
                 (distance <= 1.0).then(|| [number(test), number(id), float(distance)])
             });
-            facts.add("agrees", near)?;
+            facts.add("agrees", near);
         }
-        Ok(())
     }
 }

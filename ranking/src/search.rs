@@ -2,6 +2,7 @@
 
 use std::collections::{BinaryHeap, VecDeque};
 
+use corollary_engine::Budget;
 use corollary_rules::Error;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -11,7 +12,7 @@ use crate::ranking::Ranking;
 use crate::reply::Reply;
 use crate::runs::{Pair, ReplyId};
 use crate::setup::RankingMode;
-use crate::theory::{Facts, JUDGING};
+use crate::theory::JUDGING;
 
 /// Hands out the runs that a [`Ranking`] lacks: first those of the votes, then those that find the best services.
 pub struct Search {
@@ -140,9 +141,10 @@ impl Contest {
     /// Each time the runs have grown by a quarter, so that the rules take a bounded share of the time.
     fn reorder(&mut self, ranking: &Ranking) -> Result<(), Error> {
         if ranking.runs() >= self.reorder_at {
-            let mut facts = Facts::new(&JUDGING);
-            ranking.tell(&mut facts, &self.oracles, ranking.setup.window)?;
-            let potencies = facts.derive()?.rows("potency").map(|row| (row.number(0), row.float(1))).collect_vec();
+            let mut facts = JUDGING.facts();
+            ranking.tell(&mut facts, &self.oracles, ranking.setup.window);
+            let potencies =
+                facts.derive(Budget::default())?.rows("potency").map(|row| (row.number(0), row.float(1))).collect_vec();
             let order =
                 potencies.into_iter().sorted_by(|one, other| other.1.total_cmp(&one.1).then(one.0.cmp(&other.0)));
             self.order = order.map(|(test, _)| test).collect();

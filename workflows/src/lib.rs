@@ -26,7 +26,6 @@ mod import;
 pub mod limits;
 mod monitor;
 mod net;
-mod rules;
 mod timer;
 mod tree;
 mod xml;

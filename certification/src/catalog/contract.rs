@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use corollary_engine::Value;
+use corollary_engine::theory::Facts;
 use corollary_rules::{Name, Period, quoted};
 use itertools::Itertools;
 use serde_json::Value as Json;
 
-use crate::theory::{self, CONTRACTS, Facts};
+use crate::theory::{CONTRACTS, derive};
 
 /// The parameter that states a certifier's time, in each of its spellings.
 const TIME: [&str; 4] = ["max_verification_time", "max-verification-time", "max_time", "max-time"];
@@ -159,16 +160,16 @@ impl Types {
     }
 
     fn facts(&self) -> Facts {
-        let mut facts = Facts::new(&CONTRACTS);
-        self.0.iter().for_each(|(sub, of)| facts.add("subtype", &[(&**sub).into(), (&**of).into()]));
+        let mut facts = CONTRACTS.facts();
+        facts.add("subtype", self.0.iter().map(|(sub, of)| [&**sub, &**of]));
         facts
     }
 
     /// Each type that is named, with all its supertypes.
     pub fn ancestry(&self) -> Result<BTreeMap<String, BTreeSet<String>>, String> {
         let mut ancestry = BTreeMap::<String, BTreeSet<String>>::new();
-        for row in self.facts().derive().rows("is_a") {
-            let [sub, of] = [&row[0], &row[1]].map(theory::text);
+        for row in derive(self.facts()).rows("is_a") {
+            let [sub, of] = [row.text(0), row.text(1)];
             if sub == of {
                 return Err(format!("{} is a subtype of itself", quoted(sub)));
             }
@@ -182,9 +183,9 @@ impl Types {
     pub fn objections(&self, contracts: &[&Contract], candidates: &[&Context]) -> Vec<Vec<Vec<String>>> {
         let (mut facts, id) = (self.facts(), |at: usize| Value::Number(at as i64));
         for (at, context) in candidates.iter().enumerate() {
-            facts.add("candidate", &[id(at)]);
+            facts.add("candidate", [[id(at)]]);
             for (parameter, argument) in &context.0 {
-                let mut add = |relation, value| facts.add(relation, &[id(at), (&**parameter).into(), value]);
+                let mut add = |relation, value| facts.add(relation, [[id(at), (&**parameter).into(), value]]);
                 match argument {
                     Argument::Types(names) => names.iter().for_each(|name| add("offers", (&**name).into())),
                     Argument::Number(amount) => add("states", amount.0.into()),
@@ -198,13 +199,13 @@ impl Types {
                     Demand::AtLeast(limit) => ("at_least", limit.0.into()),
                     Demand::AtMost(limit) => ("at_most", limit.0.into()),
                 };
-                facts.add("demand", &[id(at), id(number)]);
-                facts.add(relation, &[id(at), id(number), (&**parameter).into(), value]);
+                facts.add("demand", [[id(at), id(number)]]);
+                facts.add(relation, [[id(at), id(number), (&**parameter).into(), value]]);
             }
         }
         let mut objections = vec![vec![Vec::new(); candidates.len()]; contracts.len()];
-        for row in facts.derive().rows("rules_out").sorted() {
-            let [contract, candidate, demand] = [&row[0], &row[1], &row[2]].map(theory::index);
+        for row in derive(facts).rows("rules_out").sorted() {
+            let [contract, candidate, demand] = [0, 1, 2].map(|column| row.number(column));
             objections[contract][candidate].push(candidates[candidate].shortfall(&contracts[contract].0[demand]));
         }
         objections

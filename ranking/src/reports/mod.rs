@@ -7,6 +7,8 @@ mod why;
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use corollary_engine::Budget;
+use corollary_engine::theory::Derived;
 use corollary_rules::{Combination, Error, Name, Outcome, Record, RunResult};
 use itertools::Itertools;
 
@@ -18,7 +20,7 @@ pub use self::rows::{Dispute, OracleRow, RankedService, RankedTest, RankingState
 pub use self::why::{FailedTest, WhyPlaced};
 use crate::poll::{Oracle, OracleBasis, Poll};
 use crate::ranking::Ranking;
-use crate::theory::{Derived, Facts, STANDING, number};
+use crate::theory::{STANDING, number};
 
 /// The three reports.
 #[non_exhaustive]
@@ -38,13 +40,13 @@ pub struct Report<'a> {
 impl Ranking {
     /// Derives the reports from the runs alone.
     pub fn report(&self) -> Result<Report<'_>, Error> {
-        let (mut poll, mut facts, setup) = (Poll::new(self), Facts::new(&STANDING), &self.setup);
+        let (mut poll, mut facts, setup) = (Poll::new(self), STANDING.facts(), &self.setup);
         poll.advance(self)?;
-        self.tell(&mut facts, &poll.oracles, usize::MAX)?;
-        facts.add("service", (0..setup.services.len()).map(|service| [number(service)]))?;
-        facts.add("top", [[number(setup.wanted())]])?;
-        facts.add("open", poll.open().into_iter().map(|test| [number(test)]))?;
-        let derived = facts.derive()?;
+        self.tell(&mut facts, &poll.oracles, usize::MAX);
+        facts.add("service", (0..setup.services.len()).map(|service| [number(service)]));
+        facts.add("top", [[number(setup.wanted())]]);
+        facts.add("open", poll.open().into_iter().map(|test| [number(test)]));
+        let derived = facts.derive(Budget::default())?;
 
         let (services, (tests, oracles)) = (self.service_rows(&derived), self.test_rows(&derived, &poll.oracles));
         let pairs = services.len() * tests.len();

@@ -3,7 +3,6 @@
 mod defects;
 mod product;
 mod session;
-mod theory;
 mod verdicts;
 
 use std::collections::BTreeMap;

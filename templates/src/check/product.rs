@@ -1,14 +1,17 @@
 //! The states that a design can reach, as `product.dl` derives them.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
-use corollary_engine::Value;
+use corollary_engine::theory::{Derived, Row, Theory};
+use corollary_engine::{Value, theory};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::theory::{Derived, PRODUCT, number};
 use super::{CheckError, Session};
 use crate::design::{Atom, Control, Design, Guard, Kind, Op};
+
+static PRODUCT: LazyLock<Theory> = theory!("rules/product.dl", "rules/well_formed.dl");
 
 /// Counting the whole product decides nothing, so it is left out where it could take long.
 const COUNTED_STATES: usize = 200_000;
@@ -58,17 +61,17 @@ impl Product {
         let controls = Vec::from_iter(Control::ALL.iter().map(|&each| (PRODUCT.variant(each.word()), each)));
         let kinds = Vec::from_iter(Kind::ALL.iter().map(|&each| (PRODUCT.variant(each.word()), each)));
         let op = |value| Some(value as Op).filter(|&op| op != 0);
-        let state = |row: &[Value]| State {
-            control: controls.iter().find(|(value, _)| *value == row[0]).expect("it is a control state").1,
-            running: op(number(&row[1])),
-            sender: op(number(&row[2])),
-            message: kinds.iter().find(|(value, _)| *value == row[3]).map(|&(_, kind)| kind),
-            completed: op(number(&row[4])),
+        let state = |row: &Row, at: usize| State {
+            control: controls.iter().find(|(value, _)| *value == row[at]).expect("it is a control state").1,
+            running: op(row.number(at + 1)),
+            sender: op(row.number(at + 2)),
+            message: kinds.iter().find(|(value, _)| *value == row[at + 3]).map(|&(_, kind)| kind),
+            completed: op(row.number(at + 4)),
             is_deadlock: false,
         };
         let mut steps = FxHashMap::<State, Vec<State>>::default();
-        derived.rows("step").for_each(|row| steps.entry(state(&row[..5])).or_default().push(state(&row[5..])));
-        let deadlocks = Vec::from_iter(derived.rows("deadlock").map(|row| state(&row)));
+        derived.rows("step").for_each(|row| steps.entry(state(&row, 0)).or_default().push(state(&row, 5)));
+        let deadlocks = Vec::from_iter(derived.rows("deadlock").map(|row| state(&row, 0)));
         steps.extend(deadlocks.iter().map(|&deadlock| (deadlock, vec![deadlock])));
 
         let initial = steps.keys().find(|state| state.control == Control::NotActivated).expect("every design starts");
@@ -86,9 +89,9 @@ impl Product {
         }
         deadlocks.iter().for_each(|deadlock| states[numbers[deadlock]].is_deadlock = true);
         Ok(Product {
-            livelocks: derived.rows("livelock").map(|row| numbers[&state(&row)]).sorted().collect(),
-            unreachable: derived.numbers("unreachable").map(|op| op as Op).sorted().collect(),
-            never_sent: derived.numbers("never_sent").sorted().collect(),
+            livelocks: derived.rows("livelock").map(|row| numbers[&state(&row, 0)]).sorted().collect(),
+            unreachable: derived.rows("unreachable").map(|row| row.number(0) as Op).sorted().collect(),
+            never_sent: derived.rows("never_sent").map(|row| row.number(0)).sorted().collect(),
             states,
             successors,
             parents,
@@ -122,11 +125,7 @@ impl Product {
     }
 }
 
-fn derive(
-    design: &Design,
-    atoms: impl Iterator<Item = Atom>,
-    session: &Session,
-) -> Result<Derived<'static>, CheckError> {
+fn derive(design: &Design, atoms: impl Iterator<Item = Atom>, session: &Session) -> Result<Derived, CheckError> {
     let (mut facts, mut heeded) = (PRODUCT.facts(), FxHashSet::from_iter(atoms));
     let op = |op: Op| Value::Number(op.into());
     facts.add("operational", design.states.all().map(|each| [op(each)]));
@@ -154,5 +153,5 @@ fn derive(
             _ => {}
         }
     }
-    facts.derive(session)
+    session.derive(facts)
 }

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use corollary_engine::theory::{Derived, Facts};
 use corollary_engine::{Budget, EngineError};
 
 use super::{CheckError, Checker};
@@ -19,8 +20,12 @@ impl Session<'_> {
         Session { checker, started: Instant::now(), trace_steps: AtomicUsize::new(0) }
     }
 
+    pub fn derive(&self, facts: Facts) -> Result<Derived, CheckError> {
+        facts.derive(self.budget()?).map_err(|error| self.explain(error))
+    }
+
     /// For the next run of the rules.
-    pub fn budget(&self) -> Result<Budget, CheckError> {
+    fn budget(&self) -> Result<Budget, CheckError> {
         let left = |time: Duration| {
             time.checked_sub(self.started.elapsed())
                 .ok_or_else(|| CheckError::TooLarge(format!("it took over {time:?}")))
@@ -32,7 +37,7 @@ impl Session<'_> {
     }
 
     /// The engine's own message names relations, which a designer has never heard of.
-    pub fn explain(&self, error: EngineError) -> CheckError {
+    fn explain(&self, error: EngineError) -> CheckError {
         let too_large = || CheckError::TooLarge(format!("it takes over {} MiB", self.checker.megabytes));
         match error {
             EngineError::OverBudget(_) => self.budget().err().unwrap_or_else(too_large),

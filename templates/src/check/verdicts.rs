@@ -1,13 +1,24 @@
 //! Gives the rules a product and some requirements' circuits, and takes their verdicts.
 
+use std::sync::LazyLock;
+
+use corollary_engine::theory;
+use corollary_engine::theory::{Facts, Theory};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::product::Product;
-use super::theory::{Facts, REQUIREMENTS, number};
 use super::{CheckError, Session};
 use crate::design::Atom;
 use crate::logic::{Circuit, Gate, Goal};
+
+static REQUIREMENTS: LazyLock<Theory> = theory!(
+    "rules/1-formulas.dl",
+    "rules/2-history.dl",
+    "rules/3-runs.dl",
+    "rules/4-branches.dl",
+    "rules/5-counterexamples.dl"
+);
 
 #[derive(Clone, Default)]
 pub(super) struct Finding {
@@ -26,13 +37,13 @@ pub(super) fn decide(product: &Product, circuits: &[&Circuit], session: &Session
         add_gates(&mut facts, r, circuit);
         add_letters(&mut facts, r, circuit, product);
     }
-    let derived = facts.derive(session)?;
+    let derived = session.derive(facts)?;
     session.count_trace_steps(derived.count("counterexample"))?;
 
     let mut findings = vec![Finding::default(); circuits.len()];
-    derived.numbers("violated").for_each(|r| findings[r].is_violated = true);
-    derived.numbers("triggered").for_each(|r| findings[r].is_triggered = true);
-    let steps = derived.rows("counterexample").map(|row| [0, 1, 2].map(|column| number(&row[column])));
+    derived.rows("violated").for_each(|row| findings[row.number(0)].is_violated = true);
+    derived.rows("triggered").for_each(|row| findings[row.number(0)].is_triggered = true);
+    let steps = derived.rows("counterexample").map(|row| [0, 1, 2].map(|column| row.number(column)));
     steps.sorted_unstable().for_each(|[r, _, state]| findings[r].counterexample.push(state));
     Ok(findings)
 }

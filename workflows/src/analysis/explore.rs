@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::{Arc, LazyLock};
 
-use corollary_engine::Value;
+use corollary_engine::theory::Theory;
+use corollary_engine::{Budget, Value, theory};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::endings::{Ending, Endings};
@@ -13,9 +14,8 @@ use super::runs::Run;
 use super::summary::Analyzer;
 use crate::element::Element;
 use crate::net::{Purpose, Role, Urgency, Wait};
-use crate::rules::{Rules, number};
 
-static PROGRESS: LazyLock<Rules> = LazyLock::new(|| Rules::new("progress.dl", include_str!("progress.dl")));
+static PROGRESS: LazyLock<Theory> = theory!("progress.dl");
 
 /// A state with more tokens or moves than this counts as several, as it takes their time and memory.
 const TOKENS: usize = 32;
@@ -147,13 +147,13 @@ fn judge(game: &Game, space: &Space, purpose: Purpose, endings: &mut Endings) ->
         )
     };
     let mut facts = PROGRESS.facts();
-    facts.add("state", those(&|_| true))?;
-    facts.add("is_busy", those(&|state| state.is_busy))?;
-    facts.add("way_out", those(&|state| state.has_way_out || !state.is_explored || is_complete(state)))?;
-    facts.add("step", space.steps.iter().map(|&(from, _, to)| [from, to].map(|state| Value::Number(state as i64))))?;
-    let derived = facts.derive()?;
+    facts.add("state", those(&|_| true));
+    facts.add("is_busy", those(&|state| state.is_busy));
+    facts.add("way_out", those(&|state| state.has_way_out || !state.is_explored || is_complete(state)));
+    facts.add("step", space.steps.iter().map(|&(from, _, to)| [from, to].map(|state| Value::Number(state as i64))));
+    let derived = facts.derive(Budget::default()).map_err(|error| error.to_string())?;
     let [deadlocks, livelocks] =
-        ["deadlock", "livelock"].map(|name| Vec::from_iter(derived.rows(name).iter().map(|row| number(&row[0]))));
+        ["deadlock", "livelock"].map(|name| Vec::from_iter(derived.rows(name).map(|row| row.number(0))));
 
     space.states.iter().filter(|state| is_complete(state)).for_each(|state| endings.add(Ending::Done, state.run));
     for state in deadlocks.iter().map(|&state| &space.states[state]) {

@@ -2,17 +2,17 @@
 
 use std::sync::LazyLock;
 
-use corollary_engine::Value;
+use corollary_engine::theory::Theory;
+use corollary_engine::{Budget, Value, theory};
 use itertools::Itertools;
 use roxmltree::NodeId;
 use rustc_hash::FxHashMap;
 
 use super::{NAMESPACES, Reader, activities, is_standard};
 use crate::analysis::Rule;
-use crate::rules::{Rules, number, symbol};
 use crate::xml::{self, Xml, named, tag};
 
-static RULES: LazyLock<Rules> = LazyLock::new(|| Rules::new("checks.dl", include_str!("checks.dl")));
+static RULES: LazyLock<Theory> = theory!("checks.dl");
 
 fn id(node: Xml) -> usize {
     node.id().get_usize()
@@ -72,10 +72,10 @@ impl Reader<'_> {
             let kind = if is_standard(node) { tag(node) } else { "extensionActivity" };
             [value(id(node)), kind.into(), value(parent(node).map_or(0, id))]
         });
-        facts.add("element", rows)?;
+        facts.add("element", rows);
         let starts = elements.iter().filter(|node| matches!(tag(**node), "receive" | "pick" | "extensionActivity"));
         let starts = starts.filter(|node| xml::flag(super::links::unwrapped(**node), "createInstance") == Some(true));
-        facts.add("creates_instance", starts.clone().map(|&node| [value(id(node))]))?;
+        facts.add("creates_instance", starts.clone().map(|&node| [value(id(node))]));
         // Earlier versions have no `join`.
         let correlations =
             starts.filter(|_| process.tag_name().namespace() == Some(NAMESPACES[2])).flat_map(|&start| {
@@ -88,28 +88,28 @@ impl Reader<'_> {
                     },
                 )
             });
-        facts.add("correlates", correlations)?;
+        facts.add("correlates", correlations);
         let links = self.declared_links.iter().map(|&link| {
             let flow = link.ancestors().nth(2).map_or(0, id);
             [value(id(link)), value(flow), link.attribute("name").unwrap_or_default().into()]
         });
-        facts.add("link", links)?;
+        facts.add("link", links);
         let ends = self.ends.iter().map(|end| {
             let link = id(self.declared_links[end.link]);
             [value(id(end.node)), tag(end.node).into(), value(link), value(id(end.activity))]
         });
-        facts.add("end", ends)?;
-        facts.add("precedes", order.iter().map(|&(earlier, later, _)| [value(earlier), value(later)]))?;
-        let derived = facts.derive()?;
+        facts.add("end", ends);
+        facts.add("precedes", order.iter().map(|&(earlier, later, _)| [value(earlier), value(later)]));
+        let derived = facts.derive(Budget::default()).map_err(|error| error.to_string())?;
 
         let node = |id: usize| process.document().get_node(NodeId::from(id)).unwrap_or(process);
         let is_abstract = process.tag_name().namespace() == Some(NAMESPACES[3])
             || xml::flag(process, "abstractProcess") == Some(true);
         for row in derived.rows("breach") {
-            let rule: Rule = symbol(&row[0]).parse()?;
-            let subject = self.places.element(node(number(&row[2])));
+            let rule: Rule = row.word(0);
+            let subject = self.places.element(node(row.number(2)));
             if !(is_abstract && matches!(rule, Rule::NoStart | Rule::BeforeStart)) {
-                self.breach(rule, node(number(&row[1])), |_| format!("{subject} {}", symbol(&row[3])));
+                self.breach(rule, node(row.number(1)), |_| format!("{subject} {}", row.text(3)));
             }
         }
         if !self.ends.is_empty() {
@@ -119,8 +119,8 @@ impl Reader<'_> {
                 });
             }
         }
-        let scopes = derived.rows("scope_precedes").into_iter();
-        let scopes = Vec::from_iter(scopes.map(|row| (number(&row[0]), number(&row[1]), Some(number(&row[2])))));
+        let scopes = derived.rows("scope_precedes");
+        let scopes = Vec::from_iter(scopes.map(|row| (row.number(0), row.number(1), Some(row.number(2)))));
         for link in on_cycles(&scopes).into_iter().filter(|_| process.tag_name().namespace() != Some(NAMESPACES[0])) {
             self.breach(Rule::ScopeCycle, node(link), |at| format!("{at} makes peer scopes depend on each other"));
         }
