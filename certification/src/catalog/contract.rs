@@ -17,7 +17,7 @@ const TIME: [&str; 4] = ["max_verification_time", "max-verification-time", "max_
 /// Parameters with their arguments, as the catalog has them.
 pub(crate) type Written = BTreeMap<Name, Json>;
 
-/// In thousandths, so that rules compare it exactly.
+/// A double's sign and the bits of its size. These are ordered as the doubles are, and the rules' floats would round.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Amount(i64);
 
@@ -56,13 +56,13 @@ pub(crate) fn duration(text: &str) -> Result<Duration, String> {
 
 impl Amount {
     pub fn new(number: f64) -> Option<Amount> {
-        (number.abs() <= 1e15).then(|| Amount((number * 1000.0).round() as i64))
+        (number.abs() <= 1e15).then(|| Amount(number.signum() as i64 * number.abs().to_bits() as i64))
     }
 
     /// `None` if it is not meant as a number.
     fn read(parameter: &str, written: &Json) -> Result<Option<Amount>, String> {
         let number = match written {
-            Json::String(text) if TIME.contains(&parameter) => duration(text)?.as_secs_f64(),
+            Json::String(text) if TIME.contains(&parameter) => duration(text)?.as_millis() as f64 / 1000.0,
             Json::Number(number) => number.as_f64().unwrap_or(f64::NAN),
             _ => return Ok(None),
         };
@@ -70,7 +70,7 @@ impl Amount {
     }
 
     fn number(self) -> f64 {
-        self.0 as f64 / 1000.0
+        f64::from_bits(self.0.unsigned_abs()).copysign(self.0 as f64)
     }
 }
 

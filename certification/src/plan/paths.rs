@@ -61,6 +61,10 @@ pub(crate) fn expand(folder: &Path, paths: &[Name]) -> Result<Vec<String>, Strin
             files.push(path);
             continue;
         }
+        // It would match one name only, and leave the files below out of the certificate.
+        if is_pattern && path.split('/').any(|part| part.contains("**") && part != "**") {
+            return Err(format!("in {}, `**` must stand alone between slashes, as in `src/**/*.c`", quoted(written)));
+        }
         let fixed = path.split('/').take_while(|part| !is_pattern || !part.contains('*')).join("/");
         let depth = path.split('/').count() - fixed.split_terminator('/').count();
         let depth = if is_pattern && !path.contains("**") { depth } else { usize::MAX };

@@ -39,6 +39,29 @@ fn a_contract_is_met_by_a_subtype_and_within_its_limits() {
 }
 
 #[test]
+fn a_limit_is_held_to_every_digit() {
+    for (stated, least, is_met) in [
+        ("0.9995", "0.9999", false),
+        ("0.9999", "0.9999", true),
+        ("0", "1e-9", false),
+        ("-0.0", "0", true),
+        ("-1.0001", "-1", false),
+        ("-1", "-1.0001", true),
+        ("999999999999999", "1e15", false),
+    ] {
+        let certifier = format!("name: only, context: {{n: {stated}}}");
+        let run = with_certifiers(&[&certifier], &format!("contract: {{n: {{min: {least}}}}}")).run("certify part");
+        if is_met {
+            run.exits(0)
+        } else {
+            run.exits(2).says(&format!("`n` is {stated}, not at least"))
+        };
+    }
+    let certifier = "name: only, context: {max_time: 1s 118ms}";
+    with_certifiers(&[certifier], "contract: {max_time: {min: 1.118, max: 1.118}}").run("certify part").exits(0);
+}
+
+#[test]
 fn the_punctual_certifier_is_preferred_but_a_verdict_keeps_its_judge() {
     let certifiers = [
         "name: late, tactics: [slow], context: {max_time: 0.1}",
@@ -88,6 +111,7 @@ fn a_fault_is_refused_with_its_line() {
         ("[a.c]", "[]", "catalog.yaml:6: component `part`: it has no `files`"),
         ("[a.c]", "[b.c]", "catalog.yaml:6: component `part`: cannot read `b.c`"),
         ("[a.c]", "['*.h']", "`*.h` names no file"),
+        ("[a.c]", "['**.c']", "in `**.c`, `**` must stand alone between slashes"),
         (
             "[a.c]}",
             "[a.c]}\n  - {name: part, files: [a.c]}",
