@@ -1,16 +1,15 @@
 //! An analysis as SARIF 2.1.0.
 
 use corollary_rules::Outcome;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::report::{Analysis, Finding, RULES};
 use crate::element::Element;
 
 fn uri(path: &str) -> String {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte);
-    let escaped =
-        path.bytes().map(|byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") });
-    [if path.starts_with('/') { "file://" } else { "" }.into()].into_iter().chain(escaped).collect::<String>()
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    format!("{}{}", if path.starts_with('/') { "file://" } else { "" }, utf8_percent_encode(path, ESCAPED))
 }
 
 /// Brackets would make a link, and braces a placeholder.
