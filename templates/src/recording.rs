@@ -82,7 +82,7 @@ impl Recording {
     }
 
     /// Declares a property if it is new, outside the default gate: other applications know nothing of this design.
-    pub fn declaration(name: Name) -> Record {
+    fn declaration(name: Name) -> Record {
         let mut property = Property::new(name);
         (property.required, property.if_absent) = (false, true);
         Record::Property(Arc::new(property))

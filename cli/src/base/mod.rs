@@ -6,10 +6,11 @@ mod visits;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use corollary_formats::Intent;
 use corollary_rules::{Assign, Combination, Error, KnowledgeBase, LogError, Name, Options, Statuses, quoted};
 use corollary_server::{Client, ClientError, Remote, server_holding};
+use corollary_workflows::Disassemble;
 
 pub use self::send::{commit_to, preview, store, tell};
 pub use self::visits::Visits;
@@ -162,11 +163,17 @@ impl Base<'_> {
         }
     }
 
-    /// What a target stands for. A base without properties has no row to tell it.
-    pub fn combination(self, target: &str) -> Result<Option<Combination>> {
-        let mut question = Statuses::default();
-        question.target = Some(target.into());
-        Ok(self.ask(&question)?.items.into_iter().next().map(|row| row.combination))
+    /// The application that a target names, if it does, and the combination that it stands for.
+    pub fn resolve(self, target: &str) -> Result<(Option<Name>, Combination)> {
+        let (mut statuses, mut tree) = (Statuses::default(), Disassemble::default());
+        (statuses.target, tree.target) = (Some(target.into()), target.into());
+        match self.ask(&statuses)?.items.pop() {
+            Some(row) => Ok((row.application, row.combination)),
+            // A base without properties has no rows.
+            None => {
+                self.ask(&tree)?.items.pop().map(|tree| (tree.application, tree.combination)).context("it has no tree")
+            }
+        }
     }
 
     /// The one source of a reporter's token. A request for no runs tells it, and refuses a token that cannot write.

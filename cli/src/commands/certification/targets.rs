@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use corollary_certification::Catalog;
-use corollary_rules::{Combination, History, Name, Record, RecordType, quoted, suggestion};
+use corollary_rules::{Name, quoted, suggestion};
 use itertools::Itertools;
 
 use crate::base::Base;
@@ -17,8 +17,8 @@ pub fn components(base: Base, catalog: &Catalog, targets: &[String]) -> Result<V
         }
         let hint = suggestion(target, catalog.components().map(|name| &**name));
         let unlisted = format!("the catalog has no component {}", quoted(target));
-        match combination(base, target) {
-            Ok(Some(found)) if found.components() != [target.as_str()] => {
+        match base.resolve(target) {
+            Ok((_, found)) if found.components() != [target.as_str()] => {
                 names.extend(found.components().iter().filter_map(|name| name.parse().ok()))
             }
             Err(error) if hint.is_empty() => return Err(error.context(unlisted)),
@@ -27,18 +27,4 @@ pub fn components(base: Base, catalog: &Catalog, targets: &[String]) -> Result<V
     }
     ensure!(!names.is_empty(), "the catalog has no component");
     Ok(names.into_iter().sorted().dedup().collect())
-}
-
-pub fn combination(base: Base, target: &str) -> Result<Option<Combination>> {
-    if let Some(combination) = base.combination(target)? {
-        return Ok(Some(combination));
-    }
-    // A base without properties has no statuses.
-    let mut history = History::default();
-    (history.target, history.of_type) = (Some(target.into()), vec![RecordType::Application]);
-    let last = base.ask(&history)?.items.into_iter().rev().find_map(|row| match row.record {
-        Record::Application(application) if &*application.name == target => Some(application.combination.clone()),
-        _ => None,
-    });
-    Ok(last.or(target.parse().ok()))
 }

@@ -6,8 +6,8 @@ use std::path::Path;
 use corollary_certification::{Assessment, Catalog, Ledger, Plan};
 use corollary_rules::{Decision, Name, Record};
 
+use super::CatalogOption;
 use super::desk::{self, Author};
-use super::{CatalogOption, targets};
 use crate::arguments::Globals;
 use crate::base::{NoBase, Visits};
 use crate::output::{self, Progress};
@@ -56,9 +56,9 @@ pub fn without_catalog(
     let withdrawn = Visits::new(globals).and_then(|mut visits| {
         visits.visit(|base| {
             let ledger = Author::of(base, source)?.ledger(base, None)?;
-            let wholes = Vec::from_iter(wanted.iter().filter_map(|target| targets::combination(base, target).ok()?));
+            let wholes = Vec::from_iter(wanted.iter().filter_map(|target| base.resolve(target).ok()));
             let is_meant = |name: &str| {
-                let is_part = wholes.iter().any(|whole| whole.components().iter().any(|part| **part == *name));
+                let is_part = wholes.iter().any(|(_, whole)| whole.components().iter().any(|part| **part == *name));
                 wanted.is_empty() || is_part || wanted.iter().any(|target| target == name)
             };
             let own = ledger.assessments().filter(|each| is_meant(&each.component) && each.has_files_in(folder));

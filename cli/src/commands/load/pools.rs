@@ -1,8 +1,8 @@
 //! Remembers which applications are pools of one workflow, to tell when a later version of it has lost one.
 
 use anyhow::{Result, ensure};
-use corollary_rules::{Document, Documents, Key, Name, Record, Statuses, quoted};
-use corollary_workflows::{Disassemble, Import};
+use corollary_rules::{Document, Documents, Key, Name, Record, quoted};
+use corollary_workflows::Import;
 use itertools::Itertools;
 
 use crate::base::Base;
@@ -21,10 +21,11 @@ pub fn follow(base: Base, import: &Import, records: &[Record]) -> Result<Vec<Rec
     let mut question = Documents::default();
     question.kind = KIND.into();
     let (known, mut documents, mut faults) = (base.ask(&question)?.items, Vec::new(), Vec::new());
+    let is_application = |name: &str| matches!(base.resolve(name), Ok((Some(_), _)));
     for (workflow, applications) in &workflows {
         let pools = known.iter().filter(|pool| *pool.text == **workflow).map(|pool| &*pool.name);
         let gone = pools.chain([&**workflow]).filter(|old| applications.iter().all(|new| **new != **old));
-        for old in gone.unique().filter(|old| !is_in(records, old) && is_application(base, old)) {
+        for old in gone.unique().filter(|old| !is_in(records, old) && is_application(old)) {
             let (old, workflow) = (quoted(old), quoted(workflow));
             faults.push(format!(
                 "{old} is an application, but no longer a process of {workflow}; retract it, or load the workflow with another `--name`"
@@ -44,14 +45,4 @@ pub fn follow(base: Base, import: &Import, records: &[Record]) -> Result<Vec<Rec
 /// Whether one of them replaces or retracts this application.
 fn is_in(records: &[Record], application: &str) -> bool {
     records.iter().any(|record| matches!(record.key(), Key::Application { name } if *name == *application))
-}
-
-fn is_application(base: Base, name: &str) -> bool {
-    let (mut statuses, mut tree) = (Statuses::default(), Disassemble::default());
-    (statuses.target, tree.target) = (Some(name.into()), name.into());
-    base.ask(&statuses).is_ok_and(|page| match page.items.first() {
-        Some(row) => row.application.is_some(),
-        // A base without properties has no rows.
-        None => base.ask(&tree).is_ok_and(|trees| trees.items.iter().any(|tree| tree.application.is_some())),
-    })
 }

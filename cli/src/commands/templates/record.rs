@@ -54,15 +54,7 @@ impl RecordOptions {
         let Some(target) = &self.target else { return Ok(()) };
         let property = self.property.as_ref().unwrap_or(&report.design);
         writing(globals, options, |base| {
-            let combination = match base.combination(target)? {
-                Some(combination) => combination,
-                None => {
-                    commit(base, vec![Recording::declaration(property.clone())])?;
-                    base.combination(target)?.context("the base has no property")?
-                }
-            };
-            let (recording, earlier) =
-                (self.recording(base, options, target, combination)?, base.ask(&Recording::question())?);
+            let (recording, earlier) = (self.recording(base, options, target)?, base.ask(&Recording::question())?);
             // A reporter may not declare a new requirement's property. The old version's passes must still go.
             let withdraw = |_: &anyhow::Error| tell_if_failed(withdraw(base, &recording, Some(&report.design)));
             let amendment = recording.amend(report, &earlier.items).map_err(|cause| anyhow!(cause));
@@ -97,13 +89,13 @@ impl RecordOptions {
     /// For a design that gives no verdicts. Why it gives none is the error to report, so this only warns.
     pub fn withdraw_passes(&self, globals: &Globals, options: &ModelCheck, design: Option<&Name>) {
         let Some(target) = &self.target else { return };
-        tell_if_failed(writing(globals, options, |base| match base.combination(target)? {
-            Some(combination) => withdraw(base, &self.recording(base, options, target, combination)?, design),
-            None => Ok(()),
+        tell_if_failed(writing(globals, options, |base| {
+            withdraw(base, &self.recording(base, options, target)?, design)
         }));
     }
 
-    fn recording(&self, base: Base, options: &ModelCheck, target: &str, combination: Combination) -> Result<Recording> {
+    fn recording(&self, base: Base, options: &ModelCheck, target: &str) -> Result<Recording> {
+        let (_, combination) = base.resolve(target)?;
         if let Some(expected) = &self.expect {
             ensure!(*expected == combination, "{} is now {combination}, not {expected}", quoted(target));
         }
