@@ -41,6 +41,22 @@ fn filters_narrow_the_rows() {
 }
 
 #[test]
+fn a_list_that_several_threads_share_keeps_each_status_with_its_application() {
+    let mut records = vec![json!({"type": "property", "name": "p"})];
+    let mut expected = vec!["application,combination,property,status".to_string()];
+    for n in 0..9000 {
+        let (name, part, status) = (format!("a{n:04}"), format!("c{n}"), ["passed", "failed", "unknown"][n % 3]);
+        records.push(json!({"type": "application", "name": name, "combination": part}));
+        if status != "unknown" {
+            records.push(json!({"type": "result", "combination": part, "property": "p", "status": status}));
+        }
+        expected.push(format!("{name},{part},p,{status}"));
+    }
+    let run = Sandbox::new().pipe("status --from - --workers 2 --format csv", &json!(records).to_string()).exits(0);
+    itertools::assert_equal(run.out.lines().map(|line| line.rsplit_once(',').unwrap().0), expected);
+}
+
+#[test]
 fn options_come_before_or_after_the_command_or_from_variables() {
     let sandbox = Sandbox::new();
     let [properties, applications] =
