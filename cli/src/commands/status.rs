@@ -50,8 +50,6 @@ impl Status {
             let page = base::ask(globals, &question)?;
             let closing = listed(page.items.len(), "status", "statuses", page.revision);
             format.print_list(&page, &page.items, table(&page.items), &closing)?;
-            // Freeing it would only delay the end of the process.
-            std::mem::forget(page);
         }
         Ok(Exit::Done)
     }

@@ -4,7 +4,6 @@ use std::num::NonZeroUsize;
 use std::ops::Bound;
 
 use itertools::Itertools;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -12,14 +11,12 @@ use super::target::{Target, properties};
 use crate::algebra::combination::Combination;
 use crate::algebra::status::{Basis, Status};
 use crate::base::KnowledgeBase;
-use crate::base::view::{Cells, View};
+use crate::base::view::View;
 use crate::cursor;
 use crate::error::Error;
 use crate::name::Name;
 use crate::question::Question;
 use crate::scope::Scope;
-
-pub(super) const SUBJECTS_PER_TASK: usize = 4096;
 
 /// Asks for a row for each application and property.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
@@ -112,20 +109,6 @@ pub(super) fn with_subjects<T>(
     })
 }
 
-/// Looks up so many subjects at a time. Those of one task need no other thread, and so never wait for a write.
-fn with_cells(
-    view: &View,
-    subjects: impl Iterator<Item = Subject>,
-    at_once: usize,
-) -> impl Iterator<Item = (Subject, Cells)> {
-    let some = subjects.batching(move |rest| Some(Vec::from_iter(rest.take(at_once))).filter(|some| !some.is_empty()));
-    some.flat_map(|some| {
-        let of_task = |task: &[Subject]| view.cells_of_each(task.iter().map(|(_, own)| Some(own.as_str())));
-        let cells: Vec<_> = some.par_chunks(SUBJECTS_PER_TASK).map(of_task).collect();
-        some.into_iter().zip(cells.into_iter().flatten())
-    })
-}
-
 fn cursor_after(row: &StatusRow) -> String {
     cursor::encode(&(sort_key(&row.application, &row.combination), &row.property))
 }
@@ -138,10 +121,8 @@ impl Question for Statuses {
         with_subjects(base, (self.at, scope), (self.target.as_deref(), self.all), &last_key, |view, subjects| {
             let properties = properties(view, &self.property)?;
             let mut page = StatusPage { revision: view.revision, items: Vec::new(), next: None };
-            let at_once = self.limit.map_or(16 * SUBJECTS_PER_TASK, |limit| {
-                (limit.get() / properties.len().max(1)).saturating_add(1).min(SUBJECTS_PER_TASK)
-            });
-            for ((application, combination), cells) in with_cells(view, subjects, at_once) {
+            for (application, combination) in subjects {
+                let cells = view.cells_of(combination.as_str());
                 for &(id, property) in &properties {
                     let (status, basis) = cells.get(id);
                     let is_new = (sort_key(&application, &combination), &*property.name) > (&last_key, &last_property);

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::status::{SUBJECTS_PER_TASK, with_subjects};
+use super::status::with_subjects;
 use super::target::{Properties, properties};
 use crate::algebra::combination::Combination;
 use crate::algebra::status::{Basis, Status};
@@ -14,6 +14,8 @@ use crate::error::Error;
 use crate::name::Name;
 use crate::question::Question;
 use crate::scope::Scope;
+
+const SUBJECTS_PER_TASK: usize = 4096;
 
 /// Asks how many of the rows of [`Statuses`](super::Statuses) have each status.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
