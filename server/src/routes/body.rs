@@ -1,7 +1,10 @@
 //! Reads a request's body, within the limits.
 
-use axum::body::Body;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::body::{Body, HttpBody};
+use axum::extract::Request;
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::Response;
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 use tokio::sync::OwnedSemaphorePermit;
@@ -14,6 +17,17 @@ pub(super) const JSON: &str = "application/json";
 pub(super) const JSON_LINES: &str = "application/x-ndjson";
 /// For a body that is one small object.
 const SMALL: usize = 64 << 10;
+
+/// Only a POST that succeeds is sure to be read whole. After an unread body hyper drops the connection, and a client that
+/// was not told would lose its next request.
+pub(super) async fn close_if_unread(request: Request, next: Next) -> Response {
+    let (has_body, is_post) = (!request.body().is_end_stream(), request.method() == Method::POST);
+    let mut response = next.run(request).await;
+    if has_body && !(is_post && response.status().is_success()) {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
+    response
+}
 
 /// A form cannot send these types, and a script on another site cannot without leave, which we never give.
 pub(super) fn check_media_type(headers: &HeaderMap, accepted: &[&str]) -> Result<usize, ProblemDetails> {
@@ -38,7 +52,7 @@ pub(super) async fn read(
         let detail = format!("the body is larger than {limit} bytes; split it, or raise the server's `--max-body`");
         ProblemDetails::new(StatusCode::PAYLOAD_TOO_LARGE, detail)
     };
-    if axum::body::HttpBody::size_hint(&body).lower() > limit as u64 {
+    if body.size_hint().lower() > limit as u64 {
         return Err(too_large());
     }
     let (mut chunks, mut bytes, mut permits) = (body.into_data_stream(), Vec::new(), Vec::new());

@@ -155,4 +155,5 @@ pub(crate) fn router(service: &Arc<Service>) -> Router {
         .method_not_allowed_fallback(async || {
             ProblemDetails::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method")
         })
+        .layer(axum::middleware::from_fn(body::close_if_unread))
 }

@@ -216,6 +216,22 @@ fn tokens_are_stored_hashed_and_a_revocation_ends_their_streams() {
 }
 
 #[test]
+fn an_answer_that_comes_before_the_body_says_that_the_connection_ends() {
+    let (_sandbox, server, [.., admin]) = guarded_shop();
+    for (route, status) in
+        [("POST /v1/transactions", 401), ("POST /v1/nothing", 404), ("PUT /v1/status", 405), ("GET /healthz", 200)]
+    {
+        let mut socket = TcpStream::connect(server.address()).unwrap();
+        write!(socket, "{route} HTTP/1.1\r\nhost: localhost\r\ncontent-length: 2\r\n\r\n").unwrap();
+        let answer = std::io::read_to_string(socket).unwrap();
+        assert!(answer.starts_with(&format!("HTTP/1.1 {status}")) && answer.contains("connection: close"), "{answer}");
+    }
+    for kept in [admin.commit(json!([])), server.get("/v1/status")] {
+        assert!(!kept.headers.contains_key("connection"), "{kept:?}");
+    }
+}
+
+#[test]
 fn a_token_that_is_revoked_during_its_upload_restores_nothing() {
     let (sandbox, backup) = (Sandbox::new(), Sandbox::with_shop().run("export").out);
     let [old, root] = ["old", "root"].map(|name| token(&sandbox, &format!("{name} --role admin")));
