@@ -25,18 +25,32 @@ pub struct Budget {
     pub bytes: Option<u64>,
 }
 
-/// Stops an engine from another thread, as an overrun would. A clone is the same switch.
+/// Stops an engine, a batch, a query or the search for a proof from another thread. A clone is the same switch.
+///
+/// The work fails with [`EngineError::OverBudget`]. Ask [`Interrupt::is_raised`] to tell that from a real overrun.
 #[derive(Clone, Debug, Default)]
-pub struct Interrupt(Arc<AtomicBool>);
+pub struct Interrupt(Arc<Switch>);
+
+#[derive(Debug, Default)]
+struct Switch {
+    is_raised: AtomicBool,
+    parent: Option<Interrupt>,
+}
 
 impl Interrupt {
-    /// It cannot be taken back.
+    /// Stops all work that obeys this interrupt or one of its children. It cannot be taken back.
     pub fn raise(&self) {
-        self.0.store(true, Relaxed);
+        self.0.is_raised.store(true, Relaxed);
     }
 
-    pub(crate) fn is_raised(&self) -> bool {
-        self.0.load(Relaxed)
+    /// Whether it or one of its ancestors has been raised.
+    pub fn is_raised(&self) -> bool {
+        self.0.is_raised.load(Relaxed) || self.0.parent.as_ref().is_some_and(Interrupt::is_raised)
+    }
+
+    /// A new interrupt that is raised whenever this one is. Raising the child leaves this one as it is.
+    pub fn child(&self) -> Interrupt {
+        Interrupt(Arc::new(Switch { is_raised: false.into(), parent: Some(self.clone()) }))
     }
 }
 
@@ -46,6 +60,8 @@ pub(crate) struct Meter {
     pub budget: Budget,
     pub interrupt: Interrupt,
     started: Mutex<Instant>,
+    /// False during a commit that ignores the budget. Its rows and bytes are still counted.
+    is_enforced: AtomicBool,
     rows: AtomicI64,
     bytes: AtomicI64,
     overrun: OnceLock<String>,
@@ -58,10 +74,13 @@ impl Meter {
 
     pub fn until(budget: Budget, interrupt: Interrupt) -> Arc<Meter> {
         let started = Mutex::new(Instant::now());
-        Arc::new(Meter { budget, interrupt, started, rows: 0.into(), bytes: 0.into(), overrun: OnceLock::new() })
+        let (rows, bytes, overrun) = Default::default();
+        Arc::new(Meter { budget, interrupt, started, is_enforced: true.into(), rows, bytes, overrun })
     }
 
-    pub fn restart_clock(&self) {
+    /// Restarts the clock, and says whether the budget binds this commit.
+    pub fn begin_commit(&self, is_bounded: bool) {
+        self.is_enforced.store(is_bounded, Relaxed);
         *self.started.lock() = Instant::now();
     }
 
@@ -89,13 +108,14 @@ impl Meter {
     /// Whether the work may go on, with this many bytes that no [`Charge`] counts.
     pub fn check(&self, other_bytes: usize) -> bool {
         let [rows, bytes] = self.held();
+        let budget = if self.is_enforced.load(Relaxed) { self.budget } else { Budget::default() };
         if self.interrupt.is_raised() {
             self.stop("it was interrupted".into());
-        } else if let Some(most) = self.budget.time.filter(|&most| self.started.lock().elapsed() > most) {
+        } else if let Some(most) = budget.time.filter(|&most| self.started.lock().elapsed() > most) {
             self.stop(format!("it took over {most:?}"));
-        } else if let Some(most) = self.budget.rows.filter(|&most| rows > most) {
+        } else if let Some(most) = budget.rows.filter(|&most| rows > most) {
             self.stop(format!("it held over {most} rows"));
-        } else if let Some(most) = self.budget.bytes.filter(|&most| bytes + other_bytes as u64 > most) {
+        } else if let Some(most) = budget.bytes.filter(|&most| bytes + other_bytes as u64 > most) {
             self.stop(format!("it held over {} MiB", most as f64 / f64::from(1 << 20)));
         }
         self.overrun.get().is_none()

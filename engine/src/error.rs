@@ -9,6 +9,9 @@ pub enum EngineError {
     /// Only an `.input` takes facts.
     #[error("`{0}` is not an input")]
     NotAnInput(String),
+    /// Only a containment has neighbours.
+    #[error("`{0}` is not a containment")]
+    NotAContainment(String),
     /// A row has the wrong length or types.
     #[error("{row:?} is not a row of `{relation}`")]
     BadRow {
@@ -20,7 +23,8 @@ pub enum EngineError {
     /// A table's row, or a fact's text, cannot be read.
     #[error("{0}")]
     BadText(String),
-    /// The [`Budget`](crate::Budget) is overrun. An engine can do no more work, but its snapshots stay valid.
+    /// The [`Budget`](crate::Budget) is overrun, or the [`Interrupt`](crate::Interrupt) is raised. If that stops an
+    /// engine, it can do no more work, but its snapshots stay valid.
     #[error("{0}")]
     OverBudget(String),
     /// In a batch or a query, an expression has no value.

@@ -1,7 +1,7 @@
 //! Incremental Datalog on differential dataflow, loaded at run time, with proofs and a durable log.
 //!
 //! ```
-//! use corollary_engine::{Changes, Engine, Program, Source};
+//! use corollary_engine::{Budget, Changes, Engine, Interrupt, Program, Source};
 //!
 //! let text = "
 //!     .decl calls(from: symbol, to: symbol)
@@ -19,7 +19,8 @@
 //! changes.insert(calls, &["pay".into(), "bank".into()])?;
 //! assert_eq!(engine.commit(changes)?.rows(needs, &["shop".into()]).len(), 2);
 //!
-//! let proof = engine.explain(needs, &["shop".into(), "bank".into()])?.unwrap();
+//! let fact = ["shop".into(), "bank".into()];
+//! let proof = engine.snapshot().explain(needs, &fact, Budget::default(), &Interrupt::default())?.unwrap();
 //! assert_eq!(proof.steps[0].rule.as_deref(), Some("needs.dl:6"));
 //!
 //! let mut changes = Changes::new(&program);
@@ -56,5 +57,5 @@ pub use error::EngineError;
 pub use log::{Log, LogError, LogReader};
 pub use profile::RuleProfile;
 pub use program::{Action, Column, Directive, Include, Kind, Mode, Program, Relation, Settings};
-pub use runtime::{Changes, Engine, Obstacle, Placement, Proof, ProofStep, Snapshot};
+pub use runtime::{Changes, Engine, Neighbours, Obstacle, Placement, Proof, ProofStep, Snapshot};
 pub use value::{Float, Spelling, Value, Variant};

@@ -24,7 +24,7 @@ use std::ops::Deref;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use crate::{Batch, Budget, EngineError, Mode, Outcome, Program, Relation, Settings, Source, Value};
+use crate::{Batch, Budget, EngineError, Interrupt, Mode, Outcome, Program, Relation, Settings, Source, Value};
 
 /// A `LazyLock` of the [`Theory`] in these files, whose paths are as for `include_str!`.
 #[macro_export]
@@ -81,7 +81,7 @@ impl Facts {
 
     /// Runs the rules, on one thread.
     pub fn derive(self, budget: Budget) -> Result<Derived, EngineError> {
-        Ok(Derived { theory: self.theory, outcome: self.batch?.run(NonZeroUsize::MIN, budget)? })
+        Ok(Derived { theory: self.theory, outcome: self.batch?.run(NonZeroUsize::MIN, budget, &Interrupt::default())? })
     }
 }
 

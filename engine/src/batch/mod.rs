@@ -22,19 +22,19 @@ use crate::budget::Meter;
 use crate::expr::Context;
 use crate::program::{Action, Program, Relation};
 use crate::value::{Dictionary, Value};
-use crate::{Budget, EngineError, Snapshot};
+use crate::{Budget, EngineError, Interrupt, Snapshot};
 
 /// The facts for one run of a program. It keeps no history, and so is faster and smaller than an [`Engine`](crate::Engine).
 ///
 /// ```
-/// use corollary_engine::{Batch, Budget, Program, Source};
+/// use corollary_engine::{Batch, Budget, Interrupt, Program, Source};
 ///
 /// let text = ".decl n(x: number) .input n  .decl total(x: number) .output total  total(s) :- s = sum x : n(x).";
 /// let program = std::sync::Arc::new(Program::compile(&[Source { name: "total.dl", text }])?);
 /// let mut batch = Batch::new(&program);
 /// batch.insert(program.relation("n").unwrap(), &[40.into()])?;
 /// batch.insert_text(program.relation("n").unwrap(), ["2"])?;
-/// let outcome = batch.run(2.try_into()?, Budget::default())?;
+/// let outcome = batch.run(2.try_into()?, Budget::default(), &Interrupt::default())?;
 /// assert_eq!(outcome.rows(program.relation("total").unwrap()), [[42.into()]]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
@@ -89,13 +89,13 @@ impl Batch {
     }
 
     /// Derives the relations that have an `.output` or a `.printsize`.
-    pub fn run(self, threads: NonZeroUsize, budget: Budget) -> Result<Outcome, EngineError> {
+    pub fn run(self, threads: NonZeroUsize, budget: Budget, interrupt: &Interrupt) -> Result<Outcome, EngineError> {
         let outputs = self.program.directives().iter().filter(|directive| directive.action != Action::Input);
         let kept = Vec::from_iter(outputs.map(|directive| directive.relation));
         let externals = vec![None; self.facts.len()];
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.get()).stack_size(16 << 20).build();
         pool.map_err(|error| EngineError::Stopped(error.to_string()))?
-            .install(|| self.evaluate(&kept, externals, threads.get(), budget))
+            .install(|| self.evaluate(&kept, externals, threads.get(), Meter::until(budget, interrupt.clone())))
     }
 
     fn evaluate(
@@ -103,7 +103,7 @@ impl Batch {
         kept: &[Relation],
         externals: Vec<Option<&Snapshot>>,
         threads: usize,
-        budget: Budget,
+        meter: Arc<Meter>,
     ) -> Result<Outcome, EngineError> {
         let Batch { program, dictionary, facts } = self;
         if !program.containments.is_empty() {
@@ -116,7 +116,7 @@ impl Batch {
         };
         let mut tables = Vec::from_iter(program.relations.iter().zip(facts).map(load));
         program.inputs().for_each(|input| tables[input.0].complete());
-        let context = Context::new(dictionary.clone(), Meter::new(budget));
+        let context = Context::new(dictionary.clone(), meter);
         let machines = (0..threads).map(|_| Machine::new(context.sibling())).collect();
         let steps = vec![Vec::new(); program.rules.len()];
         let mut evaluation = Evaluation { program: &program, tables, externals, machines, steps };

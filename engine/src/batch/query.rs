@@ -9,7 +9,7 @@ use crate::budget::Meter;
 use crate::expr::{Comparison, Context, Expr};
 use crate::program::{Literal, Program, Relation, Term};
 use crate::value::Value;
-use crate::{Budget, CompileError, EngineError, Snapshot, Source};
+use crate::{Budget, CompileError, EngineError, Interrupt, Snapshot, Source};
 
 /// Declarations and rules, if any, and then a relation's name or the body of a rule: `needs("shop", x), !down(x)`.
 #[derive(Debug)]
@@ -63,7 +63,12 @@ impl Query {
 
     /// Reads each relation from the snapshot that `source` gives for it. That must be of the program that the query is
     /// about, or of one with the same prelude if the relation is from there.
-    pub fn run<'a>(&self, source: &dyn Fn(Relation) -> &'a Snapshot, budget: Budget) -> Result<Outcome, EngineError> {
+    pub fn run<'a>(
+        &self,
+        source: &dyn Fn(Relation) -> &'a Snapshot,
+        budget: Budget,
+        interrupt: &Interrupt,
+    ) -> Result<Outcome, EngineError> {
         let mut externals = vec![None; self.program.relations.len()];
         for read in self.reads() {
             let (declared, snapshot) = (self.program.declared(read), *externals[read.0].insert(source(read)));
@@ -72,7 +77,8 @@ impl Query {
                 .filter(|own| own.name == declared.name && own.columns == declared.columns)
                 .ok_or(EngineError::OtherProgram)?;
         }
-        let outcome = Batch::over(&self.program, &externals).evaluate(&[self.answer], externals, 1, budget)?;
+        let meter = Meter::until(budget, interrupt.clone());
+        let outcome = Batch::over(&self.program, &externals).evaluate(&[self.answer], externals, 1, meter)?;
         outcome.warnings().first().cloned().map_or(Ok(outcome), |warning| Err(EngineError::Faulty(warning)))
     }
 }

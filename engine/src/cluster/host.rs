@@ -184,7 +184,7 @@ impl Host {
         self.dictionary.learn(glossary)?;
         if let Command::Feed(feed) = &command {
             self.end = feed.epochs.end;
-            self.meter.restart_clock();
+            self.meter.begin_commit(feed.is_bounded);
         }
         self.hosted.may_give_way.store(self.charter.is_spare, Relaxed);
         let (workers, summary) = self.workers()?.settle(command)?;

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::protocol::{Found, Order, Request, Spot};
 use super::remote::Hosts;
+use crate::containment::SetSearch;
 use crate::dataflow::updates::Updates;
 use crate::program::Relation;
 use crate::runtime::orders::prefix_length;
@@ -111,6 +112,15 @@ impl Lease {
             (!keys.is_empty()).then(|| Request::Select { at, keys, offsets: offsets.map(<[_]>::to_vec) })
         };
         end_read(Parcel::new(formation.read(request), known))
+    }
+
+    pub fn search_sets(&self, at: Spot, search: &SetSearch) -> Updates {
+        let mut rows = Updates::default();
+        for mut found in self.hosts.formation.read(|_| Some(Request::Sets(at, search.clone()))) {
+            rows.append(&mut found.rows);
+        }
+        rows.sort();
+        rows
     }
 
     pub fn count(&self, at: Spot) -> i64 {

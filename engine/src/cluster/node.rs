@@ -166,9 +166,11 @@ impl Shared {
     fn find(&self, request: Request) -> Option<Found> {
         let spots = match request {
             Request::Difference(sides) => sides,
-            Request::Select { at, .. } | Request::Count(at) | Request::Round(at, _) | Request::Changes(at) => {
-                [Some(at), None]
-            }
+            Request::Select { at, .. }
+            | Request::Sets(at, _)
+            | Request::Count(at)
+            | Request::Round(at, _)
+            | Request::Changes(at) => [Some(at), None],
         };
         let commits = spots.map(|at| self.commit(at?));
         let sides = [0, 1].map(|side| Some(commits[side].as_ref()?.share.at(spots[side]?.home, spots[side]?.epoch)));
@@ -179,6 +181,7 @@ impl Shared {
                 found.rows =
                     Updates::of_rows(sides[0]?.select(&keys, offsets.as_deref()).into_iter().map(|row| (row, 1)))
             }
+            Request::Sets(_, search) => found.rows = sides[0]?.search_sets(&search),
             Request::Count(_) => found.number = sides[0]?.count(),
             Request::Round(_, row) => found.number = sides[0]?.round(&row),
             Request::Changes(_) => found.rows = Updates::of_rows(sides[0]?.changes()),

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Budget;
+use crate::containment::SetSearch;
 use crate::dataflow::updates::Updates;
 use crate::program::Relation;
 use crate::runtime::share::Summary;
@@ -101,6 +102,7 @@ pub(crate) struct Spot {
 #[derive(Serialize, Deserialize)]
 pub(super) enum Request {
     Select { at: Spot, keys: Vec<Vec<u32>>, offsets: Option<Vec<usize>> },
+    Sets(Spot, SetSearch),
     Count(Spot),
     Round(Spot, Vec<u32>),
     Changes(Spot),

@@ -8,7 +8,6 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 use slab::Slab;
 
 use super::set::Members;
@@ -26,10 +25,16 @@ pub(super) type Key = [u32; 2];
 pub(super) type RouteChange = ([u32; 5], i32);
 
 /// A row of the containment relation, with all its members: `(sub, whole, kind, size, width)`.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Edge {
+pub(crate) struct Edge<'a> {
     pub columns: [u32; 5],
-    pub members: Vec<u32>,
+    pub members: &'a [u32],
+}
+
+impl<'a> Edge<'a> {
+    /// `members` are those of the whole that the sub spans.
+    pub fn new(sub: u32, [whole, kind, size]: [u32; 3], members: &'a [u32]) -> Self {
+        Edge { columns: [sub, whole, kind, size, members.len() as u32], members }
+    }
 }
 
 struct Set {
@@ -289,23 +294,17 @@ impl Graph {
         let subs = self.live_sets.get(&whole).into_iter().flat_map(|&set| &self.set(set).subs);
         subs.map(|&sub| self.sub(sub).key[0] as i32).collect()
     }
+}
 
-    /// The edges from the sub or whole with this id, or all edges. The graph must be swept.
-    pub fn edges(&self, from: Option<(u32, Direction)>) -> Vec<Edge> {
-        let edge = |sub: u32, whole: u32| {
-            let ([sub_id, kind], members) = (self.sub(sub).key, self.spanned(sub).to_vec());
-            let [whole_id, size] = self.describe(whole, Direction::ToWholes);
-            Edge { columns: [sub_id, whole_id, kind, size, members.len() as u32], members }
-        };
-        let down = |&whole: &u32| self.set(whole).subs.iter().map(move |&sub| edge(sub, whole));
-        let up = |sub: u32| self.sub(sub).wholes.iter().map(move |&whole| edge(sub, whole));
-        let Some((id, direction)) = from else { return self.live_sets.values().flat_map(down).collect() };
-        let sets = self.live_sets.get(&id).into_iter();
-        let members = self.tries.keys().filter_map(|&kind| self.live_members.get(&[id, kind]).copied());
-        match direction {
-            Direction::ToSubs => sets.flat_map(down).collect(),
-            Direction::ToWholes => sets.filter_map(|&set| self.set(set).as_sub).chain(members).flat_map(up).collect(),
-        }
+/// Visits every edge between the sets that these sorted rows describe, in a graph that is built for the purpose.
+pub(crate) fn all_edges(rows: &[&[u32]], visit: &mut dyn FnMut(Edge)) {
+    let set =
+        |rows: &[&[u32]]| super::Set::of_rows(rows.iter().copied()).map(|set| ([rows[0][0], set.kind], set.members));
+    let mut graph = Graph::new(0, 1);
+    graph.replace(rows.chunk_by(|one, other| one[0] == other[0]).filter_map(set).collect());
+    for (_, Set { key: [id, kind], members, subs, .. }) in &graph.sets {
+        let whole = [*id, *kind, members.ids.len() as u32];
+        subs.iter().for_each(|&sub| visit(Edge::new(graph.sub(sub).key[0], whole, graph.spanned(sub))));
     }
 }
 

@@ -12,9 +12,12 @@ mod history;
 mod maintain;
 mod presence;
 mod set;
+mod signatures;
 mod spread;
 mod trie;
 
 pub(crate) use self::expand::expand;
-pub(crate) use self::graph::{Edge, SharedGraph};
+pub(crate) use self::graph::{Edge, SharedGraph, all_edges};
 pub(crate) use self::maintain::maintain;
+pub(crate) use self::set::Set;
+pub(crate) use self::signatures::{SetSearch, Signatures};

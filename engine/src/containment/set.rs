@@ -48,6 +48,40 @@ impl Members {
     }
 }
 
+/// A set with its kind, as a reader of a snapshot sees it. It has at least one member.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Set {
+    pub kind: u32,
+    pub(super) members: Members,
+}
+
+impl Set {
+    /// From the rows `(id, kind, rank, member)` of one id. If they disagree on the kind, those of the least count.
+    pub fn of_rows<'a>(rows: impl Iterator<Item = &'a [u32]> + Clone) -> Option<Set> {
+        let kind = rows.clone().map(|row| row[1]).min_by_key(|&kind| kind as i32)?;
+        let mut members = Vec::with_capacity(rows.size_hint().0);
+        members.extend(rows.filter(|row| row[1] == kind).map(|row| (row[3], row[2] as i32)));
+        Some(Set { kind, members: Members::new(members) })
+    }
+
+    /// Ascending and distinct.
+    pub fn members(&self) -> &[u32] {
+        &self.members.ids
+    }
+
+    pub fn has(&self, member: u32) -> bool {
+        self.members.has(member)
+    }
+
+    /// Whether it has the kind of `whole`, and some but not all of its members, in the same order.
+    pub fn lies_within(&self, whole: &Set) -> bool {
+        self.kind == whole.kind
+            && self.members().len() < whole.members().len()
+            && is_subset(self.members(), whole.members())
+            && self.members.keeps_order_in(&whole.members)
+    }
+}
+
 /// Both lists ascend.
 pub(super) fn is_subset(small: &[u32], mut large: &[u32]) -> bool {
     small.iter().all(|id| large.binary_search(id).map(|at| large = &large[at + 1..]).is_ok())

@@ -53,10 +53,30 @@ impl Engine {
         budget: Budget,
         interrupt: Interrupt,
     ) -> Result<Engine, EngineError> {
+        Engine::launch(program, placement, Meter::until(budget, interrupt), true)
+    }
+
+    /// Like [`Engine::start_on`], for a replay. Starting derives the facts that the program itself states, and this
+    /// does so as [`Engine::commit_unbounded`] would. The budget binds later commits as usual.
+    pub fn start_unbounded(
+        program: Arc<Program>,
+        placement: &Placement,
+        budget: Budget,
+        interrupt: Interrupt,
+    ) -> Result<Engine, EngineError> {
+        Engine::launch(program, placement, Meter::until(budget, interrupt), false)
+    }
+
+    fn launch(
+        program: Arc<Program>,
+        placement: &Placement,
+        meter: Arc<Meter>,
+        is_bounded: bool,
+    ) -> Result<Engine, EngineError> {
         if program.mode == Mode::Batch {
             return Err(EngineError::OtherMode);
         }
-        let (dictionary, meter) = (Dictionary::over(vec![program.constants.clone()]), Meter::until(budget, interrupt));
+        let dictionary = Dictionary::over(vec![program.constants.clone()]);
         let homes = Homes::new(&program);
         let (rows, summary) = (Held::Here(Share::default()), Summary::default());
         let nothing =
@@ -75,7 +95,7 @@ impl Engine {
         engine.workers.adopt(&engine.dictionary);
         let mut unit = Changes::new(&engine.program);
         unit.insert(Relation::UNIT, &[])?;
-        engine.commit(unit)?;
+        engine.apply(vec![unit], is_bounded)?;
         Ok(engine)
     }
 
@@ -101,8 +121,22 @@ impl Engine {
         Ok(self.latest.clone())
     }
 
+    /// Like [`Engine::commit`], but the budget's time, rows and bytes do not bind this one commit. The interrupt does.
+    ///
+    /// A replay uses it, so that its outcome does not depend on the machine's speed. If it leaves the engine with more
+    /// rows or bytes than the budget allows, the next ordinary commit fails. The limits on the size of one value and on
+    /// the length of one `match` still hold, since they give the same outcome on every machine.
+    pub fn commit_unbounded(&mut self, changes: Changes) -> Result<Snapshot, EngineError> {
+        self.apply(vec![changes], false)?;
+        Ok(self.latest.clone())
+    }
+
     /// Commits each element in turn, and gives the state after each. They are derived together, which is faster.
     pub fn commit_all(&mut self, commits: Vec<Changes>) -> Result<Vec<Snapshot>, EngineError> {
+        self.apply(commits, true)
+    }
+
+    fn apply(&mut self, commits: Vec<Changes>, is_bounded: bool) -> Result<Vec<Snapshot>, EngineError> {
         if commits.is_empty() {
             return Ok(Vec::new());
         }
@@ -110,8 +144,8 @@ impl Engine {
             return Err(EngineError::OtherProgram);
         }
         commits.iter().try_for_each(|changes| self.dictionary.merge(&changes.dictionary))?;
-        self.meter.restart_clock();
-        let feed = self.epochs.open(commits.into_iter().map(|changes| changes.facts).collect());
+        self.meter.begin_commit(is_bounded);
+        let feed = self.epochs.open(commits.into_iter().map(|changes| changes.facts).collect(), is_bounded);
         let (epochs, (rows, summary)) = (feed.epochs.clone(), self.derive(feed)?);
         self.workers.tell(Command::Compact);
         let (program, homes, dictionary) = (self.program.clone(), self.homes.clone(), self.dictionary.clone());

@@ -30,6 +30,8 @@ pub(crate) struct Feed {
     pub facts: Vec<Facts>,
     /// The first epoch in which each input may change again.
     pub closed_until: BTreeMap<Relation, u64>,
+    /// Whether the budget binds these epochs.
+    pub is_bounded: bool,
 }
 
 impl Feed {
@@ -42,7 +44,7 @@ impl Feed {
             kept
         };
         let facts = self.facts.iter().map(|facts| facts.iter().map(|(&input, all)| (input, kept(all))).collect());
-        Feed { epochs: self.epochs.clone(), facts: facts.collect(), closed_until: self.closed_until.clone() }
+        Feed { epochs: self.epochs.clone(), facts: facts.collect(), closed_until: self.closed_until.clone(), ..*self }
     }
 
     pub fn rows(&self) -> impl Iterator<Item = &[u32]> {
@@ -55,7 +57,7 @@ impl Epochs {
         Epochs { next: 0, horizon: 0, inputs: inputs.map(|input| (input, PATIENCE)).collect() }
     }
 
-    pub fn open(&mut self, facts: Vec<Facts>) -> Feed {
+    pub fn open(&mut self, facts: Vec<Facts>, is_bounded: bool) -> Feed {
         for (input, unchanged) in &mut self.inputs {
             let is_changed = facts.iter().any(|facts| facts.contains_key(input));
             if is_changed && *unchanged >= PATIENCE {
@@ -70,6 +72,6 @@ impl Epochs {
         }
         let until = |unchanged| if unchanged >= PATIENCE { self.horizon } else { self.next };
         let closed_until = self.inputs.iter().map(|(&input, &unchanged)| (input, until(unchanged))).collect();
-        Feed { epochs, facts, closed_until }
+        Feed { epochs, facts, closed_until, is_bounded }
     }
 }

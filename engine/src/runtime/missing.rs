@@ -2,7 +2,7 @@
 
 use super::search::Reader;
 use super::{EngineError, Snapshot};
-use crate::Budget;
+use crate::budget::{Budget, Interrupt};
 use crate::program::{Relation, Role};
 use crate::value::Value;
 
@@ -27,8 +27,9 @@ impl Snapshot {
         relation: Relation,
         pattern: &[Option<Value>],
         budget: Budget,
+        interrupt: &Interrupt,
     ) -> Result<Vec<Obstacle>, EngineError> {
-        let (reader, program) = (Reader::new(self, None, budget), self.program());
+        let (reader, program) = (Reader::new(self, budget, interrupt)?, self.program());
         let misfit = || EngineError::BadRow {
             relation: program.name(relation).into(),
             row: pattern.iter().flatten().cloned().collect(),

@@ -1,6 +1,7 @@
 //! Runs a program: the [`Engine`] on the caller's thread, and the workers that it commands.
 
 mod changes;
+mod containments;
 mod crew;
 mod engine;
 pub(crate) mod epochs;
@@ -18,6 +19,7 @@ pub(crate) mod worker;
 pub(crate) mod workers;
 
 pub use self::changes::Changes;
+pub use self::containments::Neighbours;
 pub use self::crew::Placement;
 pub use self::engine::Engine;
 pub use self::missing::Obstacle;

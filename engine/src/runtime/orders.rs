@@ -8,7 +8,8 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::share::{Stored, present};
-use crate::dataflow::batch::Run;
+use crate::containment::{Set, SetSearch, Signatures};
+use crate::dataflow::batch::{Run, consolidate};
 use crate::dataflow::updates::Updates;
 
 /// This many updates are read sooner than an index is made.
@@ -18,24 +19,39 @@ const INDEXES_OF_A_RUN: usize = 8;
 
 /// The places of a run's updates, sorted by some of their words.
 type Order = Arc<OnceLock<Vec<u32>>>;
-type ByOffsets = Vec<(Vec<usize>, Order)>;
 
-/// By the address of a run, which its `Weak` keeps from being used again.
+/// The indexes that have been made for one run.
+struct OfRun {
+    /// It keeps the run's address from being used again.
+    run: Weak<Updates>,
+    orders: Vec<(Vec<usize>, Order)>,
+    signatures: Arc<OnceLock<Signatures>>,
+}
+
+/// By the address of a run.
 #[derive(Default)]
-pub(crate) struct Orders(Mutex<FxHashMap<usize, (Weak<Updates>, ByOffsets)>>);
+pub(crate) struct Orders(Mutex<FxHashMap<usize, OfRun>>);
 
 impl Orders {
-    fn of(&self, run: &Run, offsets: &[usize]) -> Order {
+    /// The lock is held only to find an index's place. The caller fills that, so other readers need not wait.
+    fn with<T>(&self, run: &Run, find: impl FnOnce(&mut OfRun) -> T) -> T {
         let (mut runs, address) = (self.0.lock(), Arc::as_ptr(run).addr());
         if !runs.contains_key(&address) {
-            runs.retain(|_, (run, _)| run.strong_count() > 0);
+            runs.retain(|_, indexes| indexes.run.strong_count() > 0);
         }
-        let (_, orders) = runs.entry(address).or_insert_with(|| (Arc::downgrade(run), Vec::new()));
-        if !orders.iter().any(|(known, _)| known == offsets) {
+        let new = || OfRun { run: Arc::downgrade(run), orders: Vec::new(), signatures: Arc::default() };
+        find(runs.entry(address).or_insert_with(new))
+    }
+
+    fn of(&self, run: &Run, offsets: &[usize]) -> Order {
+        self.with(run, |OfRun { orders, .. }| {
+            if let Some((_, order)) = orders.iter().find(|(known, _)| known == offsets) {
+                return order.clone();
+            }
             orders.truncate(INDEXES_OF_A_RUN - 1);
             orders.insert(0, (offsets.to_vec(), Order::default()));
-        }
-        orders.iter().find(|(known, _)| known == offsets).map_or_else(Order::default, |(_, order)| order.clone())
+            orders[0].1.clone()
+        })
     }
 }
 
@@ -45,6 +61,36 @@ pub(crate) fn prefix_length(offsets: &[usize]) -> usize {
 }
 
 impl<'a> Stored<'a> {
+    /// Searches the sets of a relation of members. All rows of a set are on one worker, since they begin with its id.
+    pub fn search_sets(self, search: &SetSearch) -> Updates {
+        let (mut found, mut rows) = (Updates::default(), Vec::new());
+        for runs in self.runs_by_worker() {
+            let mut ids = Vec::new();
+            for (at, run) in runs.iter().enumerate() {
+                let signatures = self.share.orders.with(run, |indexes| indexes.signatures.clone());
+                signatures.get_or_init(|| Signatures::new(run, &runs[..at])).candidates(search, &mut ids);
+            }
+            ids.sort();
+            ids.dedup();
+            let mut cursors = vec![0; runs.len()];
+            for id in ids {
+                let key = [id];
+                for (run, cursor) in runs.iter().zip(&mut cursors) {
+                    *cursor = run.seek(*cursor, &key);
+                    let seen = run.group(*cursor, &key).filter(|update| update.time.epoch() <= self.epoch);
+                    rows.extend(seen.map(|update| (update.row, update.diff)));
+                }
+                consolidate(&mut rows);
+                if let Some(set) = Set::of_rows(rows.iter().map(|&(row, _)| row)) {
+                    search.answer(id, &set, &mut found);
+                }
+                rows.clear();
+            }
+        }
+        found.sort();
+        found
+    }
+
     /// The rows that have the key's words at the offsets, sorted.
     pub(super) fn lookup(self, key: &[u32], offsets: &[usize]) -> Vec<&'a [u32]> {
         let (prefix, mut found) = (&key[..prefix_length(offsets)], Vec::new());

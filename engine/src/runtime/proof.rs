@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::search::Reader;
-use super::{Engine, EngineError, Snapshot};
-use crate::Budget;
+use super::{EngineError, Snapshot};
+use crate::budget::{Budget, Interrupt};
 use crate::program::{Origin, Relation, Role};
 use crate::value::Value;
 
@@ -32,17 +32,16 @@ pub struct ProofStep {
     pub premises: Vec<usize>,
 }
 
-impl Engine {
-    /// A proof of the fact as of the last commit, or `None` if it does not hold.
-    pub fn explain(&self, relation: Relation, row: &[Value]) -> Result<Option<Proof>, EngineError> {
-        Reader::new(self.snapshot(), Some(self), Budget::default()).prove(relation, row)
-    }
-}
-
 impl Snapshot {
-    /// A proof of the fact, or `None` if it does not hold. Only [`Engine::explain`] can look into a containment.
-    pub fn explain(&self, relation: Relation, row: &[Value], budget: Budget) -> Result<Option<Proof>, EngineError> {
-        Reader::new(self, None, budget).prove(relation, row)
+    /// A proof of the fact, or `None` if it does not hold. The search fails once it is over budget or interrupted.
+    pub fn explain(
+        &self,
+        relation: Relation,
+        row: &[Value],
+        budget: Budget,
+        interrupt: &Interrupt,
+    ) -> Result<Option<Proof>, EngineError> {
+        Reader::new(self, budget, interrupt)?.prove(relation, row)
     }
 }
 
@@ -50,7 +49,7 @@ impl Reader<'_> {
     fn prove(&self, relation: Relation, row: &[Value]) -> Result<Option<Proof>, EngineError> {
         let (program, mut facts) = (self.snapshot.program(), vec![self.fact(relation, row)?]);
         let pattern = Vec::from_iter(facts[0].1.iter().copied().map(Some));
-        if self.snapshot.lookup(relation, &pattern, &self.context.dictionary.borrow()).is_empty() {
+        if self.snapshot.candidates(relation, &pattern, &self.context.dictionary.borrow()).is_empty() {
             return Ok(None);
         }
         let (mut places, mut steps) = (FxHashMap::default(), Vec::new());

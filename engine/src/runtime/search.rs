@@ -8,9 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::{Engine, EngineError, Snapshot};
-use crate::Budget;
-use crate::budget::Meter;
+use super::{EngineError, Snapshot};
+use crate::budget::{Budget, Interrupt, Meter};
 use crate::expr::{Comparison, Context, Expr, Fault, Step, Var};
 use crate::program::{Aggregate, Atom, Literal, Origin, Program, Relation, Rule, Tally, Term};
 use crate::value::{self, Value, words};
@@ -27,8 +26,6 @@ type Stopped = Result<bool, EngineError>;
 /// What the searches for one answer share.
 pub(super) struct Reader<'a> {
     pub snapshot: &'a Snapshot,
-    /// For containments.
-    engine: Option<&'a Engine>,
     pub context: Context,
 }
 
@@ -68,9 +65,11 @@ fn known(bindings: &Bindings, term: Term) -> Option<i64> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(snapshot: &'a Snapshot, engine: Option<&'a Engine>, budget: Budget) -> Self {
-        let context = Context::new(snapshot.glosses(), Meter::new(budget));
-        Reader { snapshot, engine, context }
+    pub fn new(snapshot: &'a Snapshot, budget: Budget, interrupt: &Interrupt) -> Result<Self, EngineError> {
+        let context = Context::new(snapshot.glosses(), Meter::until(budget, interrupt.clone()));
+        context.check();
+        context.meter.result(String::new)?;
+        Ok(Reader { snapshot, context })
     }
 
     pub fn fact(&self, relation: Relation, row: &[Value]) -> Result<Fact, EngineError> {
@@ -212,12 +211,12 @@ impl<'a> Search<'a> {
                 }
             }
             Literal::Negative(atom) => {
-                let rows = self.candidates(atom, bindings)?;
+                let rows = self.candidates(atom, bindings);
                 let is_absent = rows.iter().all(|row| unify(bindings, atom.terms.iter().copied(), row).is_none());
                 go_on(is_absent.then(|| bindings.clone()), Vec::new())
             }
             Literal::Positive(atom) => {
-                for row in self.candidates(atom, bindings)? {
+                for row in self.candidates(atom, bindings) {
                     let next = unify(bindings, atom.terms.iter().copied(), &row)
                         .filter(|_| self.is_earlier(atom.relation, &row));
                     if go_on(next, vec![(atom.relation, row)])? {
@@ -251,16 +250,12 @@ impl<'a> Search<'a> {
                 < round
     }
 
-    fn candidates(&self, atom: &Atom, bindings: &Bindings) -> Result<Vec<Vec<i64>>, EngineError> {
+    fn candidates(&self, atom: &Atom, bindings: &Bindings) -> Vec<Vec<i64>> {
         let pattern = atom.terms.iter().map(|&term| known(bindings, term)).collect_vec();
         let dictionary = self.reader.context.dictionary.borrow().clone();
-        let rows = match (self.reader.engine, self.program.declared(atom.relation).origin) {
-            (Some(engine), _) => engine.candidates(atom.relation, &pattern, &dictionary)?,
-            (None, Origin::Containment(_)) => return Err(EngineError::OtherMode),
-            (None, _) => self.snapshot.candidates(atom.relation, &pattern, &dictionary),
-        };
+        let rows = self.snapshot.candidates(atom.relation, &pattern, &dictionary);
         self.reader.context.spend(rows.len());
-        Ok(rows)
+        rows
     }
 
     fn aggregate(&self, aggregate: &'a Aggregate, bindings: &Bindings) -> Result<Option<i64>, EngineError> {

@@ -91,6 +91,11 @@ impl<'a> Stored<'a> {
         self.traces(|report| &report.rows, key).flat_map(|runs| &runs.all)
     }
 
+    /// Each worker's runs, oldest first.
+    pub(super) fn runs_by_worker(self) -> impl Iterator<Item = &'a [Run]> {
+        self.traces(|report| &report.rows, &[]).map(|runs| &runs.all[..])
+    }
+
     /// Those that have nothing later than this epoch.
     fn whole_runs(self) -> impl Iterator<Item = &'a Run> {
         let is_last = self.epoch + 1 == self.share.end;

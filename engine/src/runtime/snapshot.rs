@@ -8,6 +8,8 @@ use itertools::Itertools;
 use super::changes::Changes;
 use super::share::{Share, Summary, difference};
 use crate::cluster::Lease;
+use crate::containment::SetSearch;
+use crate::dataflow::updates::Updates;
 use crate::plan::Homes;
 use crate::program::{Program, Relation};
 use crate::value::{self, Dictionary, Value};
@@ -37,7 +39,7 @@ pub struct Snapshot {
 impl Snapshot {
     /// The rows whose first columns are `prefix`, in an order that depends only on their values.
     ///
-    /// A containment is not stored, and has no rows here.
+    /// A containment is not stored, and has no rows here. [`Snapshot::matching`] gives them.
     pub fn rows(&self, relation: Relation, prefix: &[Value]) -> Vec<Vec<Value>> {
         let mut rows = Vec::new();
         self.visit(relation, prefix, |row| rows.push(row.to_vec()));
@@ -184,6 +186,14 @@ impl Snapshot {
                 read(&Vec::from_iter(parcel.changes().map(|(row, _)| row)), &parcel.dictionary)
             }
         }
+    }
+
+    /// The sorted answer to a search among the sets of a relation of members.
+    pub(super) fn search_sets(&self, members: Relation, search: SetSearch) -> Updates {
+        self.state.homes.get(members).map_or_else(Updates::default, |home| match &self.state.rows {
+            Held::Here(share) => share.at(home, self.epoch).search_sets(&search),
+            Held::OnNodes(lease) => lease.search_sets(lease.spot(home, self.epoch), &search),
+        })
     }
 
     /// The round in which a row of a recursive relation first appears, and zero for any other.

@@ -15,7 +15,6 @@ use super::epochs::Feed;
 use super::input::Input;
 use super::workers::Halt;
 use crate::budget::while_deriving;
-use crate::containment::Edge;
 use crate::dataflow::accounts;
 use crate::dataflow::batch::{HasRun, Run, Trace};
 use crate::dataflow::exchange::owner;
@@ -24,7 +23,7 @@ use crate::dataflow::render::{Dataflow, Exports};
 use crate::dataflow::time::{Clock, Time};
 use crate::dataflow::updates::{Updates, overflowed};
 use crate::expr::{Context, Fault, Functor};
-use crate::plan::{Direction, Plan, RowsId};
+use crate::plan::{Plan, RowsId};
 use crate::program::{Program, Relation};
 use crate::value::Dictionary;
 
@@ -43,10 +42,6 @@ pub(crate) enum Command {
         whole_routes: Relation,
         wholes: Arc<[i32]>,
     },
-    Edges {
-        whole_routes: Relation,
-        from: Option<(u32, Direction)>,
-    },
     /// Answers with all its runs, those of indexes too.
     #[serde(skip)]
     Runs,
@@ -56,7 +51,6 @@ pub(crate) enum Command {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Reply {
-    Edges(Vec<Edge>),
     /// For each whole that was asked about.
     Subs(Vec<Vec<i32>>),
     /// `(stratum, stream, rows, time)`
@@ -165,10 +159,6 @@ impl<'a> Worker<'a> {
                 let graph = self.exports.graphs.get(&whole_routes).map(|graph| graph.borrow());
                 let subs = graph.iter().flat_map(|graph| wholes.iter().map(|&whole| graph.subs_of(whole as u32)));
                 return Some(Reply::Subs(subs.collect()));
-            }
-            Command::Edges { whole_routes, from } => {
-                let graph = self.exports.graphs.get(&whole_routes);
-                return Some(Reply::Edges(graph.map(|graph| graph.borrow().edges(from)).unwrap_or_default()));
             }
         }
         None

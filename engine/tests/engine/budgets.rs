@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use corollary_engine::{Batch, Budget, Changes, Engine, EngineError, Mode, Program, Settings, Source, Value};
+use corollary_engine::{
+    Batch, Budget, Changes, Engine, EngineError, Interrupt, Mode, Placement, Program, Query, Settings, Source, Value,
+};
 
 fn compile(text: &str) -> Arc<Program> {
     Arc::new(Program::compile(&[Source { name: "test.dl", text }]).unwrap_or_else(|error| panic!("{error}")))
@@ -31,7 +33,7 @@ fn each_kind_of_runaway_is_stopped_by_the_bound_that_it_passes() {
     ] {
         let (program, workers) = (compile(&format!("{rules} .output r")), 2.try_into().unwrap());
         let live = Engine::start_within(program.clone(), workers, budget).map(drop);
-        for outcome in [live, Batch::new(&program).run(workers, budget).map(drop)] {
+        for outcome in [live, Batch::new(&program).run(workers, budget, &Default::default()).map(drop)] {
             assert!(
                 matches!(&outcome, Err(EngineError::OverBudget(why)) if why.contains(reason)),
                 "{rules}: {outcome:?}"
@@ -98,4 +100,74 @@ fn a_sweep_frees_made_values_but_none_that_an_index_holds() {
     let snapshot = set("key", &[vec![2.into()]], true);
     assert!(snapshot.symbol_count() < 10_000, "{}", snapshot.symbol_count());
     assert_eq!(snapshot.rows(program.relation("loud").unwrap(), &[]), [["kept!".into()]]);
+}
+
+#[test]
+fn a_commit_can_ignore_the_budget() {
+    check_unbounded_commits(&Placement::Threads(2.try_into().unwrap()));
+}
+
+pub fn check_unbounded_commits(placement: &Placement) {
+    let program = compile(".decl n(x: number) .input n .decl pair(x: number, y: number) pair(x, y) :- n(x), n(y).");
+    let numbers = |count: i64| {
+        let mut changes = Changes::new(&program);
+        (0..count).for_each(|n| changes.insert(program.relation("n").unwrap(), &[n.into()]).unwrap());
+        changes
+    };
+    let (mut by_time, mut by_rows, mut by_bytes) = <(Budget, Budget, Budget)>::default();
+    (by_time.time, by_rows.rows, by_bytes.bytes) = (Some(Duration::ZERO), Some(100), Some(1000));
+    for (budget, reason) in [(by_time, "it took over"), (by_rows, "over 100 rows"), (by_bytes, "MiB")] {
+        let mut engine = Engine::start_unbounded(program.clone(), placement, budget, Interrupt::default()).unwrap();
+        assert_eq!(engine.commit_unbounded(numbers(50)).unwrap().count(program.relation("pair").unwrap()), 2500);
+        let refusal = engine.commit(numbers(0)).map(drop).unwrap_err().to_string();
+        assert!(refusal.contains(reason), "{refusal}");
+    }
+
+    let interrupt = Interrupt::default();
+    let mut engine = Engine::start_unbounded(program.clone(), placement, by_time, interrupt.child()).unwrap();
+    interrupt.raise();
+    assert!(engine.commit_unbounded(numbers(50)).is_err());
+}
+
+/// None of this work would end, so it does not matter whether the interrupt comes before it starts or after.
+#[test]
+fn an_interrupt_stops_a_query_a_batch_and_a_search_that_are_running() {
+    let numbers = ".decl n(k: number, x: number) n(0, x) :- x = range(0, 3000).";
+    let endless = "n(0, a), n(0, b), n(0, c), n(0, d), a + b + c + d >= 0";
+    // The engine joins `one` with `two` first, and finds nothing. A search starts with the atoms that have a constant.
+    let program = compile(&format!(
+        "{numbers} .decl one(x: number) one(1). .decl two(x: number) two(2). .decl r() r() :- one(x), two(x), {endless}."
+    ));
+    let snapshot = Engine::start(program.clone(), 1.try_into().unwrap()).unwrap().snapshot().clone();
+    let query = Query::compile(&program, Source { name: "query", text: &endless.replace(">=", "<") }).unwrap();
+    let batch = Batch::new(&compile(&format!("{numbers} .decl r() .output r r() :- {endless}.")));
+    let (r, budget, interrupt) = (program.relation("r").unwrap(), Budget::default(), Interrupt::default());
+    std::thread::scope(|scope| {
+        let running = [
+            scope.spawn(|| query.run(&|_| &snapshot, budget, &interrupt.child()).map(drop)),
+            scope.spawn(|| batch.run(1.try_into().unwrap(), budget, &interrupt).map(drop)),
+            scope.spawn(|| snapshot.obstacles(r, &[], budget, &interrupt).map(drop)),
+        ];
+        std::thread::sleep(Duration::from_millis(20));
+        interrupt.raise();
+        for outcome in running.map(|work| work.join().unwrap()) {
+            assert!(outcome.unwrap_err().to_string().starts_with("it was interrupted"));
+        }
+    });
+}
+
+#[test]
+fn an_interrupt_stops_the_searches_of_its_children_but_not_of_its_parent() {
+    let program = compile(".decl n(x: number) n(0). n(x + 1) :- n(x), x < 9.");
+    let (n, interrupt) = (program.relation("n").unwrap(), Interrupt::default());
+    let snapshot = Engine::start(program, 1.try_into().unwrap()).unwrap().snapshot().clone();
+    let (child, sibling) = (interrupt.child(), interrupt.child());
+    let searches = |interrupt| {
+        let proof = snapshot.explain(n, &[9.into()], Budget::default(), interrupt);
+        [proof.is_ok(), snapshot.obstacles(n, &[Some(10.into())], Budget::default(), interrupt).is_ok()]
+    };
+    child.raise();
+    assert_eq!([&child, &sibling, &interrupt].map(searches), [[false; 2], [true; 2], [true; 2]]);
+    interrupt.raise();
+    assert_eq!(searches(&sibling), [false; 2]);
 }

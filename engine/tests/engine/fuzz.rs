@@ -69,7 +69,7 @@ fn attempt(text: &str, about: &Program) -> bool {
     _ = Query::compile(about, source).map(|query| query.pattern()).map_err(|errors| errors.to_string());
     let live = Program::compile(&[source]).map(Arc::new).map_err(|errors| errors.to_string());
     let Some(program) = for_batch("mangled.dl", text) else { return live.is_ok() };
-    let outcome = Batch::new(&program).run(1.try_into().unwrap(), budget);
+    let outcome = Batch::new(&program).run(1.try_into().unwrap(), budget, &Default::default());
     if let (Ok(outcome), Ok(live)) = (outcome, live) {
         match Engine::start_within(live.clone(), 1.try_into().unwrap(), budget) {
             Ok(engine) => {

@@ -156,7 +156,7 @@ fn the_history_of_a_recursion_is_merged_away() {
 #[test]
 fn a_deep_count_has_a_proof_of_its_depth() {
     let engine = start(".decl n(x: number) n(0). n(1 + x) :- n(x), x < 5000.");
-    let proof = engine.explain(engine.program().relation("n").unwrap(), &numbers([5000])).unwrap().unwrap();
+    let proof = crate::explain(engine.snapshot(), engine.program().relation("n").unwrap(), &numbers([5000])).unwrap();
     assert!(proof.steps.iter().map(|step| &step.row).eq(&Vec::from_iter((0..=5000).rev().map(|x| numbers([x])))));
 }
 

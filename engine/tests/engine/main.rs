@@ -1,6 +1,7 @@
 //! One test binary, because each one costs a link.
 
 mod budgets;
+mod containments;
 mod errors;
 mod fuzz;
 mod generate;
@@ -13,6 +14,13 @@ mod programs;
 mod random;
 
 use std::path::{Path, PathBuf};
+
+use corollary_engine::{Budget, Interrupt, Proof, Relation, Snapshot, Value};
+
+/// The proof of a fact, however long the search takes.
+fn explain(snapshot: &Snapshot, relation: Relation, row: &[Value]) -> Option<Proof> {
+    snapshot.explain(relation, row, Budget::default(), &Interrupt::default()).unwrap()
+}
 
 /// The path, name and text of each `.dl` file in a folder beside this file.
 fn files(folder: &str) -> Vec<(PathBuf, String, String)> {

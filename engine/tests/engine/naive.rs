@@ -175,7 +175,7 @@ impl Rule {
 }
 
 /// `(sub, whole, kind, size, width, member)`, from `(whole, kind, rank, member)`, by comparing every pair of sets.
-fn containment(members: &BTreeSet<Vec<i64>>) -> BTreeSet<Vec<i64>> {
+pub fn containment(members: &BTreeSet<Vec<i64>>) -> BTreeSet<Vec<i64>> {
     let mut sets: BTreeMap<(i64, i64), BTreeMap<i64, i64>> = BTreeMap::new();
     for row in members.iter().filter(|row| !members.iter().any(|other| other[0] == row[0] && other[1] < row[1])) {
         sets.entry((row[0], row[1])).or_default().entry(row[3]).or_insert(row[2]);

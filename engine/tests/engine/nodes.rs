@@ -8,7 +8,7 @@ use corollary_engine::{
     Query, Source, Value,
 };
 
-use crate::{files, programs, random};
+use crate::{containments, explain, files, programs, random};
 
 struct Nodes {
     cluster: Cluster,
@@ -65,6 +65,17 @@ fn random_programs_agree_with_the_naive_evaluator() {
 }
 
 #[test]
+fn old_snapshots_give_the_rows_of_containments() {
+    let nodes = Nodes::start(&[2, 2]);
+    (0..2).for_each(|seed| containments::check(seed, &nodes.placement()));
+}
+
+#[test]
+fn a_commit_can_ignore_the_budget() {
+    crate::budgets::check_unbounded_commits(&Nodes::start(&[1, 1]).placement());
+}
+
+#[test]
 fn each_feature_gives_its_answer() {
     let nodes = Nodes::start(&[2, 2, 2]);
     for (path, name, text) in files("programs").into_iter().filter(|(_, name, _)| !name.starts_with("batch-")) {
@@ -106,7 +117,7 @@ fn symbols_and_records_travel_with_their_rows() {
         (0..100).for_each(|n| assert_eq!(earlier.matching(long, &[None, Some(row(1, n)[1].clone())]), [row(1, n)]));
     }
     let query = Query::compile(&program, Source { name: "query", text: r#"long(_, w), match("<9-0*7!", w)"# }).unwrap();
-    let found = query.run(&|_| &earlier, Budget::default()).unwrap().rows(query.answer());
+    let found = query.run(&|_| &earlier, Budget::default(), &Default::default()).unwrap().rows(query.answer());
     assert_eq!(found, [[Value::from(&*format!("<{}!", word(9, 7)))]]);
 }
 
@@ -168,7 +179,7 @@ fn nothing_of_a_lost_formation_gives_an_answer() {
     nodes.cluster.form(0);
     assert!(Lost::catch(|| snapshot.count(square)).is_err());
     assert!(Lost::catch(|| snapshot.rows(square, &[1.into()])).is_err());
-    assert!(Lost::catch(|| engine.explain(square, &[1.into(), 2.into()])).is_err());
+    assert!(Lost::catch(|| explain(&snapshot, square, &[1.into(), 2.into()])).is_err());
     assert!(Lost::catch(|| set(&mut engine, "n", [].into_iter())).is_err());
     assert!(Lost::catch(|| nodes.engine(SQUARES, Budget::default(), Interrupt::default())).is_err());
     eventually(|| (nodes.rows() == [0, 0]).then_some(()));

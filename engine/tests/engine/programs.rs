@@ -7,7 +7,7 @@ use corollary_engine::{
 };
 use itertools::Itertools;
 
-use crate::files;
+use crate::{explain, files};
 
 pub fn for_batch(name: &str, text: &str) -> Option<Arc<Program>> {
     let mut settings = Settings::default();
@@ -31,7 +31,8 @@ pub fn outputs(program: &Program, mut rows: impl FnMut(Relation) -> Vec<Vec<Valu
 fn each_feature_gives_its_answer_in_a_batch_and_live() {
     for (path, name, text) in files("programs") {
         let program = for_batch(&name, &text).unwrap_or_else(|| panic!("{name} is refused"));
-        let outcome = Batch::new(&program).run(2.try_into().unwrap(), Budget::default()).expect(&name);
+        let outcome =
+            Batch::new(&program).run(2.try_into().unwrap(), Budget::default(), &Default::default()).expect(&name);
         let expected = outputs(&program, |relation| outcome.rows(relation));
         snapbox::assert_data_eq!(&expected, snapbox::Data::read_from(&path.with_extension("txt"), None).raw());
 
@@ -47,7 +48,7 @@ pub fn live_outputs(program: &Arc<Program>, placement: &Placement) -> String {
     let engine = Engine::start_on(program.clone(), placement, Budget::default(), Default::default()).unwrap();
     outputs(program, |relation| {
         let rows = engine.snapshot().rows(relation, &[]);
-        rows.iter().for_each(|row| assert_eq!(engine.explain(relation, row).unwrap().unwrap().steps[0].row, *row));
+        rows.iter().for_each(|row| assert_eq!(explain(engine.snapshot(), relation, row).unwrap().steps[0].row, *row));
         rows
     })
 }

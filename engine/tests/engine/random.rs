@@ -30,11 +30,11 @@ fn check_all(with_containment: bool) {
     assert!(proved > 10 * seeds().count(), "the programs derive too little to test anything: {proved} facts");
 }
 
-fn numbers(row: &[Value]) -> Vec<i64> {
+pub fn numbers(row: &[Value]) -> Vec<i64> {
     row.iter().map(|value| if let Value::Number(number) = value { *number } else { panic!("{value:?}") }).collect()
 }
 
-fn values(row: &[i64]) -> Vec<Value> {
+pub fn values(row: &[i64]) -> Vec<Value> {
     row.iter().map(|&number| number.into()).collect()
 }
 
@@ -98,7 +98,13 @@ pub fn check(seed: u64, with_containment: bool, placement: &Placement) -> usize 
         for (name, arity) in &generated.derived {
             compare_reads(&earlier, engine.snapshot(), (name, *arity), [&earlier_model[name], &model[name]], &context);
             for row in model[name].iter().take(4) {
-                let proof = engine.explain(program.relation(name).unwrap(), &values(row)).expect(&context).unwrap();
+                let proof = engine.snapshot().explain(
+                    program.relation(name).unwrap(),
+                    &values(row),
+                    Budget::default(),
+                    &Default::default(),
+                );
+                let proof = proof.expect(&context).unwrap();
                 assert_eq!((program.name(proof.steps[0].relation), &numbers(&proof.steps[0].row)), (&**name, row));
                 check_proof(&proof, &program, &generated, &model, &context);
                 proved += 1;
@@ -126,7 +132,7 @@ fn compare_batch(program: &Arc<Program>, generated: &Generated, model: &Database
     for (name, _) in &generated.inputs {
         model[name].iter().for_each(|row| batch.insert(program.relation(name).unwrap(), &values(row)).unwrap());
     }
-    let outcome = batch.run(threads.try_into().unwrap(), Budget::default()).expect(context);
+    let outcome = batch.run(threads.try_into().unwrap(), Budget::default(), &Default::default()).expect(context);
     for (name, _) in &generated.derived {
         let rows = outcome.least(program.relation(name).unwrap(), usize::MAX, u64::MAX).unwrap();
         assert_eq!(rows, Vec::from_iter(model[name].iter().map(|row| values(row))), "{name} in a batch, {context}");
@@ -151,8 +157,9 @@ fn compare_reads(
     let Some(last) = arity.checked_sub(1) else { return };
     let text = format!("{name}({}1)", String::from_iter((0..last).map(|at| format!("x{at}, "))));
     let query = Query::compile(program, Source { name: "query", text: &text }).expect(context);
-    let found =
-        query.run(&|_| snapshot, Budget::default()).and_then(|all| all.least(query.answer(), usize::MAX, u64::MAX));
+    let found = query
+        .run(&|_| snapshot, Budget::default(), &Default::default())
+        .and_then(|all| all.least(query.answer(), usize::MAX, u64::MAX));
     let expected = new.iter().filter(|row| row[last] == 1).map(|row| values(&row[..last]));
     assert_eq!(found.unwrap(), Vec::from_iter(expected), "{text}, {context}");
 }
