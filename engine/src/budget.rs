@@ -15,7 +15,6 @@ const VALUE_BYTES: usize = 1 << 20;
 
 /// What a program may take. The default has no bounds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Budget {
     /// For one commit, batch, query or proof.
     pub time: Option<Duration>,

@@ -4,7 +4,6 @@ use crate::value::{Collision, Value};
 
 /// Why the engine refused a request.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum EngineError {
     /// Only an `.input` takes facts.
     #[error("`{0}` is not an input")]

@@ -10,7 +10,6 @@ use crate::program::{Literal, Program, Role};
 
 /// One rule's plan and cost.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct RuleProfile {
     /// Its name, or else its file and line.
     pub name: String,

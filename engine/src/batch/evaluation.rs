@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::machine::{Machine, World};
+use super::interpreter::{Machine, World};
 use super::plan::{Loops, Op, Planner};
 use super::rows::Rows;
 use super::table::{Age, Table};
@@ -185,7 +185,7 @@ impl Loops<'_> {
     fn outer_loop(&self) -> Option<(&super::plan::Lookup, Vec<u32>, usize)> {
         let Op::Each(lookup) = self.ops.first()? else { return None };
         let mut key = Vec::new();
-        super::machine::spell(&lookup.key, &[], &mut key);
+        super::interpreter::spell(&lookup.key, &[], &mut key);
         Some((lookup, key, lookup.index.filter(|_| !lookup.once)?))
     }
 }

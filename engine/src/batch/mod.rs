@@ -1,7 +1,7 @@
 //! Runs a program once, for its outputs. Queries run here too, over the snapshots of engines.
 
 mod evaluation;
-mod machine;
+mod interpreter;
 mod outcome;
 mod output;
 mod plan;
@@ -13,14 +13,15 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use self::evaluation::Evaluation;
-use self::machine::Machine;
+use self::interpreter::Machine;
 pub use self::outcome::Outcome;
 pub use self::query::Query;
 use self::rows::Rows;
 use self::table::Table;
 use crate::budget::Meter;
 use crate::expr::Context;
-use crate::program::{Action, Program, Relation};
+use crate::program::{Program, Relation};
+use crate::syntax::Action;
 use crate::value::{Dictionary, Value};
 use crate::{Budget, EngineError, Interrupt, Snapshot};
 

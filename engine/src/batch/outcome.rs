@@ -9,8 +9,8 @@ use itertools::Itertools;
 use super::evaluation::Evaluation;
 use super::table::{Age, Table};
 use crate::profile::Noted;
-use crate::program::{Program, Relation};
-use crate::value::{self, Dictionary, Spelling, Type, Value};
+use crate::program::{Program, Relation, Spelling};
+use crate::value::{self, Dictionary, Type, Value};
 use crate::{EngineError, RuleProfile};
 
 /// The outputs of a [`Batch`](crate::Batch), or the answer to a [`Query`](crate::Query). Other relations are empty.

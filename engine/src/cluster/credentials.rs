@@ -11,7 +11,6 @@ const LEAST_SECRET_BYTES: usize = 16;
 
 /// Why a process cannot take part in a cluster.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum ClusterError {
     /// It could be guessed.
     #[error("the cluster's secret must have {LEAST_SECRET_BYTES} characters or more; `openssl rand -hex 32` makes one")]

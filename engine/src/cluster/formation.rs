@@ -11,7 +11,7 @@ use super::Credentials;
 use super::handshake::{self, SILENCE};
 use super::link::Link;
 use super::protocol::{Found, Purpose, Request};
-use super::tether::Tether;
+use super::sockets::Tether;
 use super::watch::BEAT;
 use crate::dataflow::exchange::owner;
 
@@ -66,7 +66,7 @@ impl Formation {
 
     /// The same nodes, for engines that can be done without. One that fills a node stops as if it had overrun its budget,
     /// and the formation is not lost.
-    pub fn for_spare_engines(&self) -> Formation {
+    pub(crate) fn for_spare_engines(&self) -> Formation {
         Formation(self.0.clone(), true)
     }
 

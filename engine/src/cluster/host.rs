@@ -13,16 +13,16 @@ use super::handshake::{self, SILENCE};
 use super::link::{Link, Outbound};
 use super::memory::{Limit, needs_more};
 use super::protocol::{Answer, Charter, Failure, Order, Purpose};
-use super::tether::Tether;
+use super::sockets::Tether;
 use super::{Credentials, mesh};
 use crate::EngineError;
 use crate::budget::{Interrupt, Meter};
-use crate::runtime::orders::Orders;
-use crate::runtime::share::Share;
-use crate::runtime::sweep;
-use crate::runtime::worker::Command;
-use crate::runtime::workers::{Halt, Workers};
 use crate::value::{Dictionary, Glossary};
+use crate::workers::indexes::Orders;
+use crate::workers::shard::Share;
+use crate::workers::sweep;
+use crate::workers::threads::{Halt, Workers};
+use crate::workers::worker::Command;
 
 pub(super) struct Commit {
     pub share: Share,

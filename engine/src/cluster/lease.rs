@@ -15,9 +15,9 @@ use super::remote::Hosts;
 use crate::containment::SetSearch;
 use crate::dataflow::updates::Updates;
 use crate::program::Relation;
-use crate::runtime::orders::prefix_length;
-use crate::runtime::share::Share;
 use crate::value::Dictionary;
+use crate::workers::indexes::prefix_length;
+use crate::workers::shard::Share;
 
 /// A round trip takes about as long as this many rows do.
 const ROWS_PER_TRIP: usize = 1024;

@@ -24,7 +24,6 @@ const RECENT: Duration = Duration::from_secs(300);
 
 /// What a node is to its cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum NodeState {
     /// It is in the formation.
     InUse,
@@ -38,7 +37,6 @@ pub enum NodeState {
 
 /// A node, as last heard. The figures are of its whole process, and zero if it does not answer.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct NodeStatus {
     /// As it was given.
     pub address: String,

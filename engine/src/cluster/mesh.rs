@@ -15,8 +15,8 @@ use timely::communication::{AllocatorBuilder, Hooks};
 
 use super::handshake::describe;
 use super::link::{Inbound, Link, Outbound};
-use super::tether::Tether;
-use crate::runtime::workers::{Fabric, Halt};
+use super::sockets::Tether;
+use crate::workers::threads::{Fabric, Halt};
 
 /// Six big-endian numbers, of which the fifth is the length of what follows. All zero, it ends the stream.
 const HEADER_BYTES: usize = 48;

@@ -16,7 +16,7 @@ mod mesh;
 mod node;
 mod protocol;
 mod remote;
-mod tether;
+mod sockets;
 mod watch;
 
 pub use self::credentials::{ClusterError, Credentials};

@@ -16,11 +16,11 @@ use super::host::{Commit, Host, Hosted};
 use super::link::{Link, TRAFFIC};
 use super::memory::{Limit, resident};
 use super::protocol::{Charter, Found, Id, Pulse, Purpose, Request, Spot, new_id};
-use super::tether::hang_up;
+use super::sockets::hang_up;
 use super::watch::watch;
 use super::{ClusterError, Credentials};
 use crate::dataflow::updates::Updates;
-use crate::runtime::share::difference;
+use crate::workers::shard::difference;
 
 /// Past this many connections that have proved nothing, the oldest is closed. So strangers cannot keep the server out.
 const UNPROVED: usize = 128;
@@ -29,11 +29,10 @@ const REMINDER: Duration = Duration::from_secs(60);
 
 /// A process that runs workers for a [`Cluster`](crate::Cluster).
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Node {
     /// Threads for each engine. A formation uses as many on each node as its smallest offers.
     pub workers: NonZeroUsize,
-    /// If the process takes more bytes than this, it stops the [spare engines](crate::Formation::for_spare_engines)
+    /// If the process takes more bytes than this, it stops the [spare engines](crate::Placement::spare)
     /// that are at work. If that is not enough, it gives up all its shares, and the formations that use it are lost.
     pub memory: Option<u64>,
     /// Called when an engine's share has been freed, so that the program can give the memory back.

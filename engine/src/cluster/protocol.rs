@@ -6,9 +6,9 @@ use crate::Budget;
 use crate::containment::SetSearch;
 use crate::dataflow::updates::Updates;
 use crate::program::Relation;
-use crate::runtime::share::Summary;
-use crate::runtime::worker::{Command, Outline, Reply};
 use crate::value::Glossary;
+use crate::workers::shard::Summary;
+use crate::workers::worker::{Command, Outline, Reply};
 
 /// Random, so that those of two servers, or of one before and after a restart, do not meet.
 pub(super) type Id = u128;

@@ -12,9 +12,9 @@ use super::protocol::{Answer, Charter, Failure, Id, Order, Purpose, new_id};
 use crate::EngineError;
 use crate::budget::{Charge, Meter};
 use crate::program::Program;
-use crate::runtime::share::Summary;
-use crate::runtime::worker::{Command, Outline, Reply};
 use crate::value::{Dictionary, Glossary};
+use crate::workers::shard::Summary;
+use crate::workers::worker::{Command, Outline, Reply};
 
 /// How often to look for an interrupt while the nodes work.
 const GLANCE: Duration = Duration::from_millis(100);

@@ -5,10 +5,10 @@
 
 use std::collections::BTreeMap;
 
+use super::classes::{Corners, Presence};
 use super::expand::{Kernel, Moment};
 use super::graph::Graph;
 use super::history::grown;
-use super::presence::{Corners, Presence};
 use crate::dataflow::batch::consolidate;
 use crate::dataflow::time::Time;
 use crate::plan::Direction;

@@ -4,13 +4,13 @@
 //! publishes a *route* for each node. Rules join their facts with the routes, and so address them to a node, from
 //! which [`expand`] carries them along the edges.
 
+mod classes;
 mod count;
 mod expand;
 mod gather;
 mod graph;
 mod history;
 mod maintain;
-mod presence;
 mod set;
 mod signatures;
 mod spread;

@@ -10,7 +10,7 @@ use differential_dataflow::trace::wrappers::enter::BatchEnter;
 use timely::progress::Antichain;
 use timely::progress::frontier::AntichainRef;
 
-use super::accounts;
+use super::thread_state;
 use super::time::{Clock, Frontier, Time};
 use super::updates::{Updates, add, compare};
 
@@ -28,7 +28,7 @@ impl<T> Batch<T> {
         consolidated.charge();
         (!consolidated.is_empty())
             .then(|| Arc::new(consolidated))
-            .inspect(accounts::list)
+            .inspect(thread_state::list)
             .map(|run| Batch(run, PhantomData))
     }
 }

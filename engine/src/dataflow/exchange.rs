@@ -8,7 +8,7 @@ use timely::dataflow::channels::pushers::exchange::Distributor;
 use timely::dataflow::channels::{ContainerBytes, Message};
 use timely::progress::Stamp;
 
-use super::accounts;
+use super::thread_state;
 use super::time::{Iteration, LAST_ROUND, Time};
 use super::updates::{Updates, checked};
 
@@ -77,7 +77,7 @@ impl Accountable for Updates {
 impl Updates {
     /// Encoded, and padded to the eight bytes that timely aligns messages to. It is empty unless the rules need it.
     fn glossary(&self) -> Vec<u8> {
-        let Some(context) = accounts::glossing() else { return Vec::new() };
+        let Some(context) = thread_state::glossing() else { return Vec::new() };
         let glossary = context.dictionary.borrow().glossary(self.iter().map(|update| update.row));
         let mut bytes = bincode::serialize(&glossary).expect("a glossary is plain data");
         bytes.resize(bytes.len().next_multiple_of(8), 0);
@@ -89,7 +89,7 @@ impl Updates {
 impl ContainerBytes for Updates {
     fn from_bytes(bytes: timely::bytes::arc::Bytes) -> Self {
         let [width, count] = bytemuck::pod_read_unaligned::<[u32; 2]>(&bytes[..8]).map(|number| number as usize);
-        if let Some(context) = accounts::glossing() {
+        if let Some(context) = thread_state::glossing() {
             let glossary = bincode::deserialize(&bytes[8 + 4 * count.next_multiple_of(2)..]);
             let _ = context.added(context.dictionary.borrow().learn(&glossary.expect("a peer is of this build")));
         }

@@ -6,7 +6,7 @@ use super::batch::{HasRun, Run, runs};
 use super::mapper::{PIECE, Sink};
 use super::updates::{Updates, checked, compare};
 
-pub(super) struct MergeJoin {
+pub(crate) struct MergeJoin {
     pub key_words: usize,
     pub sink: Sink,
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Instant;
 
-use super::accounts::Gauge;
+use super::thread_state::Gauge;
 use super::time::Time;
 use super::updates::Updates;
 use crate::expr::{Context, Fault, Step};

@@ -4,15 +4,14 @@
 //! and every operator is compiled once for each of the two kinds of scope. Differential supplies the arrangements,
 //! their merging and sharing, iteration, and the drivers of `join` and `reduce`; this module supplies their kernels.
 
-pub(crate) mod accounts;
 pub(crate) mod batch;
 pub(crate) mod broadcast;
 pub(crate) mod exchange;
-mod join;
+pub(crate) mod join;
 pub(crate) mod mapper;
 pub(crate) mod merging;
 mod nearest;
-mod reduce;
-pub(crate) mod render;
+pub(crate) mod reduce;
+pub(crate) mod thread_state;
 pub(crate) mod time;
 pub(crate) mod updates;

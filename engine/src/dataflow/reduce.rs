@@ -13,7 +13,7 @@ use super::updates::{Updates, add, checked, compare};
 use crate::plan::Reducer;
 use crate::value;
 
-pub(super) struct Reduce {
+pub(crate) struct Reduce {
     key_words: usize,
     reducer: Reducer,
     /// Keys to look at again, each at a time that was not complete yet.

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
-use super::accounts;
+use super::thread_state;
 use super::time::Time;
 use crate::budget::Charge;
 use crate::gallop::gallop;
@@ -79,7 +79,7 @@ impl Updates {
 
     /// Counts what it holds now against this thread's budget, until it is dropped.
     pub fn charge(&mut self) {
-        accounts::charge(&mut self.charge, self.len, size_of_val(&*self.words));
+        thread_state::charge(&mut self.charge, self.len, size_of_val(&*self.words));
     }
 
     #[inline]

@@ -13,7 +13,6 @@ use self::folder::{AS_FOUND, Folder, Head};
 
 /// Why a log cannot be opened, read or written.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum LogError {
     /// The path holds something else. It was left untouched.
     #[error("{} is not a Corollary base, and is not an empty folder", .0.display())]

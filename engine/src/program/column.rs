@@ -4,7 +4,6 @@ use crate::value::Type;
 
 /// A column of a relation, as it was declared.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Column {
     /// Its name.
     pub name: String,
@@ -16,7 +15,6 @@ pub struct Column {
 
 /// What the values of a column are, whatever its type is called.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Kind {
     /// Integers or floats.
     Numbers,

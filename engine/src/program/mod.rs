@@ -2,8 +2,8 @@
 
 mod calls;
 mod column;
-mod companions;
 mod declarations;
+mod desugar;
 mod expressions;
 mod goal;
 mod grounding;
@@ -12,20 +12,22 @@ mod rows;
 mod rule;
 mod settings;
 mod strata;
+mod text;
 mod types;
 mod typing;
-use serde::{Deserialize, Serialize};
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 pub use self::column::{Column, Kind};
 pub(crate) use self::rule::{Aggregate, Aggregator, Atom, Literal, Role, Rule, Tally, Term};
-pub use self::settings::{Action, Directive, Include, Mode, Settings};
+pub use self::settings::{Directive, Mode, Settings};
 pub(crate) use self::strata::Stratum;
+pub use self::text::Spelling;
 pub(crate) use self::types::Types;
 use crate::diagnostic::{CompileError, Diagnostic, Files, Source, Span};
 use crate::expr::{Fault, Functor};
-use crate::syntax::{self, ast};
+use crate::syntax::{self, Action, ast};
 use crate::value::{Dictionary, Type, Variant};
 
 type Checked<T = ()> = Result<T, Diagnostic>;
@@ -128,7 +130,7 @@ impl Program {
             self.files.add(source.name.into(), source.text.into());
         }
         let mut errors = Vec::new();
-        let parsed = syntax::parse(&mut self.files, settings, has_goal, &mut errors);
+        let parsed = syntax::parse(&mut self.files, &settings.macros, settings.include, has_goal, &mut errors);
         if parsed.is_declared {
             self.declare(&parsed.items, settings.prelude.is_some(), &mut errors);
             for item in parsed.items {
@@ -142,7 +144,7 @@ impl Program {
                 errors.extend(self.add_goal(parsed.goal).err());
             }
             errors.extend(self.require_bounded_size().err());
-            self.add_companions(&mut errors);
+            self.desugar(&mut errors);
             self.strata = strata::stratify(&self, &mut errors);
         }
         if errors.is_empty() { Ok(self) } else { Err(CompileError::new(errors, &self.files)) }

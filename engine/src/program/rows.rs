@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::{Program, Relation, Term};
+use super::{Program, Relation, Spelling, Term};
 use crate::EngineError;
-use crate::value::{self, Dictionary, Spelling, Value};
+use crate::value::{self, Dictionary, Value};
 
 impl Program {
     /// Reads a row from the cells of a table. A symbol is its whole cell.

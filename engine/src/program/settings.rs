@@ -2,10 +2,10 @@
 
 use super::Relation;
 use crate::diagnostic::Source;
+use crate::syntax::{Action, Include};
 
 /// What a program is compiled for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Mode {
     /// For an [`Engine`](crate::Engine). What depends on the order of evaluation is refused.
     #[default]
@@ -16,40 +16,22 @@ pub enum Mode {
     Batch,
 }
 
-/// Takes the name of the including file and the path as written. Gives the included file's name and text, or why not.
-pub type Include<'a> = &'a dyn Fn(&str, &str) -> Result<(String, String), String>;
-
 /// For [`Program::compile_with`](crate::Program::compile_with).
 #[derive(Clone, Default)]
-#[non_exhaustive]
 pub struct Settings<'a> {
     /// What the program is for.
     pub mode: Mode,
     /// Names and values, as if defined with `#define`.
     pub macros: Vec<(String, String)>,
-    /// Without this, an include is refused.
+    /// Reads an included file. It takes the name of the including file and the path as written, and gives the
+    /// included file's name and text, or why it cannot. Without this, an include is refused.
     pub include: Option<Include<'a>>,
     /// Declarations that come first. The program may read their relations, and not derive them.
     pub prelude: Option<Source<'a>>,
 }
 
-/// What a directive asks for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Action {
-    /// `.input`
-    Input,
-    /// `.output`
-    Output,
-    /// `.printsize`
-    PrintSize,
-    /// `.limitsize`
-    LimitSize,
-}
-
 /// A directive about one relation. The engine opens no files: that is for its caller.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Directive {
     /// What it asks for.
     pub action: Action,

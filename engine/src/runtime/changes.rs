@@ -1,16 +1,12 @@
 //! The input of one epoch.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::EngineError;
 use crate::dataflow::time::Time;
-use crate::dataflow::updates::Updates;
 use crate::program::{Program, Relation};
 use crate::value::{Dictionary, Value};
-
-/// Each update's diff is its place in order, doubled, plus one for an insert. So a row's last update sorts last.
-pub(crate) type Facts = BTreeMap<Relation, Updates>;
+use crate::workers::epochs::Facts;
 
 /// Facts to insert and retract together. Relations are sets, and a row's last change wins.
 #[derive(Debug)]

@@ -5,10 +5,11 @@
 //! own rows of members. A commit pays nothing for that. [`Signatures`](crate::containment::Signatures) tells how the
 //! search is made quick.
 
-use super::{EngineError, Snapshot};
+use super::{Engine, EngineError, Snapshot};
 use crate::containment::{self, Edge, Set, SetSearch};
 use crate::program::{Origin, Relation};
 use crate::value::{self, Value};
+use crate::workers::worker::{Command, Reply};
 
 /// What a set that is not in a snapshot would be related to, if it were added. Both lists ascend.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -105,5 +106,19 @@ impl Snapshot {
                 visit(Edge::new(id, whole, set.members()));
             }
         }
+    }
+}
+
+impl Engine {
+    /// The subs of each whole in a containment, as of the last commit, in no order. Any other relation has none.
+    pub fn subs(&self, containment: Relation, wholes: &[i32]) -> Result<Vec<Vec<i32>>, EngineError> {
+        let mut all = vec![Vec::new(); wholes.len()];
+        let Origin::Containment(number) = self.program().declared(containment).origin else { return Ok(all) };
+        let whole_routes = self.program().containments[number].whole_routes;
+        for reply in self.workers.ask(Command::Subs { whole_routes, wholes: wholes.into() })? {
+            let Reply::Subs(owned) = reply else { continue };
+            all.iter_mut().zip(owned).filter(|(_, owned)| !owned.is_empty()).for_each(|(subs, owned)| *subs = owned);
+        }
+        Ok(all)
     }
 }

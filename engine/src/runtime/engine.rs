@@ -3,16 +3,16 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use super::changes::{Changes, Facts};
-use super::crew::{Crew, Placement};
-use super::epochs::{Epochs, Feed};
-use super::share::{Share, Summary};
+use super::changes::Changes;
+use super::placement::{Crew, Placement};
 use super::snapshot::{Held, Snapshot, State};
-use super::worker::{Command, Report};
 use crate::budget::Meter;
 use crate::plan::{self, Homes, Plan};
 use crate::program::{Mode, Program, Relation};
 use crate::value::Dictionary;
+use crate::workers::epochs::{Epochs, Facts, Feed};
+use crate::workers::shard::{Share, Summary};
+use crate::workers::worker::{Command, Report};
 use crate::{Budget, EngineError, Interrupt};
 
 pub(super) struct Rendered {

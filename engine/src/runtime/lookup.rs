@@ -1,7 +1,6 @@
 //! Reads rows by any columns, from containments too.
 
-use super::worker::{Command, Reply};
-use super::{Engine, EngineError, Snapshot};
+use super::Snapshot;
 use crate::dataflow::updates::Updates;
 use crate::program::{Origin, Relation};
 use crate::value::{self, Dictionary, Value};
@@ -54,19 +53,5 @@ impl Snapshot {
             .iter()
             .map(|update| value::codes(columns, update.row).collect())
             .collect()
-    }
-}
-
-impl Engine {
-    /// The subs of each whole in a containment, as of the last commit, in no order. Any other relation has none.
-    pub fn subs(&self, containment: Relation, wholes: &[i32]) -> Result<Vec<Vec<i32>>, EngineError> {
-        let mut all = vec![Vec::new(); wholes.len()];
-        let Origin::Containment(number) = self.program().declared(containment).origin else { return Ok(all) };
-        let whole_routes = self.program().containments[number].whole_routes;
-        for reply in self.workers.ask(Command::Subs { whole_routes, wholes: wholes.into() })? {
-            let Reply::Subs(owned) = reply else { continue };
-            all.iter_mut().zip(owned).filter(|(_, owned)| !owned.is_empty()).for_each(|(subs, owned)| *subs = owned);
-        }
-        Ok(all)
     }
 }

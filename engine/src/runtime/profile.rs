@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
-use super::worker::{Command, Reply};
 use super::{Engine, EngineError};
 use crate::RuleProfile;
 use crate::plan::{Plan, Rows, RowsId, RulesPlan};
+use crate::workers::worker::{Command, Reply};
 
 type Gauges = FxHashMap<(usize, RowsId), (i64, Duration)>;
 

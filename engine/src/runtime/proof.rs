@@ -10,7 +10,6 @@ use crate::value::Value;
 
 /// A derivation of a fact from the inputs. No step rests on itself.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Proof {
     /// Each fact once. The first is the one asked about.
     pub steps: Vec<ProofStep>,
@@ -18,7 +17,6 @@ pub struct Proof {
 
 /// One fact of a [`Proof`].
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct ProofStep {
     /// The fact's relation.
     pub relation: Relation,

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::changes::Changes;
-use super::share::{Share, Summary, difference};
 use crate::cluster::Lease;
 use crate::containment::SetSearch;
 use crate::dataflow::updates::Updates;
 use crate::plan::Homes;
 use crate::program::{Program, Relation};
 use crate::value::{self, Dictionary, Value};
+use crate::workers::shard::{Share, Summary, difference};
 
 pub(super) struct State {
     pub program: Arc<Program>,

@@ -1,29 +1,10 @@
 //! Frees the symbols and records that no row has any more.
 
-use super::crew::Crew;
-use super::worker::{Command, Reply};
-use super::workers::Workers;
+use super::placement::Crew;
 use super::{Engine, EngineError};
 use crate::dataflow::updates::Updates;
 use crate::expr::Functor;
-use crate::value::Dictionary;
-
-const LEAST_BYTES: usize = 1 << 17;
-
-/// Only a dictionary that has doubled is swept, which keeps the cost for each value constant.
-pub(crate) fn is_due(dictionary: &Dictionary, swept: &mut Option<usize>) -> bool {
-    // The first load has left little behind, and its answer is waited for.
-    dictionary.bytes() > LEAST_BYTES && dictionary.bytes() > 2 * *swept.get_or_insert(dictionary.bytes())
-}
-
-impl Workers {
-    /// What their relations and indexes use of a dictionary.
-    pub fn used(&self, dictionary: &Dictionary) -> Result<Dictionary, EngineError> {
-        let replies = self.ask(Command::Runs)?;
-        let runs = replies.iter().flat_map(|reply| if let Reply::Runs(runs) = reply { &runs[..] } else { &[] });
-        Ok(dictionary.only(runs.flat_map(|run| run.iter()).map(|update| update.row)))
-    }
-}
+use crate::workers::sweep::is_due;
 
 impl Engine {
     pub(super) fn sweep(&mut self) -> Result<(), EngineError> {

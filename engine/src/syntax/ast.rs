@@ -2,7 +2,6 @@
 
 use crate::diagnostic::Span;
 use crate::expr::Comparison;
-use crate::program::Action;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Name {
@@ -46,6 +45,19 @@ pub(crate) struct Declaration {
     pub choices: Vec<Vec<Name>>,
     /// The relation of members, if this one is their containment.
     pub containment_of: Option<Name>,
+}
+
+/// What a directive asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// `.input`
+    Input,
+    /// `.output`
+    Output,
+    /// `.printsize`
+    PrintSize,
+    /// `.limitsize`
+    LimitSize,
 }
 
 #[derive(Clone, Debug)]

@@ -1,10 +1,10 @@
 //! Parses directives: types, declarations and components.
 
+use super::Action;
 use super::ast::{Applied, Component, Declaration, Definition, Directive, Field, Item, Name};
 use super::lexer::Kind;
 use super::parser::{Parsed, Parser};
 use crate::diagnostic::Diagnostic;
-use crate::program::Action;
 
 /// These only tune Soufflé's own evaluation.
 const HINTS: &[&str] = &["btree", "btree_delete", "brie", "inline", "no_inline", "magic", "no_magic"];

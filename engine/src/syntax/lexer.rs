@@ -70,7 +70,7 @@ fn is_directive(rest: &str) -> bool {
 fn next(rest: &str, first: char) -> Result<(Option<Kind>, usize), (String, usize)> {
     let line = || rest.find('\n').unwrap_or(rest.len());
     Ok(match first {
-        _ if first.is_whitespace() || first == '\u{feff}' => (None, first.len_utf8()),
+        _ if first.is_whitespace() => (None, first.len_utf8()),
         '\\' if rest.starts_with("\\\n") || rest.starts_with("\\\r\n") => (None, line() + 1),
         '/' if rest.starts_with("//") => (None, line()),
         '/' if rest.starts_with("/*") => {

@@ -13,11 +13,12 @@ mod preprocessor;
 mod rules;
 mod strings;
 
+pub use self::ast::Action;
 use self::parser::Parser;
+pub(crate) use self::preprocessor::Include;
 use self::preprocessor::Preprocessor;
 pub(crate) use self::strings::{quote, unquote};
 use crate::diagnostic::{Diagnostic, Files};
-use crate::program::Settings;
 
 /// What is left of a program's syntax once its macros, components and alternatives are spelled out.
 #[derive(Default)]
@@ -30,9 +31,15 @@ pub(crate) struct Parsed {
 }
 
 /// Parses all files as one program, and adds to them those that they include.
-pub(crate) fn parse(files: &mut Files, settings: &Settings, has_goal: bool, errors: &mut Vec<Diagnostic>) -> Parsed {
+pub(crate) fn parse(
+    files: &mut Files,
+    macros: &[(String, String)],
+    include: Option<Include>,
+    has_goal: bool,
+    errors: &mut Vec<Diagnostic>,
+) -> Parsed {
     let mut parsed = Parsed { is_declared: true, ..Parsed::default() };
-    let (count, mut preprocessor) = (files.0.len(), Preprocessor::new(files, settings));
+    let (count, mut preprocessor) = (files.0.len(), Preprocessor::new(files, macros, include));
     for file in 0..count {
         match preprocessor.tokens(file) {
             Ok(tokens) => Parser::new(&tokens).file(&mut parsed, has_goal, errors),

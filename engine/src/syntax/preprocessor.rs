@@ -7,14 +7,16 @@ use super::macros::Macros;
 use super::parser::Parsed;
 use super::unquote;
 use crate::diagnostic::{Diagnostic, Files, Span};
-use crate::program::Settings;
 
 const MAX_INCLUDE_DEPTH: usize = 50;
 const MAX_INCLUDES: usize = 10_000;
 
+/// Takes the name of the including file and the path as written. Gives the included file's name and text, or why not.
+pub(crate) type Include<'a> = &'a dyn Fn(&str, &str) -> Result<(String, String), String>;
+
 pub(super) struct Preprocessor<'a> {
     files: &'a mut Files,
-    settings: &'a Settings<'a>,
+    include: Option<Include<'a>>,
     macros: Macros,
     /// The files that said `.once`.
     once: FxHashSet<String>,
@@ -29,10 +31,10 @@ struct Condition {
 }
 
 impl<'a> Preprocessor<'a> {
-    pub fn new(files: &'a mut Files, settings: &'a Settings<'a>) -> Self {
+    pub fn new(files: &'a mut Files, predefined: &[(String, String)], include: Option<Include<'a>>) -> Self {
         let mut macros = Macros::default();
-        settings.macros.iter().for_each(|(name, value)| macros.predefine(name, value));
-        Preprocessor { files, settings, macros, once: FxHashSet::default() }
+        predefined.iter().for_each(|(name, value)| macros.predefine(name, value));
+        Preprocessor { files, include, macros, once: FxHashSet::default() }
     }
 
     /// The last is of the kind `End`.
@@ -119,7 +121,7 @@ impl<'a> Preprocessor<'a> {
 
     fn include(&mut self, path: &Token, depth: usize, out: &mut Vec<Token>) -> Parsed<()> {
         let refuse = |message: String| Diagnostic::new(path.span, message);
-        let read = self.settings.include.ok_or_else(|| refuse("only a batch can include a file".into()))?;
+        let read = self.include.ok_or_else(|| refuse("only a batch can include a file".into()))?;
         if depth == MAX_INCLUDE_DEPTH || self.files.0.len() > MAX_INCLUDES {
             return Err(refuse(format!(
                 "includes nest {MAX_INCLUDE_DEPTH} deep at most, and there are {MAX_INCLUDES} at most"

@@ -3,8 +3,6 @@
 //! A code is a hash of its content, so any thread can name a value without asking another. The dictionary checks that no
 //! two contents share one. It only grows: a sweep makes a new one, and readers keep the one that they have.
 
-use serde::{Deserialize, Serialize};
-
 use std::collections::hash_map::Entry as Slot;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -12,6 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use parking_lot::RwLock;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 const SHARDS: usize = 16;

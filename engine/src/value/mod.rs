@@ -4,18 +4,15 @@
 
 mod dictionary;
 pub(crate) mod numerals;
-mod text;
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::dictionary::{Collision, Content, Dictionary, Glossary};
-pub use self::text::Spelling;
 
 /// One column of a fact.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub enum Value {
     /// A `number`, an `unsigned` or a `long`.
     Number(i64),

@@ -10,21 +10,21 @@ use differential_dataflow::trace::TraceReader;
 use serde::{Deserialize, Serialize};
 use timely::progress::frontier::AntichainRef;
 
-use super::EngineError;
 use super::epochs::Feed;
 use super::input::Input;
-use super::workers::Halt;
+use super::threads::Halt;
+use crate::EngineError;
 use crate::budget::while_deriving;
-use crate::dataflow::accounts;
 use crate::dataflow::batch::{HasRun, Run, Trace};
 use crate::dataflow::exchange::owner;
 use crate::dataflow::merging;
-use crate::dataflow::render::{Dataflow, Exports};
+use crate::dataflow::thread_state;
 use crate::dataflow::time::{Clock, Time};
 use crate::dataflow::updates::{Updates, overflowed};
 use crate::expr::{Context, Fault, Functor};
 use crate::plan::{Plan, RowsId};
 use crate::program::{Program, Relation};
+use crate::render::{Dataflow, Exports};
 use crate::value::Dictionary;
 
 /// What stays in its process comes last, here and in a reply, since variants travel by their number.
@@ -116,10 +116,10 @@ pub(crate) struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     pub fn new(timely: &'a mut timely::worker::Worker, outline: &'a Outline, context: Context, halt: &'a Halt) -> Self {
-        accounts::open(&context.meter, outline.lists_runs);
+        thread_state::open(&context.meter, outline.lists_runs);
         let context = Rc::new(context);
         if outline.is_glossing {
-            accounts::gloss_with(&context);
+            thread_state::gloss_with(&context);
         }
         let (mut inputs, mut exports) = (BTreeMap::new(), Exports::default());
         for &relation in &outline.inputs {
@@ -153,7 +153,7 @@ impl<'a> Worker<'a> {
             }
             Command::Compact => self.compact(),
             Command::Gauges => return Some(Reply::Gauges(self.gauges())),
-            Command::Runs => return Some(Reply::Runs(accounts::listed_runs())),
+            Command::Runs => return Some(Reply::Runs(thread_state::listed_runs())),
             Command::Adopt(dictionary) => drop(self.context.dictionary.replace(dictionary)),
             Command::Subs { whole_routes, wholes } => {
                 let graph = self.exports.graphs.get(&whole_routes).map(|graph| graph.borrow());

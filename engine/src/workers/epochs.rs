@@ -8,7 +8,6 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::changes::Facts;
 use crate::dataflow::updates::{Update, Updates};
 use crate::program::Relation;
 
@@ -16,7 +15,11 @@ use crate::program::Relation;
 const PATIENCE: u32 = 8;
 const LEAD: u64 = 256;
 
-pub(super) struct Epochs {
+/// The changes to the inputs in one epoch. An update's diff is not a count here: it is the update's place in order,
+/// doubled, plus one for an insert. So the last change to a row sorts last.
+pub(crate) type Facts = BTreeMap<Relation, Updates>;
+
+pub(crate) struct Epochs {
     next: u64,
     horizon: u64,
     /// Each with the number of calls since it changed.

@@ -3,20 +3,19 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use super::orders::Orders;
-use super::share::{Share, Summary};
 use super::snapshot::Held;
-use super::worker::{Command, Outline, Reply, Report};
-use super::workers::Workers;
 use crate::EngineError;
 use crate::budget::Meter;
 use crate::cluster::{Formation, Remote};
 use crate::program::Program;
 use crate::value::Dictionary;
+use crate::workers::indexes::Orders;
+use crate::workers::shard::{Share, Summary};
+use crate::workers::threads::Workers;
+use crate::workers::worker::{Command, Outline, Reply, Report};
 
 /// Where an engine's workers run, and its rows are held.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum Placement {
     /// In this process.
     Threads(NonZeroUsize),
@@ -25,7 +24,8 @@ pub enum Placement {
 }
 
 impl Placement {
-    /// The same, for [an engine that can be done without](Formation::for_spare_engines).
+    /// The same place, for an engine that its owner can do without. If such an engine fills the memory of a node, it
+    /// stops as if it had overrun its budget, and the formation is not lost.
     pub fn spare(&self) -> Placement {
         if let Placement::Nodes(formation) = self {
             Placement::Nodes(formation.for_spare_engines())

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::orders::Orders;
+use super::indexes::Orders;
 use super::worker::{Report, Runs};
 use crate::dataflow::batch::{Run, consolidate};
 use crate::dataflow::exchange::owner;

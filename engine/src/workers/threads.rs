@@ -11,9 +11,9 @@ use crossbeam_channel::{Receiver, Sender, unbounded};
 use parking_lot::Mutex;
 use timely::communication::{AllocatorBuilder, Config, WorkerGuards};
 
-use super::EngineError;
-use super::share::Summary;
+use super::shard::Summary;
 use super::worker::{Command, Outline, Reply, Report, Worker};
+use crate::EngineError;
 use crate::budget::Meter;
 use crate::dataflow::merging;
 use crate::expr::Context;

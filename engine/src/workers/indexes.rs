@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::share::{Stored, present};
+use super::shard::{Stored, present};
 use crate::containment::{Set, SetSearch, Signatures};
 use crate::dataflow::batch::{Run, consolidate};
 use crate::dataflow::updates::Updates;

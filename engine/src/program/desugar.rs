@@ -4,7 +4,7 @@ use super::{Atom, Declared, Literal, Origin, Program, Relation, Role, Rule, Term
 use crate::diagnostic::Diagnostic;
 
 impl Program {
-    pub(super) fn add_companions(&mut self, errors: &mut Vec<Diagnostic>) {
+    pub(super) fn desugar(&mut self, errors: &mut Vec<Diagnostic>) {
         let is_recursive = strata::recursive_relations(self);
         let mut rules_of = vec![Vec::new(); self.relations.len()];
         self.rules.iter().enumerate().for_each(|(number, rule)| rules_of[rule.head.relation.0].push(number));

@@ -3,13 +3,12 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use super::{Collision, Content, Dictionary, Float, NIL, Type, Value, Variant, float_of, numerals};
-use crate::program::Types;
+use super::Types;
 use crate::syntax::{quote, unquote};
+use crate::value::{Collision, Content, Dictionary, Float, NIL, Type, Value, Variant, float_of, numerals};
 
 /// How to write a value as text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Spelling {
     /// As in a rule: symbols in quotes, and the shortest digits that give a float back.
     Rule,

@@ -8,7 +8,6 @@ use crate::value::Value;
 
 /// How far one rule gets towards a fact that does not hold.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Obstacle {
     /// The rule's name, or else its file and line.
     pub rule: String,
