@@ -25,15 +25,15 @@ pub struct RuleProfile {
 
 /// One step of a rule's plan, for people.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Noted {
+pub(crate) struct PlanNote {
     pub verb: &'static str,
     pub span: Span,
     /// The variables that it looks rows up by.
     pub key: Vec<Var>,
 }
 
-impl Noted {
-    pub fn new(literal: &Literal, is_first: bool, is_bound: impl Fn(Var) -> bool) -> Noted {
+impl PlanNote {
+    pub fn new(literal: &Literal, is_first: bool, is_bound: impl Fn(Var) -> bool) -> PlanNote {
         let key = Vec::from_iter(literal.vars().into_iter().filter(|&var| is_bound(var)));
         let (verb, key) = match literal {
             Literal::Positive(_) if is_first => ("scan", key),
@@ -44,15 +44,15 @@ impl Noted {
             Literal::Compare(..) => ("compute", Vec::new()),
             Literal::Aggregate(_) | Literal::Tally(_) => ("aggregate", key),
         };
-        Noted { verb, span: literal.span(), key }
+        PlanNote { verb, span: literal.span(), key }
     }
 }
 
 impl Program {
     /// `None` for a rule that the author did not write.
-    pub(crate) fn profile(&self, rule: usize, steps: &[Noted], rows: u64, time: Duration) -> Option<RuleProfile> {
+    pub(crate) fn profile(&self, rule: usize, steps: &[PlanNote], rows: u64, time: Duration) -> Option<RuleProfile> {
         let rule = Some(&self.rules[rule]).filter(|rule| rule.role != Role::Forwards)?;
-        let spell = |Noted { verb, span, key }: &Noted| {
+        let spell = |PlanNote { verb, span, key }: &PlanNote| {
             let names = rule.var_names.iter().filter(|(var, _)| key.contains(var)).map(|(_, name)| name).join(", ");
             format!("{verb} {}{}{names}", self.files.text(*span), if names.is_empty() { "" } else { " on " })
         };

@@ -21,7 +21,7 @@ use timely::order::Product;
 use timely::progress::frontier::AntichainRef;
 
 use crate::containment::{self, SharedGraph};
-use crate::dataflow::batch::{HasRun, Stage, Trace};
+use crate::dataflow::batch::{HasRun, Trace, UpdateBatcher};
 use crate::dataflow::exchange::Route;
 use crate::dataflow::join::MergeJoin;
 use crate::dataflow::mapper::{Faults, PIECE, Sink};
@@ -127,7 +127,7 @@ impl Dataflow {
                 let (variable, derivations) = Variable::<_, Updates>::new(scope, Product::new(0, 1));
                 let rows = distinct(derivations.inner, width);
                 let left = Collection::new(self.copy(&rows, width)).leave(outer).inner;
-                results.push(arrange_core(left, Pipeline, "Export", |_, _| Stage::default()));
+                results.push(arrange_core(left, Pipeline, "Export", |_, _| UpdateBatcher::default()));
                 // Or each round would keep a run of its own, and a deep recursion would read them all in every round.
                 let mut rounds = rows.trace.clone();
                 rounds.set_physical_compaction(AntichainRef::new(&[]));
@@ -238,7 +238,7 @@ impl<'s, 'a, T: Clock> Renderer<'s, 'a, T> {
 }
 
 fn arrange<T: Clock>(rows: Stream<T, Updates>, route: Route) -> Local<T> {
-    arrange_core(rows, route.pact(), "Arrange", |_, _| Stage::default())
+    arrange_core(rows, route.pact(), "Arrange", |_, _| UpdateBatcher::default())
 }
 
 fn reduce<T: Clock>(input: Local<T>, key_words: usize, reducer: Reducer) -> Local<T> {

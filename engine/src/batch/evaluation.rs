@@ -4,12 +4,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::interpreter::{Machine, World};
+use super::interpreter::{Interpreter, RoundInput};
 use super::plan::{Loops, Op, Planner};
 use super::rows::Rows;
 use super::table::{Age, Table};
 use crate::expr::Fault;
-use crate::profile::Noted;
+use crate::profile::PlanNote;
 use crate::program::{Literal, Program, Relation, Role, Stratum};
 use crate::{EngineError, Snapshot};
 
@@ -22,9 +22,9 @@ pub(super) struct Evaluation<'a> {
     pub program: &'a Program,
     pub tables: Vec<Table>,
     pub externals: Vec<Option<&'a Snapshot>>,
-    pub machines: Vec<Machine>,
+    pub interpreters: Vec<Interpreter>,
     /// By rule, the steps of its first plan.
-    pub steps: Vec<Vec<Noted>>,
+    pub steps: Vec<Vec<PlanNote>>,
 }
 
 impl<'a> Evaluation<'a> {
@@ -91,10 +91,10 @@ impl<'a> Evaluation<'a> {
                 _ if plans.is_empty() => initial.push(self.plan(rule, &[], None)),
                 _ => recursive.extend(plans),
             }
-            self.machines[0].context.check();
-            self.verdict(stratum)?;
+            self.interpreters[0].context.check();
+            self.check_for_errors(stratum)?;
         }
-        let is_parallel = self.machines.len() > 1;
+        let is_parallel = self.interpreters.len() > 1;
         let mut plans = &initial;
         loop {
             self.round(plans, false);
@@ -109,7 +109,7 @@ impl<'a> Evaluation<'a> {
                     self.tables[relation.0].remove(&subsumed);
                 }
             }
-            self.verdict(stratum)?;
+            self.check_for_errors(stratum)?;
             let tables = || {
                 stratum.relations.iter().map(|&relation| (&self.tables[relation.0], self.program.declared(relation)))
             };
@@ -120,16 +120,16 @@ impl<'a> Evaluation<'a> {
             plans = &recursive;
         }
         stratum.relations.iter().for_each(|relation| self.tables[relation.0].complete());
-        self.machines.iter_mut().for_each(Machine::finish_stratum);
+        self.interpreters.iter_mut().for_each(Interpreter::finish_stratum);
         Ok(())
     }
 
-    fn verdict(&mut self, stratum: &Stratum) -> Result<(), EngineError> {
-        let faults = self.machines.iter().flat_map(|machine| &machine.faults);
+    fn check_for_errors(&mut self, stratum: &Stratum) -> Result<(), EngineError> {
+        let faults = self.interpreters.iter().flat_map(|interpreter| &interpreter.faults);
         if let Some(&(rule, fault)) = faults.filter(|(_, fault)| *fault != Fault::BadPattern).min() {
             return Err(EngineError::Faulty(self.program.describe_fault(rule, fault)));
         }
-        let context = &self.machines[0].context;
+        let context = &self.interpreters[0].context;
         for relation in &stratum.relations {
             let table = &mut self.tables[relation.0];
             let rows = table.len() * table.indexes.len();
@@ -142,35 +142,35 @@ impl<'a> Evaluation<'a> {
     }
 
     fn round(&mut self, plans: &[Loops], is_removing: bool) {
-        let world = World { program: self.program, tables: &self.tables, externals: &self.externals, is_removing };
+        let input = RoundInput { program: self.program, tables: &self.tables, externals: &self.externals, is_removing };
         let (mut tasks, mut outer_rows) = (Vec::new(), 0);
         for loops in plans {
             let Some((lookup, key, index)) = loops.outer_loop() else {
                 tasks.push((loops, None));
                 continue;
             };
-            for run in world.tables[lookup.relation.0].indexes[index].runs(lookup.age) {
+            for run in input.tables[lookup.relation.0].indexes[index].runs(lookup.age) {
                 let rows = run.find(&key);
-                let piece = (rows.len() / run.width).div_ceil(PIECES * self.machines.len()).clamp(16, 1 << 12);
+                let piece = (rows.len() / run.width).div_ceil(PIECES * self.interpreters.len()).clamp(16, 1 << 12);
                 tasks.extend(rows.chunks(piece * run.width).map(|rows| (loops, Some(rows))));
                 outer_rows += rows.len() / run.width;
             }
         }
         let next = AtomicUsize::new(0);
-        let work = |machine: &mut Machine| {
+        let work = |interpreter: &mut Interpreter| {
             while let Some(&(loops, rows)) = tasks.get(next.fetch_add(1, Relaxed)) {
-                machine.run(world, loops, rows);
+                interpreter.run(input, loops, rows);
             }
-            machine.finish_round(world);
+            interpreter.finish_round(input);
         };
-        match &mut self.machines[..] {
-            [_, _, ..] if outer_rows >= WORTH_SHARING => self.machines.par_iter_mut().for_each(work),
-            machines => work(&mut machines[0]),
+        match &mut self.interpreters[..] {
+            [_, _, ..] if outer_rows >= WORTH_SHARING => self.interpreters.par_iter_mut().for_each(work),
+            interpreters => work(&mut interpreters[0]),
         }
     }
 
     fn gather(&mut self, relation: Relation) -> Rows {
-        let shares = self.machines.iter_mut().filter_map(|machine| machine.take(relation));
+        let shares = self.interpreters.iter_mut().filter_map(|interpreter| interpreter.take(relation));
         let all = shares.reduce(|mut all, mut share| {
             share.subtract(&all);
             all.merge(&share);
@@ -185,7 +185,7 @@ impl Loops<'_> {
     fn outer_loop(&self) -> Option<(&super::plan::Lookup, Vec<u32>, usize)> {
         let Op::Each(lookup) = self.ops.first()? else { return None };
         let mut key = Vec::new();
-        super::interpreter::spell(&lookup.key, &[], &mut key);
+        super::interpreter::write_words(&lookup.key, &[], &mut key);
         Some((lookup, key, lookup.index.filter(|_| !lookup.once)?))
     }
 }

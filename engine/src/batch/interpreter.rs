@@ -15,7 +15,7 @@ use crate::Snapshot;
 use crate::budget::Charge;
 use crate::dataflow::updates::compare;
 use crate::dataflow::updates::{Update, Updates};
-use crate::expr::{Context, Fault, Step};
+use crate::expr::{Context, Fault, ScalarOp};
 use crate::program::{Aggregate, Program, Relation, Tally, Term};
 use crate::value;
 
@@ -25,7 +25,7 @@ const REMEMBERED_AGGREGATES: usize = 1 << 18;
 
 /// What all threads read during a round.
 #[derive(Clone, Copy)]
-pub(super) struct World<'a> {
+pub(super) struct RoundInput<'a> {
     pub program: &'a Program,
     pub tables: &'a [Table],
     pub externals: &'a [Option<&'a Snapshot>],
@@ -33,7 +33,7 @@ pub(super) struct World<'a> {
     pub is_removing: bool,
 }
 
-pub(super) struct Machine {
+pub(super) struct Interpreter {
     pub context: Context,
     /// By rule: derivations and time.
     pub gauges: FxHashMap<usize, (u64, Duration)>,
@@ -44,7 +44,7 @@ pub(super) struct Machine {
 
 /// One run of one rule's loops.
 struct Pass<'a> {
-    world: World<'a>,
+    input: RoundInput<'a>,
     rule: usize,
     context: &'a Context,
     faults: &'a mut BTreeSet<(usize, Fault)>,
@@ -57,22 +57,22 @@ struct Pass<'a> {
     derivations: u64,
 }
 
-impl Machine {
-    pub fn new(context: Context) -> Machine {
+impl Interpreter {
+    pub fn new(context: Context) -> Interpreter {
         let (gauges, faults, outputs, aggregates) = Default::default();
-        Machine { context, gauges, faults, outputs, aggregates }
+        Interpreter { context, gauges, faults, outputs, aggregates }
     }
 
     /// With `rows`, the outermost loop goes over those only.
-    pub fn run(&mut self, world: World, loops: &Loops, rows: Option<&[u32]>) {
-        let (start, rule) = (std::time::Instant::now(), &world.program.rules[loops.rule]);
-        let width = world.tables[rule.head.relation.0].width();
+    pub fn run(&mut self, input: RoundInput, loops: &Loops, rows: Option<&[u32]>) {
+        let (start, rule) = (std::time::Instant::now(), &input.program.rules[loops.rule]);
+        let width = input.tables[rule.head.relation.0].width();
         let output = self.outputs.entry(rule.head.relation).or_insert_with(|| Output::new(width));
-        let Machine { context, faults, aggregates, .. } = self;
+        let Interpreter { context, faults, aggregates, .. } = self;
         let values = vec![0; rule.var_types.len()];
         let (collected, collected_charge, key, derivations) = Default::default();
         let mut pass = Pass {
-            world,
+            input,
             rule: loops.rule,
             context,
             faults,
@@ -92,10 +92,10 @@ impl Machine {
         *gauge = (gauge.0 + derivations, gauge.1 + start.elapsed());
     }
 
-    /// Sorts out what is left, so that [`Machine::take`] has little to do.
-    pub fn finish_round(&mut self, world: World) {
+    /// Sorts out what is left, so that [`Interpreter::take`] has little to do.
+    pub fn finish_round(&mut self, input: RoundInput) {
         for (relation, output) in &mut self.outputs {
-            output.flush(&world.tables[relation.0], world.is_removing, &self.context);
+            output.flush(&input.tables[relation.0], input.is_removing, &self.context);
             output.new.0 = Vec::from_iter(output.new.merged());
         }
     }
@@ -110,7 +110,7 @@ impl Machine {
 }
 
 #[inline]
-pub(super) fn spell(cells: &[Cell], values: &[i64], words: &mut Vec<u32>) {
+pub(super) fn write_words(cells: &[Cell], values: &[i64], words: &mut Vec<u32>) {
     for &(term, width) in cells {
         match term {
             Term::Var(var) => value::write(values[var], width, words),
@@ -136,7 +136,7 @@ impl<'a> Pass<'a> {
                         return;
                     }
                 }
-                Op::Step(step) => match self.step(step, rest) {
+                Op::Scalar(step) => match self.step(step, rest) {
                     Ok(()) => {}
                     Err(Fault::NoMatch) => return,
                     Err(fault) => return self.fail(fault),
@@ -158,11 +158,11 @@ impl<'a> Pass<'a> {
     #[inline]
     fn derive(&mut self, cells: &[Cell]) {
         self.derivations += 1;
-        spell(cells, &self.values, &mut self.output.piece.words);
+        write_words(cells, &self.values, &mut self.output.piece.words);
         self.output.filter();
         if self.output.piece.words.len() >= PIECE {
-            let table = &self.world.tables[self.world.program.rules[self.rule].head.relation.0];
-            self.output.flush(table, self.world.is_removing, self.context);
+            let table = &self.input.tables[self.input.program.rules[self.rule].head.relation.0];
+            self.output.flush(table, self.input.is_removing, self.context);
         }
     }
 
@@ -176,7 +176,7 @@ impl<'a> Pass<'a> {
     }
 
     fn width(&self, lookup: &Lookup) -> usize {
-        self.world.tables[lookup.relation.0].width()
+        self.input.tables[lookup.relation.0].width()
     }
 
     fn external(&self, lookup: &Lookup) -> Updates {
@@ -186,7 +186,7 @@ impl<'a> Pass<'a> {
             Term::Any => None,
         };
         let pattern: SmallVec<[_; 8]> = lookup.key.iter().map(code).collect();
-        let from = self.world.externals[lookup.relation.0];
+        let from = self.input.externals[lookup.relation.0];
         let rows = from.map(|from| from.lookup(lookup.relation, &pattern, &self.context.dictionary.borrow()));
         let rows = rows.unwrap_or_default();
         self.context.spend(rows.len());
@@ -197,8 +197,8 @@ impl<'a> Pass<'a> {
     fn exists(&mut self, lookup: &Lookup) -> bool {
         let Some(index) = lookup.index else { return !self.external(lookup).is_empty() };
         self.key.clear();
-        spell(&lookup.key, &self.values, &mut self.key);
-        self.world.tables[lookup.relation.0].indexes[index].runs(lookup.age).any(|run| !run.find(&self.key).is_empty())
+        write_words(&lookup.key, &self.values, &mut self.key);
+        self.input.tables[lookup.relation.0].indexes[index].runs(lookup.age).any(|run| !run.find(&self.key).is_empty())
     }
 
     fn look_up(&mut self, lookup: &Lookup, rest: &[Op]) {
@@ -207,9 +207,9 @@ impl<'a> Pass<'a> {
             self.external(lookup).iter().all(|Update { row, .. }| self.each(lookup, row, row.len(), rest));
             return;
         };
-        for run in self.world.tables[lookup.relation.0].indexes[index].runs(lookup.age) {
+        for run in self.input.tables[lookup.relation.0].indexes[index].runs(lookup.age) {
             self.key.clear();
-            spell(&lookup.key, &self.values, &mut self.key);
+            write_words(&lookup.key, &self.values, &mut self.key);
             if !self.each(lookup, run.find(&self.key), run.width, rest) {
                 return;
             }
@@ -217,10 +217,10 @@ impl<'a> Pass<'a> {
     }
 
     fn intersect(&mut self, lookups: &[Lookup; 2], rest: &[Op]) {
-        let tables = self.world.tables;
+        let tables = self.input.tables;
         let [ones, others] = lookups.each_ref().map(|lookup| {
             self.key.clear();
-            spell(&lookup.key, &self.values, &mut self.key);
+            write_words(&lookup.key, &self.values, &mut self.key);
             let runs =
                 lookup.index.into_iter().flat_map(|index| tables[lookup.relation.0].indexes[index].runs(lookup.age));
             SmallVec::<[_; 2]>::from_iter(runs.map(|run| (run.find(&self.key), run.width, self.key.len())))
@@ -261,17 +261,17 @@ impl<'a> Pass<'a> {
     }
 
     #[inline]
-    fn step(&mut self, step: &Step, rest: &[Op]) -> Result<(), Fault> {
+    fn step(&mut self, step: &ScalarOp, rest: &[Op]) -> Result<(), Fault> {
         let (read, context) = (|var: usize| self.values[var], self.context);
         match step {
-            Step::Test(comparison, left, right) => {
+            ScalarOp::Test(comparison, left, right) => {
                 return comparison
                     .holds(left.eval(&read, context)?, right.eval(&read, context)?)
                     .then_some(())
                     .ok_or(Fault::NoMatch);
             }
-            Step::Bind(var, value) => self.values[*var] = value.eval(&read, context)?,
-            Step::Each(var, range) => {
+            ScalarOp::Bind(var, value) => self.values[*var] = value.eval(&read, context)?,
+            ScalarOp::Each(var, range) => {
                 for code in range.range(&read, context)?.take_while(|_| context.spend(1)) {
                     self.values[*var] = code;
                     self.run(rest);
@@ -306,7 +306,7 @@ impl<'a> Pass<'a> {
         if let Some(&known) = self.aggregates.get(&key) {
             return known;
         }
-        let of = self.world.program.rules[self.rule].var_types[aggregate.result];
+        let of = self.input.program.rules[self.rule].var_types[aggregate.result];
         let result = match (aggregate.target.iter().len(), aggregate.distinct.as_ref().map(Vec::len)) {
             (0, None) => self.collected_by(body, &[0]).pop().map(|count| of.wrap(count)),
             (0, Some(0)) => self.collected_by(body, &[0]).pop().map(|count| count.min(1)),

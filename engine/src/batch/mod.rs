@@ -13,7 +13,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use self::evaluation::Evaluation;
-use self::interpreter::Machine;
+use self::interpreter::Interpreter;
 pub use self::outcome::Outcome;
 pub use self::query::Query;
 use self::rows::Rows;
@@ -118,9 +118,9 @@ impl Batch {
         let mut tables = Vec::from_iter(program.relations.iter().zip(facts).map(load));
         program.inputs().for_each(|input| tables[input.0].complete());
         let context = Context::new(dictionary.clone(), meter);
-        let machines = (0..threads).map(|_| Machine::new(context.sibling())).collect();
+        let interpreters = (0..threads).map(|_| Interpreter::new(context.sibling())).collect();
         let steps = vec![Vec::new(); program.rules.len()];
-        let mut evaluation = Evaluation { program: &program, tables, externals, machines, steps };
+        let mut evaluation = Evaluation { program: &program, tables, externals, interpreters, steps };
         evaluation.run(kept)?;
         Ok(Outcome::new(program.clone(), dictionary, evaluation))
     }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::evaluation::Evaluation;
 use super::table::{Age, Table};
-use crate::profile::Noted;
+use crate::profile::PlanNote;
 use crate::program::{Program, Relation, Spelling};
 use crate::value::{self, Dictionary, Type, Value};
 use crate::{EngineError, RuleProfile};
@@ -20,15 +20,15 @@ pub struct Outcome {
     tables: Vec<Table>,
     warnings: Vec<String>,
     /// By rule.
-    costs: Vec<(Vec<Noted>, u64, Duration)>,
+    costs: Vec<(Vec<PlanNote>, u64, Duration)>,
 }
 
 impl Outcome {
     pub(super) fn new(program: Arc<Program>, dictionary: Dictionary, done: Evaluation) -> Outcome {
-        let faults = BTreeSet::from_iter(done.machines.iter().flat_map(|machine| &machine.faults));
+        let faults = BTreeSet::from_iter(done.interpreters.iter().flat_map(|interpreter| &interpreter.faults));
         let warnings = faults.into_iter().map(|&(rule, fault)| program.describe_fault(rule, fault)).collect();
         let cost = |(rule, steps)| {
-            let gauges = || done.machines.iter().filter_map(move |machine| machine.gauges.get(&rule));
+            let gauges = || done.interpreters.iter().filter_map(move |interpreter| interpreter.gauges.get(&rule));
             (steps, gauges().map(|gauge| gauge.0).sum(), gauges().map(|gauge| gauge.1).sum())
         };
         let costs = done.steps.into_iter().enumerate().map(cost).collect();

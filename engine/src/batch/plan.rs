@@ -2,8 +2,8 @@
 
 use super::table::{Age, Table};
 use crate::Snapshot;
-use crate::expr::{Step, Var};
-use crate::profile::Noted;
+use crate::expr::{ScalarOp, Var};
+use crate::profile::PlanNote;
 use crate::program::{Aggregate, Atom, Literal, Program, Relation, Rule, Tally, Term};
 
 /// A column's term, and its number of words.
@@ -30,7 +30,7 @@ pub(super) enum Op<'a> {
     /// Each value that both have in their last column, which is their only open one. A hub in one then costs nothing.
     Both([Lookup; 2]),
     None(Lookup),
-    Step(Step),
+    Scalar(ScalarOp),
     /// With whether its result has a value already, which it must then equal.
     Aggregate(&'a Aggregate, Vec<Op<'a>>, bool),
     Tally(&'a Tally, Vec<Op<'a>>),
@@ -42,7 +42,7 @@ pub(super) enum Op<'a> {
 pub(super) struct Loops<'a> {
     pub rule: usize,
     pub ops: Vec<Op<'a>>,
-    pub steps: Vec<Noted>,
+    pub steps: Vec<PlanNote>,
 }
 
 pub(super) struct Planner<'a, 'b> {
@@ -51,12 +51,12 @@ pub(super) struct Planner<'a, 'b> {
     pub externals: &'b [Option<&'a Snapshot>],
     pub rule: &'a Rule,
     pub bound: Vec<bool>,
-    pub steps: Vec<Noted>,
+    pub steps: Vec<PlanNote>,
 }
 
 /// The least goes first. What can fail runs late, so that the other literals can guard it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Urgency {
+enum Priority {
     Test,
     Membership,
     First,
@@ -90,25 +90,27 @@ impl<'a> Planner<'a, '_> {
         let (mut remaining, mut ops) = (Vec::from_iter(0..body.len()), Vec::new());
         let vars = Vec::from_iter(body.iter().map(Literal::vars));
         let age = |at: usize| *ages.get(at).unwrap_or(&Age::Any);
-        let urgency = |planner: &Self, remaining: &[usize], at: usize| {
+        let priority = |planner: &Self, remaining: &[usize], at: usize| {
             let is_key =
                 |var| remaining.iter().any(|&at| matches!(body[at], Literal::Positive(_)) && vars[at].contains(&var));
             planner
-                .urgency(&body[at], &vars[at], is_key)
-                .map(|own| if first == Some(at) { own.min(Urgency::First) } else { own })
+                .priority(&body[at], &vars[at], is_key)
+                .map(|own| if first == Some(at) { own.min(Priority::First) } else { own })
         };
-        while let Some((_, at)) = remaining.iter().filter_map(|&at| Some((urgency(self, &remaining, at)?, at))).min() {
+        while let Some((_, at)) = remaining.iter().filter_map(|&at| Some((priority(self, &remaining, at)?, at))).min() {
             remaining.retain(|&other| other != at);
             let is_first = !self.steps.iter().any(|step| step.verb == "scan");
-            self.steps.push(Noted::new(&body[at], is_first, |var| self.bound[var]));
+            self.steps.push(PlanNote::new(&body[at], is_first, |var| self.bound[var]));
             let open = self.only_open(&body[at]);
             let twin = remaining.iter().copied().find(|&other| open.is_some() && self.only_open(&body[other]) == open);
             if let Some((Literal::Positive(one), twin, Literal::Positive(other))) =
                 twin.map(|twin| (&body[at], twin, &body[twin]))
             {
                 remaining.retain(|&other| other != twin);
-                self.steps
-                    .push(Noted { verb: "intersect with", ..Noted::new(&body[twin], false, |var| self.bound[var]) });
+                self.steps.push(PlanNote {
+                    verb: "intersect with",
+                    ..PlanNote::new(&body[twin], false, |var| self.bound[var])
+                });
                 ops.push(Op::Both([self.lookup(one, age(at)), self.lookup(other, age(twin))]));
                 vars[at].iter().for_each(|&var| self.bound[var] = true);
                 continue;
@@ -127,9 +129,9 @@ impl<'a> Planner<'a, '_> {
                     })
                 }
                 Literal::Negative(atom) => Op::None(self.lookup(atom, Age::Any)),
-                Literal::Compare(comparison, left, right, _) => {
-                    Op::Step(Step::ready(*comparison, left, right, &|var| self.bound[var]).expect("it was urgent"))
-                }
+                Literal::Compare(comparison, left, right, _) => Op::Scalar(
+                    ScalarOp::ready(*comparison, left, right, &|var| self.bound[var]).expect("it was urgent"),
+                ),
                 Literal::Aggregate(own) => {
                     let wanted = own.target.into_iter().chain(own.distinct.iter().flatten().copied()).collect();
                     Op::Aggregate(own, self.nested(&own.body, wanted, own.distinct.is_none()), self.bound[own.result])
@@ -159,24 +161,24 @@ impl<'a> Planner<'a, '_> {
         ops
     }
 
-    fn urgency(&self, literal: &Literal, vars: &[Var], is_key: impl Fn(Var) -> bool) -> Option<Urgency> {
+    fn priority(&self, literal: &Literal, vars: &[Var], is_key: impl Fn(Var) -> bool) -> Option<Priority> {
         let known = vars.iter().filter(|&&var| self.bound[var]).count();
         match literal {
-            Literal::Positive(_) | Literal::Negative(_) if known == vars.len() => Some(Urgency::Membership),
+            Literal::Positive(_) | Literal::Negative(_) if known == vars.len() => Some(Priority::Membership),
             Literal::Negative(_) => None,
-            Literal::Positive(_) if known > 0 => Some(Urgency::Join),
-            Literal::Positive(atom) if vars.len() < atom.terms.len() => Some(Urgency::Selection),
-            Literal::Tally(_) if known > 0 => Some(Urgency::Aggregate),
-            Literal::Positive(_) | Literal::Tally(_) => Some(Urgency::CrossProduct),
+            Literal::Positive(_) if known > 0 => Some(Priority::Join),
+            Literal::Positive(atom) if vars.len() < atom.terms.len() => Some(Priority::Selection),
+            Literal::Tally(_) if known > 0 => Some(Priority::Aggregate),
+            Literal::Positive(_) | Literal::Tally(_) => Some(Priority::CrossProduct),
             Literal::Aggregate(aggregate) => {
-                aggregate.keys.iter().all(|&key| self.bound[key]).then_some(Urgency::Aggregate)
+                aggregate.keys.iter().all(|&key| self.bound[key]).then_some(Priority::Aggregate)
             }
             Literal::Compare(comparison, left, right, _) => {
-                Some(match Step::ready(*comparison, left, right, &|var| self.bound[var])? {
-                    Step::Each(..) => Urgency::Range,
-                    step if !step.can_fail() => Urgency::Test,
-                    Step::Bind(var, _) if is_key(var) => Urgency::FailingForJoin,
-                    _ => Urgency::Failing,
+                Some(match ScalarOp::ready(*comparison, left, right, &|var| self.bound[var])? {
+                    ScalarOp::Each(..) => Priority::Range,
+                    step if !step.can_fail() => Priority::Test,
+                    ScalarOp::Bind(var, _) if is_key(var) => Priority::FailingForJoin,
+                    _ => Priority::Failing,
                 })
             }
         }

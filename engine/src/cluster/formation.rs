@@ -8,11 +8,11 @@ use std::time::Instant;
 use parking_lot::{Condvar, Mutex};
 
 use super::Credentials;
-use super::handshake::{self, SILENCE};
+use super::handshake::{self, TIMEOUT};
 use super::link::Link;
-use super::protocol::{Found, Purpose, Request};
-use super::sockets::Tether;
-use super::watch::BEAT;
+use super::protocol::{Purpose, ReadReply, ReadRequest};
+use super::sockets::SocketGroup;
+use super::watch::HEARTBEAT_INTERVAL;
 use crate::dataflow::exchange::owner;
 
 /// Links to each node. Each takes a thread there, and more readers wait their turn.
@@ -42,7 +42,7 @@ pub(super) struct Members {
     pub addresses: Vec<String>,
     /// Timely needs as many on each node.
     pub threads: usize,
-    pub tether: Tether,
+    pub sockets: SocketGroup,
     credentials: Arc<Credentials>,
     readers: Vec<(Mutex<Readers>, Condvar)>,
 }
@@ -56,7 +56,10 @@ struct Readers {
 impl Formation {
     pub(super) fn new(addresses: Vec<String>, threads: usize, credentials: Arc<Credentials>) -> Formation {
         let readers = addresses.iter().map(|_| Default::default()).collect();
-        Formation(Arc::new(Members { addresses, threads, tether: Tether::default(), credentials, readers }), false)
+        Formation(
+            Arc::new(Members { addresses, threads, sockets: SocketGroup::default(), credentials, readers }),
+            false,
+        )
     }
 
     /// Those of its nodes.
@@ -72,7 +75,7 @@ impl Formation {
 
     /// Why it is lost, if it is.
     pub fn loss(&self) -> Option<&str> {
-        self.0.tether.reason()
+        self.0.sockets.reason()
     }
 
     /// Unwinds with [`Lost`] if it is.
@@ -81,7 +84,7 @@ impl Formation {
     }
 
     pub(super) fn lose(&self, reason: String) -> ! {
-        resume_unwind(Box::new(Lost(self.0.tether.cut(reason).into())))
+        resume_unwind(Box::new(Lost(self.0.sockets.close(reason).into())))
     }
 
     pub(super) fn describe(&self, node: usize, error: &io::Error) -> String {
@@ -99,12 +102,12 @@ impl Formation {
         loop {
             self.check();
             let link = handshake::connect(&self.0.addresses[node], &self.0.credentials, purpose);
-            if link.is_ok() || started.elapsed() > SILENCE {
+            if link.is_ok() || started.elapsed() > TIMEOUT {
                 let link = self.expect(node, link);
-                self.0.tether.tie(link.socket());
+                self.0.sockets.add(link.socket());
                 return link;
             }
-            std::thread::sleep(BEAT / 5);
+            std::thread::sleep(HEARTBEAT_INTERVAL / 5);
         }
     }
 
@@ -112,7 +115,7 @@ impl Formation {
         let (readers, returned) = &self.0.readers[node];
         let mut readers = readers.lock();
         while readers.idle.is_empty() && readers.opened == READERS {
-            returned.wait_for(&mut readers, BEAT);
+            returned.wait_for(&mut readers, HEARTBEAT_INTERVAL);
             self.check();
         }
         readers.idle.pop().unwrap_or_else(move || {
@@ -128,7 +131,7 @@ impl Formation {
     }
 
     /// The nodes work on their requests at the same time.
-    pub(super) fn read(&self, request: impl Fn(usize) -> Option<Request>) -> Vec<Found> {
+    pub(super) fn read(&self, request: impl Fn(usize) -> Option<ReadRequest>) -> Vec<ReadReply> {
         self.check();
         let send = |node: usize| {
             let (request, mut link) = (request(node)?, self.reader(node));
@@ -136,7 +139,7 @@ impl Formation {
             Some((node, link))
         };
         let receive = |(node, mut link): (usize, Link)| {
-            let found: Option<Found> = self.expect(node, link.inbound.receive());
+            let found: Option<ReadReply> = self.expect(node, link.inbound.receive());
             let (readers, returned) = &self.0.readers[node];
             readers.lock().idle.push(link);
             returned.notify_one();

@@ -17,11 +17,11 @@ const NOISE: &str = "Noise_NNpsk0_25519_AESGCM_SHA256";
 /// Each end's first bytes. Everything up to the comparison of builds must stay as it is, or no clear refusal is possible.
 const MAGIC: &[u8; 12] = b"corollary/1\n";
 const HANDSHAKE_BYTES: usize = 128;
-const TO_A_STRANGER: &str = "HTTP/1.0 400 Bad Request\r\nContent-Type: text/plain\r\n\r\n\
+const REPLY_TO_OTHER_PROTOCOLS: &str = "HTTP/1.0 400 Bad Request\r\nContent-Type: text/plain\r\n\r\n\
     This is a compute node of Corollary. It talks only to the server of its cluster.\n";
 
 /// How long another process may say nothing when it is due to, before it counts as lost.
-pub(super) const SILENCE: Duration = Duration::from_secs(4);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(4);
 
 fn refusal(reason: impl Into<String>) -> io::Error {
     io::Error::new(ErrorKind::PermissionDenied, reason.into())
@@ -34,7 +34,7 @@ pub(super) fn is_refusal(error: &io::Error) -> bool {
 /// A clause about the other end.
 pub(super) fn describe(error: &io::Error) -> String {
     match error.kind() {
-        ErrorKind::WouldBlock | ErrorKind::TimedOut => format!("it has not answered for {SILENCE:?}"),
+        ErrorKind::WouldBlock | ErrorKind::TimedOut => format!("it has not answered for {TIMEOUT:?}"),
         ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset | ErrorKind::BrokenPipe => "it hung up".into(),
         ErrorKind::ConnectionRefused => "nothing listens there".into(),
         _ => error.to_string(),
@@ -47,11 +47,11 @@ fn noise(credentials: &Credentials) -> Result<snow::Builder<'_>, snow::Error> {
 
 fn prepare(socket: &TcpStream) -> io::Result<()> {
     socket.set_nodelay(true)?;
-    socket.set_read_timeout(Some(SILENCE))?;
+    socket.set_read_timeout(Some(TIMEOUT))?;
     // Pulses show that a node is there. These show that each of its other links is, through a firewall that forgets.
     #[cfg(target_os = "linux")]
-    SockRef::from(socket).set_tcp_user_timeout(Some(6 * SILENCE))?;
-    SockRef::from(socket).set_tcp_keepalive(&TcpKeepalive::new().with_time(SILENCE).with_interval(SILENCE))
+    SockRef::from(socket).set_tcp_user_timeout(Some(6 * TIMEOUT))?;
+    SockRef::from(socket).set_tcp_keepalive(&TcpKeepalive::new().with_time(TIMEOUT).with_interval(TIMEOUT))
 }
 
 fn has_magic(mut socket: &TcpStream) -> io::Result<bool> {
@@ -80,7 +80,7 @@ fn finish(socket: Arc<TcpStream>, noise: HandshakeState, own: &str) -> io::Resul
 pub(super) fn connect(address: &str, credentials: &Credentials, purpose: &Purpose) -> io::Result<Link> {
     let mut socket = Err(io::Error::other("its name has no address"));
     for address in address.to_socket_addrs()? {
-        socket = socket.or_else(|_| TcpStream::connect_timeout(&address, SILENCE));
+        socket = socket.or_else(|_| TcpStream::connect_timeout(&address, TIMEOUT));
     }
     let socket = Arc::new(socket?);
     prepare(&socket)?;
@@ -105,7 +105,7 @@ pub(super) fn accept(
 ) -> io::Result<(Link, Purpose)> {
     prepare(&socket)?;
     if !has_magic(&socket)? {
-        (&*socket).write_all(TO_A_STRANGER.as_bytes())?;
+        (&*socket).write_all(REPLY_TO_OTHER_PROTOCOLS.as_bytes())?;
         // Closing a socket with unread bytes would take the answer back.
         let _ = socket.set_nonblocking(true).and_then(|()| (&*socket).read(&mut [0; 1 << 14]));
         return Err(refusal("it does not speak the cluster's protocol"));

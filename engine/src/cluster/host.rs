@@ -9,52 +9,52 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, Sender, unbounded};
 use parking_lot::Mutex;
 
-use super::handshake::{self, SILENCE};
+use super::handshake::{self, TIMEOUT};
 use super::link::{Link, Outbound};
-use super::memory::{Limit, needs_more};
-use super::protocol::{Answer, Charter, Failure, Order, Purpose};
-use super::sockets::Tether;
+use super::memory::{MemoryLimit, needs_more};
+use super::protocol::{EngineSpec, Failure, HostCommand, HostReply, Purpose};
+use super::sockets::SocketGroup;
 use super::{Credentials, mesh};
 use crate::EngineError;
 use crate::budget::{Interrupt, Meter};
-use crate::value::{Dictionary, Glossary};
-use crate::workers::indexes::Orders;
-use crate::workers::shard::Share;
+use crate::value::{Dictionary, Excerpt};
+use crate::workers::indexes::IndexCache;
+use crate::workers::shard::Shard;
 use crate::workers::sweep;
-use crate::workers::threads::{Halt, Workers};
+use crate::workers::threads::{StopSignal, WorkerThreads};
 use crate::workers::worker::Command;
 
 pub(super) struct Commit {
-    pub share: Share,
+    pub shard: Shard,
     /// If the server's does not have all that its rows use.
     pub dictionary: Option<Dictionary>,
     pub rows: usize,
 }
 
 /// What the node's other threads know of it.
-pub(super) struct Hosted {
+pub(super) struct HostHandle {
     /// By the first epoch after each.
     pub commits: Mutex<BTreeMap<u64, Arc<Commit>>>,
     /// For links from the nodes with higher numbers.
     pub arrivals: Sender<(usize, Link)>,
-    mesh: Arc<Tether>,
-    halt: Arc<Halt>,
+    mesh: Arc<SocketGroup>,
+    stop: Arc<StopSignal>,
     interrupt: Interrupt,
-    limit: Arc<Limit>,
+    limit: Arc<MemoryLimit>,
     /// Set while a spare engine derives.
-    may_give_way: AtomicBool,
+    is_stoppable: AtomicBool,
     shortage: OnceLock<Failure>,
 }
 
-impl Hosted {
+impl HostHandle {
     fn stop(&self) {
         self.interrupt.raise();
-        self.halt.call();
+        self.stop.raise();
     }
 
     /// Stops it for want of memory, if it is spare and at work.
-    pub fn give_way(&self) -> bool {
-        let may = self.may_give_way.swap(false, Relaxed);
+    pub fn stop_if_spare(&self) -> bool {
+        let may = self.is_stoppable.swap(false, Relaxed);
         if may {
             let reason = self.limit.no_room();
             self.shortage.get_or_init(|| Failure::OverBudget(reason));
@@ -72,7 +72,7 @@ impl Hosted {
     fn failure(&self, error: EngineError) -> Failure {
         match (self.shortage.get(), self.mesh.reason(), error) {
             (Some(shortage), ..) => shortage.clone(),
-            (_, Some(reason), _) => Failure::Cut(reason.into()),
+            (_, Some(reason), _) => Failure::Disconnected(reason.into()),
             (.., EngineError::OverBudget(reason)) => Failure::OverBudget(reason),
             (.., EngineError::Stopped(reason)) => Failure::Stopped(reason),
             (.., other) => Failure::Stopped(other.to_string()),
@@ -81,132 +81,135 @@ impl Hosted {
 }
 
 pub(super) struct Host {
-    pub hosted: Arc<Hosted>,
-    charter: Charter,
+    pub handle: Arc<HostHandle>,
+    spec: EngineSpec,
     arrivals: Receiver<(usize, Link)>,
     meter: Arc<Meter>,
-    workers: Option<Workers>,
+    workers: Option<WorkerThreads>,
     dictionary: Dictionary,
     swept: Option<usize>,
-    orders: Arc<Orders>,
+    indexes: Arc<IndexCache>,
     /// The first epoch after the commit in hand.
     end: u64,
 }
 
 impl Host {
-    pub fn new(charter: Charter, limit: Arc<Limit>) -> Host {
+    pub fn new(spec: EngineSpec, limit: Arc<MemoryLimit>) -> Host {
         let ((inbox, arrivals), interrupt, constants) = (unbounded(), Interrupt::default(), Dictionary::default());
-        constants.learn(&charter.constants).expect("a dictionary has no collision with itself");
-        let (meter, dictionary) = (Meter::until(charter.budget, interrupt.clone()), Dictionary::over(vec![constants]));
-        let (commits, mesh, halt, may_give_way, shortage, orders) = Default::default();
-        let hosted =
-            Arc::new(Hosted { commits, arrivals: inbox, mesh, halt, interrupt, limit, may_give_way, shortage });
-        Host { hosted, charter, arrivals, meter, workers: None, dictionary, swept: None, orders, end: 0 }
+        constants.learn(&spec.constants).expect("a dictionary has no collision with itself");
+        let (meter, dictionary) = (Meter::until(spec.budget, interrupt.clone()), Dictionary::over(vec![constants]));
+        let (commits, mesh, stop, is_stoppable, shortage, indexes) = Default::default();
+        let handle =
+            Arc::new(HostHandle { commits, arrivals: inbox, mesh, stop, interrupt, limit, is_stoppable, shortage });
+        Host { handle, spec, arrivals, meter, workers: None, dictionary, swept: None, indexes, end: 0 }
     }
 
     /// Until the link closes. This thread only listens, so that it hears of that while the workers are busy.
     pub fn serve(self, Link { mut inbound, mut outbound }: Link, credentials: &Credentials) -> io::Result<()> {
-        let ((orders, inbox), hosted) = (unbounded(), self.hosted.clone());
+        let ((requests, inbox), handle) = (unbounded(), self.handle.clone());
         outbound.send(&0u8)?;
         std::thread::scope(|scope| {
-            let obey = move || self.obey_all(&inbox, outbound, credentials);
-            std::thread::Builder::new().name("host".into()).spawn_scoped(scope, obey)?;
-            while let Ok(order) = inbound.receive() {
-                match order {
-                    Order::Release(end) => drop(hosted.commits.lock().remove(&end)),
-                    order => {
-                        if let Order::Stop = order {
-                            hosted.stop();
+            let execute = move || self.execute_all(&inbox, outbound, credentials);
+            std::thread::Builder::new().name("host".into()).spawn_scoped(scope, execute)?;
+            while let Ok(request) = inbound.receive() {
+                match request {
+                    HostCommand::Release(end) => drop(handle.commits.lock().remove(&end)),
+                    request => {
+                        if let HostCommand::Stop = request {
+                            handle.stop();
                         }
-                        drop(orders.send(order));
+                        drop(requests.send(request));
                     }
                 }
             }
-            hosted.mesh.cut("lost the server".into());
-            hosted.stop();
-            drop(orders);
+            handle.mesh.close("lost the server".into());
+            handle.stop();
+            drop(requests);
             Ok(())
         })
     }
 
-    fn obey_all(mut self, orders: &Receiver<Order>, mut outbound: Outbound, credentials: &Credentials) {
-        for order in orders {
-            let Some(outcome) = self.obey(order, credentials).transpose() else { continue };
+    fn execute_all(mut self, requests: &Receiver<HostCommand>, mut outbound: Outbound, credentials: &Credentials) {
+        for request in requests {
+            let Some(outcome) = self.execute(request, credentials).transpose() else { continue };
             let has_failed = outcome.is_err();
             // The listening thread notices a link that has failed.
-            let _ = outbound.send(&outcome.unwrap_or_else(|error| Answer::Failed(self.hosted.failure(error))));
+            let _ = outbound.send(&outcome.unwrap_or_else(|error| HostReply::Failed(self.handle.failure(error))));
             // That halts the other nodes' workers.
             self.workers.take_if(|_| has_failed);
         }
     }
 
-    fn obey(&mut self, order: Order, credentials: &Credentials) -> Result<Option<Answer>, EngineError> {
-        match order {
-            Order::Start => return self.start(credentials).map(|()| Some(Answer::Replies(Vec::new()))),
-            Order::Ask(command) => return self.workers()?.ask(command).map(Answer::Replies).map(Some),
-            Order::Settle(command, glossary) => return self.settle(command, &glossary).map(Some),
-            Order::Tell(command) => self.tell(command),
-            Order::Stop => self.workers = None,
-            Order::Release(_) => {}
+    fn execute(&mut self, request: HostCommand, credentials: &Credentials) -> Result<Option<HostReply>, EngineError> {
+        match request {
+            HostCommand::Start => return self.start(credentials).map(|()| Some(HostReply::Replies(Vec::new()))),
+            HostCommand::Ask(command) => return self.workers()?.ask(command).map(HostReply::Replies).map(Some),
+            HostCommand::Settle(command, excerpt) => return self.settle(command, &excerpt).map(Some),
+            HostCommand::Tell(command) => self.tell(command),
+            HostCommand::Stop => self.workers = None,
+            HostCommand::Release(_) => {}
         }
         Ok(None)
     }
 
-    fn workers(&self) -> Result<&Workers, EngineError> {
+    fn workers(&self) -> Result<&WorkerThreads, EngineError> {
         self.workers.as_ref().ok_or_else(|| EngineError::Stopped("it failed earlier".into()))
     }
 
     fn start(&mut self, credentials: &Credentials) -> Result<(), EngineError> {
-        let (Charter { engine, addresses, number, threads, outline, .. }, hosted) = (&self.charter, &self.hosted);
-        let cut = |reason: String| EngineError::Stopped(hosted.mesh.cut(reason).into());
+        let (EngineSpec { engine, addresses, number, threads, info, .. }, handle) = (&self.spec, &self.handle);
+        let close = |reason: String| EngineError::Stopped(handle.mesh.close(reason).into());
         let mut links = Vec::from_iter(addresses.iter().map(|_| None));
         for turn in (0..addresses.len()).filter(|turn| turn != number) {
             let (peer, link) = if turn < *number {
                 let link = handshake::connect(&addresses[turn], credentials, &Purpose::Mesh(*engine, *number));
                 let unreached =
-                    |error| cut(format!("cannot reach {}: {}", addresses[turn], handshake::describe(&error)));
+                    |error| close(format!("cannot reach {}: {}", addresses[turn], handshake::describe(&error)));
                 (turn, link.map_err(unreached)?)
             } else {
-                self.arrivals.recv_timeout(3 * SILENCE).map_err(|_| cut("was not reached by the other nodes".into()))?
+                self.arrivals
+                    .recv_timeout(3 * TIMEOUT)
+                    .map_err(|_| close("was not reached by the other nodes".into()))?
             };
-            hosted.mesh.tie(link.socket());
+            handle.mesh.add(link.socket());
             links[peer] = Some((link, addresses[peer].clone()));
         }
-        let fabric = mesh::fabric(links, *threads, &hosted.mesh, &hosted.halt);
-        let fabric = fabric.map_err(|error| cut(format!("cannot start its threads: {error}")))?;
+        let channels = mesh::channels(links, *threads, &handle.mesh, &handle.stop);
+        let channels = channels.map_err(|error| close(format!("cannot start its threads: {error}")))?;
         // The threads that carry messages need the cores on which a worker would spin.
-        let workers = Workers::over(fabric, Duration::ZERO, outline.clone(), self.meter.clone(), hosted.halt.clone())?;
+        let workers =
+            WorkerThreads::over(channels, Duration::ZERO, info.clone(), self.meter.clone(), handle.stop.clone())?;
         self.workers.insert(workers).tell(Command::Adopt(self.dictionary.clone()));
         Ok(())
     }
 
-    fn settle(&mut self, command: Command, glossary: &Glossary) -> Result<Answer, EngineError> {
-        self.dictionary.learn(glossary)?;
+    fn settle(&mut self, command: Command, excerpt: &Excerpt) -> Result<HostReply, EngineError> {
+        self.dictionary.learn(excerpt)?;
         if let Command::Feed(feed) = &command {
             self.end = feed.epochs.end;
             self.meter.begin_commit(feed.is_bounded);
         }
-        self.hosted.may_give_way.store(self.charter.is_spare, Relaxed);
+        self.handle.is_stoppable.store(self.spec.is_spare, Relaxed);
         let (workers, summary) = self.workers()?.settle(command)?;
         // Or it could end between two looks at the memory, and leave the blame to the others.
-        if self.charter.is_spare && self.hosted.limit.is_passed() {
-            return Err(EngineError::OverBudget(self.hosted.limit.no_room()));
+        if self.spec.is_spare && self.handle.limit.is_passed() {
+            return Err(EngineError::OverBudget(self.handle.limit.no_room()));
         }
-        self.hosted.may_give_way.store(false, Relaxed);
-        let Charter { addresses, number, threads, outline, .. } = &self.charter;
-        let (first, peers, orders) = (number * threads, addresses.len() * threads, self.orders.clone());
-        let share = Share { workers, first, peers, end: self.end, orders };
+        self.handle.is_stoppable.store(false, Relaxed);
+        let EngineSpec { addresses, number, threads, info, .. } = &self.spec;
+        let (first, peers, indexes) = (number * threads, addresses.len() * threads, self.indexes.clone());
+        let shard = Shard { workers, first, peers, end: self.end, indexes };
         let commit =
-            Commit { share, dictionary: outline.is_glossing.then(|| self.dictionary.clone()), rows: summary.updates };
-        self.hosted.commits.lock().insert(self.end, commit.into());
+            Commit { shard, dictionary: info.sends_values.then(|| self.dictionary.clone()), rows: summary.updates };
+        self.handle.commits.lock().insert(self.end, commit.into());
         let [rows, bytes] = self.meter.held().map(|count| count as usize);
-        Ok(Answer::Settled { summary, rows, bytes, dictionary_bytes: self.dictionary.bytes() })
+        Ok(HostReply::Settled { summary, rows, bytes, dictionary_bytes: self.dictionary.bytes() })
     }
 
     fn tell(&mut self, command: Command) {
         let (Some(workers), ends_commit) = (&self.workers, matches!(command, Command::Compact)) else { return };
         workers.tell(command);
-        let is_due = ends_commit && self.charter.outline.lists_runs && sweep::is_due(&self.dictionary, &mut self.swept);
+        let is_due = ends_commit && self.spec.info.lists_runs && sweep::is_due(&self.dictionary, &mut self.swept);
         if let Some(used) = is_due.then(|| workers.used(&self.dictionary).ok()).flatten() {
             (self.swept, self.dictionary) = (Some(used.bytes()), used.clone());
             workers.tell(Command::Adopt(used));

@@ -10,14 +10,14 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::protocol::{Found, Order, Request, Spot};
+use super::protocol::{HostCommand, ReadReply, ReadRequest, RelationVersion};
 use super::remote::Hosts;
 use crate::containment::SetSearch;
 use crate::dataflow::updates::Updates;
 use crate::program::Relation;
 use crate::value::Dictionary;
 use crate::workers::indexes::prefix_length;
-use crate::workers::shard::Share;
+use crate::workers::shard::Shard;
 
 /// A round trip takes about as long as this many rows do.
 const ROWS_PER_TRIP: usize = 1024;
@@ -31,15 +31,15 @@ const IDLE: Duration = Duration::from_secs(1);
 pub(crate) struct Lease {
     hosts: Arc<Hosts>,
     end: u64,
-    loans: Arc<Loans>,
+    cache: Arc<Cache>,
 }
 
 /// Each with the time of its last use in a pass.
-type Loans = Mutex<FxHashMap<Spot, (Arc<OnceLock<Arc<Loan>>>, Instant)>>;
+type Cache = Mutex<FxHashMap<RelationVersion, (Arc<OnceLock<Arc<CachedRelation>>>, Instant)>>;
 
 thread_local! {
     /// When this thread's last read ended, and how often it has read each relation in its pass.
-    static PASS: RefCell<(Instant, FxHashMap<Spot, usize>)> = RefCell::new((Instant::now(), FxHashMap::default()));
+    static PASS: RefCell<(Instant, FxHashMap<RelationVersion, usize>)> = RefCell::new((Instant::now(), FxHashMap::default()));
 }
 
 fn end_read<T>(outcome: T) -> T {
@@ -48,7 +48,7 @@ fn end_read<T>(outcome: T) -> T {
 }
 
 /// Counts one more, and gives the count.
-fn begin_read(at: Spot) -> usize {
+fn begin_read(at: RelationVersion) -> usize {
     PASS.with_borrow_mut(|(ended, reads)| {
         // Halving lets a pass outlast the odd pause, as when its thread is not given a core.
         if ended.elapsed() > GAP || reads.len() > RELATIONS_OF_A_PASS {
@@ -62,27 +62,27 @@ fn begin_read(at: Spot) -> usize {
 }
 
 /// A passing copy of a relation.
-pub(crate) struct Loan {
-    pub share: Share,
+pub(crate) struct CachedRelation {
+    pub shard: Shard,
     pub dictionary: Dictionary,
 }
 
-pub(crate) struct Parcel {
+pub(crate) struct FetchedRows {
     rows: Updates,
     pub dictionary: Dictionary,
 }
 
-impl Parcel {
+impl FetchedRows {
     /// `known` has what the nodes are not sent.
-    fn new(parts: Vec<Found>, known: &Dictionary) -> Parcel {
+    fn new(parts: Vec<ReadReply>, known: &Dictionary) -> FetchedRows {
         let (mut rows, dictionary) = (Updates::default(), Dictionary::over(vec![known.clone()]));
         for mut part in parts {
             rows.append(&mut part.rows);
             // Two values with one code stop the engine when they meet on a node. Until then, either is what the code means.
-            part.glossaries.iter().for_each(|glossary| _ = dictionary.learn(glossary));
+            part.excerpts.iter().for_each(|excerpt| _ = dictionary.learn(excerpt));
         }
         rows.sort();
-        Parcel { rows, dictionary }
+        FetchedRows { rows, dictionary }
     }
 
     pub fn changes(&self) -> impl Iterator<Item = (&[u32], i32)> {
@@ -92,88 +92,94 @@ impl Parcel {
 
 impl Lease {
     pub(super) fn new(hosts: Arc<Hosts>, end: u64) -> Lease {
-        Lease { hosts, end, loans: Arc::default() }
+        Lease { hosts, end, cache: Arc::default() }
     }
 
-    pub fn spot(&self, home: Relation, epoch: u64) -> Spot {
-        Spot { engine: self.hosts.engine, end: self.end, epoch, home }
+    pub fn version(&self, home: Relation, epoch: u64) -> RelationVersion {
+        RelationVersion { engine: self.hosts.engine, end: self.end, epoch, home }
     }
 
     /// Whether equal rows of the two are on one node.
-    pub fn is_beside(&self, other: &Lease) -> bool {
+    pub fn has_same_nodes(&self, other: &Lease) -> bool {
         Arc::ptr_eq(&self.hosts.formation.0, &other.hosts.formation.0)
     }
 
-    pub fn select(&self, at: Spot, keys: &[Vec<u32>], offsets: Option<&[usize]>, known: &Dictionary) -> Parcel {
+    pub fn select(
+        &self,
+        at: RelationVersion,
+        keys: &[Vec<u32>],
+        offsets: Option<&[usize]>,
+        known: &Dictionary,
+    ) -> FetchedRows {
         let (formation, has_prefix) = (&self.hosts.formation, offsets.is_none_or(|all| prefix_length(all) > 0));
         let request = |node| {
             let may_have = |key: &&Vec<u32>| key.is_empty() || !has_prefix || formation.owner(key) == node;
             let keys = Vec::from_iter(keys.iter().filter(may_have).cloned());
-            (!keys.is_empty()).then(|| Request::Select { at, keys, offsets: offsets.map(<[_]>::to_vec) })
+            (!keys.is_empty()).then(|| ReadRequest::Select { at, keys, offsets: offsets.map(<[_]>::to_vec) })
         };
-        end_read(Parcel::new(formation.read(request), known))
+        end_read(FetchedRows::new(formation.read(request), known))
     }
 
-    pub fn search_sets(&self, at: Spot, search: &SetSearch) -> Updates {
+    pub fn search_sets(&self, at: RelationVersion, search: &SetSearch) -> Updates {
         let mut rows = Updates::default();
-        for mut found in self.hosts.formation.read(|_| Some(Request::Sets(at, search.clone()))) {
+        for mut found in self.hosts.formation.read(|_| Some(ReadRequest::Sets(at, search.clone()))) {
             rows.append(&mut found.rows);
         }
         rows.sort();
         rows
     }
 
-    pub fn count(&self, at: Spot) -> i64 {
-        self.hosts.formation.read(|_| Some(Request::Count(at))).iter().map(|found| found.number).sum()
+    pub fn count(&self, at: RelationVersion) -> i64 {
+        self.hosts.formation.read(|_| Some(ReadRequest::Count(at))).iter().map(|found| found.number).sum()
     }
 
-    pub fn round(&self, at: Spot, row: &[u32]) -> i64 {
-        let request = |node| (self.hosts.formation.owner(row) == node).then(|| Request::Round(at, row.to_vec()));
+    pub fn round(&self, at: RelationVersion, row: &[u32]) -> i64 {
+        let request = |node| (self.hosts.formation.owner(row) == node).then(|| ReadRequest::Round(at, row.to_vec()));
         self.hosts.formation.read(request).iter().map(|found| found.number).sum()
     }
 
-    pub fn changes(&self, at: Spot, known: &Dictionary) -> Parcel {
-        Parcel::new(self.hosts.formation.read(|_| Some(Request::Changes(at))), known)
+    pub fn changes(&self, at: RelationVersion, known: &Dictionary) -> FetchedRows {
+        FetchedRows::new(self.hosts.formation.read(|_| Some(ReadRequest::Changes(at))), known)
     }
 
-    pub fn difference(&self, sides: [Option<Spot>; 2], known: &Dictionary) -> Parcel {
-        Parcel::new(self.hosts.formation.read(|_| Some(Request::Difference(sides))), known)
+    pub fn difference(&self, sides: [Option<RelationVersion>; 2], known: &Dictionary) -> FetchedRows {
+        FetchedRows::new(self.hosts.formation.read(|_| Some(ReadRequest::Difference(sides))), known)
     }
 
     /// Counts one more read of a relation of this size, and gives its copy if there should be one.
-    pub fn borrowed(&self, at: Spot, size: usize, known: &Dictionary) -> Option<Arc<Loan>> {
-        let (is_pass, mut loans) = (begin_read(at) > FEW_TRIPS + size / ROWS_PER_TRIP, self.loans.lock());
+    pub fn cached_copy(&self, at: RelationVersion, size: usize, known: &Dictionary) -> Option<Arc<CachedRelation>> {
+        let (is_pass, mut cache) = (begin_read(at) > FEW_TRIPS + size / ROWS_PER_TRIP, self.cache.lock());
         if !is_pass {
-            return loans.get(&at)?.0.get().cloned().map(end_read);
-        } else if !loans.contains_key(&at) {
-            let loans = Arc::downgrade(&self.loans);
-            std::thread::Builder::new().name("loan".into()).spawn(move || recall_when_idle(&loans, at)).ok()?;
+            return cache.get(&at)?.0.get().cloned().map(end_read);
+        } else if !cache.contains_key(&at) {
+            let cache = Arc::downgrade(&self.cache);
+            std::thread::Builder::new().name("loan".into()).spawn(move || evict_when_idle(&cache, at)).ok()?;
         }
-        let (slot, used) = loans.entry(at).or_insert_with(|| (Arc::default(), Instant::now()));
+        let (slot, used) = cache.entry(at).or_insert_with(|| (Arc::default(), Instant::now()));
         *used = Instant::now();
         let slot = slot.clone();
-        drop(loans);
+        drop(cache);
         let fetch = || {
-            let Parcel { rows, dictionary } = self.select(at, &[Vec::new()], None, known);
-            Arc::new(Loan { share: Share::of_rows(at.home, rows), dictionary })
+            let FetchedRows { rows, dictionary } = self.select(at, &[Vec::new()], None, known);
+            Arc::new(CachedRelation { shard: Shard::of_rows(at.home, rows), dictionary })
         };
         Some(end_read(slot.get_or_init(fetch).clone()))
     }
 }
 
-fn recall_when_idle(loans: &Weak<Loans>, at: Spot) {
+fn evict_when_idle(cache: &Weak<Cache>, at: RelationVersion) {
     loop {
         std::thread::sleep(IDLE);
-        let Some(loans) = loans.upgrade() else { return };
-        let mut loans = loans.lock();
-        if !loans.get(&at).is_some_and(|(slot, used)| Arc::strong_count(slot) > 1 || used.elapsed() < IDLE) {
-            return drop(loans.remove(&at));
+        let Some(cache) = cache.upgrade() else { return };
+        let mut cache = cache.lock();
+        if !cache.get(&at).is_some_and(|(slot, used)| Arc::strong_count(slot) > 1 || used.elapsed() < IDLE) {
+            return drop(cache.remove(&at));
         }
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.hosts.tell_all(&Order::Release(self.end));
+        self.hosts.tell_all(&HostCommand::Release(self.end));
     }
 }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use super::host::Hosted;
+use super::host::HostHandle;
 
-const GLANCE: Duration = Duration::from_millis(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 /// How long engines that have been stopped may take to be freed.
 const FREEING: Duration = Duration::from_secs(2);
 
@@ -14,17 +14,17 @@ pub(super) fn resident() -> u64 {
     memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem as u64)
 }
 
-pub(super) struct Limit {
+pub(super) struct MemoryLimit {
     pub bytes: Option<u64>,
-    pub give_back: fn(),
+    pub release_memory: fn(),
     pub overflows: AtomicU64,
 }
 
-impl Limit {
+impl MemoryLimit {
     pub fn is_passed(&self) -> bool {
         let is_over = || self.bytes.is_some_and(|most| resident() > most);
         is_over() && {
-            (self.give_back)();
+            (self.release_memory)();
             is_over()
         }
     }
@@ -35,20 +35,20 @@ impl Limit {
     }
 
     /// Spare engines that are at work go first, since one of them is the likely cause. Only then do all.
-    pub fn enforce(&self, engines: impl Fn() -> Vec<Arc<Hosted>>) -> ! {
+    pub fn enforce(&self, engines: impl Fn() -> Vec<Arc<HostHandle>>) -> ! {
         loop {
-            std::thread::sleep(GLANCE);
+            std::thread::sleep(POLL_INTERVAL);
             if !self.is_passed() {
                 continue;
             }
             let (all, started) = (engines(), Instant::now());
-            if all.iter().filter(|engine| engine.give_way()).count() == 0 && !all.is_empty() {
+            if all.iter().filter(|engine| engine.stop_if_spare()).count() == 0 && !all.is_empty() {
                 self.overflows.fetch_add(1, Relaxed);
                 all.iter().for_each(|engine| engine.give_up());
             }
             drop(all);
             while started.elapsed() < FREEING && self.is_passed() {
-                std::thread::sleep(GLANCE);
+                std::thread::sleep(POLL_INTERVAL);
             }
         }
     }

@@ -15,54 +15,54 @@ use timely::communication::{AllocatorBuilder, Hooks};
 
 use super::handshake::describe;
 use super::link::{Inbound, Link, Outbound};
-use super::sockets::Tether;
-use crate::workers::threads::{Fabric, Halt};
+use super::sockets::SocketGroup;
+use crate::workers::threads::{Channels, StopSignal};
 
 /// Six big-endian numbers, of which the fifth is the length of what follows. All zero, it ends the stream.
 const HEADER_BYTES: usize = 48;
 const LENGTH: std::ops::Range<usize> = 32..40;
 
 /// `links` has each peer's, with its address, in the order of the nodes.
-pub(super) fn fabric(
+pub(super) fn channels(
     links: Vec<Option<(Link, String)>>,
     threads: usize,
-    tether: &Arc<Tether>,
-    halt: &Arc<Halt>,
-) -> io::Result<Fabric> {
+    sockets: &Arc<SocketGroup>,
+    stop: &Arc<StopSignal>,
+) -> io::Result<Channels> {
     let number = links.iter().position(Option::is_none).unwrap_or_default();
-    let wire = |(Link { inbound, outbound }, peer)| {
+    let stream = |(Link { inbound, outbound }, peer)| {
         let (reading, writing) = (Mutex::new((inbound, Cursor::default(), false)), Mutex::new(outbound));
-        Wire(Arc::new(Ends { reading, writing, peer, tether: tether.clone(), halt: halt.clone() }))
+        MeshStream(Arc::new(StreamState { reading, writing, peer, sockets: sockets.clone(), stop: stop.clone() }))
     };
-    let wires = links.into_iter().map(|link| link.map(wire)).collect();
+    let streams = links.into_iter().map(|link| link.map(stream)).collect();
     let mut hooks = Hooks::default();
     // Or each buffer that a large commit needed would stay.
     hooks.refill.limit = Some(1);
     let within = ProcessBuilder::new_typed_vector(threads, hooks.refill.clone(), None);
-    let (allocators, guard) = initialize_networking_from_sockets(within, wires, number, threads, hooks)?;
+    let (allocators, guard) = initialize_networking_from_sockets(within, streams, number, threads, hooks)?;
     Ok((allocators.into_iter().map(AllocatorBuilder::Tcp).collect(), Box::new(guard)))
 }
 
 #[derive(Clone)]
-struct Wire(Arc<Ends>);
+struct MeshStream(Arc<StreamState>);
 
-struct Ends {
+struct StreamState {
     /// With the message in hand, and whether that is the last.
     reading: Mutex<(Inbound, Cursor<Vec<u8>>, bool)>,
     writing: Mutex<Outbound>,
     peer: String,
-    tether: Arc<Tether>,
-    halt: Arc<Halt>,
+    sockets: Arc<SocketGroup>,
+    stop: Arc<StopSignal>,
 }
 
-impl Ends {
+impl StreamState {
     fn fail(&self, error: &io::Error) {
-        self.tether.cut(format!("lost {}: {}", self.peer, describe(error)));
-        self.halt.call();
+        self.sockets.close(format!("lost {}: {}", self.peer, describe(error)));
+        self.stop.raise();
     }
 
     fn write(&self, write: impl FnOnce(&mut Outbound) -> io::Result<()>) {
-        if self.tether.reason().is_none() {
+        if self.sockets.reason().is_none() {
             write(&mut self.writing.lock()).unwrap_or_else(|error| self.fail(&error));
         }
     }
@@ -76,7 +76,7 @@ fn next_message(inbound: &mut Inbound) -> io::Result<Vec<u8>> {
     inbound.read_exact(&mut message[HEADER_BYTES..]).map(|()| message)
 }
 
-impl Read for Wire {
+impl Read for MeshStream {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         let (inbound, message, is_last) = &mut *self.0.reading.lock();
         if message.position() == message.get_ref().len() as u64 && !*is_last {
@@ -84,14 +84,14 @@ impl Read for Wire {
             *message = Cursor::new(next.unwrap_or_else(|_| vec![0; HEADER_BYTES]));
             *is_last = message.get_ref().len() == HEADER_BYTES;
             if *is_last {
-                self.0.halt.call();
+                self.0.stop.raise();
             }
         }
         message.read(into)
     }
 }
 
-impl Write for Wire {
+impl Write for MeshStream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.write(|outbound| outbound.write_all(bytes));
         Ok(bytes.len())
@@ -103,7 +103,7 @@ impl Write for Wire {
     }
 }
 
-impl Stream for Wire {
+impl Stream for MeshStream {
     fn try_clone(&self) -> io::Result<Self> {
         Ok(self.clone())
     }

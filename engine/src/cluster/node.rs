@@ -11,11 +11,11 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::handshake::{self, SILENCE};
-use super::host::{Commit, Host, Hosted};
+use super::handshake::{self, TIMEOUT};
+use super::host::{Commit, Host, HostHandle};
 use super::link::{Link, TRAFFIC};
-use super::memory::{Limit, resident};
-use super::protocol::{Charter, Found, Id, Pulse, Purpose, Request, Spot, new_id};
+use super::memory::{MemoryLimit, resident};
+use super::protocol::{EngineSpec, Heartbeat, Id, Purpose, ReadReply, ReadRequest, RelationVersion, new_id};
 use super::sockets::hang_up;
 use super::watch::watch;
 use super::{ClusterError, Credentials};
@@ -23,7 +23,7 @@ use crate::dataflow::updates::Updates;
 use crate::workers::shard::difference;
 
 /// Past this many connections that have proved nothing, the oldest is closed. So strangers cannot keep the server out.
-const UNPROVED: usize = 128;
+const MAX_UNAUTHENTICATED: usize = 128;
 /// A refusal is logged once in this time, since the refused keep trying.
 const REMINDER: Duration = Duration::from_secs(60);
 
@@ -44,9 +44,9 @@ pub struct Node {
 struct Shared {
     node: Node,
     id: Id,
-    limit: Arc<Limit>,
-    engines: Mutex<FxHashMap<Id, Arc<Hosted>>>,
-    unproved: Mutex<VecDeque<Weak<TcpStream>>>,
+    limit: Arc<MemoryLimit>,
+    engines: Mutex<FxHashMap<Id, Arc<HostHandle>>>,
+    unauthenticated: Mutex<VecDeque<Weak<TcpStream>>>,
     refusals: Mutex<VecDeque<(IpAddr, String, Instant)>>,
 }
 
@@ -65,36 +65,39 @@ impl Node {
 
     /// Serves until the process ends.
     pub fn serve(self) -> ! {
-        let (engines, unproved, refusals) = Default::default();
-        let limit = Arc::new(Limit { bytes: self.memory, give_back: self.after_freeing, overflows: 0.into() });
-        let shared = Arc::new(Shared { node: self, id: new_id(), limit, engines, unproved, refusals });
+        let (engines, unauthenticated, refusals) = Default::default();
+        let limit =
+            Arc::new(MemoryLimit { bytes: self.memory, release_memory: self.after_freeing, overflows: 0.into() });
+        let shared = Arc::new(Shared { node: self, id: new_id(), limit, engines, unauthenticated, refusals });
         if shared.limit.bytes.is_some() {
             let shared = shared.clone();
             std::thread::spawn(move || shared.limit.enforce(|| shared.engines.lock().values().cloned().collect()));
         }
         loop {
             let own = shared.clone();
-            let spawn = |(socket, from)| std::thread::Builder::new().spawn(move || own.greet(Arc::new(socket), from));
+            let spawn = |(socket, from)| {
+                std::thread::Builder::new().spawn(move || own.serve_connection(Arc::new(socket), from))
+            };
             if let Err(error) = shared.node.listener.accept().and_then(spawn) {
                 tracing::warn!(%error, "a connection cannot be taken");
-                std::thread::sleep(SILENCE / 10);
+                std::thread::sleep(TIMEOUT / 10);
             }
         }
     }
 }
 
 impl Shared {
-    fn greet(&self, socket: Arc<TcpStream>, from: SocketAddr) {
-        let (own, mut unproved) = (Arc::downgrade(&socket), self.unproved.lock());
-        unproved.push_back(own.clone());
-        (unproved.len() > UNPROVED).then(|| unproved.pop_front().map(hang_up));
-        drop(unproved);
-        let strike_off = || self.unproved.lock().retain(|other| !other.ptr_eq(&own));
-        let accepted = handshake::accept(socket, &self.node.credentials, strike_off).inspect_err(|_| strike_off());
+    fn serve_connection(&self, socket: Arc<TcpStream>, from: SocketAddr) {
+        let (own, mut unauthenticated) = (Arc::downgrade(&socket), self.unauthenticated.lock());
+        unauthenticated.push_back(own.clone());
+        (unauthenticated.len() > MAX_UNAUTHENTICATED).then(|| unauthenticated.pop_front().map(hang_up));
+        drop(unauthenticated);
+        let forget = || self.unauthenticated.lock().retain(|other| !other.ptr_eq(&own));
+        let accepted = handshake::accept(socket, &self.node.credentials, forget).inspect_err(|_| forget());
         // However a link ends, its other end is the one to act.
         let _ = match accepted {
-            Ok((link, Purpose::Watch(peers))) => self.give_pulses(link, peers),
-            Ok((link, Purpose::Host(charter))) => self.host(link, *charter, from),
+            Ok((link, Purpose::Watch(peers))) => self.send_heartbeats(link, peers),
+            Ok((link, Purpose::Host(spec))) => self.host(link, *spec, from),
             Ok((link, Purpose::Read)) => self.answer_requests(link),
             Ok((link, Purpose::Mesh(engine, peer))) => {
                 self.engines.lock().get(&engine).inspect(|own| drop(own.arrivals.send((peer, link))));
@@ -108,25 +111,27 @@ impl Shared {
     fn note_refusal(&self, from: IpAddr, reason: String) {
         let mut refusals = self.refusals.lock();
         refusals.retain(|(.., when)| when.elapsed() < REMINDER);
-        if refusals.len() < UNPROVED && !refusals.iter().any(|(other, same, _)| *other == from && *same == reason) {
+        if refusals.len() < MAX_UNAUTHENTICATED
+            && !refusals.iter().any(|(other, same, _)| *other == from && *same == reason)
+        {
             tracing::warn!(%from, reason, "refused a connection");
             refusals.push_back((from, reason, Instant::now()));
         }
     }
 
-    fn give_pulses(&self, mut link: Link, peers: Vec<String>) -> io::Result<()> {
+    fn send_heartbeats(&self, mut link: Link, peers: Vec<String>) -> io::Result<()> {
         let reaches = Arc::new(Mutex::new(vec![None; peers.len()]));
         for (number, peer) in peers.into_iter().enumerate() {
             let reaches = Arc::downgrade(&reaches);
-            watch(peer, Vec::new(), self.node.credentials.clone(), move |pulse| {
-                reaches.upgrade().map(|all| all.lock()[number] = pulse.ok().map(|pulse| pulse.id)).is_some()
+            watch(peer, Vec::new(), self.node.credentials.clone(), move |heartbeat| {
+                reaches.upgrade().map(|all| all.lock()[number] = heartbeat.ok().map(|heartbeat| heartbeat.id)).is_some()
             })?;
         }
         loop {
             link.inbound.receive::<u8>()?;
             let latest =
-                |engine: &Arc<Hosted>| engine.commits.lock().last_key_value().map(|(_, last)| last.rows as u64);
-            let pulse = Pulse {
+                |engine: &Arc<HostHandle>| engine.commits.lock().last_key_value().map(|(_, last)| last.rows as u64);
+            let heartbeat = Heartbeat {
                 id: self.id,
                 workers: self.node.workers.get(),
                 rows: self.engines.lock().values().filter_map(latest).sum(),
@@ -136,14 +141,14 @@ impl Shared {
                 traffic: TRAFFIC.each_ref().map(|bytes| bytes.load(Relaxed)),
                 reaches: reaches.lock().clone(),
             };
-            link.outbound.send(&pulse)?;
+            link.outbound.send(&heartbeat)?;
         }
     }
 
-    fn host(&self, link: Link, charter: Charter, server: SocketAddr) -> io::Result<()> {
-        tracing::debug!(%server, nodes = charter.addresses.len(), "an engine starts");
-        let (engine, host) = (charter.engine, Host::new(charter, self.limit.clone()));
-        self.engines.lock().insert(engine, host.hosted.clone());
+    fn host(&self, link: Link, spec: EngineSpec, server: SocketAddr) -> io::Result<()> {
+        tracing::debug!(%server, nodes = spec.addresses.len(), "an engine starts");
+        let (engine, host) = (spec.engine, Host::new(spec, self.limit.clone()));
+        self.engines.lock().insert(engine, host.handle.clone());
         let served = host.serve(link, &self.node.credentials);
         let freed = self.engines.lock().remove(&engine);
         drop(freed);
@@ -158,36 +163,37 @@ impl Shared {
         }
     }
 
-    fn commit(&self, at: Spot) -> Option<Arc<Commit>> {
+    fn commit(&self, at: RelationVersion) -> Option<Arc<Commit>> {
         self.engines.lock().get(&at.engine)?.commits.lock().get(&at.end).cloned()
     }
 
-    fn find(&self, request: Request) -> Option<Found> {
-        let spots = match request {
-            Request::Difference(sides) => sides,
-            Request::Select { at, .. }
-            | Request::Sets(at, _)
-            | Request::Count(at)
-            | Request::Round(at, _)
-            | Request::Changes(at) => [Some(at), None],
+    fn find(&self, request: ReadRequest) -> Option<ReadReply> {
+        let versions = match request {
+            ReadRequest::Difference(sides) => sides,
+            ReadRequest::Select { at, .. }
+            | ReadRequest::Sets(at, _)
+            | ReadRequest::Count(at)
+            | ReadRequest::Round(at, _)
+            | ReadRequest::Changes(at) => [Some(at), None],
         };
-        let commits = spots.map(|at| self.commit(at?));
-        let sides = [0, 1].map(|side| Some(commits[side].as_ref()?.share.at(spots[side]?.home, spots[side]?.epoch)));
-        let mut found = Found::default();
+        let commits = versions.map(|at| self.commit(at?));
+        let sides =
+            [0, 1].map(|side| Some(commits[side].as_ref()?.shard.at(versions[side]?.home, versions[side]?.epoch)));
+        let mut found = ReadReply::default();
         match request {
-            _ if sides.iter().flatten().count() < spots.iter().flatten().count() => return None,
-            Request::Select { keys, offsets, .. } => {
+            _ if sides.iter().flatten().count() < versions.iter().flatten().count() => return None,
+            ReadRequest::Select { keys, offsets, .. } => {
                 found.rows =
                     Updates::of_rows(sides[0]?.select(&keys, offsets.as_deref()).into_iter().map(|row| (row, 1)))
             }
-            Request::Sets(_, search) => found.rows = sides[0]?.search_sets(&search),
-            Request::Count(_) => found.number = sides[0]?.count(),
-            Request::Round(_, row) => found.number = sides[0]?.round(&row),
-            Request::Changes(_) => found.rows = Updates::of_rows(sides[0]?.changes()),
-            Request::Difference(_) => found.rows = Updates::of_rows(difference(sides)),
+            ReadRequest::Sets(_, search) => found.rows = sides[0]?.search_sets(&search),
+            ReadRequest::Count(_) => found.number = sides[0]?.count(),
+            ReadRequest::Round(_, row) => found.number = sides[0]?.round(&row),
+            ReadRequest::Changes(_) => found.rows = Updates::of_rows(sides[0]?.changes()),
+            ReadRequest::Difference(_) => found.rows = Updates::of_rows(difference(sides)),
         }
         let dictionaries = commits.iter().flatten().filter_map(|commit| commit.dictionary.as_ref());
-        found.glossaries = dictionaries.map(|own| own.glossary(found.rows.iter().map(|update| update.row))).collect();
+        found.excerpts = dictionaries.map(|own| own.excerpt(found.rows.iter().map(|update| update.row))).collect();
         Some(found)
     }
 }

@@ -6,9 +6,9 @@ use crate::Budget;
 use crate::containment::SetSearch;
 use crate::dataflow::updates::Updates;
 use crate::program::Relation;
-use crate::value::Glossary;
+use crate::value::Excerpt;
 use crate::workers::shard::Summary;
-use crate::workers::worker::{Command, Outline, Reply};
+use crate::workers::worker::{Command, ProgramInfo, Reply};
 
 /// Random, so that those of two servers, or of one before and after a restart, do not meet.
 pub(super) type Id = u128;
@@ -20,18 +20,18 @@ pub(super) fn new_id() -> Id {
 /// The first message to a node.
 #[derive(Serialize, Deserialize)]
 pub(super) enum Purpose {
-    /// It answers each byte with a [`Pulse`], and watches these nodes meanwhile.
+    /// It answers each byte with a [`Heartbeat`], and watches these nodes meanwhile.
     Watch(Vec<String>),
-    /// It answers with a byte. Then come [`Order`]s, until the link closes.
-    Host(Box<Charter>),
+    /// It answers with a byte. Then come [`HostCommand`]s, until the link closes.
+    Host(Box<EngineSpec>),
     /// Timely's own traffic for an engine, from the node of this number.
     Mesh(Id, usize),
-    /// It answers each [`Request`] with a [`Found`], or with `None` if it does not have the commit.
+    /// It answers each [`ReadRequest`] with a [`ReadReply`], or with `None` if it does not have the commit.
     Read,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Pulse {
+pub(super) struct Heartbeat {
     /// Of this run of the node's process.
     pub id: Id,
     pub workers: usize,
@@ -48,25 +48,25 @@ pub(super) struct Pulse {
 
 /// One node's part in an engine.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Charter {
+pub(super) struct EngineSpec {
     pub engine: Id,
     pub addresses: Vec<String>,
     pub number: usize,
     pub threads: usize,
-    pub outline: Outline,
-    pub constants: Glossary,
+    pub info: ProgramInfo,
+    pub constants: Excerpt,
     pub budget: Budget,
     /// Whether it is the first to be stopped when memory runs out.
     pub is_spare: bool,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum Order {
-    /// Connects to the other nodes. It gets an [`Answer`], as do the next two.
+pub(super) enum HostCommand {
+    /// Connects to the other nodes. It gets an [`HostReply`], as do the next two.
     Start,
     Ask(Command),
     /// The node keeps its share under the first epoch after the commit, until that is released.
-    Settle(Command, Glossary),
+    Settle(Command, Excerpt),
     Tell(Command),
     Release(u64),
     /// Ends the workers, even in the middle of a command.
@@ -74,7 +74,7 @@ pub(super) enum Order {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum Answer {
+pub(super) enum HostReply {
     Replies(Vec<Reply>),
     Settled { summary: Summary, rows: usize, bytes: usize, dictionary_bytes: usize },
     Failed(Failure),
@@ -84,14 +84,14 @@ pub(super) enum Answer {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Failure {
     Full(String),
-    Cut(String),
+    Disconnected(String),
     OverBudget(String),
     Stopped(String),
 }
 
 /// A relation as of an epoch.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Spot {
+pub(crate) struct RelationVersion {
     pub(super) engine: Id,
     /// The first epoch after its commit.
     pub(super) end: u64,
@@ -100,18 +100,18 @@ pub(crate) struct Spot {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum Request {
-    Select { at: Spot, keys: Vec<Vec<u32>>, offsets: Option<Vec<usize>> },
-    Sets(Spot, SetSearch),
-    Count(Spot),
-    Round(Spot, Vec<u32>),
-    Changes(Spot),
-    Difference([Option<Spot>; 2]),
+pub(super) enum ReadRequest {
+    Select { at: RelationVersion, keys: Vec<Vec<u32>>, offsets: Option<Vec<usize>> },
+    Sets(RelationVersion, SetSearch),
+    Count(RelationVersion),
+    Round(RelationVersion, Vec<u32>),
+    Changes(RelationVersion),
+    Difference([Option<RelationVersion>; 2]),
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Found {
+pub(super) struct ReadReply {
     pub number: i64,
     pub rows: Updates,
-    pub glossaries: Vec<Glossary>,
+    pub excerpts: Vec<Excerpt>,
 }

@@ -6,13 +6,13 @@ use std::sync::{Arc, OnceLock, Weak};
 use parking_lot::Mutex;
 
 #[derive(Debug, Default)]
-pub(super) struct Tether {
+pub(super) struct SocketGroup {
     reason: OnceLock<String>,
     sockets: Mutex<Vec<Weak<TcpStream>>>,
 }
 
-impl Tether {
-    pub fn tie(&self, socket: &Arc<TcpStream>) {
+impl SocketGroup {
+    pub fn add(&self, socket: &Arc<TcpStream>) {
         let mut sockets = self.sockets.lock();
         sockets.retain(|socket| socket.strong_count() > 0);
         sockets.push(Arc::downgrade(socket));
@@ -22,7 +22,7 @@ impl Tether {
     }
 
     /// The first reason stays.
-    pub fn cut(&self, reason: String) -> &str {
+    pub fn close(&self, reason: String) -> &str {
         let reason = self.reason.get_or_init(|| reason);
         self.sockets.lock().drain(..).for_each(hang_up);
         reason

@@ -5,33 +5,33 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Credentials;
-use super::handshake::{self, SILENCE};
-use super::protocol::{Pulse, Purpose};
+use super::handshake::{self, TIMEOUT};
+use super::protocol::{Heartbeat, Purpose};
 
-pub(super) const BEAT: Duration = Duration::from_millis(250);
+pub(super) const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(250);
 
-/// On a thread of its own. `hear` gets each pulse and each failure, and says whether to go on.
+/// On a thread of its own. `on_heartbeat` gets each pulse and each failure, and says whether to go on.
 pub(super) fn watch(
     address: String,
     peers: Vec<String>,
     credentials: Arc<Credentials>,
-    mut hear: impl FnMut(io::Result<Pulse>) -> bool + Send + 'static,
+    mut on_heartbeat: impl FnMut(io::Result<Heartbeat>) -> bool + Send + 'static,
 ) -> io::Result<()> {
     let purpose = Purpose::Watch(peers);
     let mut listen = move || {
         let mut heard = || -> io::Result<()> {
             let mut link = handshake::connect(&address, &credentials, &purpose)?;
-            link.socket().set_read_timeout(Some(SILENCE))?;
-            while hear(Ok(link.ask(&0u8)?)) {
-                std::thread::sleep(BEAT);
+            link.socket().set_read_timeout(Some(TIMEOUT))?;
+            while on_heartbeat(Ok(link.ask(&0u8)?)) {
+                std::thread::sleep(HEARTBEAT_INTERVAL);
             }
             Ok(())
         };
-        heard().is_err_and(|error| hear(Err(error)))
+        heard().is_err_and(|error| on_heartbeat(Err(error)))
     };
     let thread = std::thread::Builder::new().name("watch".into()).spawn(move || {
         while listen() {
-            std::thread::sleep(BEAT);
+            std::thread::sleep(HEARTBEAT_INTERVAL);
         }
     });
     thread.map(drop)

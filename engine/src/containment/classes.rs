@@ -22,16 +22,16 @@ pub(super) struct Class {
 }
 
 #[derive(Default)]
-pub(super) struct Presence {
+pub(super) struct Classes {
     /// By sub: one more than its class, or zero.
     classes_of: Vec<u32>,
     seen: Vec<u32>,
-    pub classes: Vec<Rc<Class>>,
+    pub all: Vec<Rc<Class>>,
     numbers: FxHashMap<Rc<Class>, u32>,
     draft: Class,
 }
 
-impl Presence {
+impl Classes {
     #[inline]
     pub fn class(&mut self, sub: u32, facts: &[Fact], now: Time) -> usize {
         match self.classes_of.get(sub as usize) {
@@ -62,8 +62,8 @@ impl Presence {
         later.sort_unstable();
         later.dedup();
         let class = self.numbers.get(&self.draft).copied().unwrap_or_else(|| {
-            let class = self.classes.push_mut(self.draft.clone().into()).clone();
-            *self.numbers.entry(class).or_insert(self.classes.len() as u32 - 1)
+            let class = self.all.push_mut(self.draft.clone().into()).clone();
+            *self.numbers.entry(class).or_insert(self.all.len() as u32 - 1)
         });
         self.seen.push(sub);
         *grown(&mut self.classes_of, sub) = class + 1;
@@ -73,6 +73,6 @@ impl Presence {
     /// Before another time.
     pub fn forget(&mut self) {
         self.seen.drain(..).for_each(|sub| self.classes_of[sub as usize] = 0);
-        (self.classes, self.numbers) = Default::default();
+        (self.all, self.numbers) = Default::default();
     }
 }

@@ -5,8 +5,8 @@
 
 use std::collections::BTreeMap;
 
-use super::classes::{Corners, Presence};
-use super::expand::{Kernel, Moment};
+use super::classes::{Classes, Corners};
+use super::expand::{Kernel, KernelContext};
 use super::graph::Graph;
 use super::history::grown;
 use crate::dataflow::batch::consolidate;
@@ -21,7 +21,7 @@ pub(super) struct Count {
     schedule: BTreeMap<Time, Vec<u32>>,
     /// By whole: whether it is among `reached`.
     is_reached: Vec<bool>,
-    presence: Presence,
+    classes: Classes,
     /// For the whole in hand: what the subs of each class amount to, and what those with each payload do at each corner.
     by_class: Tallies,
     by_payload: Tallies,
@@ -77,11 +77,11 @@ impl Count {
         }
     }
 
-    fn recount(&mut self, moment: &mut Moment, whole: u32) {
-        let Moment { time, graph, history, .. } = *moment;
-        let life = history.life(whole);
-        let was_alive = time.epoch().checked_sub(1).is_some_and(|epoch| life.includes(epoch));
-        let alive = (0b0101 * Corners::from(life.includes(time.epoch()))) | (0b1010 * Corners::from(was_alive));
+    fn recount(&mut self, context: &mut KernelContext, whole: u32) {
+        let KernelContext { time, graph, history, .. } = *context;
+        let lifetime = history.lifetime(whole);
+        let was_alive = time.epoch().checked_sub(1).is_some_and(|epoch| lifetime.includes(epoch));
+        let alive = (0b0101 * Corners::from(lifetime.includes(time.epoch()))) | (0b1010 * Corners::from(was_alive));
         let [id, size] = graph.describe(whole, Direction::ToWholes);
         let (of_members, width) = (self.of_members, if self.of_members { size.div_ceil(64) as usize } else { 1 });
         if of_members {
@@ -90,13 +90,13 @@ impl Count {
         for &sub in graph.neighbours(whole, Direction::ToSubs) {
             let facts = history.facts(sub);
             if !facts.is_empty() {
-                let tally = self.by_class.of(self.presence.class(sub, facts, time), width);
+                let tally = self.by_class.of(self.classes.class(sub, facts, time), width);
                 if of_members { Count::mark(&self.hints, graph, [sub, whole], tally) } else { tally[0] += 1 }
             }
         }
 
         for (class, tally) in self.by_class.all(width) {
-            let class = &self.presence.classes[class];
+            let class = &self.classes.all[class];
             self.later.extend(&class.later);
             for &(payload, corners) in class.payloads.iter().filter(|(_, corners)| corners & alive != 0) {
                 let totals = self.by_payload.of(payload as usize, 4 * width);
@@ -113,7 +113,7 @@ impl Count {
             self.counts.extend(totals.chunks(width).map(count).zip(SIGNS).filter(|&(count, _)| count > 0));
             consolidate(&mut self.counts);
             for (count, sign) in self.counts.drain(..) {
-                moment.sink.give(history.payload(payload as u32), &[id, size, count], time, sign);
+                context.sink.give(history.payload(payload as u32), &[id, size, count], time, sign);
             }
         }
         self.by_class.clear();
@@ -121,37 +121,38 @@ impl Count {
 
         self.later.sort_unstable();
         self.later.dedup();
-        let matters = |later: &Time| life.includes(later.epoch()) || life.includes(later.epoch().saturating_sub(1));
+        let matters =
+            |later: &Time| lifetime.includes(later.epoch()) || lifetime.includes(later.epoch().saturating_sub(1));
         self.later.drain(..).filter(matters).for_each(|later| self.schedule.entry(later).or_default().push(whole));
     }
 }
 
 impl Kernel for Count {
-    fn target_changed(&mut self, moment: &mut Moment, whole: u32, _: i32) {
-        if moment.history.has_facts() {
-            self.schedule.entry(moment.time).or_default().push(whole);
+    fn target_changed(&mut self, context: &mut KernelContext, whole: u32, _: i32) {
+        if context.history.has_facts() {
+            self.schedule.entry(context.time).or_default().push(whole);
         }
     }
 
-    fn facts_changed(&mut self, moment: &mut Moment, mut facts: Vec<(u32, u32, i32)>) {
+    fn facts_changed(&mut self, context: &mut KernelContext, mut facts: Vec<(u32, u32, i32)>) {
         facts.dedup_by_key(|fact| fact.1);
         let mut reached = Vec::new();
         for (_, sub, _) in facts {
-            let wholes = moment.graph.neighbours(sub, Direction::ToWholes).iter();
+            let wholes = context.graph.neighbours(sub, Direction::ToWholes).iter();
             reached.extend(wholes.filter(|&&whole| !std::mem::replace(grown(&mut self.is_reached, whole), true)));
         }
         for whole in reached {
             self.is_reached[whole as usize] = false;
-            for (time, _) in moment.history.life(whole).bounds(moment.time) {
+            for (time, _) in context.history.lifetime(whole).bounds(context.time) {
                 self.schedule.entry(time).or_default().push(whole);
             }
         }
 
-        let mut due = self.schedule.remove(&moment.time).unwrap_or_default();
+        let mut due = self.schedule.remove(&context.time).unwrap_or_default();
         due.sort_unstable();
         due.dedup();
-        due.into_iter().for_each(|whole| self.recount(moment, whole));
-        self.presence.forget();
+        due.into_iter().for_each(|whole| self.recount(context, whole));
+        self.classes.forget();
     }
 
     fn scheduled(&self) -> Vec<Time> {

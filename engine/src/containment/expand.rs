@@ -18,7 +18,7 @@ use crate::dataflow::updates::Updates;
 use crate::plan::{Expand, Extra};
 
 /// What a [`Kernel`] works with at one time.
-pub(super) struct Moment<'a> {
+pub(super) struct KernelContext<'a> {
     pub time: Time,
     pub graph: &'a Graph,
     pub history: &'a History,
@@ -27,10 +27,10 @@ pub(super) struct Moment<'a> {
 
 pub(super) trait Kernel {
     /// A target began or ended. The history does not have this time's facts yet.
-    fn target_changed(&mut self, moment: &mut Moment, target: u32, diff: i32);
+    fn target_changed(&mut self, context: &mut KernelContext, target: u32, diff: i32);
 
     /// Takes this time's facts as `(payload, node, diff)`, sorted by node. The history has them.
-    fn facts_changed(&mut self, moment: &mut Moment, facts: Vec<(u32, u32, i32)>);
+    fn facts_changed(&mut self, context: &mut KernelContext, facts: Vec<(u32, u32, i32)>);
 
     /// The times at which the kernel has work even without input, in ascending order.
     fn scheduled(&self) -> Vec<Time> {
@@ -59,12 +59,13 @@ impl Expansion {
         while let Some(time) = self.waiting().filter(|&time| !open.is_open(time)).min() {
             let [facts, targets] = self.stashes.each_mut().map(|stash| stash.take(time));
             for update in targets.iter() {
-                self.history.record_life(update.row[1], time.epoch(), update.diff);
-                let mut moment = Moment { time, graph, history: &self.history, sink: &mut self.sink };
-                self.kernel.target_changed(&mut moment, update.row[1], update.diff);
+                self.history.record_lifetime(update.row[1], time.epoch(), update.diff);
+                let mut context = KernelContext { time, graph, history: &self.history, sink: &mut self.sink };
+                self.kernel.target_changed(&mut context, update.row[1], update.diff);
             }
             let facts = self.history.record_facts(&facts);
-            self.kernel.facts_changed(&mut Moment { time, graph, history: &self.history, sink: &mut self.sink }, facts);
+            self.kernel
+                .facts_changed(&mut KernelContext { time, graph, history: &self.history, sink: &mut self.sink }, facts);
             self.sink.take().into_iter().for_each(&mut *send);
         }
         if let Some(epoch) = open.first_epoch() {

@@ -12,7 +12,7 @@ use timely::dataflow::operators::Operator;
 
 use super::graph::Key;
 use super::set::{Member, Members};
-use crate::dataflow::batch::{HasRun, Run, Trace};
+use crate::dataflow::batch::{HasRun, SortedRun, Trace};
 use crate::dataflow::broadcast::Copies;
 use crate::dataflow::time::Time;
 use crate::dataflow::updates::Updates;
@@ -49,7 +49,7 @@ pub(super) fn gather<'s>(members: &Arranged<'s, Trace<u64>>, floor: Time) -> Str
     })
 }
 
-fn by_epoch(run: Run, floor: Time) -> Vec<(u64, Run)> {
+fn by_epoch(run: SortedRun, floor: Time) -> Vec<(u64, SortedRun)> {
     let first = run.get(0).time;
     if run.iter().all(|update| update.time == first) {
         return vec![(first.join(floor).epoch(), run)];

@@ -39,12 +39,12 @@ impl Stash {
 
 /// The epochs `born..died` in which a target exists.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Life {
+pub(super) struct Lifetime {
     born: u64,
     died: u64,
 }
 
-impl Life {
+impl Lifetime {
     const FOREVER: u64 = u64::MAX;
 
     pub fn includes(self, epoch: u64) -> bool {
@@ -56,7 +56,7 @@ impl Life {
     pub fn bounds(self, time: Time) -> impl Iterator<Item = (Time, i32)> {
         let counts = self.died > time.epoch();
         let start = counts.then(|| (time.join(Time::new(self.born, 0)), 1));
-        let end = (counts && self.died != Life::FOREVER).then(|| (Time::new(self.died, time.round()), -1));
+        let end = (counts && self.died != Lifetime::FOREVER).then(|| (Time::new(self.died, time.round()), -1));
         start.into_iter().chain(end)
     }
 }
@@ -68,7 +68,7 @@ pub(super) type Fact = ((u32, Time), i32);
 pub(super) struct History {
     /// Each node's facts, sorted.
     facts: Vec<Vec<Fact>>,
-    lives: Vec<Life>,
+    lifetimes: Vec<Lifetime>,
     /// Each with the number of facts that carry it. Numbers make payloads cheap to group by.
     payloads: Slab<(Rc<[u32]>, usize)>,
     numbers: FxHashMap<Rc<[u32]>, u32>,
@@ -92,13 +92,17 @@ impl History {
     }
 
     #[inline]
-    pub fn life(&self, target: u32) -> Life {
-        self.lives.get(target as usize).copied().unwrap_or_default()
+    pub fn lifetime(&self, target: u32) -> Lifetime {
+        self.lifetimes.get(target as usize).copied().unwrap_or_default()
     }
 
-    pub fn record_life(&mut self, target: u32, epoch: u64, diff: i32) {
-        let life = grown(&mut self.lives, target);
-        *life = if diff > 0 { Life { born: epoch, died: Life::FOREVER } } else { Life { died: epoch, ..*life } };
+    pub fn record_lifetime(&mut self, target: u32, epoch: u64, diff: i32) {
+        let lifetime = grown(&mut self.lifetimes, target);
+        *lifetime = if diff > 0 {
+            Lifetime { born: epoch, died: Lifetime::FOREVER }
+        } else {
+            Lifetime { died: epoch, ..*lifetime }
+        };
     }
 
     /// Takes sorted `(worker, node, payload…)` rows, and gives each as `(payload, node, diff)`.

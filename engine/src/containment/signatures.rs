@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::set::Set;
-use crate::dataflow::batch::{Run, consolidate};
+use crate::dataflow::batch::{SortedRun, consolidate};
 use crate::dataflow::updates::{Update, Updates};
 
 /// A question about the stored sets. Each process answers it for the sets that it holds.
@@ -72,7 +72,7 @@ pub(crate) struct Signatures(BTreeMap<(u32, usize), Vec<Entry>>);
 
 impl Signatures {
     /// The rows are `(id, kind, rank, member)`. `earlier` is all the runs of the same trace that precede `run`.
-    pub fn new(run: &Updates, earlier: &[Run]) -> Signatures {
+    pub fn new(run: &Updates, earlier: &[SortedRun]) -> Signatures {
         let mut entries = BTreeMap::<_, Vec<_>>::new();
         let (mut cursors, mut own, mut times, mut rows) = (vec![0; earlier.len()], Vec::new(), Vec::new(), Vec::new());
         let mut start = 0;

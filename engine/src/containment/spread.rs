@@ -1,6 +1,6 @@
 //! A join of facts with the graph's edges, which sums what reaches one target before it makes a row of it.
 
-use super::expand::{Kernel, Moment};
+use super::expand::{Kernel, KernelContext};
 use super::history::{Fact, grown};
 use crate::dataflow::batch::consolidate;
 use crate::dataflow::time::Time;
@@ -21,46 +21,46 @@ impl Spread {
         Spread { direction, by_member, sums: Vec::new(), reached: Vec::new(), gathered: Vec::new() }
     }
 
-    fn emit(&self, moment: &mut Moment, payload: u32, [source, target]: [u32; 2], time: Time, diff: i32) {
-        let [id, size] = moment.graph.describe(target, self.direction);
+    fn emit(&self, context: &mut KernelContext, payload: u32, [source, target]: [u32; 2], time: Time, diff: i32) {
+        let [id, size] = context.graph.describe(target, self.direction);
         let sub = if self.direction == Direction::ToWholes { source } else { target };
-        for &member in if self.by_member { moment.graph.spanned(sub) } else { &[0] } {
-            moment.sink.give(moment.history.payload(payload), &[id, size, member], time, diff);
+        for &member in if self.by_member { context.graph.spanned(sub) } else { &[0] } {
+            context.sink.give(context.history.payload(payload), &[id, size, member], time, diff);
         }
     }
 
-    fn emit_while_alive(&self, moment: &mut Moment, payload: u32, edge: [u32; 2], diff: i32) {
-        for (time, sign) in moment.history.life(edge[1]).bounds(moment.time) {
-            self.emit(moment, payload, edge, time, checked(diff.checked_mul(sign)));
+    fn emit_while_alive(&self, context: &mut KernelContext, payload: u32, edge: [u32; 2], diff: i32) {
+        for (time, sign) in context.history.lifetime(edge[1]).bounds(context.time) {
+            self.emit(context, payload, edge, time, checked(diff.checked_mul(sign)));
         }
     }
 }
 
 impl Kernel for Spread {
-    fn target_changed(&mut self, moment: &mut Moment, target: u32, sign: i32) {
-        if !moment.history.has_facts() {
+    fn target_changed(&mut self, context: &mut KernelContext, target: u32, sign: i32) {
+        if !context.history.has_facts() {
             return;
         }
         let back = if self.direction == Direction::ToWholes { Direction::ToSubs } else { Direction::ToWholes };
         let mut gathered = std::mem::take(&mut self.gathered);
         // A row for each member has to know its sub, so those rows are not summed across sources.
         let at_once = if self.by_member { 1 } else { usize::MAX };
-        for sources in moment.graph.neighbours(target, back).chunks(at_once) {
-            let facts = sources.iter().flat_map(|&source| moment.history.facts(source));
-            gathered.extend(facts.map(|&((payload, time), diff)| ((payload, time.join(moment.time)), diff)));
+        for sources in context.graph.neighbours(target, back).chunks(at_once) {
+            let facts = sources.iter().flat_map(|&source| context.history.facts(source));
+            gathered.extend(facts.map(|&((payload, time), diff)| ((payload, time.join(context.time)), diff)));
             consolidate(&mut gathered);
             for ((payload, time), diff) in gathered.drain(..) {
-                self.emit(moment, payload, [sources[0], target], time, checked(diff.checked_mul(sign)));
+                self.emit(context, payload, [sources[0], target], time, checked(diff.checked_mul(sign)));
             }
         }
         self.gathered = gathered;
     }
 
-    fn facts_changed(&mut self, moment: &mut Moment, mut facts: Vec<(u32, u32, i32)>) {
+    fn facts_changed(&mut self, context: &mut KernelContext, mut facts: Vec<(u32, u32, i32)>) {
         facts.sort_unstable();
         for alike in facts.chunk_by(|a, b| a.0 == b.0 && !self.by_member) {
             for &(_, source, diff) in alike {
-                for &target in moment.graph.neighbours(source, self.direction) {
+                for &target in context.graph.neighbours(source, self.direction) {
                     let sum = grown(&mut self.sums, target);
                     if *sum == 0 {
                         self.reached.push(target);
@@ -73,7 +73,7 @@ impl Kernel for Spread {
             for &target in &self.reached {
                 let sum = std::mem::take(&mut self.sums[target as usize]);
                 if sum != 0 {
-                    self.emit_while_alive(moment, payload, [source, target], sum);
+                    self.emit_while_alive(context, payload, [source, target], sum);
                 }
             }
             self.reached.clear();

@@ -15,12 +15,12 @@ use super::time::{Clock, Frontier, Time};
 use super::updates::{Updates, add, compare};
 
 /// Consolidated and immutable, so that other threads can read it while the worker goes on.
-pub(crate) type Run = Arc<Updates>;
+pub(crate) type SortedRun = Arc<Updates>;
 
 pub(crate) type Trace<T> = TraceAgent<Spine<Batch<T>>>;
 
 #[derive(Clone)]
-pub(crate) struct Batch<T>(Run, PhantomData<T>);
+pub(crate) struct Batch<T>(SortedRun, PhantomData<T>);
 
 impl<T> Batch<T> {
     pub fn new(mut consolidated: Updates) -> Option<Self> {
@@ -34,23 +34,23 @@ impl<T> Batch<T> {
 }
 
 pub(crate) trait HasRun: Clone + 'static {
-    fn run(&self) -> &Run;
+    fn run(&self) -> &SortedRun;
 }
 
 impl<T: Clock> HasRun for Batch<T> {
-    fn run(&self) -> &Run {
+    fn run(&self) -> &SortedRun {
         &self.0
     }
 }
 
 /// An outer time is stored as round zero already, so entering a loop changes nothing.
 impl<T: Clock> HasRun for BatchEnter<Batch<u64>, T> {
-    fn run(&self) -> &Run {
+    fn run(&self) -> &SortedRun {
         self.inner().run()
     }
 }
 
-pub(crate) fn runs(batches: &[impl HasRun]) -> Vec<Run> {
+pub(crate) fn runs(batches: &[impl HasRun]) -> Vec<SortedRun> {
     batches.iter().map(|batch| batch.run().clone()).collect()
 }
 
@@ -142,19 +142,19 @@ pub(crate) fn consolidate<D: Ord>(changes: &mut Vec<(D, i32)>) {
 }
 
 /// Holds updates until their time is complete.
-pub(crate) struct Stage<T> {
+pub(crate) struct UpdateBatcher<T> {
     updates: Updates,
     consolidated: usize,
     retained: Antichain<T>,
 }
 
-impl<T> Default for Stage<T> {
+impl<T> Default for UpdateBatcher<T> {
     fn default() -> Self {
-        Stage { updates: Updates::default(), consolidated: 0, retained: Antichain::new() }
+        UpdateBatcher { updates: Updates::default(), consolidated: 0, retained: Antichain::new() }
     }
 }
 
-impl<T: Clock> Batcher<Updates> for Stage<T> {
+impl<T: Clock> Batcher<Updates> for UpdateBatcher<T> {
     fn insert(&mut self, updates: &mut Updates) {
         self.updates.append(updates);
         // Many derivations of few rows must not pile up.
@@ -166,7 +166,7 @@ impl<T: Clock> Batcher<Updates> for Stage<T> {
     }
 }
 
-impl<T: Clock> Extract for Stage<T> {
+impl<T: Clock> Extract for UpdateBatcher<T> {
     type Time = T;
     type Output = Batch<T>;
 
@@ -177,7 +177,7 @@ impl<T: Clock> Extract for Stage<T> {
     }
 }
 
-impl<T> Stage<T> {
+impl<T> UpdateBatcher<T> {
     fn take_complete(&mut self, upper: &Frontier) -> (Updates, Frontier) {
         let mut complete = std::mem::take(&mut self.updates);
         let mut retained = Frontier::default();

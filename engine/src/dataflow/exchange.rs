@@ -76,10 +76,10 @@ impl Accountable for Updates {
 
 impl Updates {
     /// Encoded, and padded to the eight bytes that timely aligns messages to. It is empty unless the rules need it.
-    fn glossary(&self) -> Vec<u8> {
-        let Some(context) = thread_state::glossing() else { return Vec::new() };
-        let glossary = context.dictionary.borrow().glossary(self.iter().map(|update| update.row));
-        let mut bytes = bincode::serialize(&glossary).expect("a glossary is plain data");
+    fn excerpt(&self) -> Vec<u8> {
+        let Some(context) = thread_state::value_context() else { return Vec::new() };
+        let excerpt = context.dictionary.borrow().excerpt(self.iter().map(|update| update.row));
+        let mut bytes = bincode::serialize(&excerpt).expect("a glossary is plain data");
         bytes.resize(bytes.len().next_multiple_of(8), 0);
         bytes
     }
@@ -89,22 +89,22 @@ impl Updates {
 impl ContainerBytes for Updates {
     fn from_bytes(bytes: timely::bytes::arc::Bytes) -> Self {
         let [width, count] = bytemuck::pod_read_unaligned::<[u32; 2]>(&bytes[..8]).map(|number| number as usize);
-        if let Some(context) = thread_state::glossing() {
-            let glossary = bincode::deserialize(&bytes[8 + 4 * count.next_multiple_of(2)..]);
-            let _ = context.added(context.dictionary.borrow().learn(&glossary.expect("a peer is of this build")));
+        if let Some(context) = thread_state::value_context() {
+            let excerpt = bincode::deserialize(&bytes[8 + 4 * count.next_multiple_of(2)..]);
+            let _ = context.added(context.dictionary.borrow().learn(&excerpt.expect("a peer is of this build")));
         }
         let words = bytes[8..].as_chunks().0.iter().take(count).map(|&word| u32::from_ne_bytes(word));
         Updates::from_words(width, words.collect())
     }
 
     fn length_in_bytes(&self) -> usize {
-        8 + 4 * self.as_words().len().next_multiple_of(2) + self.glossary().len()
+        8 + 4 * self.as_words().len().next_multiple_of(2) + self.excerpt().len()
     }
 
     fn into_bytes<W: std::io::Write>(&self, writer: &mut W) {
         let words = self.as_words();
         let parts: [&[u32]; 3] = [&[self.width() as u32, words.len() as u32], words, &[0][..words.len() % 2]];
-        for part in parts.map(bytemuck::cast_slice).into_iter().chain([&self.glossary()[..]]) {
+        for part in parts.map(bytemuck::cast_slice).into_iter().chain([&self.excerpt()[..]]) {
             writer.write_all(part).expect("timely reserves the length that it was told");
         }
     }

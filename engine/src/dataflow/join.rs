@@ -2,7 +2,7 @@
 
 use differential_dataflow::operators::join::{Fresh, JoinTactic};
 
-use super::batch::{HasRun, Run, runs};
+use super::batch::{HasRun, SortedRun, runs};
 use super::mapper::{PIECE, Sink};
 use super::updates::{Updates, checked, compare};
 
@@ -22,7 +22,7 @@ impl<T, Left: HasRun, Right: HasRun> JoinTactic<T, Left, Right, Updates> for Mer
 
 /// Lazy, so that differential can let later operators drain a large join as it goes.
 struct Matches {
-    pairs: Vec<(Run, Run)>,
+    pairs: Vec<(SortedRun, SortedRun)>,
     /// In the last pair: the next left update, and the start of its group on the right.
     positions: (usize, usize),
     key_words: usize,

@@ -8,7 +8,7 @@ use std::time::Instant;
 use super::thread_state::Gauge;
 use super::time::Time;
 use super::updates::Updates;
-use crate::expr::{Context, Fault, Step};
+use crate::expr::{Context, Fault, ScalarOp};
 use crate::plan::{Mapper, Slot};
 use crate::value;
 
@@ -68,13 +68,15 @@ impl Sink {
         for (at, step) in self.mapper.steps.iter().enumerate().skip(first) {
             let (read, context) = (|slot| value::read(&self.row[Slot(slot).range()]), &*self.context);
             match step {
-                Step::Test(comparison, left, right) => {
+                ScalarOp::Test(comparison, left, right) => {
                     if !comparison.holds(left.eval(&read, context)?, right.eval(&read, context)?) {
                         return Err(Fault::NoMatch);
                     }
                 }
-                Step::Bind(slot, expr) => value::write(expr.eval(&read, context)?, Slot(*slot).words(), &mut self.row),
-                Step::Each(slot, range) => {
+                ScalarOp::Bind(slot, expr) => {
+                    value::write(expr.eval(&read, context)?, Slot(*slot).words(), &mut self.row)
+                }
+                ScalarOp::Each(slot, range) => {
                     self.each(range.range(&read, context)?, Slot(*slot), at + 1, time, diff);
                     return Err(Fault::NoMatch);
                 }

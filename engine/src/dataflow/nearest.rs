@@ -24,14 +24,14 @@ impl<T: Clock> ReduceTactic<T, Batch<T>, Batch<T>> for Nearest {
     ) -> (Option<Span<T, Batch<T>>>, Antichain<T>) {
         let (old, new) = (runs(&old_input), runs(&new_input));
         let sides = old.iter().map(|run| (&**run, false)).chain(new.iter().map(|run| (&**run, true)));
-        let output = self.corrections(sides.map(|(run, is_new)| Share { run, is_new, bounds: [0; 3] }).collect());
+        let output = self.corrections(sides.map(|(run, is_new)| KeyRange { run, is_new, bounds: [0; 3] }).collect());
         let description = || Description::new(lower.clone(), upper.clone(), Antichain::from_elem(T::minimum()));
         (Batch::new(output).map(|batch| Span::new(description(), Some(batch))), Antichain::new())
     }
 }
 
 /// What one run has of the key in hand.
-struct Share<'a> {
+struct KeyRange<'a> {
     run: &'a Updates,
     is_new: bool,
     /// Where its questions start, where its candidates start, and where those end.
@@ -42,7 +42,7 @@ fn rank_of(update: Update) -> u64 {
     update.row.last_chunk().map_or(0, |&[high, low]| u64::from(high) << 32 | u64::from(low))
 }
 
-impl Share<'_> {
+impl KeyRange<'_> {
     /// The places of one side's updates from this rank on.
     fn onwards(&self, side: u32, rank: u64) -> std::ops::Range<usize> {
         let (mut low, end) = (self.bounds[side as usize], self.bounds[side as usize + 1]);
@@ -58,28 +58,28 @@ impl Share<'_> {
 /// One key, with its updates up to a time.
 #[derive(Clone, Copy)]
 struct State<'a> {
-    shares: &'a [Share<'a>],
+    ranges: &'a [KeyRange<'a>],
     /// With `None`, only the old runs count.
     time: Option<Time>,
 }
 
 impl State<'_> {
-    fn shares(&self) -> impl Iterator<Item = &Share<'_>> {
-        self.shares.iter().filter(|share| share.bounds[0] < share.bounds[2] && (!share.is_new || self.time.is_some()))
+    fn ranges(&self) -> impl Iterator<Item = &KeyRange<'_>> {
+        self.ranges.iter().filter(|range| range.bounds[0] < range.bounds[2] && (!range.is_new || self.time.is_some()))
     }
 
     fn has(&self, side: u32, rank: u64) -> bool {
-        let counts = self.shares().flat_map(|share| {
+        let counts = self.ranges().flat_map(|range| {
             let own =
-                share.onwards(side, rank).map(|at| share.run.get(at)).take_while(|&update| rank_of(update) == rank);
-            own.filter(|update| !share.is_new || Some(update.time) <= self.time).map(|update| i64::from(update.diff))
+                range.onwards(side, rank).map(|at| range.run.get(at)).take_while(|&update| rank_of(update) == rank);
+            own.filter(|update| !range.is_new || Some(update.time) <= self.time).map(|update| i64::from(update.diff))
         });
         counts.sum::<i64>() > 0
     }
 
     fn first_from(&self, side: u32, mut rank: u64) -> Option<u64> {
         loop {
-            let heads = self.shares().filter_map(|share| share.onwards(side, rank).next().map(|at| share.run.get(at)));
+            let heads = self.ranges().filter_map(|range| range.onwards(side, rank).next().map(|at| range.run.get(at)));
             rank = heads.map(rank_of).min()?;
             if self.has(side, rank) {
                 return Some(rank);
@@ -90,27 +90,27 @@ impl State<'_> {
 }
 
 impl Nearest {
-    fn corrections(&self, mut shares: Vec<Share>) -> Updates {
+    fn corrections(&self, mut ranges: Vec<KeyRange>) -> Updates {
         let (mut output, mut key, mut row) = (Updates::default(), Vec::new(), Vec::new());
         let (mut changes, mut touched) = (Vec::new(), Vec::new());
         loop {
-            let unread = shares.iter().filter(|share| share.is_new && share.bounds[2] < share.run.len());
-            let heads = unread.map(|share| &share.run.get(share.bounds[2]).row[..self.key_words]);
+            let unread = ranges.iter().filter(|range| range.is_new && range.bounds[2] < range.run.len());
+            let heads = unread.map(|range| &range.run.get(range.bounds[2]).row[..self.key_words]);
             let Some(least) = heads.min_by(|one, other| compare(one, other)) else { break };
             key.clear();
             key.extend(least.iter().chain(&[0]));
-            for share in &mut shares {
-                let mut at = share.bounds[2];
-                share.bounds = [0, 1, 2].map(|side| {
+            for range in &mut ranges {
+                let mut at = range.bounds[2];
+                range.bounds = [0, 1, 2].map(|side| {
                     key[self.key_words] = side;
-                    at = share.run.seek(at, &key);
+                    at = range.run.seek(at, &key);
                     at
                 });
-                let new = (share.bounds[0]..share.bounds[2]).take_while(|_| share.is_new).map(|at| share.run.get(at));
+                let new = (range.bounds[0]..range.bounds[2]).take_while(|_| range.is_new).map(|at| range.run.get(at));
                 changes.extend(new.map(|update| (update.time, update.row[self.key_words], rank_of(update))));
             }
             changes.sort_unstable();
-            let mut before = State { shares: &shares, time: None };
+            let mut before = State { ranges: &ranges, time: None };
             for together in changes.chunk_by(|one, other| one.0 == other.0) {
                 let (time, after) = (together[0].0, State { time: Some(together[0].0), ..before });
                 self.find_touched(together, before, &mut touched);
@@ -150,18 +150,18 @@ impl Nearest {
             // Backwards to the candidate before it, but not beyond the last one that changed.
             let (mut end, floor) = (rank, done.replace(rank).unwrap_or(0));
             let start = loop {
-                let last = |share: &Share| {
-                    let at = share.onwards(Self::CANDIDATE, end).start;
-                    (at > share.bounds[1]).then(|| rank_of(share.run.get(at - 1)))
+                let last = |range: &KeyRange| {
+                    let at = range.onwards(Self::CANDIDATE, end).start;
+                    (at > range.bounds[1]).then(|| rank_of(range.run.get(at - 1)))
                 };
-                match before.shares().filter_map(last).max().filter(|&earlier| earlier > floor) {
+                match before.ranges().filter_map(last).max().filter(|&earlier| earlier > floor) {
                     Some(earlier) if before.has(Self::CANDIDATE, earlier) => break earlier,
                     Some(earlier) => end = earlier,
                     None => break floor,
                 }
             };
-            for share in before.shares() {
-                let questions = share.onwards(Self::QUESTION, start).map(|at| rank_of(share.run.get(at)));
+            for range in before.ranges() {
+                let questions = range.onwards(Self::QUESTION, start).map(|at| rank_of(range.run.get(at)));
                 touched.extend(questions.take_while(|&question| question <= rank));
             }
         }

@@ -7,7 +7,7 @@ use differential_dataflow::operators::reduce::ReduceTactic;
 use differential_dataflow::trace::{Description, Span};
 use timely::progress::Antichain;
 
-use super::batch::{Batch, HasRun, Run, consolidate, runs};
+use super::batch::{Batch, HasRun, SortedRun, consolidate, runs};
 use super::time::{Clock, Frontier, Time};
 use super::updates::{Updates, add, checked, compare};
 use crate::plan::Reducer;
@@ -83,7 +83,13 @@ impl Reduce {
         Reduce { key_words, reducer, postponed: Updates::default() }
     }
 
-    fn correct(&mut self, old_input: &[Run], old_output: &[Run], new_input: &[&Updates], open: &Frontier) -> Updates {
+    fn correct(
+        &mut self,
+        old_input: &[SortedRun],
+        old_output: &[SortedRun],
+        new_input: &[&Updates],
+        open: &Frontier,
+    ) -> Updates {
         let any_input = new_input.iter().copied().chain(old_input.iter().map(|run| &**run)).next();
         let result_words = match self.reducer {
             Reducer::Distinct => 0,

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use super::batch::Run;
+use super::batch::SortedRun;
 use super::updates::Updates;
 use crate::budget::{Charge, Meter};
 use crate::expr::Context;
@@ -13,7 +13,7 @@ use crate::expr::Context;
 thread_local! {
     static METER: RefCell<Option<Arc<Meter>>> = const { RefCell::new(None) };
     static RUNS: RefCell<Option<Vec<Weak<Updates>>>> = const { RefCell::new(None) };
-    static GLOSSING: RefCell<Option<Rc<Context>>> = const { RefCell::new(None) };
+    static VALUE_CONTEXT: RefCell<Option<Rc<Context>>> = const { RefCell::new(None) };
 }
 
 /// Runs are listed only where rules make values, which may then be in no relation, but in an index.
@@ -23,19 +23,19 @@ pub(crate) fn open(meter: &Arc<Meter>, lists_runs: bool) {
 }
 
 /// From now on, rows that go to another process take the contents of their symbols and records along.
-pub(crate) fn gloss_with(context: &Rc<Context>) {
-    GLOSSING.set(Some(context.clone()));
+pub(crate) fn send_values_from(context: &Rc<Context>) {
+    VALUE_CONTEXT.set(Some(context.clone()));
 }
 
-pub(super) fn glossing() -> Option<Rc<Context>> {
-    GLOSSING.with_borrow(Clone::clone)
+pub(super) fn value_context() -> Option<Rc<Context>> {
+    VALUE_CONTEXT.with_borrow(Clone::clone)
 }
 
 pub(super) fn charge(charge: &mut Charge, rows: usize, bytes: usize) {
     METER.with_borrow(|meter| meter.iter().for_each(|meter| charge.set(meter, rows, bytes)));
 }
 
-pub(super) fn list(run: &Run) {
+pub(super) fn list(run: &SortedRun) {
     RUNS.with_borrow_mut(|runs| {
         let Some(runs) = runs else { return };
         if runs.len() == runs.capacity() {
@@ -46,7 +46,7 @@ pub(super) fn list(run: &Run) {
     });
 }
 
-pub(crate) fn listed_runs() -> Vec<Run> {
+pub(crate) fn listed_runs() -> Vec<SortedRun> {
     RUNS.with_borrow(|runs| runs.iter().flatten().filter_map(Weak::upgrade).collect())
 }
 

@@ -85,8 +85,8 @@ impl Expr {
         self.calls(Functor::can_fail)
     }
 
-    pub fn calls(&self, is_meant: fn(Functor) -> bool) -> bool {
-        matches!(self, Expr::Call(functor, arguments) if is_meant(*functor) || arguments.iter().any(|a| a.calls(is_meant)))
+    pub fn calls(&self, predicate: fn(Functor) -> bool) -> bool {
+        matches!(self, Expr::Call(functor, arguments) if predicate(*functor) || arguments.iter().any(|a| a.calls(predicate)))
     }
 
     pub fn rename(&self, to: &impl Fn(Var) -> Var) -> Expr {
@@ -119,35 +119,35 @@ fn eval_all(all: &[Expr], value_of: &impl Fn(Var) -> i64, context: &Context) -> 
 
 /// A comparison, or an equality that gives a variable its value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) enum Step {
+pub(crate) enum ScalarOp {
     Test(Comparison, Expr, Expr),
     Bind(Var, Expr),
     /// Each value of a `range` in turn.
     Each(Var, Expr),
 }
 
-impl Step {
+impl ScalarOp {
     /// What a comparison can do once the `bound` variables have values, if anything.
-    pub fn ready(comparison: Comparison, left: &Expr, right: &Expr, bound: &impl Fn(Var) -> bool) -> Option<Step> {
+    pub fn ready(comparison: Comparison, left: &Expr, right: &Expr, bound: &impl Fn(Var) -> bool) -> Option<ScalarOp> {
         let known = |expr: &Expr| expr.vars().into_iter().all(bound);
         match (comparison, left, right) {
             (_, Expr::Var(var), Expr::Call(Functor::Range(of), limits)) => known(right).then(|| match bound(*var) {
-                false => Step::Each(*var, right.clone()),
+                false => ScalarOp::Each(*var, right.clone()),
                 true => {
                     let is_within = Expr::call(Functor::InRange(*of), [std::slice::from_ref(left), limits].concat());
-                    Step::Test(Comparison::Equal, is_within, Expr::Constant(1))
+                    ScalarOp::Test(Comparison::Equal, is_within, Expr::Constant(1))
                 }
             }),
-            _ if known(left) && known(right) => Some(Step::Test(comparison, left.clone(), right.clone())),
+            _ if known(left) && known(right) => Some(ScalarOp::Test(comparison, left.clone(), right.clone())),
             (Comparison::Equal, Expr::Var(var), value) | (Comparison::Equal, value, Expr::Var(var)) if known(value) => {
-                Some(Step::Bind(*var, value.clone()))
+                Some(ScalarOp::Bind(*var, value.clone()))
             }
             _ => None,
         }
     }
 
     /// Solves `sum = x + known` or `sum = x - known` for `x`. Integers wrap, so there is just one.
-    pub fn solved(comparison: Comparison, sum: &Expr, right: &Expr, bound: &impl Fn(Var) -> bool) -> Option<Step> {
+    pub fn solved(comparison: Comparison, sum: &Expr, right: &Expr, bound: &impl Fn(Var) -> bool) -> Option<ScalarOp> {
         let Expr::Call(Functor::Arithmetic(operator, of), terms) = right else { return None };
         let (inverse, var, known) = match (operator, &terms[..]) {
             (Operator::Add, [Expr::Var(var), known]) if !bound(*var) => (Operator::Subtract, *var, known),
@@ -157,25 +157,25 @@ impl Step {
         };
         let value = Expr::call(Functor::Arithmetic(inverse, *of), [sum.clone(), known.clone()]);
         let is_ready = comparison == Comparison::Equal && of.is_integer() && value.vars().into_iter().all(bound);
-        (is_ready && !bound(var)).then_some(Step::Bind(var, value))
+        (is_ready && !bound(var)).then_some(ScalarOp::Bind(var, value))
     }
 
     pub fn binds(&self) -> Option<Var> {
-        if let Step::Bind(var, _) | Step::Each(var, _) = self { Some(*var) } else { None }
+        if let ScalarOp::Bind(var, _) | ScalarOp::Each(var, _) = self { Some(*var) } else { None }
     }
 
     pub fn can_fail(&self) -> bool {
         match self {
-            Step::Test(_, left, right) => left.can_fail() || right.can_fail(),
-            Step::Bind(_, value) | Step::Each(_, value) => value.can_fail(),
+            ScalarOp::Test(_, left, right) => left.can_fail() || right.can_fail(),
+            ScalarOp::Bind(_, value) | ScalarOp::Each(_, value) => value.can_fail(),
         }
     }
 
-    pub fn rename(&self, to: &impl Fn(Var) -> Var) -> Step {
+    pub fn rename(&self, to: &impl Fn(Var) -> Var) -> ScalarOp {
         match self {
-            Step::Test(comparison, left, right) => Step::Test(*comparison, left.rename(to), right.rename(to)),
-            Step::Bind(var, value) => Step::Bind(to(*var), value.rename(to)),
-            Step::Each(var, range) => Step::Each(to(*var), range.rename(to)),
+            ScalarOp::Test(comparison, left, right) => ScalarOp::Test(*comparison, left.rename(to), right.rename(to)),
+            ScalarOp::Bind(var, value) => ScalarOp::Bind(to(*var), value.rename(to)),
+            ScalarOp::Each(var, range) => ScalarOp::Each(to(*var), range.rename(to)),
         }
     }
 }

@@ -1,9 +1,9 @@
 //! Orders a rule's literals: as written, but tests as early as possible and cross products last.
 
 use super::flow::{Flow, Planner};
-use super::{Account, Direction, Expand, Extra, Index, Reducer, Rows, RowsId, Source};
-use crate::expr::{Comparison, Expr, Functor, Step, Var};
-use crate::profile::Noted;
+use super::{Direction, Expand, Extra, Index, Reducer, Rows, RowsId, RuleInfo, Source};
+use crate::expr::{Comparison, Expr, Functor, ScalarOp, Var};
+use crate::profile::PlanNote;
 use crate::program::{Aggregate, Aggregator, Atom, Containment, Literal, Origin, Relation, Tally, Term};
 
 /// A body that is partly planned.
@@ -70,34 +70,36 @@ impl Body<'_> {
     }
 
     /// How soon a literal should run, if it can run at all.
-    fn urgency(&self, literal: &Literal) -> Option<Urgency> {
+    fn priority(&self, literal: &Literal) -> Option<Priority> {
         let vars = literal.vars();
         match literal {
             Literal::Positive(_) | Literal::Tally(_) => {
                 let waits =
                     self.open.iter().flat_map(OpenEdge::far_vars).any(|far| vars.contains(&far) && !self.binds(far));
                 Some(if !waits && !self.awaits_an_extreme(&vars) && vars.iter().any(|&var| self.binds(var)) {
-                    Urgency::Join
+                    Priority::Join
                 } else {
-                    Urgency::CrossProduct
+                    Priority::CrossProduct
                 })
             }
             _ if self.flow.is_none() => None,
-            Literal::Negative(_) => vars.iter().all(|&var| self.binds(var)).then_some(Urgency::Negation),
+            Literal::Negative(_) => vars.iter().all(|&var| self.binds(var)).then_some(Priority::Negation),
             Literal::Aggregate(aggregate) => {
-                aggregate.keys.iter().all(|&key| self.binds(key)).then_some(Urgency::Aggregate)
+                aggregate.keys.iter().all(|&key| self.binds(key)).then_some(Priority::Aggregate)
             }
             Literal::Compare(comparison, left, right, _) => {
-                let step = Step::ready(*comparison, left, right, &|var| self.binds(var))?;
+                let step = ScalarOp::ready(*comparison, left, right, &|var| self.binds(var))?;
                 let is_key =
                     |var| self.remaining.iter().any(|l| matches!(l, Literal::Positive(a) if a.vars().contains(&var)));
                 let is_used = |var| self.remaining.iter().filter(|other| other.vars().contains(&var)).count() > 1;
                 Some(match step {
-                    Step::Each(..) => Urgency::CrossProduct,
-                    Step::Bind(var, value) if value.calls(Functor::makes_values) && !is_used(var) => Urgency::Division,
-                    _ if !step.can_fail() => Urgency::Test,
-                    Step::Bind(var, _) if is_key(var) => Urgency::DivisionForJoin,
-                    _ => Urgency::Division,
+                    ScalarOp::Each(..) => Priority::CrossProduct,
+                    ScalarOp::Bind(var, value) if value.calls(Functor::makes_values) && !is_used(var) => {
+                        Priority::Division
+                    }
+                    _ if !step.can_fail() => Priority::Test,
+                    ScalarOp::Bind(var, _) if is_key(var) => Priority::DivisionForJoin,
+                    _ => Priority::Division,
                 })
             }
         }
@@ -106,7 +108,7 @@ impl Body<'_> {
 
 /// What can fail, as a division can, runs late, so that the other literals can guard it. So does making a head's symbol.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Urgency {
+enum Priority {
     Test,
     Negation,
     Join,
@@ -132,14 +134,14 @@ impl Planner<'_, '_> {
         }
         let derivations = self.emit(&flow, &output);
         let own_streams = first_stream..self.builder.plan.streams.len();
-        let account = Account { rule: self.rule, steps: self.steps, own_streams, derivations: Some(derivations) };
-        self.builder.plan.accounts.push(account);
+        let info = RuleInfo { rule: self.rule, steps: self.steps, own_streams, derivations: Some(derivations) };
+        self.builder.plan.rules.push(info);
         derivations
     }
 
     fn bind(&mut self, flow: &mut Flow, value: Expr, words: usize) -> Var {
         let var = self.fresh(words);
-        flow.apply(Step::Bind(var, value));
+        flow.apply(ScalarOp::Bind(var, value));
         var
     }
 
@@ -171,9 +173,9 @@ impl Planner<'_, '_> {
         let mut body = Body { flow, remaining, open: Vec::new(), wanted, counted };
         while !body.remaining.is_empty() {
             let next =
-                body.remaining.iter().enumerate().filter_map(|(at, literal)| Some((body.urgency(literal)?, at))).min();
+                body.remaining.iter().enumerate().filter_map(|(at, literal)| Some((body.priority(literal)?, at))).min();
             match next {
-                Some((urgency, at)) if urgency <= Urgency::Join || body.open.is_empty() => {
+                Some((priority, at)) if priority <= Priority::Join || body.open.is_empty() => {
                     let literal = body.remaining.remove(at);
                     self.literal(&mut body, literal);
                 }
@@ -188,7 +190,7 @@ impl Planner<'_, '_> {
     }
 
     fn literal(&mut self, body: &mut Body, literal: &Literal) {
-        self.steps.push(Noted::new(literal, body.flow.is_none(), |var| body.binds(var)));
+        self.steps.push(PlanNote::new(literal, body.flow.is_none(), |var| body.binds(var)));
         let needed = body.needed();
         let flow = match literal {
             Literal::Positive(atom) => {
@@ -221,7 +223,7 @@ impl Planner<'_, '_> {
             }
             Literal::Compare(comparison, left, right, _) => {
                 let mut flow = self.take_flow(body);
-                if let Some(step) = Step::ready(*comparison, left, right, &|var| flow.binds(var)) {
+                if let Some(step) = ScalarOp::ready(*comparison, left, right, &|var| flow.binds(var)) {
                     flow.apply(step);
                 }
                 flow

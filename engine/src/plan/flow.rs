@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::builder::Builder;
 use super::{Homes, Index, IndexId, Mapper, Reducer, Rows, RowsId, Slot, Source};
-use crate::expr::{Comparison, Expr, Step, Var};
-use crate::profile::Noted;
+use crate::expr::{Comparison, Expr, ScalarOp, Var};
+use crate::profile::PlanNote;
 use crate::program::{Relation, Term};
 
 /// A multiset of bindings: the sum of its branches.
@@ -22,7 +22,7 @@ pub(super) struct Flow {
 struct Branch {
     source: Source,
     columns: Vec<Var>,
-    steps: Vec<Step>,
+    steps: Vec<ScalarOp>,
     negated: bool,
 }
 
@@ -30,7 +30,7 @@ struct Branch {
 struct Keyed {
     index: IndexId,
     columns: Vec<Var>,
-    steps: Vec<Step>,
+    steps: Vec<ScalarOp>,
 }
 
 impl Flow {
@@ -38,7 +38,7 @@ impl Flow {
         Flow { bound: columns.clone(), branches: vec![Branch { source, columns, steps: Vec::new(), negated: false }] }
     }
 
-    pub fn apply(&mut self, step: Step) {
+    pub fn apply(&mut self, step: ScalarOp) {
         self.bound.extend(step.binds());
         self.branches.iter_mut().for_each(|branch| branch.steps.push(step.clone()));
     }
@@ -58,7 +58,7 @@ pub(super) struct Planner<'a, 'b> {
     pub builder: &'a mut Builder<'b>,
     pub homes: &'a Homes,
     pub rule: usize,
-    pub steps: Vec<Noted>,
+    pub steps: Vec<PlanNote>,
     /// The words of each variable, the planner's own included.
     words: Vec<usize>,
 }
@@ -79,7 +79,7 @@ impl<'a, 'b> Planner<'a, 'b> {
     }
 
     /// Names a source's columns. A constant, or a variable that is `taken` or repeated, becomes a test.
-    pub fn columns(&mut self, terms: &[(Term, usize)], taken: &[Var]) -> (Vec<Var>, Vec<Step>) {
+    pub fn columns(&mut self, terms: &[(Term, usize)], taken: &[Var]) -> (Vec<Var>, Vec<ScalarOp>) {
         let (mut columns, mut tests) = (Vec::new(), Vec::new());
         for &(term, words) in terms {
             let value = match term {
@@ -93,7 +93,7 @@ impl<'a, 'b> Planner<'a, 'b> {
             };
             let column = self.fresh(words);
             columns.push(column);
-            tests.extend(value.map(|value| Step::Test(Comparison::Equal, Expr::Var(column), value)));
+            tests.extend(value.map(|value| ScalarOp::Test(Comparison::Equal, Expr::Var(column), value)));
         }
         (columns, tests)
     }
@@ -119,7 +119,7 @@ impl<'a, 'b> Planner<'a, 'b> {
 
     fn mapper(&self, branch: &Branch, output: &[Var]) -> Mapper {
         let (mut slots, mut offset) = (FxHashMap::default(), 0);
-        for var in branch.columns.iter().copied().chain(branch.steps.iter().filter_map(Step::binds)) {
+        for var in branch.columns.iter().copied().chain(branch.steps.iter().filter_map(ScalarOp::binds)) {
             slots.entry(var).or_insert(Slot::new(offset, self.words[var]));
             offset += self.words[var];
         }
@@ -127,7 +127,7 @@ impl<'a, 'b> Planner<'a, 'b> {
             steps: branch.steps.iter().map(|step| step.rename(&|var| slots[&var].0)).collect(),
             output: output.iter().flat_map(|var| slots[var].range()).collect(),
             negated: branch.negated,
-            rule: branch.steps.iter().any(Step::can_fail).then_some(self.rule),
+            rule: branch.steps.iter().any(ScalarOp::can_fail).then_some(self.rule),
         }
     }
 
@@ -155,7 +155,7 @@ impl<'a, 'b> Planner<'a, 'b> {
         let fits = columns.get(..shared.len())?.iter().all(|column| shared.contains(column))
             && self.builder.is_partitioned(*index) != shared.is_empty()
             // A step that is put off runs for each match, and only for rows that have one.
-            && !steps.iter().any(|step| matches!(step, Step::Each(..)));
+            && !steps.iter().any(|step| matches!(step, ScalarOp::Each(..)));
         fits.then(|| Keyed { index: *index, columns: columns.clone(), steps: steps.clone() })
     }
 

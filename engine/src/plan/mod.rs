@@ -9,8 +9,8 @@ mod stratum;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::stratum::{Homes, plan};
-use crate::expr::Step;
-use crate::profile::Noted;
+use crate::expr::ScalarOp;
+use crate::profile::PlanNote;
 use crate::program::{Aggregator, Containment, Relation};
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,14 +28,14 @@ pub(crate) struct RulesPlan {
     /// Relations that are a plain copy of another, and so are not stored.
     pub aliases: Vec<(Relation, Relation)>,
     #[serde(skip)]
-    pub accounts: Vec<Account>,
+    pub rules: Vec<RuleInfo>,
 }
 
 /// What a plan does for one rule.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Account {
+pub(crate) struct RuleInfo {
     pub rule: usize,
-    pub steps: Vec<Noted>,
+    pub steps: Vec<PlanNote>,
     /// The streams that no earlier rule needed.
     pub own_streams: std::ops::Range<usize>,
     pub derivations: Option<RowsId>,
@@ -156,7 +156,7 @@ pub(crate) enum Extra {
 /// Filters and reshapes rows. Its variables are [`Slot`]s: each `Bind` appends to the row.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Mapper {
-    pub steps: Vec<Step>,
+    pub steps: Vec<ScalarOp>,
     /// The offsets of the words to keep.
     pub output: Vec<usize>,
     pub negated: bool,

@@ -2,7 +2,7 @@
 
 use super::flow::{Flow, Planner};
 use super::{Index, Nearest, Rows, Source};
-use crate::expr::{Comparison, Expr, Functor, Operator, Step, Var};
+use crate::expr::{Comparison, Expr, Functor, Operator, ScalarOp, Var};
 use crate::program::{Aggregate, Aggregator, Literal, Origin};
 use crate::value::Type;
 
@@ -81,7 +81,7 @@ impl Planner<'_, '_> {
             let words = [Expr::Constant(side.into()), on_longs(Operator::ShiftRight, rank.clone(), 32), rank];
             let words = words.map(|word| {
                 let var = self.fresh(1);
-                flow.apply(Step::Bind(var, word));
+                flow.apply(ScalarOp::Bind(var, word));
                 var
             });
             self.emit(&flow, &[&group[..], &words].concat())

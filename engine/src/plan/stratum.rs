@@ -2,8 +2,8 @@
 
 use super::builder::Builder;
 use super::flow::Planner;
-use super::{Account, Plan, Rows};
-use crate::profile::Noted;
+use super::{Plan, Rows, RuleInfo};
+use crate::profile::PlanNote;
 use crate::program::{Containment, Literal, Origin, Program, Relation, Rule, Stratum};
 
 /// Which stored relation holds each relation's rows. `None` has never held a fact.
@@ -89,8 +89,8 @@ pub(crate) fn plan(program: &Program, stratum: &Stratum, homes: &Homes) -> Plan 
         homes.set(relation, Some(home));
         builder.plan.aliases.push((relation, home));
         let steps =
-            vec![Noted { verb: "share the rows of", span: program.rules[only].body[0].span(), key: Vec::new() }];
-        builder.plan.accounts.push(Account { rule: only, steps, own_streams: 0..0, derivations: None });
+            vec![PlanNote { verb: "share the rows of", span: program.rules[only].body[0].span(), key: Vec::new() }];
+        builder.plan.rules.push(RuleInfo { rule: only, steps, own_streams: 0..0, derivations: None });
         false
     });
     for relation in woken {

@@ -39,7 +39,7 @@ impl Program {
     }
 
     /// Hands the relation's rules to a hidden one.
-    fn stated(&mut self, relation: Relation, rules: &[usize]) -> Relation {
+    fn move_rules_to_hidden(&mut self, relation: Relation, rules: &[usize]) -> Relation {
         let stated = self.hidden(relation, Origin::Rules);
         rules.iter().for_each(|&rule| self.rules[rule].head.relation = stated);
         stated
@@ -76,7 +76,7 @@ impl Program {
     }
 
     fn close(&mut self, relation: Relation, rules: &[usize]) {
-        let stated = self.stated(relation, rules);
+        let stated = self.move_rules_to_hidden(relation, rules);
         for [near, far] in [[1, 2], [2, 1]] {
             let link = Literal::Positive(self.atom(stated, [near, far]));
             self.add_rule("eqrel", self.atom(relation, [1, 1]), vec![link.clone()], Role::Derives);
@@ -86,7 +86,8 @@ impl Program {
     }
 
     fn subtract(&mut self, relation: Relation, deriving: &[usize], subsuming: &[usize]) {
-        let (all, subsumed) = (self.stated(relation, deriving), self.stated(relation, subsuming));
+        let (all, subsumed) =
+            (self.move_rules_to_hidden(relation, deriving), self.move_rules_to_hidden(relation, subsuming));
         self.relations[subsumed.0].name += " (subsumed)";
         for &rule in subsuming {
             self.rules[rule].role = Role::Derives;

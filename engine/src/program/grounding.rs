@@ -7,7 +7,7 @@ use super::expressions::equality;
 use super::lower::Lowering;
 use super::{Aggregate, Checked, Literal};
 use crate::diagnostic::Diagnostic;
-use crate::expr::{Expr, Functor, Step, Var};
+use crate::expr::{Expr, Functor, ScalarOp, Var};
 
 /// The variables that get a value, once the `given` ones have one.
 fn bound(body: &[Literal], given: impl IntoIterator<Item = Var>) -> FxHashSet<Var> {
@@ -20,7 +20,7 @@ fn bound(body: &[Literal], given: impl IntoIterator<Item = Var>) -> FxHashSet<Va
                 Literal::Negative(_) => Some(Vec::new()),
                 Literal::Aggregate(own) => own.keys.iter().all(|key| bound.contains(key)).then(|| vec![own.result]),
                 Literal::Compare(comparison, left, right, _) => {
-                    let step = Step::ready(*comparison, left, right, &|var| bound.contains(&var));
+                    let step = ScalarOp::ready(*comparison, left, right, &|var| bound.contains(&var));
                     step.map(|step| Vec::from_iter(step.binds()))
                 }
             };

@@ -215,8 +215,8 @@ impl Program {
         &self.relations[relation.0]
     }
 
-    pub(crate) fn calls(&self, is_meant: fn(Functor) -> bool) -> bool {
-        self.rules.iter().flat_map(|rule| &rule.body).any(|literal| literal.calls(is_meant))
+    pub(crate) fn calls(&self, predicate: fn(Functor) -> bool) -> bool {
+        self.rules.iter().flat_map(|rule| &rule.body).any(|literal| literal.calls(predicate))
     }
 
     pub(crate) fn describe_fault(&self, rule: usize, fault: Fault) -> String {

@@ -164,9 +164,9 @@ impl Literal {
     }
 
     /// Whether it calls such a functor, at any depth.
-    pub fn calls(&self, is_meant: fn(Functor) -> bool) -> bool {
-        matches!(self, Literal::Compare(_, left, right, _) if left.calls(is_meant) || right.calls(is_meant))
-            || self.inner().iter().any(|inner| inner.calls(is_meant))
+    pub fn calls(&self, predicate: fn(Functor) -> bool) -> bool {
+        matches!(self, Literal::Compare(_, left, right, _) if left.calls(predicate) || right.calls(predicate))
+            || self.inner().iter().any(|inner| inner.calls(predicate))
     }
 
     /// Changes each variable and each relation, at any depth.

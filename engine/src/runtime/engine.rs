@@ -4,14 +4,14 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use super::changes::Changes;
-use super::placement::{Crew, Placement};
-use super::snapshot::{Held, Snapshot, State};
+use super::placement::{Placement, Workers};
+use super::snapshot::{RowLocation, Snapshot, State};
 use crate::budget::Meter;
 use crate::plan::{self, Homes, Plan};
 use crate::program::{Mode, Program, Relation};
 use crate::value::Dictionary;
 use crate::workers::epochs::{Epochs, Facts, Feed};
-use crate::workers::shard::{Share, Summary};
+use crate::workers::shard::{Shard, Summary};
 use crate::workers::worker::{Command, Report};
 use crate::{Budget, EngineError, Interrupt};
 
@@ -24,7 +24,7 @@ pub(super) struct Rendered {
 /// A running program.
 pub struct Engine {
     program: Arc<Program>,
-    pub(super) workers: Crew,
+    pub(super) workers: Workers,
     homes: Homes,
     pub(super) strata: Vec<Option<Rendered>>,
     pub(super) dictionary: Dictionary,
@@ -78,11 +78,11 @@ impl Engine {
         }
         let dictionary = Dictionary::over(vec![program.constants.clone()]);
         let homes = Homes::new(&program);
-        let (rows, summary) = (Held::Here(Share::default()), Summary::default());
+        let (rows, summary) = (RowLocation::Here(Shard::default()), Summary::default());
         let nothing =
             State { program: program.clone(), homes: homes.clone(), dictionary: dictionary.clone(), rows, summary };
         let mut engine = Engine {
-            workers: Crew::start(&program, placement, &meter)?,
+            workers: Workers::start(&program, placement, &meter)?,
             strata: program.strata.iter().map(|_| None).collect(),
             latest: Snapshot { state: Arc::new(nothing), epoch: 0 },
             epochs: Epochs::new(program.inputs()),

@@ -10,18 +10,24 @@ impl Snapshot {
     ///
     /// A containment has rows here too. Give its sub or its whole if you can: without either, all its rows are made.
     pub fn matching(&self, relation: Relation, pattern: &[Option<Value>]) -> Vec<Vec<Value>> {
-        let (codes, glosses) = (self.program().encode_pattern(relation, pattern, None), self.glosses());
-        let rows = codes.into_iter().flat_map(|codes| self.candidates(relation, &codes, &glosses));
-        rows.map(|row| self.program().values(relation, row, &glosses)).collect()
+        let (codes, reader_dictionary) =
+            (self.program().encode_pattern(relation, pattern, None), self.reader_dictionary());
+        let rows = codes.into_iter().flat_map(|codes| self.candidates(relation, &codes, &reader_dictionary));
+        rows.map(|row| self.program().values(relation, row, &reader_dictionary)).collect()
     }
 
     /// A dictionary for one reader, to which its lookups add the contents that only nodes have.
-    pub(super) fn glosses(&self) -> Dictionary {
+    pub(super) fn reader_dictionary(&self) -> Dictionary {
         Dictionary::over(vec![self.dictionary().clone()])
     }
 
     /// The rows that have the given codes, in an order that depends only on their values.
-    pub(crate) fn lookup(&self, relation: Relation, pattern: &[Option<i64>], glosses: &Dictionary) -> Updates {
+    pub(crate) fn lookup(
+        &self,
+        relation: Relation,
+        pattern: &[Option<i64>],
+        reader_dictionary: &Dictionary,
+    ) -> Updates {
         let (mut offsets, mut key, mut offset) = (Vec::new(), Vec::new(), 0);
         for (code, column) in pattern.iter().zip(&self.program().declared(relation).columns) {
             if let Some(code) = code {
@@ -33,7 +39,7 @@ impl Snapshot {
         self.select(relation, &[key], Some(&offsets), |rows, dictionary| {
             if !dictionary.is(self.dictionary()) && dictionary.len() > 0 {
                 // What the reader made itself keeps its meaning, as it does on one machine.
-                let _ = glosses.learn(&dictionary.glossary(rows.iter().copied()));
+                let _ = reader_dictionary.learn(&dictionary.excerpt(rows.iter().copied()));
             }
             Updates::of_rows(rows.iter().map(|&row| (row, 1)))
         })
@@ -43,13 +49,13 @@ impl Snapshot {
         &self,
         relation: Relation,
         pattern: &[Option<i64>],
-        glosses: &Dictionary,
+        reader_dictionary: &Dictionary,
     ) -> Vec<Vec<i64>> {
         let columns = &self.program().declared(relation).columns;
         if let Origin::Containment(number) = self.program().declared(relation).origin {
             return self.containment_rows(self.program().containments[number].members, columns.len(), pattern);
         }
-        self.lookup(relation, pattern, glosses)
+        self.lookup(relation, pattern, reader_dictionary)
             .iter()
             .map(|update| value::codes(columns, update.row).collect())
             .collect()

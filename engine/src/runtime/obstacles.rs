@@ -1,6 +1,6 @@
 //! Why a fact does not hold: where each rule for it stops.
 
-use super::search::Reader;
+use super::search::Prover;
 use super::{EngineError, Snapshot};
 use crate::budget::{Budget, Interrupt};
 use crate::program::{Relation, Role};
@@ -28,19 +28,19 @@ impl Snapshot {
         budget: Budget,
         interrupt: &Interrupt,
     ) -> Result<Vec<Obstacle>, EngineError> {
-        let (reader, program) = (Reader::new(self, budget, interrupt)?, self.program());
+        let (prover, program) = (Prover::new(self, budget, interrupt)?, self.program());
         let misfit = || EngineError::BadRow {
             relation: program.name(relation).into(),
             row: pattern.iter().flatten().cloned().collect(),
         };
         let codes =
-            program.encode_pattern(relation, pattern, Some(&reader.context.dictionary.borrow())).ok_or_else(misfit)?;
+            program.encode_pattern(relation, pattern, Some(&prover.context.dictionary.borrow())).ok_or_else(misfit)?;
         let mut obstacles = Vec::new();
         // The hidden relations that stand behind one have its name.
         let rules = program.rules.iter().filter(|rule| program.name(rule.head.relation) == program.name(relation));
         for rule in rules.filter(|rule| rule.role == Role::Derives) {
-            let (reason, bindings) = reader.furthest(rule, &codes)?;
-            let dictionary = reader.context.dictionary.borrow();
+            let (reason, bindings) = prover.furthest(rule, &codes)?;
+            let dictionary = prover.context.dictionary.borrow();
             let spell = |(var, name): &(usize, String)| {
                 Some((name.clone(), program.types.spelled(rule.var_types[*var], (*bindings.get(*var)?)?, &dictionary)))
             };

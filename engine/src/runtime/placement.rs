@@ -3,16 +3,16 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use super::snapshot::Held;
+use super::snapshot::RowLocation;
 use crate::EngineError;
 use crate::budget::Meter;
 use crate::cluster::{Formation, Remote};
 use crate::program::Program;
 use crate::value::Dictionary;
-use crate::workers::indexes::Orders;
-use crate::workers::shard::{Share, Summary};
-use crate::workers::threads::Workers;
-use crate::workers::worker::{Command, Outline, Reply, Report};
+use crate::workers::indexes::IndexCache;
+use crate::workers::shard::{Shard, Summary};
+use crate::workers::threads::WorkerThreads;
+use crate::workers::worker::{Command, ProgramInfo, Reply, Report};
 
 /// Where an engine's workers run, and its rows are held.
 #[derive(Clone, Debug)]
@@ -35,58 +35,59 @@ impl Placement {
     }
 }
 
-pub(super) enum Crew {
-    Threads(Workers, Arc<Orders>),
+pub(super) enum Workers {
+    Threads(WorkerThreads, Arc<IndexCache>),
     Nodes(Remote),
 }
 
-impl Crew {
-    pub fn start(program: &Program, placement: &Placement, meter: &Arc<Meter>) -> Result<Crew, EngineError> {
+impl Workers {
+    pub fn start(program: &Program, placement: &Placement, meter: &Arc<Meter>) -> Result<Workers, EngineError> {
         Ok(match placement {
-            Placement::Threads(count) => {
-                Crew::Threads(Workers::start(count.get(), Outline::new(program, false), meter.clone())?, Arc::default())
-            }
-            Placement::Nodes(formation) => Crew::Nodes(Remote::start(formation, program, meter.clone())?),
+            Placement::Threads(count) => Workers::Threads(
+                WorkerThreads::start(count.get(), ProgramInfo::new(program, false), meter.clone())?,
+                Arc::default(),
+            ),
+            Placement::Nodes(formation) => Workers::Nodes(Remote::start(formation, program, meter.clone())?),
         })
     }
 
     pub fn adopt(&mut self, dictionary: &Dictionary) {
         match self {
-            Crew::Threads(workers, _) => workers.tell(Command::Adopt(dictionary.clone())),
-            Crew::Nodes(remote) => remote.dictionary = dictionary.clone(),
+            Workers::Threads(workers, _) => workers.tell(Command::Adopt(dictionary.clone())),
+            Workers::Nodes(remote) => remote.dictionary = dictionary.clone(),
         }
     }
 
     pub fn tell(&self, command: Command) {
         match self {
-            Crew::Threads(workers, _) => workers.tell(command),
-            Crew::Nodes(remote) => remote.tell(command),
+            Workers::Threads(workers, _) => workers.tell(command),
+            Workers::Nodes(remote) => remote.tell(command),
         }
     }
 
     /// The replies in the order of the workers.
     pub fn ask(&self, command: Command) -> Result<Vec<Reply>, EngineError> {
         match self {
-            Crew::Threads(workers, _) => workers.ask(command),
-            Crew::Nodes(remote) => remote.ask(command),
+            Workers::Threads(workers, _) => workers.ask(command),
+            Workers::Nodes(remote) => remote.ask(command),
         }
     }
 
     /// Nodes keep their reports to themselves.
     pub fn settle(&mut self, command: Command) -> Result<(Vec<Report>, Summary), EngineError> {
         match self {
-            Crew::Threads(workers, _) => workers.settle(command),
-            Crew::Nodes(remote) => Ok((Vec::new(), remote.settle(command)?)),
+            Workers::Threads(workers, _) => workers.settle(command),
+            Workers::Nodes(remote) => Ok((Vec::new(), remote.settle(command)?)),
         }
     }
 
     /// The rows as of the last settling, for as long as the result lives.
-    pub fn keep(&self, workers: Vec<Report>, end: u64) -> Held {
+    pub fn keep(&self, workers: Vec<Report>, end: u64) -> RowLocation {
         match self {
-            Crew::Threads(_, orders) => {
-                Held::Here(Share { first: 0, peers: workers.len(), workers, end, orders: orders.clone() })
+            Workers::Threads(_, indexes) => {
+                RowLocation::Here(Shard { first: 0, peers: workers.len(), workers, end, indexes: indexes.clone() })
             }
-            Crew::Nodes(remote) => Held::OnNodes(remote.lease(end)),
+            Workers::Nodes(remote) => RowLocation::OnNodes(remote.lease(end)),
         }
     }
 }

@@ -34,13 +34,13 @@ impl Engine {
             Vec::from_iter((0..program.rules.len()).map(|rule| program.profile(rule, &[], 0, Duration::ZERO)));
         for (stratum, rendered) in self.strata.iter().enumerate() {
             let Some(Plan::Rules(plan)) = rendered.as_ref().map(|rendered| &*rendered.plan) else { continue };
-            for account in &plan.accounts {
-                let own = account.own_streams.clone().filter_map(|stream| gauges.get(&(stratum, RowsId(stream))));
-                let rows = match account.derivations {
+            for info in &plan.rules {
+                let own = info.own_streams.clone().filter_map(|stream| gauges.get(&(stratum, RowsId(stream))));
+                let rows = match info.derivations {
                     Some(stream) => rows(plan, stream, stratum, &gauges) as u64,
-                    None => self.snapshot().count(program.rules[account.rule].head.relation) as u64,
+                    None => self.snapshot().count(program.rules[info.rule].head.relation) as u64,
                 };
-                all[account.rule] = program.profile(account.rule, &account.steps, rows, own.map(|gauge| gauge.1).sum());
+                all[info.rule] = program.profile(info.rule, &info.steps, rows, own.map(|gauge| gauge.1).sum());
             }
         }
         Ok(all.into_iter().flatten().collect())

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::search::Reader;
+use super::search::Prover;
 use super::{EngineError, Snapshot};
 use crate::budget::{Budget, Interrupt};
 use crate::program::{Origin, Relation, Role};
@@ -39,11 +39,11 @@ impl Snapshot {
         budget: Budget,
         interrupt: &Interrupt,
     ) -> Result<Option<Proof>, EngineError> {
-        Reader::new(self, budget, interrupt)?.prove(relation, row)
+        Prover::new(self, budget, interrupt)?.prove(relation, row)
     }
 }
 
-impl Reader<'_> {
+impl Prover<'_> {
     fn prove(&self, relation: Relation, row: &[Value]) -> Result<Option<Proof>, EngineError> {
         let (program, mut facts) = (self.snapshot.program(), vec![self.fact(relation, row)?]);
         let pattern = Vec::from_iter(facts[0].1.iter().copied().map(Some));

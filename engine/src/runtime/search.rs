@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use super::{EngineError, Snapshot};
 use crate::budget::{Budget, Interrupt, Meter};
-use crate::expr::{Comparison, Context, Expr, Fault, Step, Var};
+use crate::expr::{Comparison, Context, Expr, Fault, ScalarOp, Var};
 use crate::program::{Aggregate, Atom, Literal, Origin, Program, Relation, Rule, Tally, Term};
 use crate::value::{self, Value, words};
 
@@ -24,13 +24,13 @@ type Found<'f> = &'f mut dyn FnMut(&Bindings, &[Fact]) -> bool;
 type Stopped = Result<bool, EngineError>;
 
 /// What the searches for one answer share.
-pub(super) struct Reader<'a> {
+pub(super) struct Prover<'a> {
     pub snapshot: &'a Snapshot,
     pub context: Context,
 }
 
 struct Search<'a> {
-    reader: &'a Reader<'a>,
+    prover: &'a Prover<'a>,
     program: &'a Program,
     snapshot: &'a Snapshot,
     rule: &'a Rule,
@@ -51,9 +51,9 @@ fn unify(bindings: &Bindings, terms: impl IntoIterator<Item = Term>, row: &[i64]
 }
 
 /// A head's `x + 1` is solved for `x`, or each step of a count's proof would scan the relation.
-fn step(comparison: Comparison, [left, right]: [&Expr; 2], bindings: &Bindings) -> Option<Step> {
+fn step(comparison: Comparison, [left, right]: [&Expr; 2], bindings: &Bindings) -> Option<ScalarOp> {
     let bound = |var: Var| bindings[var].is_some();
-    Step::ready(comparison, left, right, &bound).or_else(|| Step::solved(comparison, left, right, &bound))
+    ScalarOp::ready(comparison, left, right, &bound).or_else(|| ScalarOp::solved(comparison, left, right, &bound))
 }
 
 fn known(bindings: &Bindings, term: Term) -> Option<i64> {
@@ -64,12 +64,12 @@ fn known(bindings: &Bindings, term: Term) -> Option<i64> {
     }
 }
 
-impl<'a> Reader<'a> {
+impl<'a> Prover<'a> {
     pub fn new(snapshot: &'a Snapshot, budget: Budget, interrupt: &Interrupt) -> Result<Self, EngineError> {
-        let context = Context::new(snapshot.glosses(), Meter::until(budget, interrupt.clone()));
+        let context = Context::new(snapshot.reader_dictionary(), Meter::until(budget, interrupt.clone()));
         context.check();
         context.meter.result(String::new)?;
-        Ok(Reader { snapshot, context })
+        Ok(Prover { snapshot, context })
     }
 
     pub fn fact(&self, relation: Relation, row: &[Value]) -> Result<Fact, EngineError> {
@@ -80,7 +80,7 @@ impl<'a> Reader<'a> {
 
     fn search(&'a self, rule: &'a Rule, recursion: (&'a [Relation], i64)) -> Search<'a> {
         let (program, snapshot) = (self.snapshot.program(), self.snapshot);
-        Search { reader: self, program, snapshot, rule, recursion, furthest: None.into() }
+        Search { prover: self, program, snapshot, rule, recursion, furthest: None.into() }
     }
 
     /// Why the rule does not derive the row, and with what values.
@@ -145,7 +145,7 @@ impl<'a> Search<'a> {
         match literal {
             Literal::Compare(comparison, left, right, _) => {
                 let step = step(*comparison, [left, right], bindings)?;
-                Some(if let Step::Each(..) = step { 9 } else { 0 })
+                Some(if let ScalarOp::Each(..) = step { 9 } else { 0 })
             }
             Literal::Negative(atom) => all_bound(&atom.vars()).then_some(1),
             Literal::Positive(atom) => {
@@ -175,7 +175,7 @@ impl<'a> Search<'a> {
         else {
             return Ok(literals.is_empty() && found(bindings, premises));
         };
-        let (rest, context) = ([&literals[..at], &literals[at + 1..]].concat(), &self.reader.context);
+        let (rest, context) = ([&literals[..at], &literals[at + 1..]].concat(), &self.prover.context);
         let is_further = self.furthest.borrow().as_ref().is_none_or(|(left, ..)| rest.len() < *left);
         if is_further && self.rule.body.iter().any(|own| std::ptr::eq(own, literals[at])) {
             self.furthest.replace(Some((rest.len(), literals[at], bindings.clone())));
@@ -196,13 +196,13 @@ impl<'a> Search<'a> {
                 let value_of = |var: Var| bindings[var].unwrap_or_default();
                 let set = |var, value: Result<i64, Fault>| unify(bindings, [Term::Var(var)], &[value.ok()?]);
                 match step(*comparison, [left, right], bindings) {
-                    Some(Step::Bind(var, value)) => go_on(set(var, value.eval(&value_of, context)), Vec::new()),
-                    Some(Step::Each(var, range)) => {
+                    Some(ScalarOp::Bind(var, value)) => go_on(set(var, value.eval(&value_of, context)), Vec::new()),
+                    Some(ScalarOp::Each(var, range)) => {
                         let values = range.range(&value_of, context).into_iter().flatten();
                         let mut outcomes = values.map(|value| go_on(set(var, Ok(value)), Vec::new()));
                         outcomes.find(|stopped| !matches!(stopped, Ok(false))).unwrap_or(Ok(false))
                     }
-                    Some(Step::Test(comparison, left, right)) => {
+                    Some(ScalarOp::Test(comparison, left, right)) => {
                         let sides = left.eval(&value_of, context).ok().zip(right.eval(&value_of, context).ok());
                         let holds = sides.is_some_and(|(left, right)| comparison.holds(left, right));
                         go_on(holds.then(|| bindings.clone()), Vec::new())
@@ -252,9 +252,9 @@ impl<'a> Search<'a> {
 
     fn candidates(&self, atom: &Atom, bindings: &Bindings) -> Vec<Vec<i64>> {
         let pattern = atom.terms.iter().map(|&term| known(bindings, term)).collect_vec();
-        let dictionary = self.reader.context.dictionary.borrow().clone();
+        let dictionary = self.prover.context.dictionary.borrow().clone();
         let rows = self.snapshot.candidates(atom.relation, &pattern, &dictionary);
-        self.reader.context.spend(rows.len());
+        self.prover.context.spend(rows.len());
         rows
     }
 

@@ -12,18 +12,18 @@ use crate::dataflow::updates::Updates;
 use crate::plan::Homes;
 use crate::program::{Program, Relation};
 use crate::value::{self, Dictionary, Value};
-use crate::workers::shard::{Share, Summary, difference};
+use crate::workers::shard::{Shard, Summary, difference};
 
 pub(super) struct State {
     pub program: Arc<Program>,
     pub homes: Homes,
     pub dictionary: Dictionary,
-    pub rows: Held,
+    pub rows: RowLocation,
     pub summary: Summary,
 }
 
-pub(super) enum Held {
-    Here(Share),
+pub(super) enum RowLocation {
+    Here(Shard),
     OnNodes(Lease),
 }
 
@@ -72,10 +72,12 @@ impl Snapshot {
     pub fn visit_changes(&self, relation: Relation, visit: impl FnMut(&[Value], bool)) {
         let Some(home) = self.state.homes.get(relation) else { return };
         match &self.state.rows {
-            Held::Here(share) => self.decode(relation, share.at(home, self.epoch).changes(), self.dictionary(), visit),
-            Held::OnNodes(lease) => {
-                let parcel = lease.changes(lease.spot(home, self.epoch), self.dictionary());
-                self.decode(relation, parcel.changes(), &parcel.dictionary, visit)
+            RowLocation::Here(shard) => {
+                self.decode(relation, shard.at(home, self.epoch).changes(), self.dictionary(), visit)
+            }
+            RowLocation::OnNodes(lease) => {
+                let fetched = lease.changes(lease.version(home, self.epoch), self.dictionary());
+                self.decode(relation, fetched.changes(), &fetched.dictionary, visit)
             }
         }
     }
@@ -106,8 +108,8 @@ impl Snapshot {
     /// How many rows a relation has.
     pub fn count(&self, relation: Relation) -> usize {
         let count = |home| match &self.state.rows {
-            Held::Here(share) => share.at(home, self.epoch).count(),
-            Held::OnNodes(lease) => lease.count(lease.spot(home, self.epoch)),
+            RowLocation::Here(shard) => shard.at(home, self.epoch).count(),
+            RowLocation::OnNodes(lease) => lease.count(lease.version(home, self.epoch)),
         };
         self.state.homes.get(relation).map_or(0, count) as usize
     }
@@ -122,16 +124,16 @@ impl Snapshot {
         };
         let homes = [self, earlier].map(|side| side.state.homes.get(relation));
         match (&self.state.rows, &earlier.state.rows) {
-            (Held::Here(new), Held::Here(old)) => {
+            (RowLocation::Here(new), RowLocation::Here(old)) => {
                 let sides = [homes[0].map(|at| new.at(at, self.epoch)), homes[1].map(|at| old.at(at, earlier.epoch))];
                 tell(&difference(sides), [self.dictionary(), earlier.dictionary()])
             }
-            (Held::OnNodes(new), Held::OnNodes(old)) if new.is_beside(old) => {
+            (RowLocation::OnNodes(new), RowLocation::OnNodes(old)) if new.has_same_nodes(old) => {
                 let sides =
-                    [homes[0].map(|at| new.spot(at, self.epoch)), homes[1].map(|at| old.spot(at, earlier.epoch))];
+                    [homes[0].map(|at| new.version(at, self.epoch)), homes[1].map(|at| old.version(at, earlier.epoch))];
                 let both = Dictionary::over(vec![self.dictionary().clone(), earlier.dictionary().clone()]);
-                let parcel = new.difference(sides, &both);
-                tell(&Vec::from_iter(parcel.changes()), [&parcel.dictionary; 2])
+                let fetched = new.difference(sides, &both);
+                tell(&Vec::from_iter(fetched.changes()), [&fetched.dictionary; 2])
             }
             _ => self.select(relation, &[Vec::new()], None, |new, of_new| {
                 earlier.select(relation, &[Vec::new()], None, |old, of_old| {
@@ -175,15 +177,17 @@ impl Snapshot {
     ) -> T {
         let Some(home) = self.state.homes.get(relation) else { return read(&[], self.dictionary()) };
         let lease = match &self.state.rows {
-            Held::Here(share) => return read(&share.at(home, self.epoch).select(keys, offsets), self.dictionary()),
-            Held::OnNodes(lease) => lease,
+            RowLocation::Here(shard) => {
+                return read(&shard.at(home, self.epoch).select(keys, offsets), self.dictionary());
+            }
+            RowLocation::OnNodes(lease) => lease,
         };
-        let spot = lease.spot(home, self.epoch);
-        match lease.borrowed(spot, self.state.summary.size(home), self.dictionary()) {
-            Some(loan) => read(&loan.share.at(home, self.epoch).select(keys, offsets), &loan.dictionary),
+        let version = lease.version(home, self.epoch);
+        match lease.cached_copy(version, self.state.summary.size(home), self.dictionary()) {
+            Some(cached) => read(&cached.shard.at(home, self.epoch).select(keys, offsets), &cached.dictionary),
             None => {
-                let parcel = lease.select(spot, keys, offsets, self.dictionary());
-                read(&Vec::from_iter(parcel.changes().map(|(row, _)| row)), &parcel.dictionary)
+                let fetched = lease.select(version, keys, offsets, self.dictionary());
+                read(&Vec::from_iter(fetched.changes().map(|(row, _)| row)), &fetched.dictionary)
             }
         }
     }
@@ -191,16 +195,16 @@ impl Snapshot {
     /// The sorted answer to a search among the sets of a relation of members.
     pub(super) fn search_sets(&self, members: Relation, search: SetSearch) -> Updates {
         self.state.homes.get(members).map_or_else(Updates::default, |home| match &self.state.rows {
-            Held::Here(share) => share.at(home, self.epoch).search_sets(&search),
-            Held::OnNodes(lease) => lease.search_sets(lease.spot(home, self.epoch), &search),
+            RowLocation::Here(shard) => shard.at(home, self.epoch).search_sets(&search),
+            RowLocation::OnNodes(lease) => lease.search_sets(lease.version(home, self.epoch), &search),
         })
     }
 
     /// The round in which a row of a recursive relation first appears, and zero for any other.
     pub(super) fn round(&self, relation: Relation, row: &[u32]) -> i64 {
         self.state.homes.get(relation).map_or(0, |home| match &self.state.rows {
-            Held::Here(share) => share.at(home, self.epoch).round(row),
-            Held::OnNodes(lease) => lease.round(lease.spot(home, self.epoch), row),
+            RowLocation::Here(shard) => shard.at(home, self.epoch).round(row),
+            RowLocation::OnNodes(lease) => lease.round(lease.version(home, self.epoch), row),
         })
     }
 

@@ -1,6 +1,6 @@
 //! Frees the symbols and records that no row has any more.
 
-use super::placement::Crew;
+use super::placement::Workers;
 use super::{Engine, EngineError};
 use crate::dataflow::updates::Updates;
 use crate::expr::Functor;
@@ -13,7 +13,7 @@ impl Engine {
         }
         let (program, snapshot) = (self.program(), self.snapshot());
         self.dictionary = match &self.workers {
-            Crew::Threads(workers, _) if program.calls(Functor::makes_values) => match program.containments[..] {
+            Workers::Threads(workers, _) if program.calls(Functor::makes_values) => match program.containments[..] {
                 [] => workers.used(&self.dictionary)?,
                 _ => return Ok(()),
             },

@@ -67,7 +67,7 @@ struct Shared {
 
 /// Entries on their way to another process.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Glossary(FxHashMap<i64, Entry>);
+pub(crate) struct Excerpt(FxHashMap<i64, Entry>);
 
 /// A clone is the same dictionary.
 #[derive(Clone, Debug, Default)]
@@ -196,21 +196,21 @@ impl Dictionary {
     }
 
     /// What the rows may use.
-    pub fn glossary<'a>(&self, rows: impl Iterator<Item = &'a [u32]>) -> Glossary {
+    pub fn excerpt<'a>(&self, rows: impl Iterator<Item = &'a [u32]>) -> Excerpt {
         let mut entries = FxHashMap::default();
         self.reach(possible_codes(rows), |code, entry| entries.insert(code, entry.clone()).is_none());
-        Glossary(entries)
+        Excerpt(entries)
     }
 
     /// Its own entries.
-    pub fn whole_glossary(&self) -> Glossary {
-        Glossary(self.0.shards.iter().flat_map(|shard| shard.read().clone()).collect())
+    pub fn full_excerpt(&self) -> Excerpt {
+        Excerpt(self.0.shards.iter().flat_map(|shard| shard.read().clone()).collect())
     }
 
     /// Adds all that does not collide.
-    pub fn learn(&self, glossary: &Glossary) -> Result<(), Collision> {
+    pub fn learn(&self, excerpt: &Excerpt) -> Result<(), Collision> {
         let mut outcome = Ok(());
-        for (&code, entry) in &glossary.0 {
+        for (&code, entry) in &excerpt.0 {
             outcome = outcome.and(self.copy(code, entry));
         }
         outcome

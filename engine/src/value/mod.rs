@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::dictionary::{Collision, Content, Dictionary, Glossary};
+pub(crate) use self::dictionary::{Collision, Content, Dictionary, Excerpt};
 
 /// One column of a fact.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -12,8 +12,8 @@ use crate::dataflow::updates::{Update, Updates};
 use crate::program::Relation;
 
 /// After this many calls without a change, an input rests.
-const PATIENCE: u32 = 8;
-const LEAD: u64 = 256;
+const IDLE_AFTER: u32 = 8;
+const EPOCHS_AHEAD: u64 = 256;
 
 /// The changes to the inputs in one epoch. An update's diff is not a count here: it is the update's place in order,
 /// doubled, plus one for an insert. So the last change to a row sorts last.
@@ -57,13 +57,13 @@ impl Feed {
 
 impl Epochs {
     pub fn new(inputs: impl Iterator<Item = Relation>) -> Self {
-        Epochs { next: 0, horizon: 0, inputs: inputs.map(|input| (input, PATIENCE)).collect() }
+        Epochs { next: 0, horizon: 0, inputs: inputs.map(|input| (input, IDLE_AFTER)).collect() }
     }
 
     pub fn open(&mut self, facts: Vec<Facts>, is_bounded: bool) -> Feed {
         for (input, unchanged) in &mut self.inputs {
             let is_changed = facts.iter().any(|facts| facts.contains_key(input));
-            if is_changed && *unchanged >= PATIENCE {
+            if is_changed && *unchanged >= IDLE_AFTER {
                 self.next = self.next.max(self.horizon);
             }
             *unchanged = if is_changed { 0 } else { unchanged.saturating_add(1) };
@@ -71,9 +71,9 @@ impl Epochs {
         let epochs = self.next..self.next + facts.len() as u64;
         self.next = epochs.end;
         if self.horizon < self.next {
-            self.horizon = self.next + LEAD;
+            self.horizon = self.next + EPOCHS_AHEAD;
         }
-        let until = |unchanged| if unchanged >= PATIENCE { self.horizon } else { self.next };
+        let until = |unchanged| if unchanged >= IDLE_AFTER { self.horizon } else { self.next };
         let closed_until = self.inputs.iter().map(|(&input, &unchanged)| (input, until(unchanged))).collect();
         Feed { epochs, facts, closed_until, is_bounded }
     }

@@ -7,9 +7,9 @@ use std::sync::{Arc, OnceLock, Weak};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::shard::{Stored, present};
+use super::shard::{StoredRelation, present};
 use crate::containment::{Set, SetSearch, Signatures};
-use crate::dataflow::batch::{Run, consolidate};
+use crate::dataflow::batch::{SortedRun, consolidate};
 use crate::dataflow::updates::Updates;
 
 /// This many updates are read sooner than an index is made.
@@ -18,39 +18,39 @@ const FEW: usize = 256;
 const INDEXES_OF_A_RUN: usize = 8;
 
 /// The places of a run's updates, sorted by some of their words.
-type Order = Arc<OnceLock<Vec<u32>>>;
+type Permutation = Arc<OnceLock<Vec<u32>>>;
 
 /// The indexes that have been made for one run.
-struct OfRun {
+struct RunIndexes {
     /// It keeps the run's address from being used again.
     run: Weak<Updates>,
-    orders: Vec<(Vec<usize>, Order)>,
+    permutations: Vec<(Vec<usize>, Permutation)>,
     signatures: Arc<OnceLock<Signatures>>,
 }
 
 /// By the address of a run.
 #[derive(Default)]
-pub(crate) struct Orders(Mutex<FxHashMap<usize, OfRun>>);
+pub(crate) struct IndexCache(Mutex<FxHashMap<usize, RunIndexes>>);
 
-impl Orders {
+impl IndexCache {
     /// The lock is held only to find an index's place. The caller fills that, so other readers need not wait.
-    fn with<T>(&self, run: &Run, find: impl FnOnce(&mut OfRun) -> T) -> T {
+    fn with<T>(&self, run: &SortedRun, find: impl FnOnce(&mut RunIndexes) -> T) -> T {
         let (mut runs, address) = (self.0.lock(), Arc::as_ptr(run).addr());
         if !runs.contains_key(&address) {
             runs.retain(|_, indexes| indexes.run.strong_count() > 0);
         }
-        let new = || OfRun { run: Arc::downgrade(run), orders: Vec::new(), signatures: Arc::default() };
+        let new = || RunIndexes { run: Arc::downgrade(run), permutations: Vec::new(), signatures: Arc::default() };
         find(runs.entry(address).or_insert_with(new))
     }
 
-    fn of(&self, run: &Run, offsets: &[usize]) -> Order {
-        self.with(run, |OfRun { orders, .. }| {
-            if let Some((_, order)) = orders.iter().find(|(known, _)| known == offsets) {
-                return order.clone();
+    fn of(&self, run: &SortedRun, offsets: &[usize]) -> Permutation {
+        self.with(run, |RunIndexes { permutations, .. }| {
+            if let Some((_, permutation)) = permutations.iter().find(|(known, _)| known == offsets) {
+                return permutation.clone();
             }
-            orders.truncate(INDEXES_OF_A_RUN - 1);
-            orders.insert(0, (offsets.to_vec(), Order::default()));
-            orders[0].1.clone()
+            permutations.truncate(INDEXES_OF_A_RUN - 1);
+            permutations.insert(0, (offsets.to_vec(), Permutation::default()));
+            permutations[0].1.clone()
         })
     }
 }
@@ -60,14 +60,14 @@ pub(crate) fn prefix_length(offsets: &[usize]) -> usize {
     offsets.iter().enumerate().take_while(|&(at, &offset)| at == offset).count()
 }
 
-impl<'a> Stored<'a> {
+impl<'a> StoredRelation<'a> {
     /// Searches the sets of a relation of members. All rows of a set are on one worker, since they begin with its id.
     pub fn search_sets(self, search: &SetSearch) -> Updates {
         let (mut found, mut rows) = (Updates::default(), Vec::new());
         for runs in self.runs_by_worker() {
             let mut ids = Vec::new();
             for (at, run) in runs.iter().enumerate() {
-                let signatures = self.share.orders.with(run, |indexes| indexes.signatures.clone());
+                let signatures = self.shard.indexes.with(run, |indexes| indexes.signatures.clone());
                 signatures.get_or_init(|| Signatures::new(run, &runs[..at])).candidates(search, &mut ids);
             }
             ids.sort();
@@ -103,14 +103,14 @@ impl<'a> Stored<'a> {
                 found.extend((start..).take_while(is_within).filter(fits).map(|at| run.get(at)));
                 continue;
             }
-            let order = self.share.orders.of(run, offsets);
-            let order = order.get_or_init(|| {
+            let permutation = self.shard.indexes.of(run, offsets);
+            let permutation = permutation.get_or_init(|| {
                 let mut places = Vec::from_iter(0..run.len() as u32);
                 places.sort_by(|&one, &other| words(one as usize).cmp(words(other as usize)));
                 places
             });
-            let first = order.partition_point(|&at| words(at as usize).lt(key.iter().copied()));
-            found.extend(order[first..].iter().map(|&at| at as usize).take_while(fits).map(|at| run.get(at)));
+            let first = permutation.partition_point(|&at| words(at as usize).lt(key.iter().copied()));
+            found.extend(permutation[first..].iter().map(|&at| at as usize).take_while(fits).map(|at| run.get(at)));
         }
         present(found.into_iter().filter(|update| update.time.epoch() <= self.epoch))
     }

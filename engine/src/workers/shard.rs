@@ -5,23 +5,23 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::indexes::Orders;
-use super::worker::{Report, Runs};
-use crate::dataflow::batch::{Run, consolidate};
+use super::indexes::IndexCache;
+use super::worker::{Report, TraceRuns};
+use crate::dataflow::batch::{SortedRun, consolidate};
 use crate::dataflow::exchange::owner;
 use crate::dataflow::updates::{Update, Updates};
 use crate::expr::Fault;
 use crate::program::Relation;
 
 #[derive(Default)]
-pub(crate) struct Share {
+pub(crate) struct Shard {
     pub workers: Vec<Report>,
     /// The number of the first of them, and how many the engine has in all its processes.
     pub first: usize,
     pub peers: usize,
     /// The first epoch that it does not have.
     pub end: u64,
-    pub orders: Arc<Orders>,
+    pub indexes: Arc<IndexCache>,
 }
 
 /// What is known of a commit without reading its rows.
@@ -36,7 +36,7 @@ pub(crate) struct Summary {
 
 impl Summary {
     pub fn of(workers: &[Report]) -> Summary {
-        let size = |runs: &Runs| runs.all.iter().map(|run| run.len()).sum::<usize>();
+        let size = |runs: &TraceRuns| runs.all.iter().map(|run| run.len()).sum::<usize>();
         let each = workers.iter().map(|report| Summary {
             sizes: report.rows.iter().map(|(&home, runs)| (home, size(runs))).filter(|(_, size)| *size > 0).collect(),
             updates: report.rows.values().chain(report.rounds.values()).map(size).sum(),
@@ -57,48 +57,48 @@ impl Summary {
     }
 }
 
-impl Share {
+impl Shard {
     /// One relation's sorted rows, as of every epoch.
-    pub fn of_rows(home: Relation, rows: Updates) -> Share {
-        let rows = BTreeMap::from([(home, Runs { all: vec![rows.into()], old: 0 })]);
-        Share { workers: vec![Report { rows, ..Report::default() }], peers: 1, ..Share::default() }
+    pub fn of_rows(home: Relation, rows: Updates) -> Shard {
+        let rows = BTreeMap::from([(home, TraceRuns { all: vec![rows.into()], old: 0 })]);
+        Shard { workers: vec![Report { rows, ..Report::default() }], peers: 1, ..Shard::default() }
     }
 
-    pub fn at(&self, home: Relation, epoch: u64) -> Stored<'_> {
-        Stored { share: self, home, epoch }
+    pub fn at(&self, home: Relation, epoch: u64) -> StoredRelation<'_> {
+        StoredRelation { shard: self, home, epoch }
     }
 }
 
 /// A share of one relation, as of one epoch.
 #[derive(Clone, Copy)]
-pub(crate) struct Stored<'a> {
-    pub(super) share: &'a Share,
+pub(crate) struct StoredRelation<'a> {
+    pub(super) shard: &'a Shard,
     home: Relation,
     pub(super) epoch: u64,
 }
 
-type Traces = fn(&Report) -> &BTreeMap<Relation, Runs>;
+type Traces = fn(&Report) -> &BTreeMap<Relation, TraceRuns>;
 
-impl<'a> Stored<'a> {
-    fn traces(self, traces: Traces, key: &[u32]) -> impl Iterator<Item = &'a Runs> + use<'a> {
-        let Share { workers, first, peers, .. } = self.share;
+impl<'a> StoredRelation<'a> {
+    fn traces(self, traces: Traces, key: &[u32]) -> impl Iterator<Item = &'a TraceRuns> + use<'a> {
+        let Shard { workers, first, peers, .. } = self.shard;
         let owners = if key.is_empty() { workers } else { std::slice::from_ref(&workers[owner(key, *peers) - first]) };
         owners.iter().filter_map(move |report| traces(report).get(&self.home))
     }
 
     /// Those that can have rows that begin with the key.
-    pub(super) fn runs(self, key: &[u32]) -> impl Iterator<Item = &'a Run> + use<'a> {
+    pub(super) fn runs(self, key: &[u32]) -> impl Iterator<Item = &'a SortedRun> + use<'a> {
         self.traces(|report| &report.rows, key).flat_map(|runs| &runs.all)
     }
 
     /// Each worker's runs, oldest first.
-    pub(super) fn runs_by_worker(self) -> impl Iterator<Item = &'a [Run]> {
+    pub(super) fn runs_by_worker(self) -> impl Iterator<Item = &'a [SortedRun]> {
         self.traces(|report| &report.rows, &[]).map(|runs| &runs.all[..])
     }
 
     /// Those that have nothing later than this epoch.
-    fn whole_runs(self) -> impl Iterator<Item = &'a Run> {
-        let is_last = self.epoch + 1 == self.share.end;
+    fn whole_runs(self) -> impl Iterator<Item = &'a SortedRun> {
+        let is_last = self.epoch + 1 == self.shard.end;
         let traces = self.traces(|report| &report.rows, &[]);
         traces.flat_map(move |runs| if is_last { &runs.all } else { &runs.all[..runs.old] })
     }
@@ -148,10 +148,10 @@ pub(super) fn present<'a>(updates: impl Iterator<Item = Update<'a>>) -> Vec<&'a 
 }
 
 /// The rows that only the later side has, with 1, and those that only the earlier has, with -1, sorted.
-pub(crate) fn difference<'a>([later, earlier]: [Option<Stored<'a>>; 2]) -> Vec<(&'a [u32], i32)> {
+pub(crate) fn difference<'a>([later, earlier]: [Option<StoredRelation<'a>>; 2]) -> Vec<(&'a [u32], i32)> {
     // A run that both have, and both see whole, is the same in both.
-    let is_shared = |run: &Run| {
-        let sees_whole = |side: Stored| side.whole_runs().any(|own| Arc::ptr_eq(run, own));
+    let is_shared = |run: &SortedRun| {
+        let sees_whole = |side: StoredRelation| side.whole_runs().any(|own| Arc::ptr_eq(run, own));
         later.is_some_and(sees_whole) && earlier.is_some_and(sees_whole)
     };
     let mut changes = Vec::new();

@@ -1,6 +1,6 @@
 //! Tells when a dictionary should be swept, and which of its entries the workers still use.
 
-use super::threads::Workers;
+use super::threads::WorkerThreads;
 use super::worker::{Command, Reply};
 use crate::EngineError;
 use crate::value::Dictionary;
@@ -13,7 +13,7 @@ pub(crate) fn is_due(dictionary: &Dictionary, swept: &mut Option<usize>) -> bool
     dictionary.bytes() > LEAST_BYTES && dictionary.bytes() > 2 * *swept.get_or_insert(dictionary.bytes())
 }
 
-impl Workers {
+impl WorkerThreads {
     /// What their relations and indexes use of a dictionary.
     pub fn used(&self, dictionary: &Dictionary) -> Result<Dictionary, EngineError> {
         let replies = self.ask(Command::Runs)?;

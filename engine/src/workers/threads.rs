@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use timely::communication::{AllocatorBuilder, Config, WorkerGuards};
 
 use super::shard::Summary;
-use super::worker::{Command, Outline, Reply, Report, Worker};
+use super::worker::{Command, ProgramInfo, Reply, Report, Worker};
 use crate::EngineError;
 use crate::budget::Meter;
 use crate::dataflow::merging;
@@ -23,62 +23,62 @@ use crate::value::Dictionary;
 const SPIN: Duration = Duration::from_micros(100);
 
 /// An allocator for each thread, and what must outlive them.
-pub(crate) type Fabric = (Vec<AllocatorBuilder>, Box<dyn Any + Send>);
+pub(crate) type Channels = (Vec<AllocatorBuilder>, Box<dyn Any + Send>);
 
 /// A worker whose sibling has failed would wait for it for ever, but for this.
 #[derive(Default)]
-pub(crate) struct Halt {
-    is_called: AtomicBool,
+pub(crate) struct StopSignal {
+    is_raised: AtomicBool,
     threads: Mutex<Vec<Thread>>,
 }
 
-impl Halt {
-    pub fn call(&self) {
-        self.is_called.store(true, Ordering::Relaxed);
+impl StopSignal {
+    pub fn raise(&self) {
+        self.is_raised.store(true, Ordering::Relaxed);
         self.threads.lock().iter().for_each(Thread::unpark);
     }
 
-    pub fn is_called(&self) -> bool {
-        self.is_called.load(Ordering::Relaxed)
+    pub fn is_raised(&self) -> bool {
+        self.is_raised.load(Ordering::Relaxed)
     }
 }
 
-pub(crate) struct Workers {
+pub(crate) struct WorkerThreads {
     commands: Vec<Sender<Command>>,
     /// Locked from a question to its last reply, so that two askers do not take each other's.
     replies: Mutex<Receiver<(usize, Reply)>>,
-    halt: Arc<Halt>,
+    stop: Arc<StopSignal>,
     /// Joins the threads when dropped, so it comes last. The lock only lets threads share an engine.
     _threads: Mutex<WorkerGuards<()>>,
 }
 
-impl Workers {
-    pub fn start(count: usize, outline: Outline, meter: Arc<Meter>) -> Result<Workers, EngineError> {
-        let fabric = if count == 1 { Config::Thread } else { Config::Process(count) }.try_build();
+impl WorkerThreads {
+    pub fn start(count: usize, info: ProgramInfo, meter: Arc<Meter>) -> Result<WorkerThreads, EngineError> {
+        let channels = if count == 1 { Config::Thread } else { Config::Process(count) }.try_build();
         // A worker that spins on a shared core only delays the one that it waits for.
         let has_own_core = std::thread::available_parallelism().is_ok_and(|cores| count <= cores.get());
         let spin = if has_own_core { SPIN } else { Duration::ZERO };
-        Workers::over(fabric.map_err(EngineError::Stopped)?, spin, outline, meter, Arc::default())
+        WorkerThreads::over(channels.map_err(EngineError::Stopped)?, spin, info, meter, Arc::default())
     }
 
     pub fn over(
-        (allocators, guard): Fabric,
+        (allocators, guard): Channels,
         spin: Duration,
-        outline: Outline,
+        info: ProgramInfo,
         meter: Arc<Meter>,
-        halt: Arc<Halt>,
-    ) -> Result<Workers, EngineError> {
+        stop: Arc<StopSignal>,
+    ) -> Result<WorkerThreads, EngineError> {
         let (commands, inboxes): (Vec<_>, Vec<Receiver<Command>>) = allocators.iter().map(|_| unbounded()).unzip();
-        let ((outbox, replies), halted) = (unbounded(), halt.clone());
+        let ((outbox, replies), stop_signal) = (unbounded(), stop.clone());
         let mut config = timely::WorkerConfig::default().idle_spin(spin);
         config.set("differential/default_exert_logic".into(), merging::eager());
         let threads = timely::execute::execute_from(allocators, guard, config, move |timely| {
             let index = timely.index() % inboxes.len();
-            halted.threads.lock().push(std::thread::current());
+            stop_signal.threads.lock().push(std::thread::current());
             let served = catch_unwind(AssertUnwindSafe(|| {
                 let mut worker =
-                    Worker::new(timely, &outline, Context::new(Dictionary::default(), meter.clone()), &halted);
-                let replies = inboxes[index].iter().filter_map(|command| worker.obey(command));
+                    Worker::new(timely, &info, Context::new(Dictionary::default(), meter.clone()), &stop_signal);
+                let replies = inboxes[index].iter().filter_map(|command| worker.execute(command));
                 replies.for_each(|reply| drop(outbox.send((index, reply))));
             }));
             if served.is_err() {
@@ -86,7 +86,12 @@ impl Workers {
             }
             timely.installed_dataflows().into_iter().for_each(|dataflow| timely.drop_dataflow(dataflow));
         });
-        Ok(Workers { commands, replies: replies.into(), halt, _threads: threads.map_err(EngineError::Stopped)?.into() })
+        Ok(WorkerThreads {
+            commands,
+            replies: replies.into(),
+            stop,
+            _threads: threads.map_err(EngineError::Stopped)?.into(),
+        })
     }
 
     pub fn tell(&self, command: Command) {
@@ -97,7 +102,7 @@ impl Workers {
     /// The replies in the order of the workers.
     pub fn ask(&self, command: Command) -> Result<Vec<Reply>, EngineError> {
         let inbox = self.replies.lock();
-        if self.halt.is_called() {
+        if self.stop.is_raised() {
             return Err(EngineError::Stopped("it failed earlier".into()));
         }
         self.tell(command);
@@ -108,7 +113,7 @@ impl Workers {
                 .unwrap_or_else(|_| (0, Reply::Failed(EngineError::Stopped("the workers are gone".into()))))
             {
                 (_, Reply::Failed(error)) => {
-                    self.halt.call();
+                    self.stop.raise();
                     return Err(error);
                 }
                 reply => replies.push(reply),
@@ -127,9 +132,9 @@ impl Workers {
     }
 }
 
-impl Drop for Workers {
+impl Drop for WorkerThreads {
     fn drop(&mut self) {
         self.commands.clear();
-        self.halt.call();
+        self.stop.raise();
     }
 }

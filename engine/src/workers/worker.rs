@@ -12,10 +12,10 @@ use timely::progress::frontier::AntichainRef;
 
 use super::epochs::Feed;
 use super::input::Input;
-use super::threads::Halt;
+use super::threads::StopSignal;
 use crate::EngineError;
 use crate::budget::while_deriving;
-use crate::dataflow::batch::{HasRun, Run, Trace};
+use crate::dataflow::batch::{HasRun, SortedRun, Trace};
 use crate::dataflow::exchange::owner;
 use crate::dataflow::merging;
 use crate::dataflow::thread_state;
@@ -58,31 +58,31 @@ pub(crate) enum Reply {
     #[serde(skip)]
     Report(Report),
     #[serde(skip)]
-    Runs(Vec<Run>),
+    Runs(Vec<SortedRun>),
     #[serde(skip)]
     Failed(EngineError),
 }
 
 /// All that a worker knows of its program, besides the plans that it is sent.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Outline {
+pub(crate) struct ProgramInfo {
     inputs: Vec<Relation>,
     names: Vec<String>,
     /// Whether the dictionary can be swept only by the runs of all indexes.
     pub lists_runs: bool,
     /// Whether it is one of several processes, and its rules look into symbols or records, or make them.
-    pub is_glossing: bool,
+    pub sends_values: bool,
 }
 
-impl Outline {
-    pub fn new(program: &Program, is_spread: bool) -> Outline {
-        let is_glossing = is_spread && program.calls(Functor::needs_dictionary);
-        Outline {
+impl ProgramInfo {
+    pub fn new(program: &Program, is_spread: bool) -> ProgramInfo {
+        let sends_values = is_spread && program.calls(Functor::needs_dictionary);
+        ProgramInfo {
             inputs: program.inputs().collect(),
             names: program.relations.iter().map(|declared| declared.name.clone()).collect(),
             // A containment's operator holds values outside of any run.
-            lists_runs: (is_glossing || program.calls(Functor::makes_values)) && program.containments.is_empty(),
-            is_glossing,
+            lists_runs: (sends_values || program.calls(Functor::makes_values)) && program.containments.is_empty(),
+            sends_values,
         }
     }
 }
@@ -90,23 +90,23 @@ impl Outline {
 /// One worker's share of the state, once the open epochs are complete.
 #[derive(Default)]
 pub(crate) struct Report {
-    pub rows: BTreeMap<Relation, Runs>,
-    pub rounds: BTreeMap<Relation, Runs>,
+    pub rows: BTreeMap<Relation, TraceRuns>,
+    pub rounds: BTreeMap<Relation, TraceRuns>,
     /// `((rule, kind, epoch), change)`
     pub faults: Vec<((usize, Fault, u64), i64)>,
 }
 
 #[derive(Default)]
-pub(crate) struct Runs {
-    pub all: Vec<Run>,
+pub(crate) struct TraceRuns {
+    pub all: Vec<SortedRun>,
     /// How many of them end before the open epochs.
     pub old: usize,
 }
 
 pub(crate) struct Worker<'a> {
     timely: &'a mut timely::worker::Worker,
-    halt: &'a Halt,
-    outline: &'a Outline,
+    stop: &'a StopSignal,
+    info: &'a ProgramInfo,
     context: Rc<Context>,
     inputs: BTreeMap<Relation, Input>,
     exports: Exports,
@@ -115,22 +115,27 @@ pub(crate) struct Worker<'a> {
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(timely: &'a mut timely::worker::Worker, outline: &'a Outline, context: Context, halt: &'a Halt) -> Self {
-        thread_state::open(&context.meter, outline.lists_runs);
+    pub fn new(
+        timely: &'a mut timely::worker::Worker,
+        info: &'a ProgramInfo,
+        context: Context,
+        stop: &'a StopSignal,
+    ) -> Self {
+        thread_state::open(&context.meter, info.lists_runs);
         let context = Rc::new(context);
-        if outline.is_glossing {
-            thread_state::gloss_with(&context);
+        if info.sends_values {
+            thread_state::send_values_from(&context);
         }
         let (mut inputs, mut exports) = (BTreeMap::new(), Exports::default());
-        for &relation in &outline.inputs {
+        for &relation in &info.inputs {
             let (input, trace) = Input::new();
             inputs.insert(relation, input);
             exports.rows.insert(relation, trace);
         }
-        Worker { timely, halt, outline, context, inputs, exports, dataflows: BTreeMap::new(), open: 0..0 }
+        Worker { timely, stop, info, context, inputs, exports, dataflows: BTreeMap::new(), open: 0..0 }
     }
 
-    pub fn obey(&mut self, command: Command) -> Option<Reply> {
+    pub fn execute(&mut self, command: Command) -> Option<Reply> {
         match command {
             Command::Feed(feed) => {
                 self.feed(feed);
@@ -182,7 +187,7 @@ impl<'a> Worker<'a> {
 
     fn settle(&mut self) -> Reply {
         while self.dataflows.values().any(|(_, dataflow)| dataflow.probe.less_than(&self.open.end)) {
-            if self.halt.is_called() {
+            if self.stop.is_raised() {
                 return Reply::Failed(EngineError::Stopped("another worker stopped".into()));
             }
             self.timely.step_or_park(None);
@@ -208,7 +213,7 @@ impl<'a> Worker<'a> {
     /// The names of the lowest stratum that is still at work.
     fn unfinished(&self) -> String {
         let busy = self.dataflows.values().find(|(_, dataflow)| dataflow.probe.less_than(&self.open.end));
-        while_deriving(busy.iter().flat_map(|(plan, _)| plan.stores()).map(|own| &*self.outline.names[own.0]))
+        while_deriving(busy.iter().flat_map(|(plan, _)| plan.stores()).map(|own| &*self.info.names[own.0]))
     }
 
     fn gauges(&self) -> Vec<(usize, RowsId, i64, Duration)> {
@@ -236,9 +241,9 @@ impl<'a> Worker<'a> {
     }
 }
 
-fn runs<T: Clock>(traces: &BTreeMap<Relation, Trace<T>>, first_open: u64) -> BTreeMap<Relation, Runs> {
+fn runs<T: Clock>(traces: &BTreeMap<Relation, Trace<T>>, first_open: u64) -> BTreeMap<Relation, TraceRuns> {
     let runs_of = |trace: &Trace<T>| {
-        let mut runs = Runs::default();
+        let mut runs = TraceRuns::default();
         trace.map_spans(|span| {
             if let Some(batch) = &span.inner {
                 runs.all.push(batch.run().clone());
