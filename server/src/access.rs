@@ -1,14 +1,12 @@
 //! Who is calling, and whether they may.
 
-use std::net::IpAddr;
-
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, StatusCode, Uri, header, request};
 use corollary_rules::{Author, Scope};
 
-use crate::problem::ProblemDetails;
+use crate::problem::HttpError;
 use crate::service::Service;
-use crate::tokens::{self, Role, Token, TokenStore};
+use crate::tokens::{self, TokenStore};
 
 /// What a route asks of its caller.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,16 +24,16 @@ pub(crate) struct Caller {
     token: Option<(Token, String)>,
 }
 
-fn unauthorized(detail: &str) -> ProblemDetails {
-    ProblemDetails::new(StatusCode::UNAUTHORIZED, detail)
+fn unauthorized(detail: &str) -> HttpError {
+    HttpError::new(StatusCode::UNAUTHORIZED, detail)
 }
 
-fn forbidden(detail: impl ToString) -> ProblemDetails {
-    ProblemDetails::new(StatusCode::FORBIDDEN, detail)
+fn forbidden(detail: impl ToString) -> HttpError {
+    HttpError::new(StatusCode::FORBIDDEN, detail)
 }
 
 impl Caller {
-    pub fn admit(service: &Service, request: &request::Parts, access: Access) -> Result<Caller, ProblemDetails> {
+    pub fn admit(service: &Service, request: &request::Parts, access: Access) -> Result<Caller, HttpError> {
         if access == Access::Public {
             return Ok(Caller::default());
         } else if !service.tokens.are_required() {
@@ -58,7 +56,7 @@ impl Caller {
     }
 
     /// For a request that lasts: since it began, its token may have been revoked, or the first one made.
-    pub fn check_still_admitted(&self, tokens: &TokenStore) -> Result<(), ProblemDetails> {
+    pub fn check_still_admitted(&self, tokens: &TokenStore) -> Result<(), HttpError> {
         match &self.token {
             Some((_, hash)) if tokens.with_hash(hash).is_none() => Err(unauthorized("this token has been revoked")),
             None if tokens.are_required() => Err(unauthorized("this server now needs a bearer token")),
@@ -79,13 +77,9 @@ impl Caller {
     }
 
     pub fn author(&self) -> Author {
-        let mut author = Author::default();
-        if let Some(Token { name, role, source, .. }) = self.token().cloned() {
-            author.source = (role != Role::Admin).then(|| source.unwrap_or_else(|| name.clone()));
-            author.name = Some(name);
-        }
-        author
-    }
+        let Some(Token { name, role, source, .. }) = self.token().cloned() else { return Author::default() };
+Author { source: (role != Role::Admin).then(|| source.unwrap_or_else(|| name.clone())), name: Some(name) }
+}
 }
 
 fn bearer(headers: &HeaderMap) -> Option<&str> {
@@ -93,13 +87,9 @@ fn bearer(headers: &HeaderMap) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then_some(secret.trim())
 }
 
-pub(crate) fn is_loopback(host: &str) -> bool {
-    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-    host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.to_canonical().is_loopback())
-}
 
 /// Any page can make a browser send a request to a local port, and can reach it under its own name by changing its DNS.
-fn keep_browsers_out(service: &Service, request: &request::Parts) -> Result<(), ProblemDetails> {
+fn keep_browsers_out(service: &Service, request: &request::Parts) -> Result<(), HttpError> {
     let is_from_a_page = ["origin", "sec-fetch-site"].iter().any(|name| request.headers.contains_key(*name));
     if is_from_a_page && !request.method.is_safe() {
         return Err(forbidden("without tokens, this server takes no writes from a web page"));

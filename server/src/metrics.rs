@@ -8,7 +8,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use crate::cluster::NodeRow;
+use corollary_model::NodeRow;
 
 /// From half a millisecond to half a minute.
 fn seconds() -> Histogram {
@@ -16,7 +16,7 @@ fn seconds() -> Histogram {
 }
 
 type Label<T> = (&'static str, T);
-type Route = [Label<&'static str>; 2];
+type Route = [Label<String>; 2];
 
 type Figure = (&'static str, &'static str, fn(&NodeRow) -> u64);
 
@@ -72,9 +72,9 @@ impl Metrics {
         }
     }
 
-    pub fn count_request(&self, method: &'static str, path: &'static str, status: u16, took: Duration) {
-        let route = [("method", method), ("route", path)];
-        self.requests.get_or_create(&(route, [("status", status)])).inc();
+    pub fn count_request(&self, method: &str, path: &str, status: u16, took: Duration) {
+        let route = [("method", method.to_string()), ("route", path.to_string())];
+        self.requests.get_or_create(&(route.clone(), [("status", status)])).inc();
         self.request_seconds.get_or_create(&route).observe(took.as_secs_f64());
     }
 

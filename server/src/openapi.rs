@@ -4,18 +4,17 @@ use serde_json::{Map, Value, json};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::access::Access;
-use crate::problem::{self, ProblemDetails};
-use crate::routes::Route;
-use crate::tokens::Role;
+use crate::problem;
 
-const ERRORS: [(u16, &str); 12] = [
+const ERRORS: [(u16, &str); 13] = [
     (400, "The request cannot be read."),
     (401, "The token is missing, unknown or revoked."),
     (403, "The caller may not do this."),
     (404, "The request names something that the base does not have."),
     (409, "The base's present state does not allow it."),
     (410, "It lies before the horizon of a compaction."),
-    (413, "The body is too large."),
+    (412, "A precondition does not hold. Nothing was stored."),
+(413, "The body is too large."),
     (415, "The body has another media type."),
     (422, "The request breaks a rule. Nothing was stored."),
     (429, "A queue is full. Try again."),
@@ -120,9 +119,10 @@ fn reference(name: &str) -> Value {
     json!({"$ref": format!("#/components/schemas/{name}")})
 }
 
-pub(crate) fn document(routes: Vec<Route>) -> Value {
+/// Each route is its method, its path, who may call it, and the rest.
+pub(crate) fn document(routes: impl Iterator<Item = (&'static str, String, Access, Description)>) -> Value {
     let (mut paths, mut schemas) = (json!({}), Map::new());
-    for Route { method, path, access, mut description, .. } in routes {
+    for (method, path, access, mut description) in routes {
         let problem = description.schema::<ProblemDetails>();
         let (security, who, guard_errors): (_, _, &[u16]) = match access {
             Access::Public => (json!([]), "anyone", &[]),
@@ -143,7 +143,7 @@ pub(crate) fn document(routes: Vec<Route>) -> Value {
             ("x-access", who.into()),
         ];
         description.operation.extend(rest.map(|(name, value)| (name.into(), value)));
-        paths[path][method.to_lowercase()] = description.operation.into();
+        paths[&path][method.to_lowercase()] = description.operation.into();
         for (name, schema) in description.schemas {
             debug_assert!(schemas.get(&name).is_none_or(|known| *known == schema), "two types are named `{name}`");
             schemas.insert(name, schema);

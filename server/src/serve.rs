@@ -2,7 +2,7 @@
 
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, ToSocketAddrs};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
@@ -12,8 +12,8 @@ use corollary_engine::{Cluster, ClusterError};
 use corollary_rules::{KnowledgeBase, Options, Period};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::beacon::{Beacon, server_holding};
-use crate::cluster::ClusterSettings;
+use crate::address_file::{ServerAddressFile, server_holding};
+use crate::settings::Settings;
 use crate::routes;
 use crate::service::{QUEUED_TRANSACTIONS, Service};
 use crate::supervisor::Supervisor;
@@ -24,52 +24,10 @@ const GRACE: Duration = Duration::from_secs(20);
 /// How long a connection may take over a request's headers, or stay idle before them.
 const HEADER_TIME: Duration = Duration::from_secs(60);
 
-/// How to serve a base.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Settings {
-    /// `HOST:PORT`. Port 0 takes any free one.
-    pub listen: String,
-    /// The PEM files of a certificate chain and of its key.
-    pub tls: Option<(PathBuf, PathBuf)>,
-    /// The URL at which commands on this machine reach the server, if not the one that it listens on.
-    pub advertise: Option<String>,
-    /// Serve other addresses than loopback even though the base has no tokens.
-    pub allow_anonymous: bool,
-    /// The bytes of the largest transaction.
-    pub max_body: usize,
-    /// How long a question or a transaction may take.
-    pub timeout: Duration,
-    /// Drop the events that are older, and that no deviation needs.
-    pub keep_events: Option<Period>,
-    /// Compact away the history that is older.
-    pub keep_history: Option<Duration>,
-    /// Derive on these nodes, and not in this process.
-    pub cluster: Option<ClusterSettings>,
-    /// How to run the base.
-    pub options: Options,
-}
 
-impl Default for Settings {
-    fn default() -> Self {
-        Settings {
-            listen: "127.0.0.1:7878".into(),
-            tls: None,
-            advertise: None,
-            allow_anonymous: false,
-            max_body: 256 << 20,
-            timeout: Duration::from_secs(120),
-            keep_events: None,
-            keep_history: None,
-            cluster: None,
-            options: Options::default(),
-        }
-    }
-}
 
 /// Why the service did not start, or had to stop.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum ServeError {
     /// Another server has the base.
     #[error("the server at {0} already holds this base")]
@@ -115,8 +73,8 @@ pub fn serve(
     let listener = listen(&settings, TokenStore::open(folder)?.are_required())?;
     let url = url_of(&listener, &settings).map_err(cannot("tell the server's address"))?;
 
-    let claim = KnowledgeBase::claim(folder, &settings.options)?;
-    let _beacon = Beacon::light(folder, &url).map_err(cannot("note the server's URL in the base"))?;
+    let lock = FolderLock::take(folder, &settings.options)?;
+    let _address_file = ServerAddressFile::create(folder, &url).map_err(cannot("note the server's URL in the base"))?;
     let (queue, jobs) = mpsc::sync_channel(QUEUED_TRANSACTIONS);
     let cluster =
         settings.cluster.clone().map(|own| Cluster::watch(own.nodes, own.least, own.credentials)).transpose()?;
@@ -128,7 +86,7 @@ pub fn serve(
     let supervisor = Supervisor { service: service.clone(), runtime: runtime.handle().clone(), jobs, on_ready };
     let writer = std::thread::spawn(move || {
         let _stop_with_this_thread = supervisor.service.stopping.clone().drop_guard();
-        supervisor.run(claim)
+        supervisor.run(lock)
     });
     let served = runtime.block_on(answer_requests(service.clone(), listener, tls));
     runtime.shutdown_background();
@@ -146,7 +104,8 @@ pub fn serve(
 
 async fn read_tls(chain: &Path, key: &Path) -> Result<RustlsConfig, ServeError> {
     // It fails only if the program has chosen a provider already.
-    let _ = crate::tls::provider().install_default();
+    #[allow(deprecated, reason = "the client has the reason for ring")]
+let _ = rustls::crypto::ring::default_provider().install_default();
     let what = format!("use the certificate {} with the key {}", chain.display(), key.display());
     RustlsConfig::from_pem_file(chain, key).await.map_err(cannot(what))
 }

@@ -5,12 +5,12 @@ use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use corollary_engine::{Cluster, Formation};
-use corollary_rules::{Claim, Error, KnowledgeBase};
+use corollary_rules::{FolderLock, Error, KnowledgeBase};
 use tokio::runtime::Handle;
 
-use crate::service::{Open, Service};
-use crate::writer::{self, GLANCE, Job};
-use crate::{rule_sets, upkeep};
+use crate::service::{Job, Open, Service};
+use crate::upkeep;
+use crate::writer::{self, POLL};
 
 /// Nodes that are lost again and again this soon may be too few. So they, or fewer, get longer and longer pauses.
 const BRIEF: Duration = Duration::from_secs(30);
@@ -27,24 +27,24 @@ pub(crate) struct Supervisor {
 
 impl Supervisor {
     /// Until the server stops, or a write fails.
-    pub fn run(mut self, mut claim: Claim) -> Result<(), Error> {
+    pub fn run(mut self, mut lock: FolderLock) -> Result<(), Error> {
         let service = self.service.clone();
-        let Some(cluster) = &service.cluster else { return self.serve(claim.open()?, None).map(drop) };
-        let mut setback = None;
-        while let Some(formation) = self.next_formation(cluster, setback) {
+        let Some(cluster) = &service.cluster else { return self.serve(lock.open()?, None).map(drop) };
+        let mut backoff = None;
+        while let Some(formation) = self.next_formation(cluster, backoff) {
             let nodes = formation.addresses();
             tracing::info!(nodes = nodes.join(" "), "deriving the base on these nodes");
             let served;
-            (claim, served) = match claim.open_on(&formation)? {
+            (lock, served) = match lock.open_on(&formation)? {
                 Ok(base) => {
                     let (ready, base) = (Instant::now(), self.serve(base, Some(formation.clone()))?);
-                    (base.surrender(&service.settings.options).expect("it was opened from a claim"), ready.elapsed())
+                    (base.surrender(&service.settings.options).expect("it was opened from a folder"), ready.elapsed())
                 }
-                Err(claim) => (claim, Duration::ZERO),
+                Err(lock) => (lock, Duration::ZERO),
             };
-            let repeated = setback.filter(|last: &Setback| served < BRIEF && nodes.len() <= last.nodes);
+            let repeated = backoff.filter(|last: &Backoff| served < BRIEF && nodes.len() <= last.nodes);
             let pause = repeated.map_or(Duration::ZERO, |last| (2 * last.pause).clamp(PAUSES[0], PAUSES[1]));
-            setback = Some(Setback { nodes: nodes.len(), pause });
+            backoff = Some(Backoff { nodes: nodes.len(), pause });
             if let Some(reason) = formation.loss() {
                 tracing::warn!(reason, "the base must be derived anew");
                 service.metrics.rebuilds.inc();
@@ -55,15 +55,15 @@ impl Supervisor {
     }
 
     /// `None` if the server stops first.
-    fn next_formation(&self, cluster: &Cluster, setback: Option<Setback>) -> Option<Formation> {
+    fn next_formation(&self, cluster: &Cluster, backoff: Option<Backoff>) -> Option<Formation> {
         let since = Instant::now();
         while !self.service.stopping.is_cancelled() {
             writer::refuse_waiting(&self.service, &self.jobs);
-            let too_few = setback.filter(|last| since.elapsed() < last.pause).map_or(0, |last| last.nodes);
+            let too_few = backoff.filter(|last| since.elapsed() < last.pause).map_or(0, |last| last.nodes);
             if let Some(formation) = cluster.form(too_few) {
                 return Some(formation);
             }
-            std::thread::sleep(GLANCE);
+            std::thread::sleep(POLL);
         }
         None
     }
@@ -77,7 +77,7 @@ impl Supervisor {
             on_ready(&service.url);
         }
         let chores = [
-            self.runtime.spawn(rule_sets::keep_up(service.clone())),
+            self.runtime.spawn(upkeep::advance_rule_sets(service.clone())),
             self.runtime.spawn(upkeep::keep_time(service.clone())),
             self.runtime.spawn(upkeep::drop_what_is_old(service.clone())),
         ];
@@ -92,7 +92,7 @@ impl Supervisor {
 }
 
 #[derive(Clone, Copy)]
-struct Setback {
+struct Backoff {
     nodes: usize,
     pause: Duration,
 }

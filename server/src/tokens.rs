@@ -12,95 +12,21 @@ use corollary_rules::{Name, quoted, suggestion};
 use itertools::Itertools;
 use jiff::Timestamp;
 use parking_lot::{RwLock, RwLockUpgradableReadGuard};
-use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use utoipa::ToSchema;
 
 const FILE: &str = "tokens.json";
 /// Lets a scanner for leaked secrets tell a token.
 const PREFIX: &str = "corollary_";
 
-/// What a token may do. Each role may also do what those before it may.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Role {
-    /// Asks questions.
-    Reader,
-    /// Writes applications, components, and results under its own source.
-    Reporter,
-    /// Does anything.
-    Admin,
-}
 
-impl Role {
-    /// How it is written.
-    pub fn word(self) -> &'static str {
-        ["reader", "reporter", "admin"][self as usize]
-    }
-}
 
-/// What a token is for.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Grant {
-    /// What the history shows as the author.
-    pub name: Name,
-    /// What it may do.
-    pub role: Role,
-    /// For a reporter: the source of its results. Its name by default.
-    pub source: Option<Name>,
-    /// For a reader: it sees only this tenant and its sub-tenants.
-    pub tenant: Option<Name>,
-}
 
-impl Grant {
-    /// With neither a source nor a tenant.
-    pub fn new(name: Name, role: Role) -> Grant {
-        Grant { name, role, source: None, tenant: None }
-    }
-}
 
-/// A token, without its secret.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
-pub struct Token {
-    /// What the history shows as the author.
-    pub name: Name,
-    /// What it may do.
-    pub role: Role,
-    /// The source of a reporter's results.
-    pub source: Option<Name>,
-    /// The only tenant that it sees.
-    pub tenant: Option<Name>,
-    /// When it was made.
-    #[schema(value_type = String, format = DateTime)]
-    pub created: Timestamp,
-}
 
-/// A new token. Its secret is never shown again.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
-pub struct IssuedToken {
-    /// What it is for.
-    #[serde(flatten)]
-    pub details: Token,
-    /// What to send after `Authorization: Bearer`.
-    pub token: String,
-}
 
-/// The tokens that have not been revoked.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
-pub struct TokenList {
-    /// In order of their names.
-    pub items: Vec<Token>,
-}
 
 /// Why the tokens were not read or changed.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum TokenError {
     /// The grant makes no sense.
     #[error("{0}")]
@@ -131,7 +57,7 @@ pub struct TokenStore {
     tokens: RwLock<Option<Arc<Tokens>>>,
 }
 
-pub(crate) fn random_text() -> io::Result<String> {
+fn random_text() -> io::Result<String> {
     let mut bytes = [0; 32];
     getrandom::fill(&mut bytes).map_err(io::Error::other)?;
     Ok(URL_SAFE_NO_PAD.encode(bytes))

@@ -1,4 +1,4 @@
-//! What a server does as time goes by: it lets deadlines pass, and drops what is old.
+//! What a server does beside its requests: it lets deadlines pass, advances the rule sets, and drops what is old.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,7 +10,7 @@ use crate::service::{Service, blocking};
 use crate::writer;
 
 /// The wall clock can be set, so no sleep is longer.
-const GLANCE: Duration = Duration::from_secs(1);
+const POLL: Duration = Duration::from_secs(1);
 
 pub(crate) async fn keep_time(service: Arc<Service>) {
     let (mut news, mut told) = (service.news.subscribe(), 0);
@@ -18,7 +18,7 @@ pub(crate) async fn keep_time(service: Arc<Service>) {
         if base.is_behind_the_clock() {
             let own = base.clone();
             let kept = blocking(move || Ok(own.keep_time()?)).await;
-            if let Some(problem) = kept.err().filter(|problem| !problem.is_passing()) {
+            if let Some(problem) = kept.err().filter(|problem| !problem.is_temporary()) {
                 tracing::error!(detail = problem.detail, "a deadline has passed, and that cannot be stored");
                 // The writer fails on this in turn, and ends the server with its error.
                 let _ = writer::submit(&service, Transaction::default()).await;
@@ -32,7 +32,7 @@ pub(crate) async fn keep_time(service: Arc<Service>) {
             .next_deadline()
             .map(|deadline| Timestamp::now().duration_until(deadline).try_into().unwrap_or_default());
         let next =
-            tokio::time::timeout(left.map_or(GLANCE, |left: Duration| left.min(GLANCE)), service.next_news(&mut news));
+            tokio::time::timeout(left.map_or(POLL, |left: Duration| left.min(POLL)), service.next_news(&mut news));
         if let Ok(Err(_)) = next.await {
             break;
         }
@@ -42,14 +42,13 @@ pub(crate) async fn keep_time(service: Arc<Service>) {
 pub(crate) async fn drop_what_is_old(service: Arc<Service>) {
     let (events, history) = (service.settings.keep_events, service.settings.keep_history);
     let periods = events.map(|period| period.duration().unwrap_or(Duration::from_secs(600))).into_iter().chain(history);
-    let Some(pause) = periods.min().map(|least| (least / 10).clamp(GLANCE, Duration::from_secs(3600))) else { return };
+    let Some(pause) = periods.min().map(|least| (least / 10).clamp(POLL, Duration::from_secs(3600))) else { return };
     let sweep = move |base: &KnowledgeBase| -> Result<(), Error> {
         if let Some(expired) = events.map(|keep| base.expire(&keep.into())).transpose()?.filter(|own| own.dropped > 0) {
             tracing::info!(dropped = expired.dropped, kept = expired.kept, "old events are dropped");
         }
-        let mut compaction = Compact::default();
-        compaction.before = history.and_then(|keep| Timestamp::now().checked_sub(keep).ok());
-        compaction.before.map_or(Ok(()), |_| base.compact(&compaction).map(drop))
+        let before = history.and_then(|keep| Timestamp::now().checked_sub(keep).ok());
+before.map_or(Ok(()), |_| base.compact(&Compact { before, horizon: None }).map(drop))
     };
     while let Ok(base) = service.base() {
         if let Err(problem) = blocking(move || Ok(sweep(&base)?)).await {
@@ -57,6 +56,26 @@ pub(crate) async fn drop_what_is_old(service: Arc<Service>) {
         }
         service.news.send_replace(());
         if service.stopping.run_until_cancelled(tokio::time::sleep(pause)).await.is_none() {
+            break;
+        }
+    }
+}
+
+/// A burst of writes is caught up with at once, and the writer keeps most of the cores.
+const PAUSE: Duration = Duration::from_millis(20);
+
+/// Keeps the rule sets up with the writes, so that a gate seldom has to wait for one.
+pub(crate) async fn advance_rule_sets(service: Arc<Service>) {
+    let (mut news, mut known) = (service.news.subscribe(), Vec::new());
+    while let Ok(base) = service.base() {
+        let stopped = blocking(move || Ok(base.advance_rule_sets())).await.unwrap_or_else(|_| known.clone());
+        for (rules, reason) in stopped.iter().filter(|each| !known.contains(*each)) {
+            tracing::warn!(rules = &**rules, reason, "a rule set is stopped");
+        }
+        service.metrics.stopped_rule_sets.set(stopped.len() as i64);
+        known = stopped;
+        tokio::time::sleep(PAUSE).await;
+        if service.next_news(&mut news).await.is_err() {
             break;
         }
     }

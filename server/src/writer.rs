@@ -7,39 +7,35 @@ use corollary_engine::Lost;
 use corollary_rules::{Error, Receipt, Transaction};
 use tokio::sync::oneshot;
 
-use crate::problem::ProblemDetails;
-use crate::service::{Open, Service};
+use crate::problem::HttpError;
+use crate::service::{Job, Open, Service};
 
 const BATCH: usize = 256;
 /// How often an idle writer looks at its nodes.
-pub(crate) const GLANCE: Duration = Duration::from_millis(50);
+pub(crate) const POLL: Duration = Duration::from_millis(50);
 
-pub(crate) struct Job {
-    transaction: Transaction,
-    answer: oneshot::Sender<Result<Receipt, ProblemDetails>>,
-}
 
-pub(crate) async fn submit(service: &Service, transaction: Transaction) -> Result<Receipt, ProblemDetails> {
+pub(crate) async fn submit(service: &Service, transaction: Transaction) -> Result<Receipt, HttpError> {
     let (answer, receipt) = oneshot::channel();
     service.queue.try_send(Some(Job { transaction, answer })).map_err(|refusal| match refusal {
-        TrySendError::Full(_) => ProblemDetails::too_many("transactions waiting"),
-        TrySendError::Disconnected(_) => ProblemDetails::stopping(),
+        TrySendError::Full(_) => HttpError::too_many("transactions waiting"),
+        TrySendError::Disconnected(_) => HttpError::stopping(),
     })?;
     service.metrics.queued.inc();
-    receipt.await.map_err(|_| ProblemDetails::stopping())?
+    receipt.await.map_err(|_| HttpError::stopping())?
 }
 
 pub(crate) fn refuse_waiting(service: &Service, queue: &Receiver<Option<Job>>) {
     for job in queue.try_iter().flatten() {
         service.metrics.queued.dec();
-        let _ = job.answer.send(Err(ProblemDetails::rebuilding()));
+        let _ = job.answer.send(Err(HttpError::rebuilding()));
     }
 }
 
 /// Runs until it is told to stop, until its nodes are lost, or until a write fails: after that, neither sled nor the engine
 /// can be trusted.
 pub(crate) fn run(service: &Service, open: &Open, queue: &Receiver<Option<Job>>) -> Result<(), Error> {
-    let (base, patience) = (&open.base, if open.formation.is_some() { GLANCE } else { Duration::MAX });
+    let (base, patience) = (&open.base, if open.formation.is_some() { POLL } else { Duration::MAX });
     while !open.is_lost() {
         // The service has a sender, so only time runs out.
         let Ok(first) = queue.recv_timeout(patience) else { continue };
@@ -54,7 +50,7 @@ pub(crate) fn run(service: &Service, open: &Open, queue: &Receiver<Option<Job>>)
         let receipts = match Lost::catch(|| base.commit_all(transactions)) {
             Ok(Ok(receipts)) => receipts,
             Err(_) => {
-                answers.into_iter().for_each(|answer| drop(answer.send(Err(ProblemDetails::rebuilding()))));
+                answers.into_iter().for_each(|answer| drop(answer.send(Err(HttpError::rebuilding()))));
                 break;
             }
             Ok(Err(error)) => {
@@ -65,7 +61,7 @@ pub(crate) fn run(service: &Service, open: &Open, queue: &Receiver<Option<Job>>)
         service.metrics.commit_seconds.observe(started.elapsed().as_secs_f64());
         service.metrics.transactions.inc_by(base.revision() - before);
         for (answer, receipt) in answers.into_iter().zip(receipts) {
-            let _ = answer.send(receipt.map_err(ProblemDetails::from));
+            let _ = answer.send(receipt.map_err(HttpError::from));
         }
         service.news.send_replace(());
         if is_last {

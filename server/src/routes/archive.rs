@@ -1,6 +1,6 @@
 //! Export, restore and compaction.
 
-use std::io::{self, BufReader, BufWriter, Seek, Write};
+use std::io::{self, BufWriter, Seek, Write};
 
 use axum::body::{Body, Bytes};
 use axum::http::header;
@@ -15,8 +15,7 @@ use super::body::{self, JSON_LINES};
 use super::{Call, Reply, Route};
 use crate::access::Access;
 use crate::openapi::Description;
-use crate::problem::ProblemDetails;
-use crate::tokens::Role;
+use crate::problem::HttpError;
 
 const BYTES: &str = "application/octet-stream";
 const CHUNK: usize = 64 << 10;
@@ -78,14 +77,14 @@ async fn restore(call: Call) -> Reply {
         let mut file = tempfile::tempfile_in(&service.folder)?;
         io::copy(&mut upload, &mut file).and_then(|_| file.rewind())?;
         call.caller.check_still_admitted(&service.tokens)?;
-        let restored = base.restore(&mut BufReader::new(file))?;
+        let restored = base.restore(&mut file)?;
         service.news.send_replace(());
-        Ok::<_, ProblemDetails>(restored)
+        Ok::<_, HttpError>(restored)
     };
-    Ok(super::json(&call.service.slowly(work).await?))
+    Ok(super::json(&call.service.off_the_event_loop(work).await?))
 }
 
 async fn compact(mut call: Call) -> Reply {
     let (request, base): (Compact, _) = (body::object(&mut call).await?, call.service.base()?);
-    Ok(super::json(&call.service.slowly(move || Ok(base.compact(&request)?)).await?))
+    Ok(super::json(&call.service.off_the_event_loop(move || Ok(base.compact(&request)?)).await?))
 }

@@ -5,7 +5,6 @@ use corollary_rules::{Assign, Assignment};
 use super::{Call, Reply, Route, body};
 use crate::access::Access;
 use crate::openapi::Description;
-use crate::tokens::Role;
 
 pub(super) fn routes() -> Vec<Route> {
     let description = Description::new("assign", "Take runs that no other runner has")
@@ -19,5 +18,5 @@ pub(super) fn routes() -> Vec<Route> {
 async fn assign(mut call: Call) -> Reply {
     let (limit, base, author) = (call.service.settings.max_body, call.service.base()?, call.caller.author());
     let request: Assign = body::object_within(&mut call, limit).await?;
-    Ok(super::json(&call.service.slowly(move || Ok(base.assign(&request, &author)?)).await?))
+    Ok(super::json(&call.service.cancellably(move |cancellation| Ok(base.reader(None, Scope::ALL, cancellation)?.assign(&request, &author)?)).await?))
 }

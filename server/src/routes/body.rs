@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::Call;
-use crate::problem::ProblemDetails;
+use crate::problem::HttpError;
 use crate::service::Service;
 
 pub(super) const JSON: &str = "application/json";
@@ -30,13 +30,13 @@ pub(super) async fn close_if_unread(request: Request, next: Next) -> Response {
 }
 
 /// A form cannot send these types, and a script on another site cannot without leave, which we never give.
-pub(super) fn check_media_type(headers: &HeaderMap, accepted: &[&str]) -> Result<usize, ProblemDetails> {
+pub(super) fn check_media_type(headers: &HeaderMap, accepted: &[&str]) -> Result<usize, HttpError> {
     let given = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let given = given.split(';').next().unwrap_or_default().trim();
     if let Some(place) = accepted.iter().position(|accepted| given.eq_ignore_ascii_case(accepted)) {
         return Ok(place);
     }
-    Err(ProblemDetails::new(
+    Err(HttpError::new(
         StatusCode::UNSUPPORTED_MEDIA_TYPE,
         format!("send `Content-Type: {}`", accepted.join("` or `")),
     ))
@@ -47,35 +47,35 @@ pub(super) async fn read(
     service: &Service,
     body: Body,
     limit: usize,
-) -> Result<(Vec<u8>, Vec<OwnedSemaphorePermit>), ProblemDetails> {
+) -> Result<(Vec<u8>, Vec<OwnedSemaphorePermit>), HttpError> {
     let too_large = || {
         let detail = format!("the body is larger than {limit} bytes; split it, or raise the server's `--max-body`");
-        ProblemDetails::new(StatusCode::PAYLOAD_TOO_LARGE, detail)
+        HttpError::new(StatusCode::PAYLOAD_TOO_LARGE, detail)
     };
     if body.size_hint().lower() > limit as u64 {
         return Err(too_large());
     }
     let (mut chunks, mut bytes, mut permits) = (body.into_data_stream(), Vec::new(), Vec::new());
     while let Some(chunk) = chunks.next().await {
-        let chunk = chunk.map_err(|error| ProblemDetails::bad_request(format!("the body was cut off: {error}")))?;
+        let chunk = chunk.map_err(|error| HttpError::bad_request(format!("the body was cut off: {error}")))?;
         if bytes.len() + chunk.len() > limit {
             return Err(too_large());
         }
         let permit = service.body_bytes.clone().try_acquire_many_owned(chunk.len() as u32);
-        permits.push(permit.map_err(|_| ProblemDetails::too_many("large bodies in memory"))?);
+        permits.push(permit.map_err(|_| HttpError::too_many("large bodies in memory"))?);
         bytes.extend_from_slice(&chunk);
     }
     Ok((bytes, permits))
 }
 
-pub(super) async fn object<T: DeserializeOwned>(call: &mut Call) -> Result<T, ProblemDetails> {
+pub(super) async fn object<T: DeserializeOwned>(call: &mut Call) -> Result<T, HttpError> {
     object_within(call, SMALL).await
 }
 
-pub(super) async fn object_within<T: DeserializeOwned>(call: &mut Call, limit: usize) -> Result<T, ProblemDetails> {
+pub(super) async fn object_within<T: DeserializeOwned>(call: &mut Call, limit: usize) -> Result<T, HttpError> {
     check_media_type(&call.request.headers, &[JSON])?;
     let (bytes, _) = read(&call.service, std::mem::take(&mut call.body), limit).await?;
     // Through a map, as serde would also take a list for a struct.
-    let fields: serde_json::Map<_, _> = serde_json::from_slice(&bytes).map_err(ProblemDetails::bad_request)?;
-    serde_path_to_error::deserialize(fields).map_err(ProblemDetails::bad_request)
+    let fields: serde_json::Map<_, _> = serde_json::from_slice(&bytes).map_err(HttpError::bad_request)?;
+    serde_path_to_error::deserialize(fields).map_err(HttpError::bad_request)
 }

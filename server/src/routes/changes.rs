@@ -8,33 +8,17 @@ use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use corollary_rules::{Change, ChangeFilter, Changes, DeviationChange};
 use itertools::{Either, Itertools};
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::sync::mpsc;
-use utoipa::ToSchema;
 
 use super::{Call, Reply, Route};
 use crate::access::{Access, Caller};
 use crate::openapi::Description;
-use crate::problem::ProblemDetails;
+use crate::problem::HttpError;
 use crate::service::{Service, blocking};
 
 const CHANGES_PER_EVENT: usize = 1000;
 
-/// The data of one event.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
-pub struct ChangeEvent {
-    /// The revision that made these changes.
-    pub revision: u64,
-    /// In order of their application, then their property.
-    pub items: Vec<Change>,
-    /// They come after all of the revision's `items`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub deviations: Vec<DeviationChange>,
-    /// Whether the next event has more of this revision.
-    pub more: bool,
-}
 
 /// An event's id: `7` is after revision 7, and `7+1000` after the first 1,000 changes of revision 8.
 #[derive(Clone, Copy)]
@@ -93,7 +77,7 @@ async fn changes(call: Call) -> Reply {
     let position = match request.headers.get("last-event-id").filter(|id| !id.is_empty()) {
         None => Position { revision: since.unwrap_or(base.revision()), beyond: 0 },
         Some(id) => (id.to_str().ok().and_then(|id| id.parse().ok()))
-            .ok_or_else(|| ProblemDetails::bad_request("this `Last-Event-ID` is not the id of an event"))?,
+            .ok_or_else(|| HttpError::bad_request("this `Last-Event-ID` is not the id of an event"))?,
     };
     base.check_filter(&filter)?;
     // A position that is gone, or yet to come, gets its status before the stream starts.
@@ -107,11 +91,11 @@ async fn changes(call: Call) -> Reply {
         let stopping = stream.service.stopping.clone();
         let outcome = tokio::select! {
             outcome = stream.run(end) => outcome,
-            () = stopping.cancelled() => Err(ProblemDetails::stopping()),
+            () = stopping.cancelled() => Err(HttpError::stopping()),
             () = events.closed() => Ok(()),
         };
         if let Err(problem) = outcome {
-            let _ = events.send(Event::default().event("problem").data(json!(problem).to_string())).await;
+            let _ = events.send(Event::default().event("problem").data(json!(problem.0).to_string())).await;
         }
     });
     let events =
@@ -128,7 +112,7 @@ struct Stream {
 }
 
 impl Stream {
-    async fn run(&mut self, end: u64) -> Result<(), ProblemDetails> {
+    async fn run(&mut self, end: u64) -> Result<(), HttpError> {
         let mut news = self.service.news.subscribe();
         self.send(self.position.event()).await?;
         while self.position.revision < end {
@@ -149,7 +133,7 @@ impl Stream {
         Ok(())
     }
 
-    async fn next_revisions(&self) -> Result<Vec<Changes>, ProblemDetails> {
+    async fn next_revisions(&self) -> Result<Vec<Arc<RevisionChanges>>, HttpError> {
         let (base, revision) = (self.service.base()?, self.position.revision);
         if let Some(recent) = base.recent_changes_after(revision)? {
             return Ok(recent);
@@ -159,7 +143,7 @@ impl Stream {
     }
 
     /// Returns whether there was anything to tell.
-    async fn tell(&mut self, changes: &Changes) -> Result<bool, ProblemDetails> {
+    async fn tell(&mut self, changes: &RevisionChanges) -> Result<bool, HttpError> {
         let (scope, revision, mut position) = (self.caller.scope(), changes.revision(), self.position);
         let deviations = changes.deviations(&self.filter, &scope).map(Either::Right);
         let mut selected =
@@ -177,8 +161,8 @@ impl Stream {
         Ok(is_told)
     }
 
-    async fn send(&self, event: Event) -> Result<(), ProblemDetails> {
-        let room = self.events.reserve().await.map_err(|_| ProblemDetails::stopping())?;
+    async fn send(&self, event: Event) -> Result<(), HttpError> {
+        let room = self.events.reserve().await.map_err(|_| HttpError::stopping())?;
         self.caller.check_still_admitted(&self.service.tokens)?;
         room.send(event);
         Ok(())

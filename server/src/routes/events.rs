@@ -14,8 +14,7 @@ use super::questions::{not_for_tenants, route};
 use super::{Call, Reply, Route, transactions};
 use crate::access::Access;
 use crate::openapi::Description;
-use crate::problem::ProblemDetails;
-use crate::tokens::Role;
+use crate::problem::HttpError;
 
 const PROTOBUF: &str = "application/x-protobuf";
 const LOGS: [(&str, LogKind); 6] = [
@@ -49,11 +48,9 @@ struct Mapping {
 
 impl Mapping {
     fn log(self, is_stream: bool) -> Log {
-        let mut log = Log::default();
-        (log.case, log.event, log.time, log.id) = (self.case, self.event, self.time, self.id);
-        (log.time_format, log.timezone, log.open) = (self.time_format, self.timezone, self.open.unwrap_or(is_stream));
-        log
-    }
+        let Mapping { case, event, time, id, time_format, timezone, open } = self;
+Log { case, event, time, id, time_format, timezone, open: open.unwrap_or(is_stream), ..Log::default() }
+}
 }
 
 pub(super) fn routes() -> Vec<Route> {
@@ -93,7 +90,7 @@ async fn post_events(call: Call) -> Reply {
         None => LOGS[body::check_media_type(headers, &LOGS.map(|(media_type, _)| media_type))?].1,
     };
     let (log, limit) = (mapping.log(kind == LogKind::CloudEvents), call.service.settings.max_body);
-    let read = move |bytes: &[u8]| -> Result<Located, ProblemDetails> {
+    let read = move |bytes: &[u8]| -> Result<Located, HttpError> {
         let mut bytes = unzipped("body", bytes, limit as u64)?;
         if let Some(mut event) = context {
             let as_text = || str::from_utf8(&bytes).map_or(Value::Null, Value::from);
@@ -114,7 +111,7 @@ fn context_of(headers: &HeaderMap) -> Map<String, Value> {
 async fn post_traces(call: Call) -> Reply {
     let is_binary = body::check_media_type(&call.request.headers, &[PROTOBUF, JSON])? == 0;
     let (log, limit) = (call.query()?.parse::<Mapping>()?.log(true), call.service.settings.max_body);
-    let read = move |bytes: &[u8]| -> Result<Located, ProblemDetails> {
+    let read = move |bytes: &[u8]| -> Result<Located, HttpError> {
         let bytes = unzipped("body", bytes, limit as u64)?;
         Ok(match is_binary {
             true => log.read_binary_traces("body", &bytes, Intent::Load)?,
@@ -129,7 +126,7 @@ async fn post_traces(call: Call) -> Reply {
 async fn expire(mut call: Call) -> Reply {
     let (request, base): (Expire, _) = (body::object(&mut call).await?, call.service.base()?);
     call.caller.check_still_admitted(&call.service.tokens)?;
-    let expired = call.service.slowly(move || Ok(base.expire(&request)?)).await?;
+    let expired = call.service.off_the_event_loop(move || Ok(base.expire(&request)?)).await?;
     call.service.news.send_replace(());
     Ok(super::json(&expired))
 }

@@ -26,14 +26,14 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
 use serde::Serialize;
 
-pub use self::changes::ChangeEvent;
+
 use crate::access::{Access, Caller};
 use crate::openapi::Description;
-use crate::problem::ProblemDetails;
+use crate::problem::HttpError;
 use crate::query::Query;
 use crate::service::Service;
 
-type Reply = Result<Response, ProblemDetails>;
+type Reply = Result<Response, HttpError>;
 type Handler = Arc<dyn Fn(Call) -> Pin<Box<dyn Future<Output = Reply> + Send>> + Send + Sync>;
 
 /// A request whose caller has been admitted.
@@ -45,16 +45,16 @@ struct Call {
 }
 
 impl Call {
-    fn query(&self) -> Result<Query, ProblemDetails> {
+    fn query(&self) -> Result<Query, HttpError> {
         Query::new(self.request.uri.query())
     }
 }
 
-pub(crate) struct Route {
-    pub method: &'static str,
-    pub path: &'static str,
-    pub access: Access,
-    pub description: Description,
+struct Route {
+method: &'static str,
+path: String,
+access: Access,
+description: Description,
     handler: Handler,
     /// Whether the server's time limit applies.
     is_timed: bool,
@@ -62,15 +62,12 @@ pub(crate) struct Route {
 
 impl Route {
     fn new<F: Future<Output = Reply> + Send + 'static>(
-        (method, path): (&'static str, &'static str),
+        (method, path): (&'static str, &str),
         access: Access,
         handler: impl Fn(Call) -> F + Send + Sync + 'static,
         description: Description,
     ) -> Route {
-        Route {
-            method,
-            path,
-            access,
+        Route { method, path: path.into(), access,
             description,
             handler: Arc::new(move |call| Box::pin(handler(call))),
             is_timed: true,
@@ -91,11 +88,11 @@ impl Route {
                 (name, if self.is_timed { in_time(&service, reply).await } else { reply.await })
             }
         };
-        let (method, route, seconds) = (self.method, self.path, started.elapsed().as_secs_f64());
+        let (method, route, seconds) = (self.method, &*self.path, started.elapsed().as_secs_f64());
         match &reply {
             Ok(_) if method == "GET" => tracing::debug!(method, route, status = 200, token, seconds, "request"),
             Ok(_) => tracing::info!(method, route, status = 200, token, seconds, "request"),
-            Err(ProblemDetails { status, detail, .. }) => {
+            Err(HttpError(ProblemDetails { status, detail, .. })) => {
                 tracing::warn!(method, route, status, token, seconds, detail, "request")
             }
         }
@@ -110,13 +107,13 @@ impl Route {
 
 async fn in_time<T>(
     service: &Service,
-    work: impl Future<Output = Result<T, ProblemDetails>>,
-) -> Result<T, ProblemDetails> {
+    work: impl Future<Output = Result<T, HttpError>>,
+) -> Result<T, HttpError> {
     let limit = service.settings.timeout;
     tokio::time::timeout(limit, work).await.unwrap_or_else(|_| {
         let detail =
             format!("this took over {limit:?}. A write may still be stored: repeat it with its `Idempotency-Key`");
-        Err(ProblemDetails::new(StatusCode::SERVICE_UNAVAILABLE, detail))
+        Err(HttpError::new(StatusCode::SERVICE_UNAVAILABLE, detail))
     })
 }
 
@@ -145,15 +142,15 @@ fn all() -> Vec<Route> {
 pub(crate) fn router(service: &Arc<Service>) -> Router {
     let router = all().into_iter().map(Arc::new).fold(Router::new(), |router, route| {
         let method = route.method.parse::<Method>().ok().and_then(|method| MethodFilter::try_from(method).ok());
-        let (path, service) = (route.path, service.clone());
+        let (path, service) = (route.path.clone(), service.clone());
         let handler = async move |request: Request| route.answer(service, request).await;
-        router.route(path, on(method.expect("the table has usual methods"), handler))
+        router.route(&path, on(method.expect("the table has usual methods"), handler))
     });
     router
         .merge(crate::page::router())
-        .fallback(async || ProblemDetails::new(StatusCode::NOT_FOUND, "there is no such route; see /openapi.json"))
+        .fallback(async || HttpError::new(StatusCode::NOT_FOUND, "there is no such route; see /openapi.json"))
         .method_not_allowed_fallback(async || {
-            ProblemDetails::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method")
+            HttpError::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method")
         })
         .layer(axum::middleware::from_fn(body::close_if_unread))
 }

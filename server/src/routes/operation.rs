@@ -10,15 +10,15 @@ use utoipa::ToSchema;
 
 use super::{Call, Reply, Route};
 use crate::access::Access;
-use crate::cluster::ClusterStatus;
+
 use crate::openapi::{self, Description};
-use crate::problem::ProblemDetails;
+use crate::problem::HttpError;
 use crate::service::STREAMS;
-use crate::tokens::Role;
+
 
 const OPEN_METRICS: &str = "application/openmetrics-text";
 
-static DOCUMENT: LazyLock<Value> = LazyLock::new(|| openapi::document(super::all()));
+static DOCUMENT: LazyLock<Value> = LazyLock::new(|| openapi::document(super::all().into_iter().map(|route| (route.method, route.path, route.access, route.description))));
 
 /// All is well.
 #[derive(Serialize, ToSchema)]
@@ -53,7 +53,7 @@ pub(super) fn routes() -> Vec<Route> {
 
 async fn ready(Call { service, .. }: Call) -> Reply {
     if service.stopping.is_cancelled() {
-        return Err(ProblemDetails::stopping());
+        return Err(HttpError::stopping());
     }
     service.base()?;
     let nodes = service.cluster.as_ref().map(|_| service.nodes());

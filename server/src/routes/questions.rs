@@ -1,5 +1,6 @@
 //! A route for each question.
 
+use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use corollary_rules::{
@@ -14,35 +15,42 @@ use utoipa::{IntoParams, ToSchema};
 use super::{Call, Reply, Route, in_time};
 use crate::access::{Access, Caller};
 use crate::openapi::Description;
-use crate::problem::ProblemDetails;
-use crate::remote::{DEFAULT_PAGE, MAX_PAGE, MAX_WAIT, Remote};
+use crate::problem::HttpError;
 use crate::service::Service;
-use crate::tokens::Role;
+
+const DEFAULT_PAGE: NonZeroUsize = NonZeroUsize::new(1000).unwrap();
+
+/// The one target that a question is about, if the answer for an application is a mere lookup in the latest view.
+type Lookup<Q> = for<'a> fn(&'a Q, &KnowledgeBase) -> Option<&'a str>;
 
 pub(super) trait Served:
-    Remote<Answer: ToSchema + Send> + DeserializeOwned + IntoParams + Send + Sync + 'static
+    Question<Answer: ToSchema + Send> + DeserializeOwned + IntoParams + Send + Sync + 'static
 {
 }
 
-impl<Q: Remote<Answer: ToSchema + Send> + DeserializeOwned + IntoParams + Send + Sync + 'static> Served for Q {}
+impl<Q: Question<Answer: ToSchema + Send> + DeserializeOwned + IntoParams + Send + Sync + 'static> Served for Q {}
 
 pub(super) fn describe<Q: Served>(summary: &str) -> Description {
-    Description::new(Q::PATH.trim_start_matches("/v1/"), summary)
+    Description::new(Q::NAME, summary)
         .query::<Q>()
         .gives_json::<Q::Answer>()
         .errors(&[400, 404, 409, 410])
 }
 
 pub(super) fn route<Q: Served>(summary: &str) -> Route {
-    let description = describe::<Q>(summary).mentions::<Status>().mentions::<RecordType>();
-    Route::new(("GET", Q::PATH), Access::AnyToken, list::<Q>, description)
+quick_route::<Q>(summary, |_, _| None)
 }
 
-fn waiting_route<Q: Served>(summary: &str, details: &str, until: &str) -> Route {
-    let seconds = json!({"type": "number", "minimum": 0, "maximum": MAX_WAIT.as_secs()});
+fn quick_route<Q: Served>(summary: &str, lookup: Lookup<Q>) -> Route {
+    let description = describe::<Q>(summary).mentions::<Status>().mentions::<RecordType>();
+    Route::new(("GET", &format!("/v1/{}", Q::NAME)), Access::AnyToken, move |call| list(call, lookup), description)
+}
+
+fn waiting_route<Q: Served>(summary: &str, details: &str, until: &str, lookup: Lookup<Q>) -> Route {
+    let seconds = json!({"type": "number", "minimum": 0, "maximum": limits::WAIT.as_secs()});
     let wait = format!("Hold the answer for up to this many seconds, while {until}.");
     let description = describe::<Q>(summary).details(details).parameter("query", "wait", seconds, &wait);
-    Route::new(("GET", Q::PATH), Access::AnyToken, wait_for::<Q>, description).untimed()
+    Route::new(("GET", &format!("/v1/{}", Q::NAME)), Access::AnyToken, move |call| wait_for(call, lookup), description).untimed()
 }
 
 pub(super) fn not_for_tenants(route: Route) -> Route {
@@ -51,7 +59,8 @@ pub(super) fn not_for_tenants(route: Route) -> Route {
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
-        route::<Statuses>("The status of each application and property"),
+        quick_route::<Statuses>("The status of each application and property", |question, _| question.target.as_deref().filter(|_| !question.all)),
+route::<Resolve>("The combination that a target stands for"),
         route::<Summarize>("The statuses, counted"),
         route::<Applications>("The matrix of applications by properties, searched and counted"),
         route::<Components>("The components, and how many applications have each"),
@@ -60,6 +69,7 @@ pub(super) fn routes() -> Vec<Route> {
             "The deploy gate",
             "Every decision is a 200. Deploy only if `decision` is `passed`.",
             "the decision is `unknown`",
+|question, base| (!base.has_rule_sets()).then_some(&question.target),
         ),
         route::<Why>("The proof of a status, or what an unknown one lacks"),
         route::<PlanRuns>("The runs to do next"),
@@ -78,41 +88,42 @@ pub(super) fn routes() -> Vec<Route> {
             "The rows that a relation has gained and lost",
             "To follow a relation, ask again with the answer's `revision` as `since`.",
             "nothing has changed",
+|_, _| None,
         )),
     ]
 }
 
-async fn answer<Q: Served>(service: &Service, caller: &Caller, question: Q) -> Result<Q::Answer, ProblemDetails> {
-    let (base, scope) = (service.base()?, caller.scope());
-    let is_at_hand = |target| base.has_application(target, &scope) && !base.is_behind_the_clock();
-    // On a cluster even that waits for a node.
-    if service.cluster.is_none() && question.glance(&base).is_some_and(is_at_hand) {
-        return Ok(question.ask_within(&base, &scope)?);
-    }
-    service.slowly(move || Ok(question.ask_within(&base, &scope)?)).await
+async fn answer<Q: Served>(service: &Service, caller: &Caller, question: Q, lookup: Lookup<Q>) -> Result<Q::Answer, HttpError> {
+let (base, scope) = (service.base()?, caller.scope());
+let is_at_hand = |target| base.has_application(target, &scope) && !base.is_behind_the_clock();
+// A lookup takes less time than handing it to another thread. But on a cluster even that waits for a node.
+if service.cluster.is_none() && question.at().is_none() && lookup(&question, &base).is_some_and(is_at_hand) {
+return Ok(question.ask_within(&base, scope, &Cancellation::default())?);
+}
+service.cancellably(move |cancellation| Ok(question.ask_within(&base, scope, &cancellation)?)).await
 }
 
-async fn list<Q: Served>(call: Call) -> Reply {
+async fn list<Q: Served>(call: Call, lookup: Lookup<Q>) -> Reply {
     let mut query = call.query()?;
     query.drop_empty_values();
     let mut question: Q = query.parse()?;
     if let Some(size) = question.page_size() {
-        *size = Some(size.unwrap_or(DEFAULT_PAGE).min(MAX_PAGE));
+        *size = Some(size.unwrap_or(DEFAULT_PAGE).min(limits::PAGE));
     }
-    Ok(super::json(&answer(&call.service, &call.caller, question).await?))
+    Ok(super::json(&answer(&call.service, &call.caller, question, lookup).await?))
 }
 
-async fn wait_for<Q: Served>(call: Call) -> Reply {
+async fn wait_for<Q: Served>(call: Call, lookup: Lookup<Q>) -> Reply {
     let (mut query, Call { service, caller, .. }) = (call.query()?, call);
     let wait = Duration::try_from_secs_f64(query.take("wait", "a number of seconds")?.unwrap_or(0.0));
-    let wait = wait.ok().filter(|wait| *wait <= MAX_WAIT);
+    let wait = wait.ok().filter(|wait| *wait <= limits::WAIT);
     let wait =
-        wait.ok_or_else(|| ProblemDetails::bad_request(format!("`wait` is 0 to {} seconds", MAX_WAIT.as_secs())))?;
+        wait.ok_or_else(|| HttpError::bad_request(format!("`wait` is 0 to {} seconds", limits::WAIT.as_secs())))?;
     let question: Q = query.parse()?;
 
     let (deadline, mut news, mut slot) = (Instant::now() + wait, service.news.subscribe(), None);
     loop {
-        let answer = in_time(&service, answer(&service, &caller, question.clone())).await?;
+        let answer = in_time(&service, answer(&service, &caller, question.clone(), lookup)).await?;
         if !question.is_pending(&answer) || Instant::now() >= deadline {
             return Ok(super::json(&answer));
         }

@@ -4,27 +4,6 @@ use corollary_ranking::{Oracles, RankedServices, RankedTests, Rankings, WhyRanke
 
 use super::Route;
 use super::questions::{not_for_tenants, route};
-use crate::remote::Travel;
-
-impl Travel for Rankings {
-    const PATH: &'static str = "/v1/rankings";
-}
-
-impl Travel for RankedServices {
-    const PATH: &'static str = "/v1/ranked-services";
-}
-
-impl Travel for RankedTests {
-    const PATH: &'static str = "/v1/ranked-tests";
-}
-
-impl Travel for Oracles {
-    const PATH: &'static str = "/v1/oracles";
-}
-
-impl Travel for WhyRanked {
-    const PATH: &'static str = "/v1/why-ranked";
-}
 
 pub(super) fn routes() -> Vec<Route> {
     let routes = [

@@ -12,7 +12,7 @@ use utoipa::IntoParams;
 use super::{Call, Reply, Route, body};
 use crate::access::Access;
 use crate::openapi::Description;
-use crate::problem::ProblemDetails;
+use crate::problem::HttpError;
 
 const YAML: &str = "application/yaml";
 const PLAIN_TEXT: &str = "text/plain; charset=utf-8";
@@ -70,12 +70,12 @@ async fn with_design(call: Call, work: impl FnOnce(Design) -> Reply + Send + 'st
     body::check_media_type(&call.request.headers, &[YAML, body::JSON, "application/x-yaml", "text/yaml"])?;
     let limit = call.service.settings.max_body.min(limits::DESIGN_BYTES);
     let (bytes, permits) = body::read(&call.service, call.body, limit).await?;
-    let turn = AT_WORK.acquire().await.map_err(|_| ProblemDetails::stopping())?;
+    let turn = AT_WORK.acquire().await.map_err(|_| HttpError::stopping())?;
     let held_work = move || {
         let _held = (permits, turn);
         work(Design::read(&Text::decode("design", &bytes)?)?)
     };
-    call.service.slowly(held_work).await
+    call.service.off_the_event_loop(held_work).await
 }
 
 async fn check(call: Call) -> Reply {
@@ -83,8 +83,8 @@ async fn check(call: Call) -> Reply {
     (checker.strict, checker.time, checker.megabytes) = (strict, Some(call.service.settings.timeout), MEGABYTES);
     let answer = move |design| match checker.check(&design) {
         Ok(report) => Ok(super::json(&report)),
-        Err(error @ CheckError::TooLarge(_)) => Err(ProblemDetails::new(StatusCode::UNPROCESSABLE_ENTITY, error)),
-        Err(error) => Err(ProblemDetails::new(StatusCode::INTERNAL_SERVER_ERROR, error)),
+        Err(error @ CheckError::TooLarge(_)) => Err(HttpError::new(StatusCode::UNPROCESSABLE_ENTITY, error)),
+        Err(error) => Err(HttpError::new(StatusCode::INTERNAL_SERVER_ERROR, error)),
     };
     with_design(call, answer).await
 }

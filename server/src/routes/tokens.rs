@@ -2,22 +2,13 @@
 
 use axum::extract::{FromRequestParts, Path};
 use axum::http::StatusCode;
-use serde::Serialize;
 use serde_json::json;
-use utoipa::ToSchema;
 
 use super::{Call, Reply, Route, body};
 use crate::access::Access;
 use crate::openapi::Description;
-use crate::problem::ProblemDetails;
-use crate::tokens::{Grant, IssuedToken, Role, Token, TokenList};
+use crate::problem::HttpError;
 
-/// Who is calling.
-#[derive(Serialize, ToSchema)]
-struct Identity {
-    /// The caller's own, without its secret. Null if the base has no tokens.
-    token: Option<Token>,
-}
 
 pub(super) fn routes() -> Vec<Route> {
     let admin = Access::Role(Role::Admin);
@@ -53,10 +44,10 @@ async fn create(mut call: Call) -> Reply {
     let (grant, service): (Grant, _) = (body::object(&mut call).await?, call.service.clone());
     if grant.role != Role::Admin && !service.tokens.are_required() {
         let detail = "the first token closes the server to callers without one, so make an administrator's first";
-        return Err(ProblemDetails::new(StatusCode::CONFLICT, detail));
+        return Err(HttpError::new(StatusCode::CONFLICT, detail));
     }
     call.caller.check_still_admitted(&service.tokens)?;
-    let issued = call.service.slowly(move || Ok(service.tokens.create(grant)?)).await?;
+    let issued = call.service.off_the_event_loop(move || Ok(service.tokens.create(grant)?)).await?;
     tracing::info!(
         name = &*issued.details.name,
         role = issued.details.role.word(),
@@ -69,13 +60,13 @@ async fn create(mut call: Call) -> Reply {
 
 async fn revoke(mut call: Call) -> Reply {
     let Path(name) =
-        Path::<String>::from_request_parts(&mut call.request, &()).await.map_err(ProblemDetails::bad_request)?;
+        Path::<String>::from_request_parts(&mut call.request, &()).await.map_err(HttpError::bad_request)?;
     if call.caller.name() == Some(&name) {
         let detail = "a token cannot revoke itself, so that an administrator is always left; use another";
-        return Err(ProblemDetails::new(StatusCode::CONFLICT, detail));
+        return Err(HttpError::new(StatusCode::CONFLICT, detail));
     }
     let service = call.service.clone();
-    let revoked = call.service.slowly(move || Ok(service.tokens.revoke(&name)?)).await?;
+    let revoked = call.service.off_the_event_loop(move || Ok(service.tokens.revoke(&name)?)).await?;
     tracing::info!(name = &*revoked.name, by = call.caller.name(), "token revoked");
     call.service.news.send_replace(());
     Ok(super::json(&revoked))

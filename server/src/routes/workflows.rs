@@ -11,14 +11,9 @@ use utoipa::IntoParams;
 use super::{Call, Reply, Route, body, questions};
 use crate::access::Access;
 use crate::openapi::Description;
-use crate::problem::ProblemDetails;
-use crate::remote::Travel;
+use crate::problem::HttpError;
 
 const XML: [&str; 2] = ["application/xml", "text/xml"];
-
-impl Travel for Disassemble {
-    const PATH: &'static str = "/v1/tree";
-}
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -54,9 +49,9 @@ async fn analyze(call: Call) -> Reply {
     let work = move || {
         let (file, _permits) = (options.file.as_deref().unwrap_or("workflow"), permits);
         let workflows = Text::decode_xml(file, &bytes).and_then(|text| Workflows::read(&text, None));
-        let workflows = workflows.map_err(|faults| ProblemDetails::new(StatusCode::UNPROCESSABLE_ENTITY, faults))?;
+        let workflows = workflows.map_err(|faults| HttpError::new(StatusCode::UNPROCESSABLE_ENTITY, faults))?;
         let analysis = workflows.analyze(limits::STATES);
         Ok(if options.sarif { super::json(&analysis.to_sarif()) } else { super::json(&analysis) })
     };
-    call.service.slowly(work).await
+    call.service.off_the_event_loop(work).await
 }

@@ -1,0 +1,65 @@
+//! What a reporter may write. Whatever can relax a gate needs an administrator.
+
+use corollary_model::{Combination, Key, Name, Problem, Record, Transaction, limits, quoted};
+
+use crate::catalog::Catalog;
+use crate::error::Error;
+
+pub(super) fn check(catalog: &Catalog, transaction: &Transaction) -> Result<(), Error> {
+    let (Some(source), records) = (&transaction.author.source, &transaction.records) else { return Ok(()) };
+    let of_records = records.iter().map(|record| objection(catalog, record, source));
+    let of_verdicts = transaction.replace.iter().map(|verdicts| other_source(&verdicts.source, source));
+    let objections = of_records.chain(of_verdicts).enumerate();
+    let problems = objections.filter_map(|(record, message)| Some(Problem { record, message: message? }));
+    let problems = Vec::from_iter(problems.take(limits::PROBLEMS));
+    if problems.is_empty() { Ok(()) } else { Err(Error::Forbidden(problems)) }
+}
+
+fn other_source(source: &Name, own: &Name) -> Option<String> {
+    (source != own)
+        .then(|| format!("this token reports as the source {}, and this record's is {}", quoted(own), quoted(source)))
+}
+
+/// Why a reporter with this source may not send this record.
+fn objection(catalog: &Catalog, record: &Record, own_source: &Name) -> Option<String> {
+    match record.key() {
+        Key::Component { .. } => None,
+        Key::Close(_) if matches!(record, Record::Close(_)) => None,
+        Key::Event { id } => {
+            let is_harmless =
+                matches!(record, Record::Event(new) if catalog.events.get(&id).is_none_or(|live| live.record == *new));
+            (!is_harmless).then(|| format!("only an administrator can change or withdraw the event {}", quoted(&id)))
+        }
+        Key::Result { source, .. } | Key::Document { source, .. } => other_source(&source, own_source),
+        // A target is first taken for an application's name, so this one would answer for a combination's gate.
+        Key::Application { name }
+            if !catalog.applications.contains_key(&name) && names_a_combination(catalog, record) =>
+        {
+            Some(format!("only an administrator can name an application after the combination {}", quoted(&name)))
+        }
+        Key::Application { name } => {
+            let live = catalog.applications.get(&name).and_then(|live| live.requires.as_ref());
+            // A retraction counts as dropping `requires`: the application could come back without it.
+            let new = if let Record::Application(new) = record { catalog.amended(new).requires.clone() } else { None };
+            (new.as_ref() != live)
+                .then(|| format!("only an administrator can change what {} `requires`", quoted(&name)))
+        }
+        // It changes nothing, and every configuration matrix starts with one.
+        Key::Property { name }
+            if matches!(record, Record::Property(new) if new.if_absent) && catalog.property(&name).is_some() =>
+        {
+            None
+        }
+        key => Some(format!(
+            "only an administrator can {} {} records",
+            if matches!(key, Key::Close(_)) { "retract" } else { "write" },
+            key.of_type()
+        )),
+    }
+}
+
+fn names_a_combination(catalog: &Catalog, record: &Record) -> bool {
+    let Record::Application(application) = record else { return false };
+    let named = application.name.parse::<Combination>().ok().filter(|named| *named != application.combination);
+    named.is_some_and(|named| application.name.ends_with(')') || catalog.known.id(named.as_str()).is_some())
+}

@@ -1,0 +1,54 @@
+//! Whether what a transaction's sender read is still so.
+
+use std::sync::Arc;
+
+use corollary_model::{Key, Precondition, Record, quoted};
+
+use crate::catalog::Catalog;
+use crate::error::Error;
+
+pub(super) fn check(catalog: &Catalog, revision: u64, preconditions: &[Precondition]) -> Result<(), Error> {
+    preconditions
+        .iter()
+        .find_map(|each| breach(catalog, revision, each))
+        .map_or(Ok(()), |why| Err(Error::Outdated(why)))
+}
+
+fn breach(catalog: &Catalog, revision: u64, precondition: &Precondition) -> Option<String> {
+    let describe = |key: &Key| serde_json::json!(key).to_string();
+    match precondition {
+        Precondition::Revision(read) => {
+            (*read != revision).then(|| format!("the base is at revision {revision}, not {read}"))
+        }
+        Precondition::Absent(key) | Precondition::Live(Record::Retraction(key)) => {
+            catalog.live_record(key).map(|_| format!("there is now a record {}", describe(key)))
+        }
+        Precondition::Live(read) => match catalog.live_record(&read.key()) {
+            Some(live) if says_the_same(read, live.clone()) => None,
+            Some(_) => Some(format!("the record {} has changed", describe(&read.key()))),
+            None => Some(format!("there is no record {} any more", describe(&read.key()))),
+        },
+        Precondition::Application { name, combination } => match catalog.applications.get(name) {
+            Some(live) if live.combination == *combination => None,
+            Some(live) => Some(format!("{} is now {}, not {combination}", quoted(name), live.combination)),
+            None => Some(format!("{} is gone", quoted(name))),
+        },
+        Precondition::Documents { kind, prefix, digest } => (catalog.documents_digest(kind, prefix) != *digest)
+            .then(|| format!("the documents of the kind {} have changed", quoted(kind))),
+    }
+}
+
+/// The fields that only say how to store a record do not count. Nor does a result's time, unless the reader gives it.
+fn says_the_same(read: &Record, mut live: Record) -> bool {
+    match (read, &mut live) {
+        (Record::Property(read), Record::Property(live)) => Arc::make_mut(live).if_absent = read.if_absent,
+        (Record::Application(read), Record::Application(live)) => {
+            let live = Arc::make_mut(live);
+            (live.amend, live.replaces) = (read.amend, read.replaces.clone());
+        }
+        (Record::Waiver(read), Record::Waiver(live)) => Arc::make_mut(live).combination = read.combination.clone(),
+        (Record::Result(read), Record::Result(live)) if read.time.is_none() => Arc::make_mut(live).time = None,
+        _ => {}
+    }
+    *read == live
+}

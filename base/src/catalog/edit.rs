@@ -1,0 +1,244 @@
+//! Applies records to a catalog, and collects the changes to the facts. It judges nothing: `admission` does.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use corollary_engine::{Changes, EngineError};
+use corollary_model::{Application, Combination, Key, Name, Outcome, Property, Record, Relation, Waiver};
+use corollary_model::canonical::leaves_of;
+use corollary_rules::algebra::{ALGEBRA, Facts};
+use corollary_rules::values::Id;
+use jiff::Timestamp;
+
+use super::{Catalog, LiveResult, PropertyEntry};
+use super::known::Holder;
+
+type Done<T = ()> = Result<T, EngineError>;
+
+pub(crate) struct Edit {
+    pub catalog: Catalog,
+    facts: Changes,
+}
+
+impl Edit {
+    pub fn new(catalog: Catalog) -> Self {
+        Edit { catalog, facts: Changes::new(&ALGEBRA.program) }
+    }
+
+    pub fn finish(mut self) -> (Catalog, Changes) {
+        self.end_transaction();
+        (self.catalog, self.facts)
+    }
+
+    /// For an edit that wants the records alone.
+    pub fn forget_facts(&mut self) {
+        self.facts = Changes::new(&ALGEBRA.program);
+    }
+
+    pub fn end_transaction(&mut self) {
+        self.catalog.events.list();
+        self.catalog.known.end_transaction();
+        self.catalog.property_ids.end_transaction();
+    }
+
+    /// Makes a combination known without a record, or takes that back.
+    pub fn suppose(&mut self, combination: &Combination, present: bool) -> Done<Id> {
+        self.hold(combination, Holder::Evidence, present)
+    }
+
+    /// Returns whether there was a record with this key.
+    pub fn apply(&mut self, record: &Record, arrival: Timestamp) -> Done<bool> {
+        let may_replace = match record {
+            Record::Application(new) => self.catalog.applications.contains_key(&new.name),
+            Record::Result(new) => self.catalog.result(&new.combination, &new.property, &new.source).is_some(),
+            // Its facts stay.
+            Record::Rules(_) | Record::Fact(_) => false,
+            Record::Event(_) | Record::Close(_) | Record::Effect(_) | Record::Fluent(_) => false,
+            _ => true,
+        };
+        // Held across the replacement, a combination keeps its id, and so everything that was derived for it.
+        let kept =
+            record.combination().filter(|new| may_replace && self.catalog.known.known_id(new.as_str()).is_some());
+        kept.map(|combination| self.suppose(combination, true)).transpose()?;
+        self.catalog.waivers_ended_by(record).iter().for_each(|waiver| self.waiver(waiver, false));
+        let amended = if let Record::Application(new) = record { Some(self.catalog.amended(new)) } else { None };
+        let existed = may_replace && self.remove(&record.key())?;
+        match record {
+            Record::Property(property) => self.property(property, true)?,
+            Record::Relation(relation) => self.relation(relation, true)?,
+            Record::Component(component) => {
+                drop(self.catalog.components.insert(component.name.clone(), component.clone()))
+            }
+            Record::Application(application) => self.application(amended.as_ref().unwrap_or(application), true)?,
+            Record::Infeasible(infeasible) => self.infeasible(&infeasible.components, true)?,
+            Record::Result(result) => {
+                let time = result.time.map_or(arrival, |time| time.min(arrival));
+                self.result(LiveResult::new(result.clone(), time), true)?;
+            }
+            Record::Waiver(waiver) => self.waiver(waiver, true),
+            Record::Rules(rules) => self.catalog.set_rules(rules),
+            Record::Fact(fact) => self.catalog.add_fact(fact),
+            Record::Document(new) => {
+                self.catalog.documents.insert((new.kind.clone(), new.name.clone(), new.source.clone()), new.clone());
+            }
+            Record::Event(event) => self.catalog.events.insert(event, arrival),
+            Record::Close(close) => drop(self.catalog.events.closed.insert(close.case.clone())),
+            Record::Requirement(requirement) => self.requirement(requirement, true)?,
+            Record::Effect(new) => drop(self.catalog.events.effects.insert(new.name.clone(), new.clone())),
+            Record::Fluent(new) => {
+                drop(self.catalog.events.fluents.insert((new.name.clone(), new.arguments.clone()), new.clone()))
+            }
+            Record::Retraction(_) => {}
+        }
+        kept.map(|combination| self.suppose(combination, false)).transpose()?;
+        Ok(existed)
+    }
+
+    fn remove(&mut self, key: &Key) -> Done<bool> {
+        let catalog = &mut self.catalog;
+        let removal = match key {
+            Key::Property { name } => {
+                catalog.property(name).map(|(_, old)| old.clone()).map(|old| self.property(&old, false))
+            }
+            Key::Relation { name } => catalog.relations.get(name).cloned().map(|old| self.relation(&old, false)),
+            Key::Component { name } => catalog.components.remove(name).map(|_| Ok(())),
+            Key::Application { name } => {
+                catalog.applications.get(name).cloned().map(|old| self.application(&old, false))
+            }
+            Key::Infeasible(old) => {
+                catalog.infeasible.contains(&old.components).then(|| self.infeasible(&old.components, false))
+            }
+            Key::Result { combination, property, source } => {
+                catalog.result(combination, property, source).cloned().map(|old| self.result(old, false))
+            }
+            Key::Waiver { application, property } => {
+                catalog.waiver(application, property).cloned().map(|old| self.waiver(&old, false)).map(Ok)
+            }
+            Key::Document { kind, name, source } => {
+                catalog.documents.remove(&(kind.clone(), name.clone(), source.clone())).map(|_| Ok(()))
+            }
+            Key::Requirement { name } => {
+                catalog.events.requirements.get(name).cloned().map(|old| self.requirement(&old, false))
+            }
+            Key::Event { id } => return Ok(catalog.events.remove(id)),
+            Key::Close(close) => catalog.events.closed.remove(&close.case).map(|_| Ok(())),
+            Key::Effect { name } => catalog.events.effects.remove(name).map(|_| Ok(())),
+            Key::Fluent { name, arguments } => {
+                catalog.events.fluents.remove(&(name.clone(), arguments.clone())).map(|_| Ok(()))
+            }
+            Key::Rules { name } => return Ok(catalog.remove_rules(name)),
+            Key::Fact { rules, relation, row } => return Ok(catalog.remove_facts(rules, relation, row.as_ref())),
+        };
+        Ok(removal.transpose()?.is_some())
+    }
+
+    fn hold(&mut self, combination: &Combination, by: Holder, present: bool) -> Done<Id> {
+        let (known, facts) = (&mut self.catalog.known, &mut self.facts);
+        if present { known.hold(combination, by, facts) } else { known.release(combination.as_str(), by, facts) }
+    }
+
+    /// Changes a property's entry, which exists for as long as the property is declared or used.
+    fn property_entry(&mut self, name: &Name, change: impl FnOnce(&mut PropertyEntry)) -> Id {
+        let Catalog { properties, property_names, property_ids, .. } = &mut self.catalog;
+        let entry = properties.entry(name.clone()).or_insert_with(|| {
+            let id = property_ids.take();
+            property_names.insert(id, name.clone());
+            PropertyEntry { id, declared: None, uses: 0 }
+        });
+        change(entry);
+        let id = entry.id;
+        if entry.declared.is_none() && entry.uses == 0 {
+            properties.remove(name);
+            property_names.remove(&id);
+            property_ids.release(id);
+        }
+        id
+    }
+
+    pub(super) fn use_property(&mut self, name: &Name, present: bool) -> Id {
+        self.property_entry(name, |entry| entry.uses = if present { entry.uses + 1 } else { entry.uses - 1 })
+    }
+
+    fn facts(&mut self, present: bool) -> Facts<'_> {
+        Facts { changes: &mut self.facts, present }
+    }
+
+    fn property(&mut self, property: &Arc<Property>, present: bool) -> Done {
+        let id = self.property_entry(&property.name, |entry| entry.declared = present.then(|| property.clone()));
+        self.facts(present).property(id, property)
+    }
+
+    fn relation(&mut self, relation: &Arc<Relation>, present: bool) -> Done {
+        let relations = &mut self.catalog.relations;
+        if present {
+            relations.insert(relation.name.clone(), relation.clone())
+        } else {
+            relations.remove(&relation.name)
+        };
+        let names = relation.premises.keys().chain(relation.conclusions.keys());
+        let ids = BTreeMap::from_iter(names.map(|name| (name, self.use_property(name, present))));
+        self.facts(present).relation(relation, |name| ids[name])
+    }
+
+    fn application(&mut self, application: &Arc<Application>, present: bool) -> Done {
+        let (name, id) = (&application.name, self.hold(&application.combination, Holder::Application, present)?);
+        for property in application.requires.iter().flatten() {
+            self.use_property(property, present);
+        }
+        if present {
+            self.catalog.applications.insert(name.clone(), application.clone());
+            self.catalog.applications_by_combination.insert((id, name.clone()));
+        } else {
+            self.catalog.applications.remove(name);
+            self.catalog.applications_by_combination.remove(&(id, name.clone()));
+        }
+        Ok(())
+    }
+
+    /// It becomes no fact, so no rule can take it for evidence.
+    fn waiver(&mut self, waiver: &Arc<Waiver>, present: bool) {
+        self.use_property(&waiver.property, present);
+        let (waivers, key) = (&mut self.catalog.waivers, (waiver.application.clone(), waiver.property.clone()));
+        if present {
+            waivers.insert(key, waiver.clone())
+        } else {
+            waivers.remove(&key)
+        };
+    }
+
+    fn infeasible(&mut self, components: &Combination, present: bool) -> Done {
+        let declared = &mut self.catalog.infeasible;
+        if present {
+            declared.insert(components.clone())
+        } else {
+            declared.remove(components)
+        };
+        let leaves = leaves_of(components.as_str()).into_iter();
+        let ids = leaves.map(|leaf| self.hold(&Combination::from_canonical(leaf), Holder::Mention, present));
+        let ids = ids.collect::<Done<Vec<_>>>()?;
+        self.facts(present).infeasible(components, &ids)
+    }
+
+    pub(super) fn result(&mut self, result: LiveResult, present: bool) -> Done {
+        let record = result.record.clone();
+        let is_failure = record.status == Outcome::Failed;
+        // The component's id exists only while the combination is held.
+        let anchor = |catalog: &Catalog| catalog.known.id(leaves_of(record.combination.as_str())[0]);
+        let anchor_before = (is_failure && !present).then(|| anchor(&self.catalog)).flatten();
+
+        let holder = if record.status == Outcome::Unknown { Holder::Mention } else { Holder::Evidence };
+        let (combination, property) =
+            (self.hold(&record.combination, holder, present)?, self.use_property(&record.property, present));
+        let key = (combination, property, record.source.clone());
+        if present {
+            let anchor = is_failure.then(|| anchor(&self.catalog)).flatten();
+            self.catalog.failures.extend(anchor.map(|anchor| (property, anchor, key.clone())));
+            self.catalog.results.insert(key, result);
+        } else {
+            self.catalog.results.remove(&key);
+            anchor_before.map(|anchor| self.catalog.failures.remove(&(property, anchor, key)));
+        }
+
+        self.facts(present).result(combination, property, &record)
+    }
+}

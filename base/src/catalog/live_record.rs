@@ -1,0 +1,43 @@
+//! Finds the live record of any key.
+
+use std::sync::Arc;
+
+use corollary_model::{Fact, Key, Record, RunResult};
+
+use super::Catalog;
+
+impl Catalog {
+    /// A result comes with the time that counts for it. A key without a row finds a relation's first fact.
+    pub fn live_record(&self, key: &Key) -> Option<Record> {
+        Some(match key {
+            Key::Property { name } => Record::Property(self.property(name)?.1.clone()),
+            Key::Relation { name } => Record::Relation(self.relations.get(name)?.clone()),
+            Key::Component { name } => Record::Component(self.components.get(name)?.clone()),
+            Key::Application { name } => Record::Application(self.applications.get(name)?.clone()),
+            Key::Infeasible(own) => {
+                self.infeasible.contains(&own.components).then(|| Record::Infeasible(own.clone()))?
+            }
+            Key::Result { combination, property, source } => {
+                let live = self.result(combination, property, source)?;
+                Record::Result(Arc::new(RunResult { time: Some(live.time), ..RunResult::clone(&live.record) }))
+            }
+            Key::Waiver { application, property } => Record::Waiver(self.waiver(application, property)?.clone()),
+            Key::Rules { name } => Record::Rules(self.rule_sets.get(name)?.record.clone()),
+            Key::Fact { rules, relation, row } => {
+                let found = self.facts.get(rules)?.get_next(&(relation.clone(), row.clone().unwrap_or_default()))?;
+                let is_it = found.0 == *relation && row.as_ref().is_none_or(|row| found.1 == *row);
+                is_it.then(|| Record::Fact(Arc::new(Fact::new(rules.clone(), relation.clone(), found.1.to_vec()))))?
+            }
+            Key::Document { kind, name, source } => {
+                Record::Document(self.documents.get(&(kind.clone(), name.clone(), source.clone()))?.clone())
+            }
+            Key::Event { id } => Record::Event(self.events.get(id)?.record.clone()),
+            Key::Close(close) => self.events.closed.contains(&close.case).then(|| Record::Close(close.clone()))?,
+            Key::Requirement { name } => Record::Requirement(self.events.requirements.get(name)?.clone()),
+            Key::Effect { name } => Record::Effect(self.events.effects.get(name)?.clone()),
+            Key::Fluent { name, arguments } => {
+                Record::Fluent(self.events.fluents.get(&(name.clone(), arguments.clone()))?.clone())
+            }
+        })
+    }
+}

@@ -1,0 +1,170 @@
+//! An engine, with the revision that it stands at.
+
+use std::sync::Arc;
+
+use corollary_engine::{Changes, Engine, EngineError, Interrupt, Placement, Snapshot};
+use corollary_rules::algebra::ALGEBRA;
+use jiff::Timestamp;
+
+use crate::cancellation::Cancellation;
+use crate::catalog::{Catalog, Edit};
+use crate::changes::RevisionChanges;
+use crate::changes::difference::between;
+use crate::error::Error;
+use crate::log::{Entries, Replay};
+use crate::monitors::{Monitors, count_violations};
+use crate::view::{Monitored, View};
+use super::start_engine;
+
+/// A revision whose records and deviations are known, and whose statuses are not yet.
+pub(crate) struct PendingRevision {
+    pub revision: u64,
+    pub time: Timestamp,
+    pub catalog: Catalog,
+    pub facts: Changes,
+    pub monitored: Monitored,
+}
+
+impl PendingRevision {
+    pub fn new(Replay { edit, revision, time, .. }: Replay, monitored: Monitored) -> PendingRevision {
+        let (catalog, facts) = edit.finish();
+        PendingRevision { revision, time, catalog, facts, monitored }
+    }
+
+    fn with_statuses(self, derive: impl FnOnce(Changes) -> Result<Snapshot, EngineError>) -> Result<Arc<View>, Error> {
+        let PendingRevision { revision, time, catalog, facts, monitored } = self;
+        Ok(Arc::new(View { revision, time, catalog, derived: derive(facts)?, monitored, slice: None }))
+    }
+}
+
+/// The algebra's engine, and those for events.
+struct Engines {
+    algebra: Engine,
+    monitors: Monitors,
+    placement: Placement,
+    interrupt: Interrupt,
+}
+
+impl Engines {
+    fn start(placement: &Placement, interrupt: &Interrupt) -> Result<Engines, Error> {
+        let (algebra, monitors) = (start_engine(placement, interrupt)?, Monitors::new(placement, interrupt));
+        Ok(Engines { algebra, monitors, placement: placement.clone(), interrupt: interrupt.clone() })
+    }
+
+    fn monitor(&mut self, mut replay: Replay) -> Result<PendingRevision, Error> {
+        let (catalog, algebra) = (&replay.edit.catalog, self.algebra.snapshot());
+        let monitored = self.monitors.advance(catalog, replay.time, algebra, replay.overruns.as_ref())?;
+        // A monitor that was interrupted looks like one that overran.
+        if self.interrupt.is_raised() {
+            return Err(Error::Cancelled);
+        }
+        count_violations(&mut replay.edit, &monitored.ledger)?;
+        Ok(PendingRevision::new(replay, monitored))
+    }
+}
+
+pub(crate) struct Deriver {
+    pub view: Arc<View>,
+    engines: Engines,
+    /// The engine holds changes that `view` does not, so nothing more may be asked of it.
+    is_ahead: bool,
+}
+
+impl Deriver {
+    pub fn start(replay: Replay, placement: &Placement, interrupt: &Interrupt) -> Result<Deriver, Error> {
+        let mut engines = Engines::start(placement, interrupt)?;
+        let view = engines.monitor(replay)?.with_statuses(|facts| engines.algebra.commit(facts))?;
+        Ok(Deriver { view, engines, is_ahead: false })
+    }
+
+    /// Another engine, at the same revision.
+    pub fn copy_of(view: &View, placement: &Placement, interrupt: &Interrupt) -> Result<Deriver, Error> {
+        let mut engines = Engines::start(placement, interrupt)?;
+        let view = Arc::new(View { derived: engines.algebra.commit(view.derived.inputs())?, ..view.clone() });
+        Ok(Deriver { view, engines, is_ahead: false })
+    }
+
+    /// Derives what follows from the events, and counts the violations as results.
+    pub fn monitor(&mut self, replay: Replay) -> Result<PendingRevision, Error> {
+        self.check_health()?;
+        self.engines.monitor(replay)
+    }
+
+    pub fn engine(&self) -> &Engine {
+        &self.engines.algebra
+    }
+
+    pub fn placement(&self) -> &Placement {
+        &self.engines.placement
+    }
+
+    fn check_health(&self) -> Result<(), Error> {
+        // A lost node can leave it in the middle of anything, and is not the end of the base.
+        if let Placement::Nodes(formation) = self.placement() {
+            formation.check();
+        }
+        if self.is_ahead { Err(EngineError::Stopped("an earlier write failed".into()).into()) } else { Ok(()) }
+    }
+
+    /// Derives the revisions together. The deriver is of no use until it has been told to `settle_at` the last of them.
+    pub fn derive(&mut self, mut revisions: Vec<PendingRevision>) -> Result<Vec<Arc<View>>, Error> {
+        self.check_health()?;
+        self.is_ahead = true;
+        let take =
+            |pending: &mut PendingRevision| std::mem::replace(&mut pending.facts, Changes::new(&ALGEBRA.program));
+        let snapshots = self.engines.algebra.commit_all(revisions.iter_mut().map(take).collect())?;
+        revisions.into_iter().zip(snapshots).map(|(pending, derived)| pending.with_statuses(|_| Ok(derived))).collect()
+    }
+
+    pub fn settle_at(&mut self, view: Arc<View>) {
+        (self.view, self.is_ahead) = (view, false);
+    }
+
+    fn take(&mut self, replay: Replay) -> Result<(), Error> {
+        let pending = self.monitor(replay)?;
+        let view = self.derive(vec![pending])?.remove(0);
+        self.settle_at(view);
+        Ok(())
+    }
+
+    /// Goes forward to a later revision, with one pass of the engine for all those between.
+    pub fn advance(&mut self, entries: &Entries, revision: u64, cancellation: &Cancellation) -> Result<(), Error> {
+        if revision > self.view.revision {
+            let mut replay = Replay::after(&self.view);
+            replay.advance(entries, revision, cancellation)?;
+            self.take(replay)?;
+        }
+        Ok(())
+    }
+
+    /// Goes forward by one revision, and tells what it changed.
+    pub fn follow(&mut self, entries: &Entries) -> Result<RevisionChanges, Error> {
+        let (before, mut replay) = (self.view.clone(), Replay::after(&self.view));
+        let entry = entries.read(before.revision + 1)?;
+        replay.apply(&entry)?;
+        self.take(replay)?;
+        Ok(between(&before, &self.view, &entry.records))
+    }
+
+    /// The view after an edit that leaves the events as they are. The engine then takes the edit back.
+    pub fn try_out(&mut self, edit: Edit) -> Result<Arc<View>, Error> {
+        let before = self.view.clone();
+        let pending = PendingRevision::new(Replay { edit, ..Replay::after(&before) }, before.monitored.clone());
+        let tried = self.derive(vec![pending])?.remove(0);
+        self.engines.algebra.commit(tried.derived.reversal())?;
+        self.settle_at(before);
+        Ok(tried)
+    }
+
+    /// Changes the catalog for good, within the revision. That is for an engine whose views are never published.
+    pub fn edit<T>(&mut self, change: impl FnOnce(&mut Edit) -> Result<T, Error>) -> Result<T, Error> {
+        let mut replay = Replay::after(&self.view);
+        let (outcome, pending) = (change(&mut replay.edit)?, PendingRevision::new(replay, self.view.monitored.clone()));
+        let view = match pending.facts.is_empty() {
+            true => Arc::new(View { catalog: pending.catalog, ..View::clone(&self.view) }),
+            false => self.derive(vec![pending])?.remove(0),
+        };
+        self.settle_at(view);
+        Ok(outcome)
+    }
+}

@@ -1,0 +1,42 @@
+//! The engines that run the algebra.
+//!
+//! The writer has one, and no question may use it: a long write would hold the question up, and a long question the
+//! write. Most questions need no engine, as a view has all that is derived. The others get a spare one:
+//!
+//! | Module | For |
+//! |---|---|
+//! | `past` | An earlier revision |
+//! | `slice` | A combination that the base does not know |
+//! | `sandbox` | A dry run, and an unknown combination that changes too much for a slice |
+//! | `planning` | The many combinations that a plan supposes |
+
+mod deriver;
+mod past;
+mod planning;
+mod sandbox;
+mod slice;
+mod spare;
+
+use corollary_engine::{Budget, Changes, Engine, EngineError, Interrupt, Placement, Value};
+use corollary_rules::algebra::ALGEBRA;
+
+pub(crate) use self::deriver::{Deriver, PendingRevision};
+pub(crate) use self::past::Past;
+pub(crate) use self::planning::PlanningEngine;
+pub(crate) use self::sandbox::Sandbox;
+pub(crate) use self::slice::Slices;
+pub(crate) use self::spare::Spare;
+
+/// The axioms are our own, and need no budget.
+fn start_engine(placement: &Placement, interrupt: &Interrupt) -> Result<Engine, EngineError> {
+    Engine::start_on(ALGEBRA.program.clone(), placement, Budget::default(), interrupt.clone())
+}
+
+fn inputs() -> impl Iterator<Item = corollary_engine::Relation> {
+    ALGEBRA.program.relations().filter(|&relation| ALGEBRA.program.is_input(relation))
+}
+
+/// Sets a row that was read from an input of the algebra, or from a relation with the same columns.
+fn copy_row(changes: &mut Changes, input: corollary_engine::Relation, row: &[Value], present: bool) {
+    changes.set(input, row, present).expect("the row has the input's columns");
+}

@@ -1,0 +1,320 @@
+//! The knowledge base: one writer, and any number of readers.
+
+use std::io::{Read, Write};
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use corollary_engine::{Formation, Interrupt, Log, Lost, Placement};
+use corollary_model::{Author, ChangeFilter, Compact, Compacted, Expire, Expired, Name, Notice, Receipt, Record, Restored, Scope, Transaction};
+use jiff::Timestamp;
+use parking_lot::Mutex;
+
+use crate::admission::{Admitted, admit};
+use crate::cancellation::Cancellation;
+use crate::catalog::Catalog;
+use crate::changes::RevisionChanges;
+use crate::deviations::old_events;
+use crate::engines::Deriver;
+use crate::error::Error;
+use crate::log::{Entry, Header, Journal, Replay, Storage, archive, compaction};
+use crate::log::archive::Export;
+use crate::published::Published;
+use crate::reader::{Reader, Shared};
+use crate::view::View;
+use crate::writer::Writer;
+
+/// How long a spare engine is kept after its last use.
+const IDLE: Duration = Duration::from_secs(60);
+
+/// How to run a [`KnowledgeBase`].
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Dataflow threads. All cores by default.
+    pub workers: NonZeroUsize,
+    /// How long to wait for another process that has the base open.
+    pub patience: Duration,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let workers = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+        Options { workers, patience: Duration::from_secs(60) }
+    }
+}
+
+/// Stores records, and answers [questions](crate::Question) about what follows from them.
+pub struct KnowledgeBase {
+    shared: Shared,
+    writer: Mutex<Writer>,
+    ticks: AtomicU64,
+}
+
+/// Opening.
+impl KnowledgeBase {
+    /// An empty base that is forgotten when it is dropped.
+    pub fn in_memory(options: &Options) -> Result<Self, Error> {
+        Self::start(Storage::Memory(imbl::Vector::new()), options)
+    }
+
+    /// Like [`KnowledgeBase::in_memory`] and a first commit, but quicker, as it does not work out what that changed.
+    pub fn of_records(records: Vec<Record>, options: &Options) -> Result<(Self, Vec<Notice>), Error> {
+        let (transaction, time) = (Transaction::from(records), Timestamp::now());
+        let Admitted { edit, held, notices, rewritten } = admit(&Catalog::default(), 0, &transaction, time)?;
+        let replay = Replay { edit, revision: 1, time, overruns: None };
+        let deriver = Deriver::start(replay, &Placement::Threads(options.workers), &Interrupt::default())?;
+        let header = Header { time, held, overruns: deriver.view.monitored.overruns(), ..Header::default() };
+        let entry = Entry { revision: 1, header, records: rewritten.unwrap_or(transaction.records) };
+        let journal = Journal::new(Storage::Memory(imbl::Vector::unit(Arc::new(entry))), options.patience);
+        Ok((Self::assemble(journal, deriver)?, notices))
+    }
+
+    /// Opens the base in a folder, and keeps other processes out of it. The first commit creates a missing one.
+    pub fn open(path: &Path, options: &Options) -> Result<Self, Error> {
+        Self::start(Log::open(path, options.patience)?.map_or(Storage::NotYet(path.into()), Storage::Log), options)
+    }
+
+    /// A copy of the base in a folder, which it holds only while it reads or commits. `None` if there is no base.
+    pub fn copy_of(path: &Path, options: &Options) -> Result<Option<Self>, Error> {
+        if Log::last_acknowledged(path).is_none() && Log::open(path, options.patience)?.is_none() {
+            return Ok(None);
+        }
+        Self::start(Storage::CopyOf(path.into()), options).map(Some)
+    }
+
+    fn start(storage: Storage, options: &Options) -> Result<Self, Error> {
+        let mut journal = Journal::new(storage, options.patience);
+        let deriver = Deriver::start(journal.replay()?, &Placement::Threads(options.workers), &Interrupt::default())?;
+        Self::assemble(journal, deriver)
+    }
+
+    fn assemble(journal: Journal, deriver: Deriver) -> Result<Self, Error> {
+        let published = Published::new(deriver.view.clone(), journal.source()?, deriver.placement());
+        let shared = Shared::new(published, deriver.placement().clone());
+        Ok(KnowledgeBase { shared, writer: Mutex::new(Writer { journal, deriver }), ticks: AtomicU64::default() })
+    }
+
+    /// Gives the folder up without letting another process in, if it has one. After that it stores nothing more.
+    pub fn surrender(&self, options: &Options) -> Option<FolderLock> {
+        Some(FolderLock { log: self.writer.lock().journal.surrender()?, options: options.clone() })
+    }
+}
+
+/// Reading.
+impl KnowledgeBase {
+    /// Pins a revision, or with `None` the latest. Most callers use [`Question::ask`](crate::Question::ask) instead.
+    ///
+    /// If a deadline has passed since the latest revision, it first stores the revision that says so. That is the one
+    /// case in which a question waits for the writer: the earlier revision would give a pass that no longer holds.
+    pub fn reader(&self, at: Option<u64>, scope: Scope, cancellation: Cancellation) -> Result<Reader<'_>, Error> {
+        if at.is_none() {
+            self.keep_time()?;
+        }
+        Ok(Reader::new(&self.shared, at, scope, cancellation))
+    }
+
+    /// The latest revision, for everyone's applications.
+    pub fn latest(&self) -> Result<Reader<'_>, Error> {
+        self.reader(None, Scope::ALL, Cancellation::default())
+    }
+
+    fn view(&self) -> Arc<View> {
+        self.shared.published.view()
+    }
+
+    /// The number of the last transaction, or zero.
+    pub fn revision(&self) -> u64 {
+        self.view().revision
+    }
+
+    /// How many applications there are.
+    pub fn application_count(&self) -> usize {
+        self.view().catalog.applications.len()
+    }
+
+    /// Whether there is an application of this name in the scope.
+    pub fn has_application(&self, name: &str, scope: &Scope) -> bool {
+        self.view().catalog.applications.get(name).is_some_and(|application| scope.sees(application))
+    }
+
+    /// Whether there is any rule set. Then a gate may have to wait for one.
+    pub fn has_rule_sets(&self) -> bool {
+        !self.view().catalog.rule_sets.is_empty()
+    }
+
+    /// The changes of the next few revisions after this one, without a gap. It is empty only for the latest.
+    pub fn changes_after(&self, revision: u64) -> Result<Vec<Arc<RevisionChanges>>, Error> {
+        let Shared { published, past, placement, .. } = &self.shared;
+        self.recent_changes_after(revision)?
+            .map_or_else(|| past.changes_after(&published.entries()?, revision, placement), Ok)
+    }
+
+    /// Like [`KnowledgeBase::changes_after`], but `None` where that would have to derive them again.
+    pub fn recent_changes_after(&self, revision: u64) -> Result<Option<Vec<Arc<RevisionChanges>>>, Error> {
+        if revision == self.revision() {
+            return Ok(Some(Vec::new()));
+        }
+        let Shared { published, past, .. } = &self.shared;
+        let entries = published.entries()?;
+        entries.check_known(revision)?;
+        let recent = [&published.feed, &past.feed].into_iter().find_map(|feed| feed.lock().after(revision));
+        // The feed gets a revision just before readers do.
+        Ok(recent.map(|recent| recent.into_iter().take_while(|changes| changes.revision() <= entries.last()).collect()))
+    }
+
+    /// Refuses a filter that names a property which does not exist, and so could never match.
+    pub fn check_filter(&self, filter: &ChangeFilter) -> Result<(), Error> {
+        let view = self.view();
+        filter.property.iter().try_for_each(|name| view.property(name).map(drop))
+    }
+
+    /// Writes every transaction up to the latest revision, and returns that. Writers do not wait for it.
+    pub fn export(&self, out: &mut dyn Write) -> Result<u64, Error> {
+        let entries = self.shared.published.entries()?;
+        archive::export(&entries, out).map(|()| entries.last())
+    }
+}
+
+/// Writing.
+impl KnowledgeBase {
+    fn write<T>(&self, work: impl FnOnce(&mut Writer, &Published) -> Result<T, Error>) -> Result<T, Error> {
+        let published = &self.shared.published;
+        self.writer.lock().holding_the_log(published, |writer| work(writer, published))
+    }
+
+    /// Stores all of a transaction or none of it. It returns once that is on disk and visible to the next question.
+    pub fn commit(&self, transaction: Transaction) -> Result<Receipt, Error> {
+        self.commit_all(vec![transaction])?.remove(0)
+    }
+
+    /// Commits transactions in turn, with one sync and one pass of the dataflow for all. Each can be refused alone.
+    ///
+    /// After an error of the whole call, the base must be opened anew.
+    pub fn commit_all(&self, transactions: Vec<Transaction>) -> Result<Vec<Result<Receipt, Error>>, Error> {
+        self.write(|writer, published| writer.commit(published, transactions))
+    }
+
+    /// Fills an empty base from an export: all of it, or nothing.
+    pub fn restore(&self, export: &mut dyn Read) -> Result<Restored, Error> {
+        let export = Export::open(export)?;
+        self.writer.lock().restore(&self.shared.published, export)
+    }
+
+    /// Drops the history before a horizon. No status changes, and live records keep their revision, time and author.
+    pub fn compact(&self, request: &Compact) -> Result<Compacted, Error> {
+        let entries = self.shared.published.entries()?;
+        let horizon = compaction::horizon(&entries, request)?;
+        if horizon <= entries.horizon().max(1) {
+            return Ok(Compacted { revision: entries.last(), horizon: entries.horizon(), dropped: 0 });
+        }
+        // Writers wait only for the copying, not for this.
+        let (checkpoint, dropped) = compaction::checkpoint(&entries, horizon)?;
+        drop(entries);
+        self.writer.lock().compact(&self.shared.published, &checkpoint, dropped)
+    }
+
+    /// Retracts old events, and changes no deviation by that. Other writers wait meanwhile.
+    pub fn expire(&self, request: &Expire) -> Result<Expired, Error> {
+        self.write(|writer, published| {
+            let view = writer.deriver.view.clone();
+            let old = old_events(&view, request.keep, |transaction| writer.monitored_after(transaction))?;
+            if old.dropped > 0 {
+                writer.commit(published, vec![old.retractions.into()])?.remove(0)?;
+            }
+            Ok(Expired { revision: writer.deriver.view.revision, dropped: old.dropped, kept: old.kept })
+        })
+    }
+}
+
+/// Upkeep.
+impl KnowledgeBase {
+    /// Brings a copy up to date with its folder. It costs next to nothing if nothing has been stored there.
+    pub fn refresh(&self) -> Result<(), Error> {
+        self.writer.lock().refresh(&self.shared.published)
+    }
+
+    /// The first moment at which the clock alone changes a status or a deviation.
+    pub fn next_deadline(&self) -> Option<Timestamp> {
+        Timestamp::from_millisecond(self.view().monitored.ledger.next_deadline()? + 1).ok()
+    }
+
+    /// Whether a deadline has passed since the latest revision.
+    pub fn is_behind_the_clock(&self) -> bool {
+        self.next_deadline().is_some_and(|deadline| deadline <= Timestamp::now())
+    }
+
+    /// A revision's clock is its arrival. So if a deadline has passed, this stores an empty transaction, and a replay
+    /// passes the deadline at the same revision.
+    pub fn keep_time(&self) -> Result<(), Error> {
+        if !self.is_behind_the_clock() {
+            return Ok(());
+        }
+        let author = Author { name: Some(Name::unchecked("(clock)")), ..Author::default() };
+        self.write(|writer, published| match self.is_behind_the_clock() {
+            true => {
+                writer.commit(published, vec![Transaction { author, ..Transaction::default() }])?.remove(0).map(drop)
+            }
+            false => Ok(()),
+        })?;
+        self.ticks.fetch_add(1, Ordering::Release);
+        Ok(())
+    }
+
+    /// Grows after each revision that the clock makes.
+    pub fn ticks(&self) -> u64 {
+        self.ticks.load(Ordering::Acquire)
+    }
+
+    /// Brings each rule set up to the latest revision, and frees those that are gone. It returns why any is stopped.
+    ///
+    /// A question does this for the rule sets that it needs. A service calls it after a write, so that none has to wait.
+    pub fn advance_rule_sets(&self) -> Vec<(Name, String)> {
+        self.shared.published.runners.drop_outdated();
+        let advance = |name: &Name| {
+            let reader = Reader::new(&self.shared, None, Scope::ALL, Cancellation::default());
+            let output = reader.rule_sets().ok()?.output(Some(reader.latest.catalog.rule_sets.get(name)?), &[]);
+            Some((name.clone(), output.ok()?.err()?))
+        };
+        self.view().catalog.rule_sets.keys().filter_map(advance).collect()
+    }
+
+    /// Frees the spare engines that no question has used for a minute. A service calls it now and then.
+    pub fn release_idle_memory(&self) {
+        self.shared.release_idle(IDLE);
+    }
+}
+
+/// Holds a base's folder while nothing is derived from it: before the first replay, and while a cluster has lost a node.
+/// No other process can open the folder for as long as this or its base exists.
+pub struct FolderLock {
+    log: Log,
+    options: Options,
+}
+
+impl FolderLock {
+    /// Takes hold of the base in a folder, and creates a missing one. The slow part is left to [`FolderLock::open`].
+    pub fn take(path: &Path, options: &Options) -> Result<FolderLock, Error> {
+        Ok(FolderLock { log: Log::open_or_create(path, options.patience)?, options: options.clone() })
+    }
+
+    /// Reads the log, and derives every status.
+    pub fn open(self) -> Result<KnowledgeBase, Error> {
+        KnowledgeBase::start(Storage::Log(self.log), &self.options)
+    }
+
+    /// Likewise, on nodes. If they are lost meanwhile, it gives the lock back.
+    ///
+    /// If they are lost later, each call that needs them unwinds with [`Lost`], and a commit that does so has stored
+    /// nothing. Then [surrender](KnowledgeBase::surrender) the base, and open it on another formation.
+    pub fn open_on(self, formation: &Formation) -> Result<Result<KnowledgeBase, FolderLock>, Error> {
+        let FolderLock { log, options } = self;
+        let mut journal = Journal::new(Storage::Log(log), options.patience);
+        let (replay, placement) = (journal.replay()?, Placement::Nodes(formation.clone()));
+        match Lost::catch(|| Deriver::start(replay, &placement, &Interrupt::default())) {
+            Ok(deriver) => KnowledgeBase::assemble(journal, deriver?).map(Ok),
+            Err(_) => Ok(Err(FolderLock { log: journal.surrender().expect("it was made of a log"), options })),
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Corollary's knowledge base: records go in, the axioms derive, and answers come out with their proof.
+//!
+//! ```
+//! use corollary_base::{KnowledgeBase, Options, Question};
+//! use corollary_model::{Check, Decision, Record};
+//!
+//! let records: Vec<Record> = serde_json::from_str(r#"[
+//!     {"type": "property", "name": "builds", "attributes": ["any-fail"]},
+//!     {"type": "application", "name": "shop", "combination": ["cart", "db@2", "pay"]},
+//!     {"type": "result", "combination": ["db@2", "pay"], "property": "builds", "status": "failed"}
+//! ]"#)?;
+//! let base = KnowledgeBase::in_memory(&Options::default())?;
+//! base.commit(records.into())?;
+//!
+//! let check = Check { target: "shop".into(), ..Check::default() };
+//! assert_eq!(check.ask(&base)?.decision, Decision::Failed);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod admission;
+mod cancellation;
+mod catalog;
+mod changes;
+mod cursor;
+mod deviations;
+mod engines;
+mod error;
+mod knowledge_base;
+mod ledger;
+mod log;
+mod monitors;
+mod planning;
+mod published;
+mod questions;
+mod reader;
+mod rule_sets;
+mod simulation;
+mod target;
+mod view;
+mod visibility;
+mod writer;
+
+pub use self::cancellation::Cancellation;
+pub use self::changes::RevisionChanges;
+pub use self::error::Error;
+pub use self::knowledge_base::{FolderLock, KnowledgeBase, Options};
+pub use self::questions::{Question, rule_cost};
+pub use self::reader::Reader;
+pub use self::simulation::{Simulated, Simulation};

@@ -1,0 +1,111 @@
+//! Where accepted transactions go.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use corollary_engine::Log;
+
+use crate::cancellation::Cancellation;
+use crate::error::Error;
+use super::entries::Source;
+use super::entry::Entry;
+use super::keys::Keys;
+use super::replay::Replay;
+
+pub(crate) enum Storage {
+    Memory(imbl::Vector<Arc<Entry>>),
+    /// Only a transaction that is accepted creates the folder.
+    NotYet(PathBuf),
+    Log(Log),
+    /// Other processes write it.
+    CopyOf(PathBuf),
+    /// Another base has the log now.
+    Surrendered,
+}
+
+pub(crate) struct Journal {
+    pub storage: Storage,
+    pub keys: Keys,
+    pub patience: Duration,
+}
+
+impl Journal {
+    pub fn new(storage: Storage, patience: Duration) -> Journal {
+        Journal { storage, keys: Keys::default(), patience }
+    }
+
+    pub fn source(&self) -> Result<Source, Error> {
+        Ok(match &self.storage {
+            Storage::Memory(entries) => Source::Memory(entries.clone()),
+            Storage::NotYet(_) => Source::Memory(imbl::Vector::new()),
+            Storage::Log(log) => Source::Log(log.reader()?),
+            Storage::CopyOf(path) => Source::Folder(path.clone(), self.patience),
+            Storage::Surrendered => return Err(Error::Surrendered),
+        })
+    }
+
+    /// Reads all entries, and takes up their keys.
+    pub fn replay(&mut self) -> Result<Replay, Error> {
+        let (entries, mut replay) = (self.source()?.open(u64::MAX)?, Replay::default());
+        self.keys = replay.advance(&entries, entries.last(), &Cancellation::default())?;
+        Ok(replay)
+    }
+
+    pub fn surrender(&mut self) -> Option<Log> {
+        match std::mem::replace(&mut self.storage, Storage::Surrendered) {
+            Storage::Log(log) => return Some(log),
+            other => self.storage = other,
+        }
+        None
+    }
+
+    pub fn is_on_disk(&self) -> bool {
+        !matches!(self.storage, Storage::Memory(_))
+    }
+
+    /// Makes sure that there is somewhere to write. Returns whether another process has written there meanwhile.
+    pub fn prepare(&mut self) -> Result<bool, Error> {
+        match &self.storage {
+            Storage::CopyOf(_) => Err(Error::Invalid("a copy of a base takes only transactions".into())),
+            Storage::Surrendered => Err(Error::Surrendered),
+            Storage::NotYet(path) => {
+                let log = Log::open_or_create(path, self.patience)?;
+                let has_entries = !log.revisions().is_empty();
+                self.storage = Storage::Log(log);
+                Ok(has_entries)
+            }
+            Storage::Memory(_) | Storage::Log(_) => Ok(false),
+        }
+    }
+
+    /// Each entry comes with its records already encoded.
+    pub fn append(&mut self, entries: Vec<(Arc<Entry>, Vec<u8>)>) -> Result<(), Error> {
+        let whole = |(entry, records): (Arc<Entry>, _)| (entry.header.encode_before(records), entry);
+        let (encoded, entries): (Vec<_>, Vec<_>) = entries.into_iter().map(whole).unzip();
+        match &mut self.storage {
+            Storage::Memory(stored) => stored.extend(entries.iter().cloned()),
+            Storage::Log(log) => log.append(&encoded)?,
+            Storage::Surrendered => return Err(Error::Surrendered),
+            Storage::NotYet(_) | Storage::CopyOf(_) => unreachable!("`prepare` comes first"),
+        }
+        entries.iter().flat_map(|entry| &entry.header.keys).for_each(|used| self.keys.remember(used));
+        Ok(())
+    }
+
+    /// Replaces all entries by encoded ones that are numbered from `first`. An error leaves the old ones.
+    pub fn rewrite(&mut self, first: u64, new: &mut dyn Iterator<Item = Result<Vec<u8>, Error>>) -> Result<(), Error> {
+        match &mut self.storage {
+            Storage::Memory(stored) => {
+                let decode = |(bytes, revision): (Result<Vec<u8>, Error>, u64)| {
+                    Entry::decode(revision, &bytes?).map(Arc::new).map_err(Error::Invalid)
+                };
+                *stored = new.zip(first..).map(decode).collect::<Result<_, _>>()?;
+                Ok(())
+            }
+            Storage::Log(log) => log.rewrite(first, new),
+            Storage::Surrendered => Err(Error::Surrendered),
+            Storage::NotYet(_) | Storage::CopyOf(_) => unreachable!("`prepare` comes first"),
+        }
+    }
+}

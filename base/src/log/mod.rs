@@ -1,0 +1,16 @@
+//! The log of transactions, which is the only truth: its entries, where they are kept, and how they are replayed.
+
+pub(crate) mod archive;
+pub(crate) mod compaction;
+mod entries;
+mod entry;
+mod journal;
+mod keys;
+mod replay;
+
+pub(crate) use self::entries::{Entries, Source};
+pub(crate) use self::entry::{Entry, Header, Logged, encode_lines};
+pub(crate) use self::journal::{Journal, Storage};
+pub(crate) use self::keys::{Keys, OwnedKey, UsedKey, digest};
+pub(crate) use self::replay::Replay;
+

@@ -1,0 +1,46 @@
+//! What readers see of the latest revision. The writer replaces it in an instant, so they never wait for a write.
+
+use std::sync::Arc;
+
+use corollary_engine::Placement;
+use parking_lot::{Mutex, RwLock};
+
+use crate::changes::{Feed, RevisionChanges};
+use crate::error::Error;
+use crate::log::{Entries, Source};
+use crate::rule_sets::Runners;
+use crate::view::View;
+
+pub(crate) struct Published {
+    /// The view, and the transactions that led to it.
+    latest: RwLock<(Arc<View>, Source)>,
+    /// What the last few revisions changed.
+    pub feed: Mutex<Feed>,
+    pub runners: Runners,
+}
+
+impl Published {
+    pub fn new(view: Arc<View>, log: Source, placement: &Placement) -> Published {
+        Published { runners: Runners::new(placement, &view), feed: Mutex::default(), latest: RwLock::new((view, log)) }
+    }
+
+    pub fn publish(&self, view: Arc<View>, log: Source, changes: Vec<RevisionChanges>) {
+        self.feed.lock().extend(changes);
+        self.runners.follow(&view);
+        // Freeing the old view can take long, so it happens outside the lock.
+        let _old = std::mem::replace(&mut *self.latest.write(), (view, log));
+    }
+
+    pub fn view(&self) -> Arc<View> {
+        self.latest.read().0.clone()
+    }
+
+    pub fn view_and_log(&self) -> (Arc<View>, Source) {
+        self.latest.read().clone()
+    }
+
+    pub fn entries(&self) -> Result<Entries, Error> {
+        let (view, log) = self.view_and_log();
+        log.open(view.revision)
+    }
+}

@@ -1,0 +1,131 @@
+//! The matrix of applications by properties: searched, filtered, counted, and a page at a time.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use corollary_model::{Application, ApplicationCell, ApplicationPage, ApplicationRow, ApplicationTotals, Applications, Check, Combination, Scope, is_under};
+use corollary_model::canonical::leaves_of;
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use crate::cursor;
+use crate::error::Error;
+use crate::reader::Reader;
+use crate::target::{Properties, Target, gated, properties};
+use crate::view::{Cells, View};
+use super::Question;
+use super::check::decide;
+use super::directory::Search;
+use super::summary::Counts;
+
+/// A page is filled from this many applications at a time, so that a common status costs little and a rare one is
+/// looked for by all cores.
+const STRIDE: usize = 2048;
+
+impl Question for Applications {
+    fn answer(&self, reader: &Reader) -> Result<ApplicationPage, Error> {
+        let scope = &reader.scope;
+        let last: String = cursor::decode(self.cursor.as_deref())?.unwrap_or_default();
+        let view = reader.view()?;
+        let (properties, chosen) = (properties(view, &self.property)?, choose(self, view, scope)?);
+        let (before, after) = chosen.split_at(chosen.partition_point(|application| *application.name <= *last));
+
+        let is_row = |application: &&Arc<Application>| {
+            (self.status.is_empty() && self.basis.is_none())
+                || wants(self, &properties, &view.cells_of(application.combination.as_str()))
+        };
+        let rows_of = |stride| rows_among(stride, &is_row);
+        let limit = self.limit.map_or(usize::MAX, NonZeroUsize::get);
+        let mut ahead = after.chunks(STRIDE).flat_map(rows_of);
+        let items: Vec<_> =
+            ahead.by_ref().take(limit).map(|each| row(self, reader, &properties, each)).try_collect()?;
+        let next = ahead.next().and(items.last()).map(|row| cursor::encode(&row.application));
+        let mut behind = before.rchunks(STRIDE).flat_map(|stride| rows_of(stride).into_iter().rev());
+        let previous = behind.next().map(|_| cursor::encode(&behind.nth(limit - 1).map_or("", |each| &*each.name)));
+        if next.is_some() {
+            reader.keep_for_paging()?;
+        }
+        let totals = self.totals.then(|| count(self, view, &properties, &chosen));
+        Ok(ApplicationPage { revision: view.revision, items, totals, previous, next })
+    }
+}
+
+fn rows_among<'a>(
+    applications: &[&'a Arc<Application>],
+    is_row: &(impl Fn(&&'a Arc<Application>) -> bool + Sync),
+) -> Vec<&'a Arc<Application>> {
+    applications.par_iter().copied().filter(is_row).collect()
+}
+
+fn row(
+    question: &Applications,
+    reader: &Reader,
+    properties: &Properties,
+    application: &Arc<Application>,
+) -> Result<ApplicationRow, Error> {
+    reader.cancellation.check()?;
+    let (view, target) = (reader.view()?, Target::from(application));
+    let (cells, gated) = (view.cells_of(application.combination.as_str()), gated(view, &target, &[])?);
+    let gate = (question.gates && !gated.is_empty()).then(|| decide(&Check::default(), reader, &target)).transpose()?;
+    let cells = properties.iter().map(|&(id, property)| {
+        let ((status, basis), name) = (cells.get(id), &property.name);
+        let required = gated.binary_search_by_key(&name, |(_, gated)| &gated.name).is_ok();
+        let waived = gate.iter().flat_map(|gate| &gate.waivers).any(|each| each.in_force && each.property == *name);
+        ApplicationCell { property: name.clone(), status, basis, required, waived }
+    });
+    Ok(ApplicationRow {
+        application: application.name.clone(),
+        tenant: application.tenant.clone(),
+        combination: application.combination.clone(),
+        decision: gate.as_ref().map(|gate| gate.decision),
+        cells: cells.collect(),
+    })
+}
+
+/// Those that meet the filters which need no cells, in order.
+fn choose<'a>(question: &Applications, view: &'a View, scope: &Scope) -> Result<Vec<&'a Arc<Application>>, Error> {
+    let search = Search::new(question.search.as_deref());
+    let component = question.component.as_ref().map(|name| Combination::set([name])).transpose();
+    let component = component.map_err(Error::Invalid)?;
+    let all = match &question.name {
+        Some(name) => vec![view.application(name, scope)?],
+        None => view.catalog.applications.values().collect(),
+    };
+    Ok(rows_among(&all, &|application| {
+        let (tenant, whole) = (application.tenant.as_ref(), application.combination.as_str());
+        scope.sees(application)
+            && question.tenant.as_ref().is_none_or(|wanted| tenant.is_some_and(|tenant| is_under(tenant, wanted)))
+            && search.finds(&application.name)
+            && (component.as_ref().map(Combination::as_str))
+                .is_none_or(|component| whole.contains(component) && leaves_of(whole).contains(&component))
+    }))
+}
+
+fn wants(question: &Applications, properties: &Properties, cells: &Cells) -> bool {
+    let is_wanted = |(status, basis)| {
+        (question.status.is_empty() || question.status.contains(&status))
+            && (question.basis.is_none() || question.basis == basis)
+    };
+    (question.status.is_empty() && question.basis.is_none())
+        || properties.iter().any(|&(id, _)| is_wanted(cells.get(id)))
+}
+
+fn count(
+    question: &Applications,
+    view: &View,
+    properties: &Properties,
+    chosen: &[&Arc<Application>],
+) -> ApplicationTotals {
+    let shares = chosen.par_chunks(STRIDE).map(|share| {
+        let (mut rows, mut counts) = (0, Counts::new(properties));
+        for application in share {
+            let cells = view.cells_of(application.combination.as_str());
+            rows += usize::from(wants(question, properties, &cells));
+            counts.add(&cells, &[]);
+        }
+        (rows, counts)
+    });
+    let (rows, counts) =
+        shares.reduce(|| (0, Counts::new(properties)), |one, other| (one.0 + other.0, one.1.merge(other.1)));
+    ApplicationTotals { rows, applications: chosen.len(), properties: counts.rows() }
+}

@@ -1,0 +1,132 @@
+//! The deviations: what is violated, and what is still pending.
+
+use std::sync::Arc;
+
+use corollary_model::{Deviation, DeviationPage, DeviationState, Deviations, Name, Requirement, Scope, Time, quoted, suggestion};
+
+use crate::cursor;
+use crate::catalog::VIOLATION_SOURCE;
+use crate::deviations::{events_behind, reason, warnings};
+use crate::error::Error;
+use crate::ledger::{Offence, OffenceState, finite_time};
+use crate::monitors::counts_against;
+use crate::questions::Question;
+use crate::reader::Reader;
+use crate::view::View;
+use super::timeline::{check_case, event_row};
+
+/// For each requirement in the proof of a status. The latest few make the point.
+const SHOWN: usize = 3;
+
+/// The latest violations that a result of this source stands for.
+pub(crate) fn violations_behind(reader: &Reader, source: &str) -> Result<Vec<Deviation>, Error> {
+    let view = reader.view()?;
+    let Some(link) = source.strip_prefix(VIOLATION_SOURCE).and_then(|name| view.catalog.events.requirements.get(name))
+    else {
+        return Ok(Vec::new());
+    };
+    let counts = |(offence, standing): &(&Arc<Offence>, &OffenceState)| {
+        standing.state == DeviationState::Violated
+            && offence.falls_under(link)
+            && counts_against(&view.catalog, link, offence, standing.is_date)
+    };
+    let latest = view.monitored.ledger.all.iter().rev().filter(counts).take(SHOWN);
+    latest.map(|(offence, standing)| deviation(reader, offence, standing, true)).collect()
+}
+
+impl Question for Deviations {
+    fn answer(&self, reader: &Reader) -> Result<DeviationPage, Error> {
+        let now: Option<Time> = self.now.as_deref().map(str::parse).transpose().map_err(Error::Invalid)?;
+        let (view, last) =
+            (reader.view_of_everything("read events")?, cursor::decode::<Offence>(self.cursor.as_deref())?);
+        let (links, events) = (check_names(self, view)?, &view.catalog.events);
+        let has_its_kind =
+            |now: &Time| if now.is_date { events.has_any_date() } else { events.latest_integer().is_some() };
+        if let Some(now) = now.filter(|now| !events.by_case.is_empty() && !has_its_kind(now)) {
+            let kind = if now.is_date { "integers" } else { "dates" };
+            return Err(Error::Invalid(format!("the events' times are {kind}, and {now} is not")));
+        }
+        let mut page = DeviationPage {
+            revision: view.revision,
+            violated: 0,
+            pending: 0,
+            items: Vec::new(),
+            next: None,
+            stopped: Vec::from_iter(
+                view.monitored.stopped().map(|(name, why)| format!("the rule set {} is stopped: {why}", quoted(name))),
+            ),
+            warnings: if last.is_none() { warnings(view) } else { Vec::new() },
+        };
+        let mut listed = None;
+        for (offence, standing) in &view.monitored.ledger.all {
+            let state = now
+                .filter(|now| now.is_date == standing.is_date)
+                .map_or(standing.state, |now| standing.state_at(now.ticks));
+            let is_named = |name: &String| {
+                offence.is_of(name) || events.requirements.get(&**name).is_some_and(|link| offence.falls_under(link))
+            };
+            let is_wanted = self.state.is_none_or(|wanted| wanted == state)
+                && self.case.as_ref().is_none_or(|case| **case == *offence.case)
+                && (self.requirement.is_empty() || self.requirement.iter().any(is_named))
+                && links.as_ref().is_none_or(|links| links.iter().any(|link| offence.falls_under(link)));
+            *if state == DeviationState::Violated { &mut page.violated } else { &mut page.pending } +=
+                usize::from(is_wanted);
+            if !is_wanted || page.next.is_some() || last.as_ref().is_some_and(|last| **offence <= *last) {
+                continue;
+            } else if self.limit.is_some_and(|limit| page.items.len() == limit.get()) {
+                page.next = listed.map(cursor::encode);
+                reader.keep_for_paging()?;
+            } else {
+                page.items.push(Deviation { state, ..deviation(reader, offence, standing, self.why)? });
+                listed = Some(offence);
+            }
+        }
+        Ok(page)
+    }
+}
+
+/// A typo must not come back as no deviation. Returns the requirements that are linked to the application.
+fn check_names<'a>(question: &Deviations, view: &'a View) -> Result<Option<Vec<&'a Arc<Requirement>>>, Error> {
+    let (requirements, monitors) = (&view.catalog.events.requirements, &view.monitored.monitors);
+    for name in question
+        .requirement
+        .iter()
+        .filter(|name| !requirements.contains_key(&***name) && !monitors.contains_key(&***name))
+    {
+        // A rule set names its requirements as it goes, but it has to spell them out.
+        let spells = |rules: &Name| view.catalog.rule_sets[rules].record.text.contains(&format!("\"{name}\""));
+        if !monitors.keys().any(spells) && !view.monitored.ledger.all.keys().any(|offence| offence.is_of(name)) {
+            let hint = suggestion(name, requirements.keys().chain(monitors.keys()).map(|known| &**known));
+            return Err(Error::NotFound(format!("unknown requirement {}{hint}", quoted(name))));
+        }
+    }
+    question.case.iter().try_for_each(|case| check_case(view, case))?;
+    let linked =
+        |name: &String| view.application(name, &Scope::ALL).map(|own| view.catalog.gate_links_to(&own.name).collect());
+    question.application.as_ref().map(linked).transpose()
+}
+
+pub(super) fn deviation(
+    reader: &Reader,
+    offence: &Offence,
+    standing: &OffenceState,
+    why: bool,
+) -> Result<Deviation, Error> {
+    let view = reader.view()?;
+    let (events, steps) = why
+        .then(|| events_behind(view, offence, standing.deadlines[0], &reader.cancellation))
+        .transpose()?
+        .unwrap_or_default();
+    Ok(Deviation {
+        requirement: offence.requirement.to_string(),
+        case: offence.case.to_string(),
+        time: finite_time(offence.time, standing.is_date),
+        state: standing.state,
+        event: offence.event.to_string(),
+        deadline: finite_time(standing.deadlines[0], standing.is_date),
+        rules: offence.rules.clone(),
+        reason: reason(view, offence),
+        events: events.into_iter().map(event_row).collect(),
+        steps,
+    })
+}

@@ -1,0 +1,8 @@
+//! What can be asked of events.
+
+mod deviations;
+mod fluents;
+mod timeline;
+
+pub(super) use self::deviations::violations_behind;
+

@@ -1,0 +1,162 @@
+//! Who stored what, and when.
+
+use std::sync::Arc;
+
+use corollary_model::{Action, History, HistoryPage, HistoryRow, Key, Name, Record, RunResult, Within};
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
+use crate::cursor;
+use crate::error::Error;
+use crate::log::Logged;
+use crate::reader::Reader;
+use crate::target::Target;
+use crate::visibility::Visibility;
+use super::Question;
+
+/// The first row of the next page.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Cursor {
+    entry: u64,
+    at: usize,
+    horizon: u64,
+}
+
+impl Cursor {
+    /// A compaction replaces the entries up to its horizon.
+    fn is_gone(self, horizon: u64) -> bool {
+        self.horizon != horizon && self.entry <= horizon
+    }
+}
+
+impl Question for History {
+    fn answer(&self, reader: &Reader) -> Result<HistoryPage, Error> {
+        let scope = &reader.scope;
+        let entries = reader.entries()?;
+        self.since.into_iter().chain([reader.revision()]).try_for_each(|revision| entries.check_known(revision))?;
+        let resume: Option<Cursor> = cursor::decode(self.cursor.as_deref())?;
+        if resume.is_some_and(|cursor| cursor.is_gone(entries.horizon())) {
+            return Err(Error::Gone { horizon: entries.horizon() });
+        }
+        let start = resume.map_or((self.since.map_or(0, |since| since + 1), 0), |cursor| (cursor.entry, cursor.at));
+
+        // What lies within an application, or is a tenant's, depends on the revision.
+        let view = if self.target.is_some() || !scope.is_all() { reader.view()? } else { &reader.latest };
+        // An application that has been retracted still has a history.
+        let target = self.target.as_deref().map(|text| Target::resolve(view, text, scope));
+        let within = target.iter().flatten().map(|target| &target.combination).collect();
+        let mut filter = HistoryFilter {
+            question: self,
+            within,
+            visibility: Visibility::new(scope, &view.catalog),
+            own: FxHashSet::default(),
+        };
+        let (last, horizon) = (reader.revision(), entries.horizon());
+        let mut page = HistoryPage { revision: last, horizon, items: Vec::new(), next: None };
+        // Only earlier records tell whose application a retraction or a waiver is about.
+        let first = if scope.is_all() { start.0 } else { 0 }.max(*entries.revisions().start());
+        for revision in first..=last {
+            reader.cancellation.check()?;
+            let entry = entries.read(revision)?;
+            // In a checkpoint, a waiver can come before its application.
+            if revision == horizon {
+                entry.records.iter().for_each(|record| drop(filter.visible(record, false)));
+            }
+            for (at, logged) in entry.records().enumerate() {
+                let Some(row) = filter.row(logged, (revision, at) >= start) else { continue };
+                if self.limit.is_some_and(|limit| page.items.len() == limit.get()) {
+                    page.next = Some(cursor::encode(&Cursor { entry: revision, at, horizon }));
+                    return Ok(page);
+                }
+                page.items.push(row);
+            }
+        }
+        // A name that is neither live nor in the history is a typo.
+        if page.items.is_empty() && resume.is_none() {
+            target.transpose()?;
+            self.property.iter().try_for_each(|name| view.property(name).map(drop))?;
+        }
+        Ok(page)
+    }
+}
+
+struct HistoryFilter<'a> {
+    question: &'a History,
+    /// What lies within the target.
+    within: Within,
+    visibility: Visibility<'a>,
+    /// The names that are the tenant's applications at this point of the history.
+    own: FxHashSet<Name>,
+}
+
+impl HistoryFilter<'_> {
+    fn row(&mut self, Logged { record, origin, took_effect }: Logged, is_due: bool) -> Option<HistoryRow> {
+        let scope = self.visibility.scope;
+        let record = self.visible(record, is_due)?;
+        let author = origin.author.filter(|author| scope.owns(author));
+        let action = match record {
+            _ if !took_effect => Action::Held,
+            Record::Retraction(_) => Action::Retracted,
+            _ => Action::Stored,
+        };
+        let is_by_author = self.question.author.is_none() || self.question.author.as_deref() == author.as_deref();
+        (is_by_author && self.matches(&record.key())).then_some(HistoryRow {
+            revision: origin.revision,
+            time: origin.time,
+            author,
+            action,
+            record,
+        })
+    }
+
+    /// The record as the scope may see it.
+    fn visible(&mut self, record: &Record, is_due: bool) -> Option<Record> {
+        let scope = self.visibility.scope;
+        let is_visible = match (record, record.key()) {
+            _ if scope.is_all() => true,
+            (Record::Application(application), Key::Application { name }) if scope.sees(application) => {
+                self.own.insert(name);
+                true
+            }
+            (Record::Retraction(_), Key::Application { name }) => self.own.remove(&name),
+            (_, Key::Application { name } | Key::Waiver { application: name, .. }) => self.own.contains(&name),
+            (_, Key::Result { combination, .. }) => is_due && self.visibility.may_name(&combination),
+            (_, Key::Property { .. } | Key::Relation { .. }) => true,
+            _ => false,
+        };
+        let source = Name::hidden;
+        Some(match record {
+            _ if !is_visible || !is_due => return None,
+            Record::Result(result) if !scope.owns(&result.source) => {
+                Record::Result(Arc::new(RunResult { source: source(), url: None, ..RunResult::clone(result) }))
+            }
+            Record::Retraction(Key::Result { combination, property, source: by }) if !scope.owns(by) => {
+                let (combination, property) = (combination.clone(), property.clone());
+                Record::Retraction(Key::Result { combination, property, source: source() })
+            }
+            record => record.clone(),
+        })
+    }
+
+    fn matches(&self, key: &Key) -> bool {
+        let History { target, property: properties, of_type, source, .. } = self.question;
+        let is_about_target = target.as_deref().is_none_or(|target| match key {
+            Key::Application { name } | Key::Waiver { application: name, .. } => **name == *target,
+            Key::Result { combination, .. } => self.within.contains(combination),
+            _ => false,
+        });
+        let is_about_property = match key {
+            _ if properties.is_empty() => true,
+            Key::Property { name } | Key::Result { property: name, .. } | Key::Waiver { property: name, .. } => {
+                properties.iter().any(|each| **each == **name)
+            }
+            _ => false,
+        };
+        let is_from_source =
+            source.as_deref().is_none_or(|wanted| matches!(key, Key::Result { source, .. } if **source == *wanted));
+        is_about_target
+            && is_about_property
+            && is_from_source
+            && (of_type.is_empty() || of_type.contains(&key.of_type()))
+    }
+}

@@ -1,0 +1,53 @@
+//! The answer to each request of the model. Each is one function of a [`Reader`].
+
+mod applications;
+mod check;
+mod datalog;
+mod diagnosis;
+mod directory;
+mod documents;
+mod events;
+mod history;
+mod missing;
+mod plan;
+mod policy;
+mod proof;
+mod status;
+mod summary;
+mod target;
+mod upgrade;
+mod waivers;
+mod why;
+
+use corollary_model::{Request, Scope};
+
+use crate::cancellation::Cancellation;
+use crate::error::Error;
+use crate::knowledge_base::KnowledgeBase;
+use crate::reader::Reader;
+pub use self::datalog::rule_cost;
+
+/// A request that a [`KnowledgeBase`] can answer.
+pub trait Question: Request {
+    /// Answers at the reader's revision, with nothing in the answer or in an error that lies outside its scope.
+    ///
+    /// A question that is made of others passes its reader on to them, so that all reflect one revision.
+    fn answer(&self, reader: &Reader) -> Result<Self::Answer, Error>;
+
+    /// Pins the revision that the request names, and answers from the whole base.
+    fn ask(&self, base: &KnowledgeBase) -> Result<Self::Answer, Error> {
+        self.ask_within(base, Scope::ALL, &Cancellation::default())
+    }
+
+    /// Likewise for one scope, and until it is cancelled.
+    fn ask_within(
+        &self,
+        base: &KnowledgeBase,
+        scope: Scope,
+        cancellation: &Cancellation,
+    ) -> Result<Self::Answer, Error> {
+        let answer = self.answer(&base.reader(self.at(), scope, cancellation.clone())?);
+        // Work that was cut short can look like an answer, or like another error.
+        cancellation.check().and(answer)
+    }
+}

@@ -1,0 +1,13 @@
+//! The runs to do next.
+
+use corollary_model::{Plan, PlanRuns};
+
+use crate::error::Error;
+use crate::reader::Reader;
+use super::Question;
+
+impl Question for PlanRuns {
+    fn answer(&self, reader: &Reader) -> Result<Plan, Error> {
+        reader.with_planner(|planner| planner.plan(self))
+    }
+}

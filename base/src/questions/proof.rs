@@ -1,0 +1,176 @@
+//! Tells the engine's proof of a status in terms of cells and results.
+//!
+//! The engine proves facts: `first.supported(7, 2, $Failed)` by some rule from `first.holds(3, 2, $Failed)`, `sub(3, 7, _)`
+//! and `attribute(2, _, $AnyFail)`. People want only the cells: "`shop` failed because `pay` failed, as `ci` reported". So
+//! we keep the facts that are about a cell, name their ids, and add the results that they rest on.
+
+use corollary_engine::{Budget, EngineError, Proof, ProofStep, Relation, Snapshot, Value};
+use corollary_model::{Evidence, Inference, Name, Status};
+use corollary_rules::algebra::ALGEBRA;
+use corollary_rules::values::{Id, id, number};
+use rustc_hash::FxHashMap;
+
+use crate::cancellation::Cancellation;
+use crate::error::Error;
+use crate::view::View;
+use crate::visibility::Visibility;
+
+pub(super) fn inconsistent() -> Error {
+    EngineError::Stopped("the derived statuses and the records disagree".into()).into()
+}
+
+pub(crate) struct Prover<'a> {
+    view: &'a View,
+    visibility: &'a Visibility<'a>,
+    cancellation: &'a Cancellation,
+    pub steps: Vec<Inference>,
+    places: FxHashMap<Vec<Value>, usize>,
+}
+
+impl<'a> Prover<'a> {
+    pub fn new(view: &'a View, visibility: &'a Visibility, cancellation: &'a Cancellation) -> Self {
+        Prover { view, visibility, cancellation, steps: Vec::new(), places: FxHashMap::default() }
+    }
+
+    pub fn prove(&mut self, combination: Id, property: Id, status: Status) -> Result<Vec<usize>, Error> {
+        let cell = [number(combination), number(property)];
+        let with = |status: Status| [&cell[..], &[ALGEBRA.status(status)]].concat();
+        let mut proofs = Vec::new();
+        match status {
+            Status::Passed | Status::Failed => {
+                // The second fixpoint exists only for properties that a conflict touches, and then it is the one that counts.
+                proofs.extend(self.cells(ALGEBRA.second.supported, &with(status))?);
+                if proofs.is_empty() {
+                    proofs.extend(self.cells(ALGEBRA.first.supported, &with(status))?);
+                }
+            }
+            Status::Conflict | Status::Unknown => {
+                for side in [Status::Passed, Status::Failed] {
+                    proofs.extend(self.cells(ALGEBRA.first.supported, &with(side))?);
+                }
+            }
+            Status::Irrelevant => proofs.extend(self.cells(ALGEBRA.irrelevant, &cell)?),
+            Status::Infeasible => {
+                let mut broken = self.view.derived_for(combination).rows(ALGEBRA.breaks, &cell[..1]);
+                broken.sort();
+                for row in broken {
+                    let step = Inference { declaration: text_in(&row), ..self.step(&with(status), "infeasible")? };
+                    proofs.push(self.steps.len());
+                    self.steps.push(step);
+                }
+            }
+        }
+        Ok(proofs)
+    }
+
+    /// Whether a view that has a slice knew this before the slice was made.
+    fn is_settled(&self, relation: Relation, row: &[Value]) -> bool {
+        let settled = match relation {
+            _ if relation == ALGEBRA.first.supported => ALGEBRA.first.holds,
+            _ if relation == ALGEBRA.second.supported => ALGEBRA.verdict,
+            other => other,
+        };
+        self.view.slice.is_some() && !self.view.derived.rows(settled, row).is_empty()
+    }
+
+    /// Adds a step for each fact of `relation` in the proof of `row`, and gives the place of the first. A proof in a
+    /// slice goes on in the whole base wherever it reaches a fact that was settled there.
+    fn cells(&mut self, relation: Relation, row: &[Value]) -> Result<Option<usize>, Error> {
+        let view = self.view;
+        match &view.slice {
+            Some(slice) if !self.is_settled(relation, row) => self.cells_in(&slice.derived, relation, row, true),
+            // The slice can have a conflict, and so a second fixpoint, where the base has none.
+            Some(_) if relation == ALGEBRA.second.supported => {
+                match self.cells_in(&view.derived, relation, row, false)? {
+                    None => self.cells_in(&view.derived, ALGEBRA.first.supported, row, false),
+                    place => Ok(place),
+                }
+            }
+            _ => self.cells_in(&view.derived, relation, row, false),
+        }
+    }
+
+    fn cells_in(
+        &mut self,
+        derived: &Snapshot,
+        relation: Relation,
+        row: &[Value],
+        is_slice: bool,
+    ) -> Result<Option<usize>, Error> {
+        let Some(proof) = derived.explain(relation, row, Budget::default(), self.cancellation.interrupt())? else {
+            return Ok(None);
+        };
+        let mut pending = Vec::new();
+        let root = self.place(&proof.steps[0], &mut pending)?;
+        while let Some((place, fact)) = pending.pop() {
+            let mut premises: Vec<_> =
+                fact.premises.iter().filter_map(|&at| inference_behind(&proof, at, relation)).collect();
+            // Ids depend on the order in which records came; names do not.
+            let catalog = &self.view.catalog;
+            premises.sort_by_key(|fact| {
+                (catalog.known.combination(id(&fact.row[0])), catalog.property_name(id(&fact.row[1])))
+            });
+            for premise in premises {
+                let premise = match is_slice && self.is_settled(relation, &premise.row) {
+                    true => self.cells(relation, &premise.row)?.ok_or_else(inconsistent)?,
+                    false => self.place(premise, &mut pending)?,
+                };
+                self.steps[place].premises.push(premise);
+            }
+            if self.steps[place].results.is_empty() {
+                self.steps[place].declaration = fact.premises.iter().find_map(|&at| text_in(&proof.steps[at].row));
+            }
+        }
+        Ok(Some(root))
+    }
+
+    fn place<'p>(&mut self, fact: &'p ProofStep, pending: &mut Vec<(usize, &'p ProofStep)>) -> Result<usize, Error> {
+        if let Some(&place) = self.places.get(&fact.row) {
+            return Ok(place);
+        }
+        let place = self.steps.len();
+        self.steps.push(self.step(&fact.row, fact.rule.as_deref().unwrap_or_default())?);
+        self.places.insert(fact.row.clone(), place);
+        pending.extend(self.steps[place].combination.is_some().then_some((place, fact)));
+        Ok(place)
+    }
+
+    /// The row is a combination, a property and, unless it is of `irrelevant`, a status.
+    fn step(&self, row: &[Value], rule: &str) -> Result<Inference, Error> {
+        let (catalog, combination, property) = (&self.view.catalog, id(&row[0]), id(&row[1]));
+        let status = row.get(2).map_or(Status::Irrelevant, |status| ALGEBRA.status_of(status));
+        let named = Some(catalog.known.combination(combination).ok_or_else(inconsistent)?)
+            .filter(|named| self.visibility.may_name(named));
+        let results = catalog
+            .results_on(combination, property)
+            .filter(|live| named.is_some() && rule == "result" && status == live.record.status.into());
+        let evidence = results.map(|live| match self.visibility.scope.owns(&live.record.source) {
+            true => Evidence { source: live.record.source.clone(), url: live.record.url.clone(), time: live.time },
+            false => Evidence { source: Name::hidden(), url: None, time: live.time },
+        });
+        Ok(Inference {
+            combination: named.cloned(),
+            property: catalog.property_name(property).ok_or_else(inconsistent)?.clone(),
+            status,
+            rule: rule.into(),
+            declaration: None,
+            premises: Vec::new(),
+            results: evidence.collect(),
+            in_conflict: self.view.cells(combination).get(property).0 == Status::Conflict,
+        })
+    }
+}
+
+/// The fact of `relation` that a premise is, or that it merely passes on, as `holds` does.
+fn inference_behind(proof: &Proof, premise: usize, relation: Relation) -> Option<&ProofStep> {
+    let mut fact = &proof.steps[premise];
+    if [ALGEBRA.first.holds, ALGEBRA.second.holds].contains(&fact.relation) {
+        fact = &proof.steps[*fact.premises.first()?];
+    }
+    (fact.relation == relation).then_some(fact)
+}
+
+/// Outside of results, the only text in the axioms' facts is the name of a declaration.
+fn text_in(row: &[Value]) -> Option<String> {
+    row.iter().find_map(|value| if let Value::Symbol(text) = value { Some(text.to_string()) } else { None })
+}

@@ -1,0 +1,226 @@
+//! What one question reads from.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use corollary_engine::{Interrupt, Placement};
+use corollary_model::{Assign, Assignment, Author, ChangeFilter, Combination, Notice, Preview, Record, RecordType, Scope, Transaction, limits};
+use jiff::Timestamp;
+use rustc_hash::FxHashSet;
+
+use crate::admission::{Admitted, admit};
+use crate::cancellation::Cancellation;
+use crate::catalog::Edit;
+use crate::changes::difference::between;
+use crate::engines::{Past, PlanningEngine, Sandbox, Slices, Spare};
+use crate::error::Error;
+use crate::log::{Entries, Source};
+use crate::monitors::count_violations;
+use crate::planning::{Leases, Planner};
+use crate::published::Published;
+use crate::rule_sets::RuleSetsAt;
+use crate::target::Target;
+use crate::view::View;
+
+/// What readers share. The writer touches only `published`.
+pub(crate) struct Shared {
+    pub published: Published,
+    pub placement: Placement,
+    pub past: Past,
+    slices: Slices,
+    sandbox: Spare<Sandbox>,
+    planning: Spare<PlanningEngine>,
+    pub leases: Leases,
+}
+
+impl Shared {
+    pub fn new(published: Published, placement: Placement) -> Shared {
+        let (past, slices, sandbox, planning) = Default::default();
+        Shared { published, placement, past, slices, sandbox, planning, leases: Leases::new() }
+    }
+
+    pub fn release_idle(&self, idle: Duration) {
+        self.published.runners.release_idle(idle);
+        self.past.release_idle(idle);
+        self.slices.release_idle(idle);
+        self.sandbox.release_idle(idle);
+        self.planning.release_idle(idle);
+    }
+}
+
+/// A base, pinned at one revision and seen from one scope.
+///
+/// However many questions it answers, and whatever is written meanwhile, they all reflect that revision. It takes no
+/// lock that a write holds.
+#[derive(Clone)]
+pub struct Reader<'a> {
+    pub(crate) shared: &'a Shared,
+    /// The latest revision when the reader was made, and the transactions that led to it.
+    pub(crate) latest: Arc<View>,
+    log: Source,
+    at: Option<u64>,
+    /// The view of an earlier revision takes a replay, so it is made on demand.
+    past: Arc<OnceLock<Arc<View>>>,
+    clock: Timestamp,
+    pub(crate) scope: Scope,
+    pub(crate) cancellation: Cancellation,
+}
+
+/// A transaction that was tried, and not stored.
+pub(crate) struct DryRun {
+    pub after: View,
+    pub records: Vec<Record>,
+    pub notices: Vec<Notice>,
+}
+
+impl<'a> Reader<'a> {
+    pub(crate) fn new(shared: &'a Shared, at: Option<u64>, scope: Scope, cancellation: Cancellation) -> Reader<'a> {
+        let (latest, log) = shared.published.view_and_log();
+        Reader { shared, latest, log, at, past: Arc::default(), clock: Timestamp::now(), scope, cancellation }
+    }
+
+    /// The revision that it is pinned at.
+    pub fn revision(&self) -> u64 {
+        self.at.unwrap_or(self.latest.revision)
+    }
+
+    /// The same revision, with every tenant's applications. The caller must not pass on what its asker may not see.
+    pub fn unscoped(&self) -> Reader<'a> {
+        Reader { scope: Scope::ALL, ..self.clone() }
+    }
+
+    /// For a question that compares two revisions.
+    pub(crate) fn at(&self, revision: u64) -> Reader<'a> {
+        Reader { at: Some(revision), past: Arc::default(), ..self.clone() }
+    }
+
+    pub(crate) fn entries(&self) -> Result<Entries, Error> {
+        self.log.clone().open(self.latest.revision)
+    }
+
+    pub(crate) fn view(&self) -> Result<&Arc<View>, Error> {
+        if self.revision() == self.latest.revision {
+            return Ok(&self.latest);
+        } else if let Some(view) = self.past.get() {
+            return Ok(view);
+        }
+        let view =
+            self.shared.past.view(&self.entries()?, self.revision(), &self.shared.placement, &self.cancellation)?;
+        Ok(self.past.get_or_init(|| view))
+    }
+
+    /// For what belongs to no tenant. `what` ends the sentence "a tenant cannot".
+    pub(crate) fn view_of_everything(&self, what: &str) -> Result<&Arc<View>, Error> {
+        if self.scope.is_all() { self.view() } else { Err(Error::Invalid(format!("a tenant cannot {what}"))) }
+    }
+
+    /// What expiry is judged by: the clock, or for a question that is `at` a revision, its arrival.
+    pub(crate) fn now(&self) -> Result<Timestamp, Error> {
+        Ok(if self.at.is_some() { self.view()?.time } else { self.clock.max(self.latest.time) })
+    }
+
+    /// The next page at this revision then needs no replay.
+    pub(crate) fn keep_for_paging(&self) -> Result<(), Error> {
+        self.view().map(|view| self.shared.past.keep(view))
+    }
+
+    pub(crate) fn rule_sets(&self) -> Result<RuleSetsAt<'_>, Error> {
+        let (runners, is_past) = (&self.shared.published.runners, self.revision() != self.latest.revision);
+        Ok(RuleSetsAt { runners, view: self.view()?, is_past, cancellation: &self.cancellation })
+    }
+
+    pub(crate) fn target(&self, text: &str) -> Result<Target, Error> {
+        Target::resolve(self.view()?, text, &self.scope)
+    }
+
+    /// The view, as it would be if some record mentioned the combination.
+    pub(crate) fn view_with(&self, combination: &Combination) -> Result<Arc<View>, Error> {
+        let view = self.view()?;
+        if view.catalog.known.known_id(combination.as_str()).is_some() {
+            return Ok(view.clone());
+        } else if let Some(sliced) = self.shared.slices.suppose(view, combination, &self.cancellation)? {
+            return Ok(Arc::new(sliced));
+        }
+        let mut edit = Edit::new(view.catalog.clone());
+        edit.suppose(combination, true)?;
+        self.with_sandbox(|sandbox| sandbox.derive(view, edit, view.monitored.clone())).map(Arc::new)
+    }
+
+    fn with_sandbox<T>(&self, work: impl FnOnce(&mut Sandbox) -> Result<T, Error>) -> Result<T, Error> {
+        self.shared.sandbox.with(&self.cancellation, |slot, interrupt| match slot {
+            Some(sandbox) => work(sandbox),
+            None => work(slot.insert(Sandbox::start(&self.shared.placement, interrupt)?)),
+        })
+    }
+
+    /// Judges and derives a transaction as a commit would.
+    pub(crate) fn dry_run(&self, transaction: Transaction) -> Result<DryRun, Error> {
+        let (view, now) = (self.view()?, self.now()?);
+        let Admitted { mut edit, notices, rewritten, .. } = admit(&view.catalog, view.revision, &transaction, now)?;
+        let records = rewritten.unwrap_or(transaction.records);
+        let after = self.with_sandbox(|sandbox| {
+            let monitored = match records.iter().any(can_change_deviations) {
+                true => sandbox.monitor(view, &edit, now)?,
+                false => view.monitored.clone(),
+            };
+            count_violations(&mut edit, &monitored.ledger)?;
+            sandbox.derive(view, edit, monitored)
+        })?;
+        Ok(DryRun { after, records, notices })
+    }
+
+    /// What storing a transaction would change. Nothing is stored.
+    pub fn preview(&self, transaction: Transaction) -> Result<Preview, Error> {
+        let before = self.view_of_everything("try a transaction")?;
+        let DryRun { after, records, notices } = self.dry_run(transaction)?;
+        let (changes, all) = (between(before, &after, &records), ChangeFilter::default());
+        let items = changes.select(&all, &Scope::ALL).take(limits::PREVIEWED).collect();
+        let deviations = changes.deviations(&all, &Scope::ALL).take(limits::PREVIEWED).collect();
+        Ok(Preview { revision: before.revision, changed: changes.len(), notices, items, deviations })
+    }
+
+    /// For work that starts an engine and throws it away. It takes turns with plans, so that memory does not run out.
+    pub(crate) fn with_room_for_an_engine<T>(
+        &self,
+        work: impl FnOnce(&Placement, &Interrupt) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let placement = self.shared.placement.spare();
+        self.shared.planning.with(&self.cancellation, |_, _| work(&placement, self.cancellation.interrupt()))
+    }
+
+    /// Plans take turns on one engine, which follows the log only forwards. So a plan pins the revision that is the
+    /// latest when its turn comes, and not the reader's.
+    ///
+    /// `work` also gets the runs that are in runners' hands. They are read before the revision is pinned: a run is
+    /// released only after its result is stored, so one of the two always shows.
+    pub(crate) fn with_planner<T>(&self, work: impl FnOnce(Planner) -> Result<T, Error>) -> Result<T, Error> {
+        let Reader { shared, scope, cancellation, .. } = self;
+        shared.planning.with(cancellation, |slot, interrupt| {
+            // What others are running is not a tenant's to see.
+            let in_hand = if scope.is_all() { shared.leases.all() } else { FxHashSet::default() };
+            let (view, log) = shared.published.view_and_log();
+            let engine = PlanningEngine::at(slot, (&view, log), (&shared.placement, interrupt), cancellation)?;
+            let answer = work(Planner { view: &view, engine, scope, in_hand: &in_hand, cancellation });
+            if !matches!(answer, Err(Error::Engine(_) | Error::Cancelled)) {
+                engine.forget_unasked()?;
+            }
+            answer
+        })
+    }
+
+    /// Plans around the runs that are in hand, and gives the plan's own to this runner.
+    pub fn assign(&self, request: &Assign, author: &Author) -> Result<Assignment, Error> {
+        let leases = &self.shared.leases;
+        leases.renew(author, request);
+        let plan = request
+            .plan
+            .as_ref()
+            .map(|question| self.with_planner(|planner| leases.assign(author, request, question, planner)));
+        Ok(Assignment { plan: plan.transpose()?, source: author.source.clone() })
+    }
+}
+
+fn can_change_deviations(record: &Record) -> bool {
+    use RecordType::{Close, Effect, Event, Fact, Fluent, Requirement, Rules};
+    matches!(record.key().of_type(), Event | Close | Requirement | Effect | Fluent | Rules | Fact)
+}

@@ -1,0 +1,127 @@
+//! Takes transactions in: admits them, derives, logs and publishes.
+
+use std::sync::Arc;
+
+use corollary_engine::Interrupt;
+use corollary_model::{Notice, Receipt, Record, Transaction};
+use jiff::Timestamp;
+
+use crate::admission::{Admitted, admit};
+use crate::changes::difference::between;
+use crate::engines::{Deriver, PendingRevision};
+use crate::error::Error;
+use crate::log::{Entry, Header, OwnedKey, Replay, UsedKey, encode_lines};
+use crate::log::digest;
+use crate::published::Published;
+use super::Writer;
+
+/// A transaction, with what can be worked out before it is judged.
+struct Prepared {
+    transaction: Transaction,
+    encoded: Vec<u8>,
+    /// With the digest of the records.
+    key: Option<(OwnedKey, String)>,
+}
+
+enum Ruling {
+    Accepted {
+        held: Vec<usize>,
+        notices: Vec<Notice>,
+        rewritten: Option<Vec<Record>>,
+    },
+    Answered(Result<Receipt, Error>),
+    /// Its key is that of an accepted transaction of the same batch, whose receipt does not exist yet.
+    Repeat,
+}
+
+impl Writer {
+    /// Commits transactions in turn, with one sync and one pass of the dataflow for all. Each can be refused alone.
+    pub fn commit(
+        &mut self,
+        published: &Published,
+        transactions: Vec<Transaction>,
+    ) -> Result<Vec<Result<Receipt, Error>>, Error> {
+        let batch: Vec<_> = transactions.into_iter().map(|transaction| self.prepare(transaction)).collect();
+        let (mut rulings, mut pending) = self.judge(&batch)?;
+        if !pending.is_empty() && self.journal.prepare()? {
+            // Another process has created the base since it was opened.
+            self.deriver = Deriver::start(self.journal.replay()?, self.deriver.placement(), &Interrupt::default())?;
+            self.publish(published, Vec::new())?;
+            (rulings, pending) = self.judge(&batch)?;
+        }
+
+        // Deriving comes first, so that a transaction which the machine cannot hold never gets into the log.
+        let mut views = self.deriver.derive(pending)?.into_iter();
+        let (mut last, mut entries, mut changes) = (self.deriver.view.clone(), Vec::new(), Vec::new());
+        let mut answers = Vec::new();
+        for (Prepared { transaction, encoded, key }, ruling) in batch.into_iter().zip(rulings) {
+            answers.push(match ruling {
+                Ruling::Answered(answer) => answer,
+                Ruling::Repeat => repeated_receipt(&entries, &key),
+                Ruling::Accepted { held, notices, rewritten } => {
+                    let view = views.next().expect("each accepted transaction is a revision");
+                    let encoded = rewritten.as_deref().map_or(encoded, encode_lines);
+                    let records = rewritten.unwrap_or(transaction.records);
+                    let changed = between(&last, &view, &records);
+                    let receipt = Receipt { revision: view.revision, changed: changed.len(), notices };
+                    let used = |(owned, digest)| UsedKey { owned, digest, time: view.time, receipt: receipt.clone() };
+                    let (author, keys) = (transaction.author.name, key.map(used).into_iter().collect());
+                    let overruns = view.monitored.overruns();
+                    let header = Header { time: view.time, author, held, keys, overruns, ..Header::default() };
+                    entries.push((Arc::new(Entry { revision: view.revision, header, records }), encoded));
+                    changes.push(changed);
+                    last = view;
+                    Ok(receipt)
+                }
+            });
+        }
+        if !entries.is_empty() {
+            self.journal.append(entries)?;
+        }
+        self.deriver.settle_at(last);
+        self.publish(published, changes)?;
+        Ok(answers)
+    }
+
+    /// The digest leaves the preconditions out: a job that is tried again has read a later revision.
+    fn prepare(&self, transaction: Transaction) -> Prepared {
+        let is_needed = self.journal.is_on_disk() || transaction.key.is_some();
+        let encoded = if is_needed { encode_lines(&transaction.records) } else { Vec::new() };
+        let key = transaction.key.clone().map(|key| OwnedKey { key, author: transaction.author.name.clone() });
+        let key = key.map(|key| (key, digest([&encoded, &encode_lines(&transaction.replace)])));
+        Prepared { key, transaction, encoded }
+    }
+
+    fn judge(&mut self, batch: &[Prepared]) -> Result<(Vec<Ruling>, Vec<PendingRevision>), Error> {
+        // Arrivals never go back, even if the clock does.
+        let time = Timestamp::now().max(self.deriver.view.time);
+        let (mut pending, mut accepted_keys) = (Vec::<PendingRevision>::new(), Vec::new());
+        let rulings = batch.iter().map(|Prepared { transaction, key, .. }| {
+            if let Some((key, digest)) = key {
+                if let Some(used) = self.journal.keys.get(key) {
+                    return Ok(Ruling::Answered(used.receipt_for(digest)));
+                } else if accepted_keys.contains(&key) {
+                    return Ok(Ruling::Repeat);
+                }
+            }
+            let view = &self.deriver.view;
+            let (catalog, latest) =
+                pending.last().map_or((&view.catalog, view.revision), |last| (&last.catalog, last.revision));
+            Ok(match admit(catalog, latest, transaction, time) {
+                Err(refusal) => Ruling::Answered(Err(refusal)),
+                Ok(Admitted { edit, held, notices, rewritten }) => {
+                    pending.push(self.deriver.monitor(Replay { edit, revision: latest + 1, time, overruns: None })?);
+                    accepted_keys.extend(key.as_ref().map(|(key, _)| key));
+                    Ruling::Accepted { held, notices, rewritten }
+                }
+            })
+        });
+        Ok((rulings.collect::<Result<_, Error>>()?, pending))
+    }
+}
+
+fn repeated_receipt(entries: &[(Arc<Entry>, Vec<u8>)], key: &Option<(OwnedKey, String)>) -> Result<Receipt, Error> {
+    let (key, digest) = key.as_ref().expect("a repeat has a key");
+    let mut used = entries.iter().flat_map(|(entry, _)| &entry.header.keys);
+    used.find(|used| used.owned == *key).expect("a repeat comes after its first").receipt_for(digest)
+}

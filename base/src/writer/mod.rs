@@ -1,0 +1,113 @@
+//! Everything that changes a base. There is one writer, under one lock, and no question takes that lock.
+
+mod commit;
+
+use corollary_engine::{Interrupt, Log, Lost};
+use corollary_model::{Compacted, Restored, Transaction};
+
+use crate::admission::admit;
+use crate::changes::RevisionChanges;
+use crate::engines::Deriver;
+use crate::error::Error;
+use crate::log::{Entry, Journal, Keys, Replay, Storage};
+use crate::log::archive::Export;
+use crate::published::Published;
+use crate::view::Monitored;
+
+pub(crate) struct Writer {
+    pub journal: Journal,
+    pub deriver: Deriver,
+}
+
+impl Writer {
+    fn publish(&self, published: &Published, changes: Vec<RevisionChanges>) -> Result<(), Error> {
+        self.journal.source().map(|log| published.publish(self.deriver.view.clone(), log, changes))
+    }
+
+    /// A copy of a base locks the folder for as long as the work takes, and first catches up with it.
+    pub fn holding_the_log<T>(
+        &mut self,
+        published: &Published,
+        work: impl FnOnce(&mut Writer) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let Storage::CopyOf(path) = &self.journal.storage else { return work(self) };
+        let gone = || Error::NotFound(format!("the base at {} is gone", path.display()));
+        let log = Log::open(path, self.journal.patience)?.ok_or_else(gone)?;
+        let copy = std::mem::replace(&mut self.journal.storage, Storage::Log(log));
+        let outcome = self.catch_up(published).and_then(|()| work(self));
+        // Readers must let go of the log before its lock does.
+        let _log = std::mem::replace(&mut self.journal.storage, copy);
+        self.publish(published, Vec::new())?;
+        outcome
+    }
+
+    /// Brings a copy up to date with its folder.
+    pub fn refresh(&mut self, published: &Published) -> Result<(), Error> {
+        match &self.journal.storage {
+            Storage::CopyOf(path) if Log::last_acknowledged(path) != Some(self.deriver.view.revision) => {
+                self.catch_up(published)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn catch_up(&mut self, published: &Published) -> Result<(), Error> {
+        let (entries, revision) = (self.journal.source()?.open(u64::MAX)?, self.deriver.view.revision);
+        entries.check_known(revision)?;
+        let follow = |revision| {
+            entries.header(revision)?.keys.iter().for_each(|used| self.journal.keys.remember(used));
+            self.deriver.follow(&entries)
+        };
+        let changes = (revision + 1..=entries.last()).map(follow).collect::<Result<_, _>>()?;
+        self.publish(published, changes)
+    }
+
+    /// Fills an empty base from an export: all of it, or nothing.
+    pub fn restore(
+        &mut self,
+        published: &Published,
+        (mut export, first, last): (Export, u64, u64),
+    ) -> Result<Restored, Error> {
+        if self.journal.prepare()? || self.deriver.view.revision > 0 {
+            return Err(Error::Mismatch("this base already has transactions; restore into an empty one".into()));
+        }
+        let (mut replay, mut keys, mut derived) = (Replay::default(), Keys::default(), None);
+        let mut entries = (first..=last + 1).filter_map(|revision| {
+            if revision > last {
+                // Deriving comes before the log is switched, so that a base which the machine cannot hold is not stored.
+                let derive =
+                    || Deriver::start(std::mem::take(&mut replay), self.deriver.placement(), &Interrupt::default());
+                let deriver = export.end().and_then(|()| Lost::catch(derive).map_err(|_| Error::Surrendered)?);
+                return deriver.map(|deriver| derived = Some(deriver)).err().map(Err);
+            }
+            Some(export.entry(revision).and_then(|(entry, bytes)| {
+                entry.header.keys.iter().for_each(|used| keys.remember(used));
+                replay.apply(&entry).map(|()| bytes)
+            }))
+        });
+        self.journal.rewrite(first, &mut entries)?;
+        (self.journal.keys, self.deriver) = (keys, derived.expect("a rewrite reads all its entries"));
+        self.publish(published, Vec::new())?;
+        Ok(Restored { revision: last, horizon: if first > 1 { first } else { 0 } })
+    }
+
+    /// Puts a checkpoint in place of the entries up to its revision, unless another compaction has gone further.
+    pub fn compact(&mut self, published: &Published, checkpoint: &Entry, dropped: usize) -> Result<Compacted, Error> {
+        self.journal.prepare()?;
+        let (entries, horizon) = (self.journal.source()?.open(u64::MAX)?, checkpoint.revision);
+        if horizon <= entries.horizon() {
+            return Ok(Compacted { revision: entries.last(), horizon: entries.horizon(), dropped: 0 });
+        }
+        let later = (horizon + 1..=entries.last()).map(|revision| entries.bytes(revision));
+        self.journal.rewrite(horizon, &mut [Ok(checkpoint.encode())].into_iter().chain(later))?;
+        self.publish(published, Vec::new())?;
+        Ok(Compacted { revision: entries.last(), horizon, dropped })
+    }
+
+    /// What would follow from the events after a transaction, by the clock of the latest revision.
+    pub fn monitored_after(&mut self, transaction: &Transaction) -> Result<Monitored, Error> {
+        let (revision, time) = (self.deriver.view.revision, self.deriver.view.time);
+        let edit = admit(&self.deriver.view.catalog, revision, transaction, time)?.edit;
+        Ok(self.deriver.monitor(Replay { edit, revision, time, overruns: None })?.monitored)
+    }
+}

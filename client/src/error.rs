@@ -1,0 +1,51 @@
+//! Why a base did not do what a client asked.
+
+use std::io;
+
+use corollary_model::ProblemDetails;
+
+/// Why a base, or its server, did not do what it was asked.
+#[derive(Debug, thiserror::Error)]
+pub enum ClientError {
+    /// An embedded base said why.
+    #[error(transparent)]
+    Base(#[from] corollary_base::Error),
+    /// The server said why.
+    #[error(transparent)]
+    Refused(ProblemDetails),
+    /// The request cannot be made.
+    #[error("{0}")]
+    Setup(String),
+    /// No server answered.
+    #[error("cannot reach {url}: {cause}")]
+    Unreachable {
+        /// The server's URL.
+        url: String,
+        /// What went wrong.
+        cause: io::Error,
+    },
+    /// The connection ended before the answer did.
+    #[error("the connection to {url} was cut off: {cause}")]
+    CutOff {
+        /// The server's URL.
+        url: String,
+        /// What went wrong.
+        cause: io::Error,
+    },
+    /// The answer is not one of ours.
+    #[error("{url} does not answer as a Corollary server: {cause}")]
+    Unexpected {
+        /// The server's URL.
+        url: String,
+        /// What is odd.
+        cause: String,
+    },
+}
+
+
+impl ClientError {
+    /// Whether a transaction was refused because one of its preconditions no longer holds.
+    pub fn is_outdated(&self) -> bool {
+        matches!(self, ClientError::Base(corollary_base::Error::Outdated(_)) | ClientError::Refused(ProblemDetails { status: 412, .. }))
+    }
+}

@@ -1,0 +1,201 @@
+//! Asks a server.
+
+mod changes;
+mod transport;
+
+use std::io::Read;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use corollary_model::{Assign, Assignment, Check, ClusterStatus, Compact, Compacted, Decision, Expire, Expired, Gate, Grant, IssuedToken, Name, Preview, Receipt, Request, Restored, RowChanges, Token, TokenList, Transaction, WatchRelation, limits};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use ureq::http::{Response, header};
+
+use crate::error::ClientError;
+use self::transport::{PATIENCE, Retry, Transport};
+
+/// Longer than a server's own limits, so that it is the one to say what took too long.
+const SILENCE: Option<Duration> = Some(Duration::from_secs(15 * 60));
+/// A larger body waits for the server's leave, so that a refusal is heard and not lost in a broken pipe.
+const EAGER_BYTES: usize = 64 << 10;
+
+/// Where a server is, and how to get in.
+#[derive(Clone, Default)]
+pub struct Endpoint {
+    /// Such as `https://corollary.example`.
+    pub url: String,
+    /// A bearer token.
+    pub token: Option<String>,
+    /// A PEM file of the authorities to trust, in place of the public ones.
+    pub ca_certificate: Option<PathBuf>,
+}
+
+
+/// A blocking client. It repeats a question or a transaction for up to a minute while the server is busy or restarts.
+pub struct HttpClient(Transport);
+
+fn with_query(path: &str, query: &impl Serialize) -> Result<String, ClientError> {
+    let query = serde_html_form::to_string(query).map_err(|error| ClientError::Setup(error.to_string()))?;
+    Ok(format!("{path}?{query}"))
+}
+
+fn path_of<Q: Request>(question: &Q) -> Result<String, ClientError> {
+    with_query(&format!("/v1/{}", Q::NAME), question)
+}
+
+impl HttpClient {
+    /// It makes no connection yet.
+    pub fn new(endpoint: &Endpoint) -> Result<HttpClient, ClientError> {
+        Transport::new(endpoint).map(HttpClient)
+    }
+
+    fn unexpected(&self, cause: impl ToString) -> ClientError {
+        ClientError::Unexpected { url: self.0.url.clone(), cause: cause.to_string() }
+    }
+
+    fn decode<T: DeserializeOwned>(&self, response: Response<ureq::Body>) -> Result<T, ClientError> {
+        let mut json = Vec::new();
+        response.into_body().into_reader().read_to_end(&mut json).map_err(|cause| self.0.cut_off(cause))?;
+        serde_json::from_slice(&json).map_err(|cause| self.unexpected(cause))
+    }
+
+    pub(crate) fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, ClientError> {
+        Retry::within(PATIENCE, false).run(|| self.decode(self.0.send(self.0.request("GET", path), (), SILENCE)?))
+    }
+
+    fn post<T: DeserializeOwned>(&self, path: &str, object: &impl Serialize) -> Result<T, ClientError> {
+        let request = self.0.request("POST", path).header(header::CONTENT_TYPE, "application/json");
+        self.decode(self.0.send(request, serde_json::json!(object).to_string(), None)?)
+    }
+
+    /// The server's nodes. It answers this even while it is not ready.
+    pub fn cluster(&self) -> Result<ClusterStatus, ClientError> {
+        self.get("/v1/cluster")
+    }
+
+    fn page<Q: Request>(&self, question: &Q) -> Result<Q::Answer, ClientError> {
+        self.get(&path_of(question)?)
+    }
+
+    pub(crate) fn all_pages<Q: Request>(&self, question: &Q) -> Result<Q::Answer, ClientError> {
+        let mut question = question.clone();
+        if let Some(size) = question.page_size() {
+            *size = Some(limits::PAGE);
+        }
+        let mut answer = self.page(&question)?;
+        while question.go_on_after(&answer) {
+            Q::append(&mut answer, self.page(&question)?);
+        }
+        Ok(answer)
+    }
+
+    /// Returns as soon as the gate's decision is not `unknown`, or when the time is up.
+    pub fn check_within(&self, question: &Check, patience: Duration) -> Result<Gate, ClientError> {
+        let (started, path) = (Instant::now(), path_of(question)?);
+        let left = || patience.saturating_sub(started.elapsed());
+        let mut gate: Gate = self.get(&path)?;
+        while gate.decision == Decision::Unknown && question.at.is_none() && !left().is_zero() {
+            gate = self.get_waiting(&path, &left)?;
+        }
+        Ok(gate)
+    }
+
+    /// Returns as soon as the relation differs from what it was at `since`, or else within a minute.
+    pub fn next_rows(&self, question: &WatchRelation) -> Result<RowChanges, ClientError> {
+        self.get_waiting(&path_of(question)?, &|| limits::WAIT)
+    }
+
+    fn get_waiting<T: DeserializeOwned>(&self, path: &str, left: &dyn Fn() -> Duration) -> Result<T, ClientError> {
+        Retry::within(left().min(limits::WAIT), true).run(|| {
+            // Short enough for the idle limit of a usual proxy.
+            let wait = left().min(Duration::from_secs(50)).as_secs_f64();
+            self.decode(self.0.send(self.0.request("GET", &format!("{path}&wait={wait}")), (), SILENCE)?)
+        })
+    }
+
+    /// Stores the transaction once, however often it has to send it. If that has no key, it makes one up.
+    pub(crate) fn commit_once(&self, transaction: &Transaction) -> Result<Receipt, ClientError> {
+        let random = || Ok::<_, getrandom::Error>(format!("{:016x}{:016x}", getrandom::u64()?, getrandom::u64()?));
+        let key = transaction.key.as_ref().map_or_else(random, |key| Ok(key.to_string()));
+        let key = key.map_err(|error| ClientError::Setup(error.to_string()))?;
+        self.send_transaction("/v1/transactions", transaction, Some(&key))
+    }
+
+    /// What storing the transaction would change.
+    pub fn preview(&self, transaction: &Transaction) -> Result<Preview, ClientError> {
+self.send_transaction("/v1/previews", transaction, None)
+}
+
+    /// Takes runs that no other runner has.
+    pub fn assign(&self, request: &Assign) -> Result<Assignment, ClientError> {
+        Retry::within(PATIENCE, false).run(|| self.post("/v1/assignments", request))
+    }
+
+    fn send_transaction<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        transaction: &Transaction, key: Option<&str>,
+    ) -> Result<T, ClientError> {
+        // A server reads lines on all its cores, so records that are alone go as lines.
+let (mut body, is_plain) = (Vec::new(), transaction.preconditions.is_empty() && transaction.replace.is_empty());
+let written = match is_plain {
+true => transaction.records.iter().try_for_each(|record| serde_json::to_writer(&mut body, record).map(|()| body.push(b'\n'))),
+false => serde_json::to_writer(&mut body, transaction),
+};
+written.expect("records have only text as keys");
+let media_type = if is_plain { "application/x-ndjson" } else { Transaction::MEDIA_TYPE };
+        Retry::within(PATIENCE, false).run(|| {
+            let request =
+                key.iter().fold(self.0.request("POST", path), |request, &key| request.header("idempotency-key", key));
+            let request = request.header(header::CONTENT_TYPE, media_type);
+            let request =
+                if body.len() > EAGER_BYTES { request.header(header::EXPECT, "100-continue") } else { request };
+            self.decode(self.0.send(request, &body[..], SILENCE)?)
+        })
+    }
+
+    /// The server's export. Reading it fails if it is cut off.
+    pub fn export(&self) -> Result<impl Read + use<>, ClientError> {
+        let response =
+            Retry::within(PATIENCE, false).run(|| self.0.send(self.0.request("GET", "/v1/export"), (), SILENCE))?;
+        Ok(response.into_body().into_reader())
+    }
+
+    /// Fills the server's empty base from an export.
+    pub fn restore(&self, export: &mut dyn Read) -> Result<Restored, ClientError> {
+        let request = self.0.request("POST", "/v1/restore").header(header::CONTENT_TYPE, "application/x-ndjson");
+        self.decode(self.0.send(
+            request.header(header::EXPECT, "100-continue"),
+            ureq::SendBody::from_reader(export),
+            None,
+        )?)
+    }
+
+    /// Drops the history before a horizon.
+    pub fn compact(&self, request: &Compact) -> Result<Compacted, ClientError> {
+        self.post("/v1/compact", request)
+    }
+
+    /// Drops old events.
+    pub fn expire(&self, request: &Expire) -> Result<Expired, ClientError> {
+        self.post("/v1/expire", request)
+    }
+
+    /// Makes a token.
+    pub fn create_token(&self, grant: &Grant) -> Result<IssuedToken, ClientError> {
+        self.post("/v1/tokens", grant)
+    }
+
+    /// The tokens, without their secrets.
+    pub fn tokens(&self) -> Result<TokenList, ClientError> {
+        self.get("/v1/tokens")
+    }
+
+    /// Makes a token useless.
+    pub fn revoke_token(&self, name: &Name) -> Result<Token, ClientError> {
+        let path = format!("/v1/tokens/{}", utf8_percent_encode(name, NON_ALPHANUMERIC));
+        self.decode(self.0.send(self.0.request("DELETE", &path), (), SILENCE)?)
+    }
+}

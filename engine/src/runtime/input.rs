@@ -1,0 +1,62 @@
+//! One worker's share of an input relation, written straight into its trace.
+
+use differential_dataflow::operators::arrange::{TraceAgent, TraceWriter};
+use differential_dataflow::trace::implementations::spine_fueled::Spine;
+use differential_dataflow::trace::{Description, Span, Trace as _, TraceReader};
+use timely::dataflow::operators::generic::OperatorInfo;
+use timely::progress::{Antichain, Stamp};
+
+use crate::dataflow::batch::{Batch, HasRun, Trace};
+use crate::dataflow::merging;
+use crate::dataflow::updates::{Updates, compare};
+
+pub(super) struct Input {
+    writer: TraceWriter<Spine<Batch<u64>>>,
+    closed_until: u64,
+}
+
+impl Input {
+    pub fn new() -> (Input, Trace<u64>) {
+        let operator = OperatorInfo::new(0, 0, [].into());
+        let mut spine = Spine::new(operator.clone(), None, None);
+        spine.set_exert_logic(merging::eager());
+        let (trace, writer) = TraceAgent::new(spine, operator, None);
+        (Input { writer, closed_until: 0 }, trace)
+    }
+
+    /// Writes the epochs `first..end`. Of the `requested` changes, only those that change something count.
+    pub fn write(&mut self, trace: &Trace<u64>, mut requested: Updates, first: u64, end: u64) {
+        // No operator does this for an input, and an operator gets many turns in a commit.
+        (0..16).for_each(|_| self.writer.exert());
+        let start = std::mem::replace(&mut self.closed_until, end);
+        if requested.is_empty() {
+            return self.writer.seal(Antichain::from_elem(end));
+        }
+        requested.sort();
+        let mut cursors = Vec::new();
+        trace.map_spans(|span| cursors.extend(span.inner.as_ref().map(|batch| (batch.run().clone(), 0))));
+
+        let mut effective = Updates::with_capacity(requested.width(), requested.len());
+        let mut at = 0;
+        while at < requested.len() {
+            let row = requested.get(at).row;
+            let mut count = 0;
+            for (run, position) in &mut cursors {
+                *position = run.seek(*position, row);
+                count += run.group(*position, row).map(|update| update.diff).sum::<i32>();
+            }
+            while at < requested.len() && compare(requested.get(at).row, row).is_eq() {
+                let request = requested.get(at);
+                at += 1;
+                let is_overruled = requested.group(at, row).next().is_some_and(|next| next.time == request.time);
+                if !is_overruled && request.diff & 1 != count {
+                    effective.push(row, request.time, (request.diff & 1) - count);
+                    count = request.diff & 1;
+                }
+            }
+        }
+        let [lower, upper, since] = [start, end, 0].map(Antichain::from_elem);
+        self.writer
+            .insert(Span::new(Description::new(lower, upper, since), Batch::new(effective)), Stamp::from_elem(first));
+    }
+}

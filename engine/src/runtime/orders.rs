@@ -1,0 +1,117 @@
+//! Finds a snapshot's rows by any columns.
+//!
+//! A run never changes, so an index on it is made when it is first wanted, and serves every snapshot that has the run.
+
+use std::sync::{Arc, OnceLock, Weak};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::share::{Stored, present};
+use crate::containment::{Set, SetSearch, Signatures};
+use crate::dataflow::batch::{Run, consolidate};
+use crate::dataflow::updates::Updates;
+
+/// This many updates are read sooner than an index is made.
+const FEW: usize = 256;
+/// Each takes four bytes a row, and queries choose them.
+const INDEXES_OF_A_RUN: usize = 8;
+
+/// The places of a run's updates, sorted by some of their words.
+type Order = Arc<OnceLock<Vec<u32>>>;
+
+/// The indexes that have been made for one run.
+struct OfRun {
+    /// It keeps the run's address from being used again.
+    run: Weak<Updates>,
+    orders: Vec<(Vec<usize>, Order)>,
+    signatures: Arc<OnceLock<Signatures>>,
+}
+
+/// By the address of a run.
+#[derive(Default)]
+pub(crate) struct Orders(Mutex<FxHashMap<usize, OfRun>>);
+
+impl Orders {
+    /// The lock is held only to find an index's place. The caller fills that, so other readers need not wait.
+    fn with<T>(&self, run: &Run, find: impl FnOnce(&mut OfRun) -> T) -> T {
+        let (mut runs, address) = (self.0.lock(), Arc::as_ptr(run).addr());
+        if !runs.contains_key(&address) {
+            runs.retain(|_, indexes| indexes.run.strong_count() > 0);
+        }
+        let new = || OfRun { run: Arc::downgrade(run), orders: Vec::new(), signatures: Arc::default() };
+        find(runs.entry(address).or_insert_with(new))
+    }
+
+    fn of(&self, run: &Run, offsets: &[usize]) -> Order {
+        self.with(run, |OfRun { orders, .. }| {
+            if let Some((_, order)) = orders.iter().find(|(known, _)| known == offsets) {
+                return order.clone();
+            }
+            orders.truncate(INDEXES_OF_A_RUN - 1);
+            orders.insert(0, (offsets.to_vec(), Order::default()));
+            orders[0].1.clone()
+        })
+    }
+}
+
+/// How many of the offsets are a row's first.
+pub(crate) fn prefix_length(offsets: &[usize]) -> usize {
+    offsets.iter().enumerate().take_while(|&(at, &offset)| at == offset).count()
+}
+
+impl<'a> Stored<'a> {
+    /// Searches the sets of a relation of members. All rows of a set are on one worker, since they begin with its id.
+    pub fn search_sets(self, search: &SetSearch) -> Updates {
+        let (mut found, mut rows) = (Updates::default(), Vec::new());
+        for runs in self.runs_by_worker() {
+            let mut ids = Vec::new();
+            for (at, run) in runs.iter().enumerate() {
+                let signatures = self.share.orders.with(run, |indexes| indexes.signatures.clone());
+                signatures.get_or_init(|| Signatures::new(run, &runs[..at])).candidates(search, &mut ids);
+            }
+            ids.sort();
+            ids.dedup();
+            let mut cursors = vec![0; runs.len()];
+            for id in ids {
+                let key = [id];
+                for (run, cursor) in runs.iter().zip(&mut cursors) {
+                    *cursor = run.seek(*cursor, &key);
+                    let seen = run.group(*cursor, &key).filter(|update| update.time.epoch() <= self.epoch);
+                    rows.extend(seen.map(|update| (update.row, update.diff)));
+                }
+                consolidate(&mut rows);
+                if let Some(set) = Set::of_rows(rows.iter().map(|&(row, _)| row)) {
+                    search.answer(id, &set, &mut found);
+                }
+                rows.clear();
+            }
+        }
+        found.sort();
+        found
+    }
+
+    /// The rows that have the key's words at the offsets, sorted.
+    pub(super) fn lookup(self, key: &[u32], offsets: &[usize]) -> Vec<&'a [u32]> {
+        let (prefix, mut found) = (&key[..prefix_length(offsets)], Vec::new());
+        for run in self.runs(prefix) {
+            let words = |at: usize| offsets.iter().map(move |&offset| run.get(at).row[offset]);
+            let fits = |at: &usize| words(*at).eq(key.iter().copied());
+            let is_within = |at: &usize| *at < run.len() && run.get(*at).row.starts_with(prefix);
+            let start = run.seek(0, prefix);
+            if prefix.len() == key.len() || !is_within(&(start + FEW)) {
+                found.extend((start..).take_while(is_within).filter(fits).map(|at| run.get(at)));
+                continue;
+            }
+            let order = self.share.orders.of(run, offsets);
+            let order = order.get_or_init(|| {
+                let mut places = Vec::from_iter(0..run.len() as u32);
+                places.sort_by(|&one, &other| words(one as usize).cmp(words(other as usize)));
+                places
+            });
+            let first = order.partition_point(|&at| words(at as usize).lt(key.iter().copied()));
+            found.extend(order[first..].iter().map(|&at| at as usize).take_while(fits).map(|at| run.get(at)));
+        }
+        present(found.into_iter().filter(|update| update.time.epoch() <= self.epoch))
+    }
+}

@@ -1,0 +1,79 @@
+//! What a revision changed, or what a transaction would.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::combination::Combination;
+use crate::name::Name;
+use crate::questions::deviations::DeviationChange;
+use crate::status::{Basis, Status};
+use crate::transaction::Notice;
+
+/// Which changes to report.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[serde(default, deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct ChangeFilter {
+    /// Only these applications. They need not exist yet.
+    pub target: Vec<String>,
+    /// Only these properties.
+    pub property: Vec<String>,
+    /// Only changes to one of these statuses.
+    pub status: Vec<Status>,
+    /// Only the applications of this tenant and its sub-tenants.
+    pub tenant: Option<String>,
+    /// Only the deviations of these requirements or rule sets. Any of the filters above leaves out all others.
+    pub requirement: Vec<String>,
+}
+
+/// One status of an application changed. An application or a property that comes or goes is `unknown` on that side.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Change {
+    /// The revision that changed it.
+    pub revision: u64,
+    /// When that arrived.
+    #[schema(value_type = String, format = DateTime)]
+    pub time: Timestamp,
+    /// The application's name.
+    pub application: Name,
+    /// What the application is made of, or last was.
+    pub combination: Combination,
+    /// The property's name.
+    pub property: Name,
+    /// The status before.
+    pub from: Status,
+    /// The status after.
+    pub to: Status,
+    /// Of the status after.
+    pub basis: Option<Basis>,
+}
+
+/// What a transaction would do. Nothing was stored.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Preview {
+    /// The revision that it was tried on.
+    pub revision: u64,
+    /// How many statuses of applications would change.
+    pub changed: usize,
+    /// What the sender should know.
+    pub notices: Vec<Notice>,
+    /// The first 100,000 of those changes. Their `revision` and `time` are those of the revision that it was tried on.
+    pub items: Vec<Change>,
+    /// Likewise, the first 100,000 deviations that would change.
+    pub deviations: Vec<DeviationChange>,
+}
+
+/// The data of one event.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ChangeEvent {
+    /// The revision that made these changes.
+    pub revision: u64,
+    /// In order of their application, then their property.
+    pub items: Vec<Change>,
+    /// They come after all of the revision's `items`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub deviations: Vec<DeviationChange>,
+    /// Whether the next event has more of this revision.
+    pub more: bool,
+}

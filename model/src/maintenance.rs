@@ -1,0 +1,63 @@
+//! Restoring a base, and dropping its old history and events.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::records::Period;
+
+/// What an export held.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Restored {
+    /// The latest revision.
+    pub revision: u64,
+    /// The earliest revision that can be asked about.
+    pub horizon: u64,
+}
+
+/// How much history to drop. Give one of the two.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Compact {
+    /// The earliest revision that can still be asked about.
+    pub horizon: Option<u64>,
+    /// The earliest time that can still be asked about.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub before: Option<Timestamp>,
+}
+
+/// What a compaction left.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Compacted {
+    /// The latest revision. A compaction does not make one.
+    pub revision: u64,
+    /// The earliest revision that can still be asked about.
+    pub horizon: u64,
+    /// How many records that had been replaced, retracted or held off are now gone.
+    pub dropped: usize,
+}
+
+/// Asks to drop the events that are older than a period.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Expire {
+    /// Such as `30d`, or an integer of the log's own.
+    pub keep: Period,
+}
+
+/// What became of the old events.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Expired {
+    /// The latest revision. It is a new one if anything was dropped.
+    pub revision: u64,
+    /// How many were retracted.
+    pub dropped: usize,
+    /// How many stay, for a deviation, a fluent or a case that goes on.
+    pub kept: usize,
+}
+
+impl From<Period> for Expire {
+    fn from(keep: Period) -> Expire {
+        Expire { keep }
+    }
+}

@@ -1,0 +1,256 @@
+//! Records: everything that is stored.
+
+mod attributes;
+mod datalog;
+mod event_attributes;
+mod events;
+mod fields;
+mod key;
+mod schema;
+mod time;
+mod types;
+mod values;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Serialize, Serializer};
+
+pub use self::attributes::Attributes;
+pub use self::datalog::{Datum, Fact, RuleSet};
+pub use self::event_attributes::EventAttributes;
+pub use self::events::{Close, Effect, Event, Fluent, Requirement, RequirementPattern};
+pub use self::fields::RecordFields;
+pub use self::key::Key;
+pub use self::time::{Period, Time};
+pub use self::types::RecordType;
+use crate::combination::Combination;
+use crate::name::Name;
+use crate::status::{Outcome, Verdict};
+
+/// One change to the base. It replaces the live record that has the same [`Key`].
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+#[allow(missing_docs)]
+pub enum Record {
+    Property(Arc<Property>),
+    Relation(Arc<Relation>),
+    Component(Arc<Component>),
+    Application(Arc<Application>),
+    Infeasible(Infeasible),
+    Result(Arc<RunResult>),
+    Waiver(Arc<Waiver>),
+    Rules(Arc<RuleSet>),
+    Fact(Arc<Fact>),
+    Document(Arc<Document>),
+    Event(Arc<Event>),
+    Close(Close),
+    Requirement(Arc<Requirement>),
+    Effect(Arc<Effect>),
+    Fluent(Arc<Fluent>),
+    /// Removes the record with this key, if there is one.
+    #[serde(untagged, serialize_with = "retraction")]
+    Retraction(Key),
+}
+
+fn retraction<S: Serializer>(key: &Key, serializer: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct Retraction<'a> {
+        #[serde(flatten)]
+        key: &'a Key,
+        retract: bool,
+    }
+    Retraction { key, retract: true }.serialize(serializer)
+}
+
+impl Record {
+    /// The combination of an application or of a result.
+    pub fn combination(&self) -> Option<&Combination> {
+        match self {
+            Record::Application(application) => Some(&application.combination),
+            Record::Result(result) => Some(&result.combination),
+            _ => None,
+        }
+    }
+}
+
+/// Something to verify, and what may be assumed of it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Property {
+    /// Its key.
+    pub name: Name,
+    /// With none, nothing is inferred across combinations.
+    pub attributes: Attributes,
+    /// How many parts the subs of `all-agree` span.
+    pub strength: u32,
+    /// Whether `any-pass` and `any-fail` also work from a whole down to its subs.
+    pub contrapositive: bool,
+    /// Whether the gate asks for it by default.
+    pub required: bool,
+    /// What one run takes, beside the other properties. Only plans use it.
+    #[serde(skip_serializing_if = "is_one")]
+    pub cost: f64,
+    /// Leave an existing property of this name as it is.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub if_absent: bool,
+}
+
+fn is_one(cost: &f64) -> bool {
+    *cost == 1.0
+}
+
+impl Property {
+    /// A required property without attributes.
+    pub fn new(name: Name) -> Self {
+        Property {
+            name,
+            attributes: Attributes::default(),
+            strength: 2,
+            contrapositive: true,
+            required: true,
+            cost: 1.0,
+            if_absent: false,
+        }
+    }
+}
+
+/// What follows for some properties of a combination from others.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Relation {
+    /// Its key.
+    pub name: Name,
+    /// All must hold.
+    #[serde(rename = "if")]
+    pub premises: BTreeMap<Name, Verdict>,
+    /// Each follows.
+    #[serde(rename = "then")]
+    pub conclusions: BTreeMap<Name, Verdict>,
+    /// Whether a refuted conclusion refutes a premise.
+    pub contrapositive: bool,
+}
+
+/// Describes a component. Using one needs no such record.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Component {
+    /// Its key.
+    pub name: Name,
+    /// The user's own classification.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<Name>,
+}
+
+/// A named combination that someone wants to deploy.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Application {
+    /// Its key, unique across tenants.
+    pub name: Name,
+    /// What it is made of.
+    pub combination: Combination,
+    /// Whose it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tenant: Option<Name>,
+    /// The properties of its gate, in place of the required ones.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub requires: Option<Vec<Name>>,
+    /// Keep the live application's `tenant` and `requires`, where this record has none.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub amend: bool,
+    /// Refuse this record unless the live application is this combination.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<Combination>,
+}
+
+impl Application {
+    /// An application of no tenant, with the default gate.
+    pub fn new(name: Name, combination: Combination) -> Self {
+        Application { name, combination, tenant: None, requires: None, amend: false, replaces: None }
+    }
+}
+
+/// Components that must not all be in one combination.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Infeasible {
+    /// A `set`, or a single component. It is the key.
+    pub components: Combination,
+}
+
+impl Serialize for Infeasible {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map([("components", self.components.components())])
+    }
+}
+
+/// What one source last reported of a combination and a property.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct RunResult {
+    /// What was verified.
+    pub combination: Combination,
+    /// What it was verified for.
+    pub property: Name,
+    /// How that went.
+    pub status: Outcome,
+    /// Who says so.
+    pub source: Name,
+    /// Where to read more.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<Name>,
+    /// When it ran, if not just now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time: Option<Timestamp>,
+}
+
+impl RunResult {
+    /// A result from the source `default`, as of its arrival.
+    pub fn new(combination: Combination, property: Name, status: Outcome) -> Self {
+        RunResult { combination, property, status, source: default_source(), url: None, time: None }
+    }
+}
+
+/// Lets one application through the gate without one property. It is never evidence.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Waiver {
+    /// The application's name. The waiver lapses when its combination changes.
+    pub application: Name,
+    /// The property that it need not pass.
+    pub property: Name,
+    /// Why not.
+    pub reason: Name,
+    /// When the waiver ends.
+    pub expires: Timestamp,
+    /// Refuse the waiver unless the application is still this combination.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub combination: Option<Combination>,
+}
+
+impl Waiver {
+    /// A waiver for whatever the application is when it arrives.
+    pub fn new(application: Name, property: Name, reason: Name, expires: Timestamp) -> Self {
+        Waiver { application, property, reason, expires, combination: None }
+    }
+}
+
+/// Text that the base keeps for a theory outside it, such as a certificate. It is never evidence.
+#[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize, utoipa::ToSchema)]
+pub struct Document {
+    /// What sort of text it is.
+    pub kind: Name,
+    /// With its kind and its source, its key.
+    pub name: Name,
+    /// Who says so.
+    pub source: Name,
+    /// Its content.
+    #[schema(value_type = String)]
+    pub text: Arc<str>,
+}
+
+impl Document {
+    /// A document from the source `default`.
+    pub fn new(kind: Name, name: Name, text: Arc<str>) -> Self {
+        Document { kind, name, source: default_source(), text }
+    }
+}
+
+fn default_source() -> Name {
+    Name("default".into())
+}

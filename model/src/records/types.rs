@@ -1,0 +1,118 @@
+//! The types of record, and the fields of each.
+
+use super::key::Key;
+use crate::words;
+
+words! {
+    /// A record's `type`.
+    pub enum RecordType("type of record") {
+        Property = "property",
+        Relation = "relation",
+        Component = "component",
+        Application = "application",
+        Infeasible = "infeasible",
+        Result = "result",
+        Waiver = "waiver",
+        Rules = "rules",
+        Fact = "fact",
+        Document = "document",
+        Event = "event",
+        Close = "close",
+        Requirement = "requirement",
+        Effect = "effect",
+        Fluent = "fluent",
+    }
+}
+
+impl RecordType {
+    /// Besides `type` and `retract`.
+    pub(super) fn fields(self) -> &'static [&'static str] {
+        match self {
+            RecordType::Property => {
+                &["name", "attributes", "strength", "contrapositive", "required", "cost", "if_absent"]
+            }
+            RecordType::Relation => &["name", "if", "then", "contrapositive"],
+            RecordType::Component => &["name", "kind"],
+            RecordType::Application => &["name", "combination", "tenant", "requires", "amend", "replaces"],
+            RecordType::Infeasible => &["components"],
+            RecordType::Result => &["combination", "property", "status", "source", "url", "time"],
+            RecordType::Waiver => &["application", "property", "reason", "expires", "combination"],
+            RecordType::Rules => &["name", "text", "max_seconds", "max_rows", "max_megabytes"],
+            RecordType::Fact => &["rules", "relation", "row"],
+            RecordType::Document => &["kind", "name", "source", "text"],
+            RecordType::Event => &["id", "case", "name", "time", "attributes"],
+            RecordType::Close => &["case"],
+            RecordType::Requirement => &[
+                "name",
+                "pattern",
+                "rules",
+                "when",
+                "target",
+                "within",
+                "attribute",
+                "same",
+                "where",
+                "application",
+                "property",
+                "since",
+            ],
+            RecordType::Effect => {
+                &["name", "when", "where", "initiates", "terminates", "closes", "arguments", "value", "value_of"]
+            }
+            RecordType::Fluent => &["name", "arguments", "initially", "value"],
+        }
+    }
+
+    /// Those that even a retraction must have.
+    pub(super) fn key_fields(self) -> &'static [&'static str] {
+        match self {
+            RecordType::Infeasible => &["components"],
+            RecordType::Result => &["combination", "property"],
+            RecordType::Waiver => &["application", "property"],
+            RecordType::Fact => &["rules", "relation"],
+            RecordType::Document => &["kind", "name"],
+            RecordType::Event => &["id"],
+            RecordType::Close => &["case"],
+            _ => &["name"],
+        }
+    }
+
+    /// The others that a record must have.
+    pub(super) fn needed_fields(self) -> &'static [&'static str] {
+        match self {
+            RecordType::Relation => &["if", "then"],
+            RecordType::Application => &["combination"],
+            RecordType::Result => &["status"],
+            RecordType::Waiver => &["reason", "expires"],
+            RecordType::Rules | RecordType::Document => &["text"],
+            RecordType::Fact => &["row"],
+            RecordType::Event => &["name"],
+            RecordType::Effect => &["when"],
+            RecordType::Fluent => &["initially"],
+            _ => &[],
+        }
+    }
+}
+
+impl Key {
+    /// The type of the record that it identifies.
+    pub fn of_type(&self) -> RecordType {
+        match self {
+            Key::Property { .. } => RecordType::Property,
+            Key::Relation { .. } => RecordType::Relation,
+            Key::Component { .. } => RecordType::Component,
+            Key::Application { .. } => RecordType::Application,
+            Key::Infeasible(_) => RecordType::Infeasible,
+            Key::Result { .. } => RecordType::Result,
+            Key::Waiver { .. } => RecordType::Waiver,
+            Key::Rules { .. } => RecordType::Rules,
+            Key::Fact { .. } => RecordType::Fact,
+            Key::Document { .. } => RecordType::Document,
+            Key::Event { .. } => RecordType::Event,
+            Key::Close { .. } => RecordType::Close,
+            Key::Requirement { .. } => RecordType::Requirement,
+            Key::Effect { .. } => RecordType::Effect,
+            Key::Fluent { .. } => RecordType::Fluent,
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! What only a server has to say: errors, tokens and nodes.
+
+pub(crate) mod cluster;
+pub(crate) mod problem;
+pub(crate) mod tokens;
+
+/// Whether a URL's host is this machine.
+pub fn is_loopback(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
+    host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.to_canonical().is_loopback())
+}

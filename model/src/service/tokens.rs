@@ -1,0 +1,99 @@
+//! Bearer tokens, and what each may do.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::name::Name;
+
+/// What a token may do. Each role may also do what those before it may.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// Asks questions.
+    Reader,
+    /// Writes applications, components, and results under its own source.
+    Reporter,
+    /// Does anything.
+    Admin,
+}
+
+impl Role {
+    /// How it is written.
+    pub fn word(self) -> &'static str {
+        ["reader", "reporter", "admin"][self as usize]
+    }
+}
+
+/// What a token is for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Grant {
+    /// What the history shows as the author.
+    pub name: Name,
+    /// What it may do.
+    pub role: Role,
+    /// For a reporter: the source of its results. Its name by default.
+    pub source: Option<Name>,
+    /// For a reader: it sees only this tenant and its sub-tenants.
+    pub tenant: Option<Name>,
+}
+
+/// A token, without its secret.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Token {
+    /// What the history shows as the author.
+    pub name: Name,
+    /// What it may do.
+    pub role: Role,
+    /// The source of a reporter's results.
+    pub source: Option<Name>,
+    /// The only tenant that it sees.
+    pub tenant: Option<Name>,
+    /// When it was made.
+    #[schema(value_type = String, format = DateTime)]
+    pub created: Timestamp,
+}
+
+/// A new token. Its secret is never shown again.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct IssuedToken {
+    /// What it is for.
+    #[serde(flatten)]
+    pub details: Token,
+    /// What to send after `Authorization: Bearer`.
+    pub token: String,
+}
+
+/// The tokens that have not been revoked.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct TokenList {
+    /// In order of their names.
+    pub items: Vec<Token>,
+}
+
+impl Grant {
+    /// With neither a source nor a tenant.
+    pub fn new(name: Name, role: Role) -> Grant {
+        Grant { name, role, source: None, tenant: None }
+    }
+}
+
+/// Who is calling.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Identity {
+    /// The caller's own, without its secret. Null if the base has no tokens.
+    pub token: Option<Token>,
+}
+
+impl Identity {
+    /// The only source that the caller may report as, if it is restricted to one. The error is for one who cannot write.
+    pub fn source(&self) -> Result<Option<&Name>, String> {
+        match &self.token {
+            Some(Token { role: Role::Reader, .. }) => {
+                Err("this needs the role reporter, and this token's is reader".into())
+            }
+            token => Ok(token.as_ref().and_then(|token| token.source.as_ref())),
+        }
+    }
+}
