@@ -38,7 +38,6 @@ pub trait Board {
 
 /// What to verify, and how.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Campaign {
     /// What to decide.
     pub goal: PlanRuns,
@@ -52,7 +51,6 @@ pub struct Campaign {
 
 /// Why the loop ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Ending {
     /// There is nothing left to run.
     #[default]
@@ -67,7 +65,6 @@ pub enum Ending {
 
 /// How far the loop has come.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Tally {
     /// Its own runs that passed.
     pub passed: usize,
@@ -113,11 +110,6 @@ struct Loop<'a, B> {
 }
 
 impl Campaign {
-    /// One run at a time, without a budget.
-    pub fn new(goal: PlanRuns, shell: Shell) -> Self {
-        Campaign { goal, shell, jobs: NonZeroUsize::MIN, budget: None }
-    }
-
     /// Setting `cancel` ends the runs in hand, whose results are then not stored. An error sets it too.
     pub fn run<B: Board>(&self, board: &mut B, cancel: &AtomicBool) -> Result<Tally, B::Error> {
         let (runner, mut goal) =

@@ -15,7 +15,6 @@ use crate::process::{self, End};
 
 /// Names reach the command only through its environment, so none can become a part of it.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Shell {
     /// What `sh -c` runs.
     pub command: String,
@@ -27,7 +26,6 @@ pub struct Shell {
 
 /// A run that has come to its end.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Finished {
     /// What was run.
     pub run: Run,

@@ -6,12 +6,11 @@ use std::path::Path;
 use corollary_rules::{Decision, Name, words};
 use serde::{Deserialize, Serialize};
 
-use crate::plan::content;
+use crate::digests;
 use crate::theory::{VERDICTS, derive};
 
 words! {
     /// Who states a property.
-    #[non_exhaustive]
     pub enum Kind("kind of property") {
         /// A tactic:
         Standard = "standard",
@@ -24,7 +23,6 @@ words! {
 
 /// What one tactic last found on one platform.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Finding {
     /// The tactic's name.
     pub tactic: Name,
@@ -44,7 +42,6 @@ pub struct Finding {
 
 /// One property of one file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Cell {
     /// From the catalog's folder.
     pub file: String,
@@ -62,7 +59,6 @@ pub struct Cell {
 
 /// One run of one certifier's orchestration.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Report {
     /// The certifier's name.
     pub certifier: Name,
@@ -82,7 +78,6 @@ pub struct Report {
 
 /// All that is known of one component, as its files were.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Assessment {
     /// The component's name.
     pub component: Name,
@@ -135,7 +130,7 @@ impl Assessment {
 
     /// Says which of its files is no longer as it was in this folder, if one is not.
     pub fn change_in(&self, folder: &Path) -> Option<String> {
-        content::first_change(folder, &self.files)
+        digests::first_change(folder, &self.files)
     }
 
     pub(crate) fn report(&self, certifier: &str) -> Option<&Report> {

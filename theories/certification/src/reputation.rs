@@ -9,7 +9,6 @@ use crate::assessment::Report;
 
 /// How long some runs took.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Timing {
     /// How many there were.
     pub runs: u64,
@@ -19,7 +18,6 @@ pub struct Timing {
 
 /// What has been measured of one certifier.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Reputation {
     /// Its orchestrations.
     pub certifications: Timing,

@@ -4,7 +4,7 @@ use corollary_rules::{Combination, Name, Status, quoted, suggestion};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::setup::MAX_SERVICES;
+use crate::limits::MAX_SERVICES;
 
 /// A component that stands for any of some services.
 #[derive(Clone, Debug)]
@@ -22,7 +22,6 @@ impl Slot {
 
 /// One way to fill the slots.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Composite {
     /// With services in place of the slots.
     pub combination: Combination,
@@ -32,7 +31,6 @@ pub struct Composite {
 
 /// A composite that is not ranked, because of what the algebra knows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct LeftOut {
     /// The composite.
     pub combination: Combination,

@@ -10,7 +10,8 @@ use rustc_hash::FxHashMap;
 use crate::numbering::Numbering;
 use crate::reply::{Reply, digest};
 use crate::runs::Pair;
-use crate::setup::{Setup, check_size};
+use crate::limits::check_size;
+use crate::setup::Setup;
 use crate::tolerance::Tolerance;
 
 /// In a table, the output of a run that ended in an error.

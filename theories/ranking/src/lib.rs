@@ -19,7 +19,9 @@
 
 mod composites;
 mod files;
+mod limits;
 mod numbering;
+mod oracle;
 mod poll;
 mod population;
 mod ranking;
@@ -34,7 +36,7 @@ mod tolerance;
 
 pub use composites::{Composite, LeftOut, Slot, compose};
 pub use files::{Recorded, read_expected, read_names};
-pub use poll::OracleBasis;
+pub use oracle::OracleBasis;
 pub use population::{Population, Trial};
 pub use ranking::Ranking;
 pub use reply::Reply;

@@ -1,36 +1,16 @@
 //! Hands `voting.dl` the ballots, until each vote is closed or lacks a run.
 
 use corollary_engine::Budget;
-use corollary_rules::{Error, words};
+use corollary_rules::Error;
 use rustc_hash::FxHashMap;
 
+use crate::oracle::{Oracle, OracleBasis};
 use crate::ranking::Ranking;
 use crate::runs::{Pair, ReplyId, Runs};
 use crate::theory::{VOTING, number};
 
 /// So many of an oracle's voters are enough to find the middle one.
 const SAMPLE: usize = 32;
-
-words! {
-    /// What a test's oracle rests on. With `none` the vote found no oracle, and with `open` it lacks runs.
-    #[non_exhaustive]
-    pub enum OracleBasis("basis") {
-        Expected = "expected",
-        Margin = "margin",
-        Weak = "weak",
-        None = "none",
-        Open = "open",
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Oracle {
-    pub basis: OracleBasis,
-    pub output: Option<ReplyId>,
-    pub votes: usize,
-    pub cast: usize,
-    pub confidence: Option<f32>,
-}
 
 #[derive(Default)]
 struct Vote {

@@ -24,7 +24,6 @@ pub struct Population {
 
 /// How one ranking of a [`Population`] went.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Trial {
     /// The share of all runs that it made.
     pub cost: f64,

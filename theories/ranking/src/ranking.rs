@@ -5,7 +5,7 @@ use corollary_rules::{Error, Name};
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
-use crate::poll::Oracle;
+use crate::oracle::Oracle;
 use crate::reply::Reply;
 use crate::runs::{Pair, ReplyId, Runs};
 use crate::setup::{RankingMode, Setup};

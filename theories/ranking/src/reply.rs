@@ -30,10 +30,10 @@ pub(crate) enum Gave {
 impl Reply {
     /// An output. The space around it and the kind of its line breaks do not count, nor does the spelling of JSON.
     pub fn output(bytes: &[u8], tolerance: Option<Tolerance>) -> Reply {
-        let Ok(text) = str::from_utf8(bytes) else {
+        let (text, false) = encoding_rs::UTF_8.decode_with_bom_removal(bytes) else {
             return Reply(Gave::Output(format!("({} bytes, sha256 {})", bytes.len(), digest([bytes])).into()));
         };
-        let text = text.trim_start_matches('\u{feff}').trim();
+        let text = text.trim();
         let json = serde_json::from_str(text).ok().and_then(|value| canonical(value, NESTING));
         let mut text = json.unwrap_or_else(|| text.replace("\r\n", "\n"));
         // A tolerance needs every number.

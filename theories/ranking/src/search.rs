@@ -7,7 +7,8 @@ use corollary_rules::Error;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use crate::poll::{Oracle, Poll};
+use crate::oracle::Oracle;
+use crate::poll::Poll;
 use crate::ranking::Ranking;
 use crate::reply::Reply;
 use crate::runs::{Pair, ReplyId};

@@ -6,19 +6,12 @@ use corollary_rules::{Name, quoted, words};
 use serde::{Deserialize, Serialize};
 
 use crate::composites::LeftOut;
+use crate::limits::{MAX_CELLS, check_size};
 use crate::reply::Reply;
 use crate::tolerance::Tolerance;
 
-/// Services in one ranking, or composites.
-pub(crate) const MAX_SERVICES: usize = 20_000;
-/// Tests in one ranking.
-const MAX_TESTS: usize = 100_000;
-/// Services times tests.
-const MAX_CELLS: usize = 20_000_000;
-
 words! {
     /// How oracles are found, and in which order runs are made.
-    #[non_exhaustive]
     pub enum RankingMode("mode") {
         Adaptive = "adaptive",
         TwoPhase = "two-phase",
@@ -28,7 +21,6 @@ words! {
 
 /// With the services' outputs, it settles the oracles and the best services, whatever the order of the runs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Setup {
     pub(crate) services: Vec<Name>,
     pub(crate) tests: Vec<Name>,
@@ -61,22 +53,11 @@ pub struct Setup {
 
 /// Texts that change when a service or a test does, for those of which that can be seen.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Versions {
     /// By service.
     pub services: BTreeMap<Name, String>,
     /// By test.
     pub tests: BTreeMap<Name, String>,
-}
-
-pub(crate) fn check_size(services: usize, tests: usize) -> Result<(), String> {
-    if services > MAX_SERVICES || tests > MAX_TESTS || services * tests > MAX_CELLS {
-        return Err(format!(
-            "{services} services and {tests} tests are too many; a ranking has up to {MAX_SERVICES} services, \
-             {MAX_TESTS} tests, and {MAX_CELLS} pairs of the two"
-        ));
-    }
-    Ok(())
 }
 
 impl Setup {

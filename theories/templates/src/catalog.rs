@@ -1,34 +1,16 @@
-//! The twelve templates, and what is told of each.
+//! Explains each template, for `corollary templates` and `GET /v1/templates`.
 
-use corollary_rules::words;
 use itertools::iproduct;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::design::{Atom, Card, Condition, Requirement, Scope, States};
-
-words! {
-    /// A kind of transactional requirement.
-    #[non_exhaustive]
-    pub enum Template("template") {
-        CompensateFailure = "CompensateFailure",
-        CompensateSuccess = "CompensateSuccess",
-        Alternative = "Alternative",
-        NonRetriable = "NonRetriable",
-        RetriablePivot = "RetriablePivot",
-        NonRetriablePivot = "NonRetriablePivot",
-        ControlStateCritical = "ControlStateCritical",
-        ControlStateTrigger = "ControlStateTrigger",
-        ControlStateReachable = "ControlStateReachable",
-        ControlStateUnreachable = "ControlStateUnreachable",
-        Compensation = "Compensation",
-        ConditionalCompensation = "ConditionalCompensation",
-    }
-}
+use crate::template::Template;
+use crate::vocabulary::{Atom, States};
+use crate::requirement::{Card, Requirement, Scope};
+use crate::condition::{Condition};
 
 /// All the templates.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
 pub struct TemplateList {
     /// Those about a component come first.
     pub items: Vec<TemplateEntry>,
@@ -36,7 +18,6 @@ pub struct TemplateList {
 
 /// What a template is for, and what it means.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
 pub struct TemplateEntry {
     /// Its name.
     pub template: Template,
@@ -58,7 +39,6 @@ pub struct TemplateEntry {
 
 /// A template in one cardinality and scope. C is `component`, S `control`, K `condition`, E `exec` and P `p`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
 pub struct TemplateForm {
     /// Null if the template has none.
     pub card: Option<String>,
@@ -70,26 +50,6 @@ pub struct TemplateForm {
     pub formula: String,
 }
 
-/// What a design needs before a template's trigger can happen.
-#[derive(Clone, Copy)]
-pub(crate) enum Prerequisite {
-    Fault,
-    Failure,
-    Completion,
-    Recover,
-}
-
-impl Prerequisite {
-    pub fn describe(self, component: &str) -> String {
-        match self {
-            Prerequisite::Fault => format!("a Fault from {component}"),
-            Prerequisite::Failure => format!("a Fault, Syncreq or Fail from {component}"),
-            Prerequisite::Completion => format!("a Success or a transition from {component}"),
-            Prerequisite::Recover => "a Recover message".into(),
-        }
-    }
-}
-
 impl TemplateList {
     /// Explains each template.
     pub fn all() -> TemplateList {
@@ -98,31 +58,6 @@ impl TemplateList {
 }
 
 impl Template {
-    pub(crate) fn fields(self) -> &'static [&'static str] {
-        use Template::*;
-        match self {
-            CompensateFailure | CompensateSuccess | Alternative => &["component", "condition", "card", "scope"],
-            NonRetriable | RetriablePivot | NonRetriablePivot => &["component", "scope"],
-            ControlStateCritical | ControlStateTrigger | ControlStateReachable | ControlStateUnreachable => {
-                &["control", "condition", "scope"]
-            }
-            Compensation => &["condition"],
-            ConditionalCompensation => &["exec", "condition"],
-        }
-    }
-
-    pub(crate) fn prerequisites(self) -> &'static [Prerequisite] {
-        match self {
-            Template::CompensateFailure => &[Prerequisite::Fault],
-            Template::CompensateSuccess => &[Prerequisite::Completion, Prerequisite::Recover],
-            Template::Alternative | Template::NonRetriable => &[Prerequisite::Failure],
-            Template::RetriablePivot => &[Prerequisite::Completion],
-            Template::NonRetriablePivot => &[Prerequisite::Completion, Prerequisite::Failure],
-            Template::Compensation | Template::ConditionalCompensation => &[Prerequisite::Recover],
-            _ => &[],
-        }
-    }
-
     fn summary_and_example(self) -> (&'static str, &'static str) {
         use Template::*;
         match self {

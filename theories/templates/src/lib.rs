@@ -31,9 +31,14 @@ pub mod limits;
 mod logic;
 mod recording;
 mod report;
+mod condition;
+mod requirement;
+mod template;
 mod trace;
+mod vocabulary;
 
-pub use catalog::{Template, TemplateEntry, TemplateForm, TemplateList};
+pub use template::Template;
+pub use catalog::{TemplateEntry, TemplateForm, TemplateList};
 pub use check::{CheckError, Checker};
 pub use design::Design;
 pub use export::ModelLanguage;

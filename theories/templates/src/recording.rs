@@ -6,14 +6,13 @@ use corollary_rules::{Combination, Decision, Document, Documents, Key, Name, Out
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::design::digest;
+use crate::design::{digest};
 use crate::report::DesignReport;
 
 const KIND: &str = "model-check";
 
 /// Where a design's verdicts go.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Recording {
     /// What they are about.
     pub combination: Combination,
@@ -29,7 +28,6 @@ pub struct Recording {
 
 /// What brings a base up to date with a design.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Amendment {
     /// One transaction.
     pub records: Vec<Record>,

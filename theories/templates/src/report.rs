@@ -4,12 +4,11 @@ use corollary_rules::{Decision, Name, Outcome, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::catalog::Template;
+use crate::template::Template;
 use crate::trace::DesignTrace;
 
 /// The verdicts on a design.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
 pub struct DesignReport {
     /// Its name.
     pub design: Name,
@@ -33,7 +32,6 @@ pub struct DesignReport {
 
 /// Whether a design meets one requirement.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
 pub struct RequirementVerdict {
     /// Its id.
     pub requirement: Name,
@@ -55,7 +53,6 @@ pub struct RequirementVerdict {
 
 words! {
     /// A way to be ill formed.
-    #[non_exhaustive]
     pub enum DesignDefectKind("kind of defect") {
         /// A message between states that cannot exchange it:
         Direction = "direction",
@@ -66,7 +63,6 @@ words! {
 
 /// One reason why a design is not well formed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
 pub struct DesignDefect {
     /// Its kind.
     pub kind: DesignDefectKind,
@@ -80,7 +76,6 @@ pub struct DesignDefect {
 
 /// Something that a design may have, but seldom on purpose.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
 pub struct DesignWarning {
     /// Null if it is about the whole design.
     pub line: Option<usize>,

@@ -12,7 +12,6 @@ pub(crate) type Notice = (usize, String);
 /// An element of a workflow's file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 #[schema(as = WorkflowElement)]
-#[non_exhaustive]
 pub struct Element {
     /// From one.
     pub line: usize,

@@ -5,24 +5,35 @@ use std::collections::BTreeMap;
 
 use corollary_formats::{InputError, Intent, Located, Text};
 use corollary_rules::{Application, Combination, Name, Record, quoted};
+use quick_xml::NsReader;
+use quick_xml::events::Event;
+use quick_xml::name::{Namespace, ResolveResult};
 use rustc_hash::FxHashMap;
 
 use crate::file::{Workflows, is_named};
-use crate::{bpel, bpmn, xml};
+use crate::{bpel, bpmn};
 
-fn is_workflow(text: &Text) -> bool {
-    let has = |namespace: &&str| text.as_str().contains(namespace);
-    is_named(text.name())
-        || match xml::root_tag(text.as_str()) {
-            Some("definitions") => has(&bpmn::NAMESPACE),
-            Some("process") => bpel::NAMESPACES.iter().any(has),
-            _ => false,
+/// Reads only as far as the root element, because the file may be a very large event log.
+fn has_workflow_root(text: &str) -> bool {
+    let mut reader = NsReader::from_str(text.trim_start());
+    loop {
+        match reader.read_resolved_event() {
+            Ok((ResolveResult::Bound(Namespace(namespace)), Event::Start(root) | Event::Empty(root))) => {
+                return match root.local_name().as_ref() {
+                    "definitions" => namespace == bpmn::NAMESPACE,
+                    "process" => bpel::NAMESPACES.contains(&namespace),
+                    _ => false,
+                };
+            }
+            Ok((_, Event::Decl(_) | Event::PI(_) | Event::Comment(_) | Event::DocType(_))) => {}
+            Ok((_, Event::Text(space))) if space.trim().is_empty() => {}
+            _ => return false,
         }
+    }
 }
 
 /// How the processes of a file become applications.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Import {
     /// In place of the file's.
     pub name: Option<Name>,
@@ -41,7 +52,7 @@ impl Import {
 
     /// `None` if the file is not a workflow. A process is refused if an earlier file has another of its name.
     pub fn read(&self, text: &Text, intent: Intent) -> Result<Option<Located>, InputError> {
-        if !is_workflow(text) {
+        if !is_named(text.name()) && !has_workflow_root(text.as_str()) {
             return Ok(None);
         }
         let workflows = Workflows::read(text, self.name.as_ref())?;

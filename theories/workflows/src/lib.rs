@@ -18,7 +18,9 @@
 mod analysis;
 mod bpel;
 mod bpmn;
+mod datalog;
 mod element;
+mod rule;
 mod expression;
 mod file;
 mod graph;
@@ -30,9 +32,10 @@ mod timer;
 mod tree;
 mod xml;
 
-pub use self::analysis::{Analysis, Finding, Level, ProcessVerdicts, Rule};
+pub use self::analysis::{Analysis, Finding, Level, ProcessVerdicts};
 pub use self::element::Element;
 pub use self::file::{Workflows, is_named};
 pub use self::import::Import;
 pub use self::monitor::{Monitor, Translation};
+pub use self::rule::Rule;
 pub use self::tree::{Disassemble, Tree, TreeNode, Trees};

@@ -18,16 +18,6 @@ pub(crate) const SCHEMA_INSTANCE: &str = "http://www.w3.org/2001/XMLSchema-insta
 /// Longer labels are cut, and the whole goes into the version.
 const LABEL_CHARS: usize = 200;
 
-/// The name of the first element without its prefix, found without parsing.
-pub(crate) fn root_tag(text: &str) -> Option<&str> {
-    let mut rest = text.trim_start().strip_prefix('<')?;
-    while rest.starts_with(['?', '!']) {
-        let end = if rest.starts_with("!--") { "-->" } else { ">" };
-        rest = rest.split_once(end)?.1.split_once('<')?.1;
-    }
-    rest.split(|c: char| c.is_whitespace() || c == '>' || c == '/').next()?.rsplit(':').next()
-}
-
 pub(crate) fn parse<'a>(text: &'a Text) -> Result<Document<'a>, InputError> {
     let source = text.as_str();
     if source.len() > limits::FILE_BYTES {

@@ -23,7 +23,6 @@ const TEST: &str = "COROLLARY_TEST";
 
 /// A line for the shell that prints one service's output for one test. Names reach it only through its environment.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Group {
     /// What `sh -c` runs.
     pub command: String,
@@ -39,7 +38,6 @@ pub struct Group {
 
 /// Why no more runs were started.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Stop {
     /// The search wants none, or the budget is spent.
     Done,
@@ -62,11 +60,6 @@ pub trait Watcher {
 }
 
 impl Group {
-    /// One run at a time, without limits.
-    pub fn new(command: String) -> Group {
-        Group { command, timeout: None, jobs: NonZeroUsize::MIN, budget: usize::MAX, variables: Vec::new() }
-    }
-
     /// Makes the search's runs. One that `cancel` cuts short is not a run, and the search does not get it.
     pub fn run<W: Watcher>(&self, search: &mut Search, cancel: &AtomicBool, watcher: &mut W) -> Result<Stop, W::Error> {
         let (setup, halt) = (&search.ranking().setup().clone(), &AtomicBool::new(false));

@@ -68,16 +68,14 @@ impl Certificate {
                 return check(globals, &file, &keys::trusted_keys(&trust)?, &files);
             }
             Certificate::List { component, all, at } => {
-                let mut question = Certificates::default();
-                (question.component, question.all, question.at) = (component.map(|name| name.to_string()), all, at);
+                let question = Certificates { component: component.map(|name| name.to_string()), id: None, all, at };
                 let list = base::ask(globals, &question)?;
                 let closing = listed(list.items.len(), "certificate", "certificates", list.revision);
                 let table = table(&list.items).showing("component certificate standing key created properties reason?");
                 globals.format.print_list(&list, &list.items, table, &closing)?;
             }
             Certificate::Show { certificate } => {
-                let mut question = Certificates::default();
-                question.all = true;
+                let question = Certificates { all: true, ..Certificates::default() };
                 let list = base::ask(globals, &question)?;
                 let rows = named(&Vec::from_iter(&list.items), &certificate)?;
                 output::print(|out| rows.iter().try_for_each(|row| output::json_line(out, &row.envelope)))?;

@@ -57,11 +57,7 @@ impl Verify {
         ensure!(!self.with.trim().is_empty(), "the command of `--with` is blank");
         self.logs.as_deref().map(output::make_folder).transpose()?;
         globals.tell_if_throwaway("results");
-        let mut shell = Shell::default();
-        (shell.command, shell.timeout, shell.logs) = (self.with, self.timeout, self.logs);
-        let mut campaign = Campaign::new(self.goal.into(), shell);
-        (campaign.jobs, campaign.budget) =
-            (NonZeroUsize::new(self.jobs.into()).unwrap_or(NonZeroUsize::MIN), self.budget);
+        let campaign = Campaign { goal: self.goal.into(), shell: Shell { command: self.with, timeout: self.timeout, logs: self.logs }, jobs: NonZeroUsize::new(self.jobs.into()).unwrap_or(NonZeroUsize::MIN), budget: self.budget };
 
         cancel_on_signals()?;
         let mut desk = Desk { visits: Visits::new(globals)?, source: self.source, progress: Progress::bar(0) };

@@ -92,12 +92,11 @@ struct Opened {
 
 impl Rank {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let mut group = Group::new(self.with.clone().unwrap_or_default());
+        let mut group = Group { command: self.with.clone().unwrap_or_default(), timeout: self.timeout, jobs: NonZeroUsize::new(self.jobs.into()).unwrap_or(NonZeroUsize::MIN), budget: self.budget.unwrap_or(usize::MAX), variables: Vec::new() };
         // A blank command prints nothing for every service, and they would all agree.
         ensure!(self.with.is_none() || !group.command.trim().is_empty(), "the command of `--with` is blank");
         ensure!(self.timeout != Some(Duration::ZERO), "with a `--timeout` of 0, no run could end");
-        (group.timeout, group.budget) = (self.timeout, self.budget.unwrap_or(usize::MAX));
-        group.jobs = NonZeroUsize::new(self.jobs.into()).unwrap_or(NonZeroUsize::MIN);
+        
 
         let mut visits = Visits::new(globals)?;
         let Opened { resumed, table, source, voter, revision } = self.open(globals, &mut visits, &mut group)?;
@@ -185,8 +184,7 @@ impl Rank {
 
     /// A service that has changed takes the runs of its composites with it.
     fn reuse(&self, setup: &Setup) -> Result<Reuse> {
-        let mut reuse = Reuse::default();
-        (reuse.fresh, reuse.retry_errors) = (self.fresh, self.retry_errors);
+        let mut reuse = Reuse { fresh: self.fresh, retry_errors: self.retry_errors, ..Reuse::default() };
         for changed in &self.rerun {
             let holds = |composite: Combination| composite.components().iter().any(|part| **part == **changed);
             let is_changed = |own: &&Name| *own == changed || setup.is_composite && own.parse().is_ok_and(holds);

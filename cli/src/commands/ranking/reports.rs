@@ -77,10 +77,8 @@ impl Ranking {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
         macro_rules! ask {
             ($question:ident, $which:ident $(, $field:ident)?) => {{
-                let mut question = $question::default();
-                (question.name, question.source, question.at) = ($which.name, $which.source, $which.at);
-                $(question.$field = $field;)?
-                base::ask(globals, &question)?
+                let Which { name, source, at } = $which;
+                base::ask(globals, &$question { name, source, at $(, $field)? })?
             }};
         }
         match self {
@@ -107,8 +105,7 @@ impl Ranking {
 }
 
 fn list(globals: &Globals, at: Option<u64>) -> Result<()> {
-    let mut question = Rankings::default();
-    question.at = at;
+    let question = Rankings { at };
     let list = base::ask(globals, &question)?;
     let table = Table::of(&["name", "source", "mode", "top", "services", "tests"], &list.items, |row| {
         let (names, counts) =

@@ -35,9 +35,7 @@ pub struct Bpel2ec {
 impl Bpel2ec {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
         let workflows = super::read(&self.file, self.name.as_ref(), &Progress::spinner("reading"))?;
-        let mut translation = Translation::default();
-        (translation.process, translation.case_prefix, translation.by_name) =
-            (self.process, self.case_prefix, self.by_name);
+        let translation = Translation { process: self.process, case_prefix: self.case_prefix, by_name: self.by_name };
         let monitor = workflows.to_rules(&translation).map_err(Error::msg)?;
         monitor.notices.iter().for_each(|notice| output::notice(notice));
         globals.format.print_one(&monitor, monitor.rules.trim_end()).map(|()| Exit::Done)

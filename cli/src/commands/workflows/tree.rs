@@ -74,8 +74,7 @@ impl Tree {
             workflows.notices().iter().for_each(|notice| output::notice(notice));
             return Ok(workflows.trees());
         }
-        let mut question = Disassemble::default();
-        (question.target, question.property, question.at) = (self.target.clone(), self.property.clone(), self.at);
+        let question = Disassemble { target: self.target.clone(), property: self.property.clone(), at: self.at };
         base::ask(globals, &question)
     }
 }

@@ -2,8 +2,7 @@
 
 use corollary_rules::quoted;
 
-use super::{Goal, Output, Reading};
-use crate::catalog::entries::TacticEntry;
+use super::{Goal, Output, Reading, Settings};
 
 /// With these, cbmc reports success for what it has not looked at.
 const UNSOUND: [&str; 8] = [
@@ -48,7 +47,7 @@ impl Check<'_> {
     }
 }
 
-pub(super) fn check(tactic: &TacticEntry) -> Result<(), String> {
+pub(super) fn check(tactic: &Settings) -> Result<(), String> {
     let words = super::words_of(tactic);
     let is_bounded = words.iter().any(|word| matches!(*word, "--unwind" | "--unwindset"));
     match words.iter().find(|word| is_unsound(word)) {

@@ -6,9 +6,8 @@ mod spin;
 mod z3;
 
 use corollary_formats::{Report, Text};
-use corollary_rules::{Outcome, words};
+use corollary_rules::{Name, Outcome, words};
 
-use crate::catalog::entries::TacticEntry;
 
 words! {
     pub(crate) enum Adapter("adapter") {
@@ -19,6 +18,13 @@ words! {
         Z3 = "z3",
         Cbmc = "cbmc",
     }
+}
+
+/// The fields of a tactic that say how its tool is called.
+pub(crate) struct Settings<'a> {
+pub command: Option<&'a str>,
+pub options: &'a [Name],
+pub annotated: bool,
 }
 
 /// One property of one file, as a tactic is asked it.
@@ -59,8 +65,8 @@ impl Adapter {
         matches!(self, Adapter::Junit | Adapter::Sarif)
     }
 
-    pub fn check(self, tactic: &TacticEntry) -> Result<(), String> {
-        match (&tactic.command, self) {
+    pub fn check(self, tactic: &Settings) -> Result<(), String> {
+        match (tactic.command, self) {
             (None, _) if self.is_generic() => Err(format!("the adapter `{self}` needs a `command`")),
             (Some(_), _) if !tactic.options.is_empty() => Err("put the `options` in its `command`".into()),
             (None, Adapter::Z3) if tactic.annotated => Err("an SMT file has no annotated properties".into()),
@@ -71,9 +77,9 @@ impl Adapter {
     }
 
     /// A script, and its arguments. Names reach it only as arguments and variables.
-    pub fn command<'a>(self, tactic: &'a TacticEntry, goal: &Goal) -> (&'a str, Vec<String>) {
+    pub fn command<'a>(self, tactic: &Settings<'a>, goal: &Goal) -> (&'a str, Vec<String>) {
         let options = tactic.options.iter().map(ToString::to_string);
-        match (&tactic.command, self) {
+        match (tactic.command, self) {
             (Some(command), _) => (command, Vec::new()),
             (None, Adapter::Spin) => {
                 (include_str!("spin.sh"), spin::arguments(goal).into_iter().chain(options).collect())
@@ -102,8 +108,8 @@ impl Adapter {
 }
 
 /// The words of its command and its options, without quotes, and without what follows an `=`.
-fn words_of(tactic: &TacticEntry) -> Vec<&str> {
-    let texts = tactic.command.as_deref().into_iter().chain(tactic.options.iter().map(|option| &**option));
+fn words_of(tactic: &Settings) -> Vec<&str> {
+    let texts = tactic.command.into_iter().chain(tactic.options.iter().map(|option| &**option));
     let words = texts.flat_map(|text| text.split(|c: char| c.is_whitespace() || "'\";&|()".contains(c)));
     words.filter_map(|word| word.split('=').next()).collect()
 }

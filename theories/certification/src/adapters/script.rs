@@ -69,7 +69,7 @@ impl Marker {
     /// `None` if the script did not come to its end.
     pub fn read<T>(&self, printed: &[u8], read: impl FnOnce(&Output) -> T) -> Option<T> {
         let (printed, code) = split(printed, &format!("\n{}exit ", self.0))?;
-        let code = String::from_utf8_lossy(code).lines().next()?.trim().parse().ok()?;
+        let code = str::from_utf8(code.split(|&byte| byte == b'\n').next()?).ok()?.trim().parse().ok()?;
         let (text, report) = split(printed, &format!("\n{}report\n", self.0)).unwrap_or((printed, &[]));
         Some(read(&Output { code, text: &String::from_utf8_lossy(text), report }))
     }

@@ -2,8 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Goal, Output, Reading};
-use crate::catalog::entries::TacticEntry;
+use super::{Goal, Output, Reading, Settings};
 
 /// `pan` counts its own troubles as errors too, such as a state vector that is too small.
 const COUNTEREXAMPLES: [&str; 8] = [
@@ -33,7 +32,7 @@ const DOUBTS: [(&str, &str); 10] = [
 /// With these, `pan` leaves out a check, and its output does not say so.
 const UNSOUND: [&str; 3] = ["-DNOBOUNDCHECK", "-DXUSAFE", "-DNOSTUTTER"];
 
-pub(super) fn check(tactic: &TacticEntry) -> Result<(), String> {
+pub(super) fn check(tactic: &Settings) -> Result<(), String> {
     // A command of the user's own needs `-DNOCLAIM` for its search for deadlocks. As an option, it is in every search.
     let is_unsound = |word: &&str| UNSOUND.contains(word) || *word == "-DNOCLAIM" && tactic.command.is_none();
     let word = super::words_of(tactic).into_iter().find(is_unsound);

@@ -8,10 +8,10 @@ use corollary_formats::{Fault, InputError, Text};
 use corollary_rules::{Name, quoted, suggestion};
 use itertools::Itertools;
 
-use super::contract::{Context, duration};
-use super::entries::CertifierEntry;
+use crate::contract::{Context, duration};
+use crate::entries::CertifierEntry;
 use super::tactic::Tactic;
-use crate::plan::paths;
+use crate::paths;
 use crate::tcol::{self, Action, Task, Vocabulary};
 
 const TIMEOUT: Duration = Duration::from_secs(3600);

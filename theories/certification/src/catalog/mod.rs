@@ -1,8 +1,6 @@
 //! The catalog of tactics, certifiers and components.
 
 mod certifier;
-pub(crate) mod contract;
-pub(crate) mod entries;
 mod selection;
 mod tactic;
 
@@ -16,8 +14,8 @@ use serde_saphyr::Spanned;
 
 pub(crate) use self::certifier::Certifier;
 use self::certifier::Surroundings;
-use self::contract::{Bare, Context, Contract, Types};
-use self::entries::{CertifierEntry, ComponentEntry, Entries, PlatformEntry, TacticEntry};
+use crate::contract::{Bare, Context, Contract, Types};
+use crate::entries::{CertifierEntry, ComponentEntry, Entries, PlatformEntry, TacticEntry};
 pub use self::selection::Candidate;
 pub(crate) use self::tactic::Tactic;
 

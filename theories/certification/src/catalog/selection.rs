@@ -9,7 +9,6 @@ use crate::reputation::{Reputation, Reputations};
 
 /// A certifier, as a candidate for one contract.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Candidate {
     /// Its name.
     pub certifier: Name,

@@ -5,9 +5,9 @@ use std::time::Duration;
 use corollary_rules::{quoted, suggestion};
 use itertools::Itertools;
 
-use super::contract::{Bare, Context, Contract, Types, duration};
-use super::entries::{PlatformEntry, TacticEntry};
-use crate::plan::paths;
+use crate::contract::{Bare, Context, Contract, Types, duration};
+use crate::entries::{PlatformEntry, TacticEntry};
+use crate::paths::FileFilter;
 
 const TIMEOUT: Duration = Duration::from_secs(600);
 const LOCAL: &str = "local";
@@ -15,6 +15,8 @@ const LOCAL: &str = "local";
 pub(crate) struct Tactic {
     pub entry: TacticEntry,
     pub timeout: Duration,
+/// The entry's `files`, compiled.
+files: Vec<FileFilter>,
     /// Those that meet its needs, in the order to try them.
     pub platforms: Vec<PlatformEntry>,
     /// Why the others do not.
@@ -41,7 +43,7 @@ impl Tactic {
         if entry.properties.is_empty() && !entry.ad_hoc && !entry.annotated {
             return Err("it verifies nothing; give it `properties`, `ad_hoc: true` or `annotated: true`".into());
         }
-        entry.adapter.check(&entry)?;
+        entry.adapter.check(&entry.settings())?;
         let timeout = entry.timeout.as_deref().map_or(Ok(TIMEOUT), duration)?;
         let (needs, listed) = (Contract::read(&entry.needs, Bare::Floor)?, listed(&entry, declared)?);
         let (mut platforms, mut ruled_out) = (Vec::new(), Vec::new());
@@ -53,11 +55,12 @@ impl Tactic {
                 false => ruled_out.push(format!("on {}, {}", quoted(&platform.name), objections.join(", and "))),
             }
         }
-        Ok(Tactic { entry, timeout, platforms, ruled_out })
+        let files = entry.files.iter().map(|pattern| FileFilter::new(pattern)).try_collect()?;
+Ok(Tactic { entry, timeout, files, platforms, ruled_out })
     }
 
     pub fn reads(&self, file: &str) -> bool {
-        self.entry.files.is_empty() || self.entry.files.iter().any(|pattern| paths::selects(pattern, file))
+        self.files.is_empty() || self.files.iter().any(|filter| filter.selects(file))
     }
 }
 

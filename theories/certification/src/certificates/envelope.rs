@@ -12,7 +12,6 @@ const IN_TOTO: &str = "application/vnd.in-toto+json";
 /// A DSSE envelope around an in-toto statement.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Envelope {
     /// `application/vnd.in-toto+json`.
     pub payload_type: String,
@@ -24,7 +23,6 @@ pub struct Envelope {
 
 /// One signature of an envelope.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
 pub struct Signature {
     /// A hint at the key. It is not signed, and so never believed.
     #[serde(default)]

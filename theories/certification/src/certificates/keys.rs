@@ -9,7 +9,7 @@ use ed25519_dalek::pkcs8::spki::der::pem::LineEnding;
 use ed25519_dalek::pkcs8::{DecodePrivateKey, DecodePublicKey, EncodePrivateKey, EncodePublicKey, KeypairBytes};
 use ed25519_dalek::{Signer, SigningKey, VerifyingKey};
 
-use crate::plan::content::sha256;
+use crate::digests::sha256;
 
 /// It signs certificates. Nothing serializes it, so it cannot stray into a record.
 pub struct PrivateKey(SigningKey);

@@ -21,7 +21,6 @@ const FEW: usize = 16;
 
 words! {
     /// Whether a certificate still counts. It never moves back in this order.
-    #[non_exhaustive]
     pub enum Standing("standing") {
         Valid = "valid",
         /// The component's files have changed since. It is still true of the files that it names:
@@ -34,7 +33,6 @@ words! {
 
 /// A stored certificate.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
 pub struct CertificateRow {
     /// What the envelope claims. Only its signature can vouch for that.
     #[serde(flatten)]

@@ -11,7 +11,6 @@ use super::{CertificateRow, Ledger, PublicKey, Standing};
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[serde(default, deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-#[non_exhaustive]
 pub struct Certificates {
     /// Only this component's.
     pub component: Option<String>,
@@ -25,7 +24,6 @@ pub struct Certificates {
 
 /// Certificates by component, and then oldest first.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
 pub struct CertificateList {
     /// The revision that it reflects.
     pub revision: u64,
@@ -37,7 +35,6 @@ pub struct CertificateList {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-#[non_exhaustive]
 pub struct Certified {
     /// An application's name, or else a combination.
     pub target: String,

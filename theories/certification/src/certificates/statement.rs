@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use crate::assessment::Assessment;
-use crate::plan::content::{first_change, sha256};
+use crate::digests::{first_change, sha256};
 
 const STATEMENT: &str = "https://in-toto.io/Statement/v1";
 const PREDICATE: &str = "https://in-toto.io/attestation/svr/v0.2";
@@ -18,7 +18,6 @@ const VERIFIER: &str = "urn:corollary:certify:v1";
 
 /// That every mandatory property of a component was proved of these very files.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
 pub struct Certificate {
     /// The SHA-256 of its statement.
     pub id: String,

@@ -1,40 +1,22 @@
 //! The content that verdicts are about: files, what they include, and the scripts of tactics.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::io::Read;
 use std::path::Path;
 use std::rc::Rc;
 
-use corollary_formats::Text;
 use itertools::Itertools;
-use sha2::{Digest, Sha256};
+
 
 use super::annotations::{self, Assertion};
-use super::paths;
+use crate::paths;
 use crate::catalog::Tactic;
+use crate::digests::{Digests, sha256};
 
 /// What a script is taken to run, of the files that it names.
 const SCRIPTS: [&str; 9] = ["Makefile", ".sh", ".bash", ".py", ".pl", ".rb", ".js", ".awk", ".sed"];
 /// What follows these is written to, and so is no input.
 const WRITERS: [&str; 5] = [">", "-o", "--output", "tee", "touch"];
-
-/// Each file with its SHA-256.
-pub(crate) type Digests = BTreeMap<String, String>;
-
-pub(crate) fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    hex::encode(Sha256::digest(bytes))
-}
-
-/// Says which file is not as it was, if one is not.
-pub(crate) fn first_change<'a>(
-    folder: &Path,
-    digests: impl IntoIterator<Item = (&'a String, &'a String)>,
-) -> Option<String> {
-    digests.into_iter().find_map(|(file, digest)| match paths::read(folder, file) {
-        Ok(bytes) => (sha256(bytes) != *digest).then(|| format!("{} has changed", corollary_rules::quoted(file))),
-        Err(cause) => Some(cause),
-    })
-}
 
 pub(super) struct File {
     digest: String,
@@ -60,8 +42,8 @@ impl<'a> Files<'a> {
             return Ok(file.clone());
         }
         let bytes = paths::read(self.folder, name)?;
-        let decoded = Text::decode(name, &bytes);
-        let text = decoded.as_ref().map_or_else(|_| String::from_utf8_lossy(&bytes), |text| text.as_str().into());
+        // Only annotations and includes are read from the text, so a comment in another encoding does no harm.
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
         let words = if is_named_as_script(name) || text.starts_with("#!") { words(&text) } else { Vec::new() };
         let file = Rc::new(File {
             digest: sha256(&bytes),

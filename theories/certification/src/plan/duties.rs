@@ -5,7 +5,8 @@ use serde::Serialize;
 
 use super::annotations::{Assertion, Notation};
 use super::content::Files;
-use super::paths;
+use crate::entries::AdHocEntry;
+use crate::paths::{self, FileFilter};
 use crate::adapters::Adapter;
 use crate::assessment::Kind;
 use crate::catalog::{Catalog, Certifier, Component, Tactic};
@@ -41,7 +42,9 @@ pub(super) fn duties(
     files: &mut Files,
 ) -> Result<Vec<Duty>, String> {
     let mut duties = Vec::<Duty>::new();
-    for file in names {
+    let filter = |each: &AdHocEntry| each.file.as_deref().map(FileFilter::new).transpose();
+let filters = component.entry.ad_hoc.iter().map(filter).collect::<Result<Vec<_>, _>>()?;
+for file in names {
         let first = duties.len();
         let mut ask = |property: &Name, kind, is_mandatory, spec, takes: &dyn Fn(&Tactic) -> bool| {
             let is_able = |at: &usize| catalog.tactics[*at].reads(file) && takes(&catalog.tactics[*at]);
@@ -66,12 +69,12 @@ pub(super) fn duties(
         for (name, is_mandatory) in &certifier.properties {
             ask(name, Kind::Standard, *is_mandatory, None, &|tactic| tactic.entry.properties.contains(name));
         }
-        for each in &component.entry.ad_hoc {
+        for (each, filter) in component.entry.ad_hoc.iter().zip(&filters) {
             if certifier.properties.iter().any(|(name, _)| *name == each.name) {
                 return Err(format!("its ad hoc property {} has the name of a standard one", quoted(&each.name)));
             }
             let is_read = |at: &usize| catalog.tactics[*at].entry.ad_hoc && catalog.tactics[*at].reads(file);
-            if each.file.as_ref().map_or(certifier.tactics.iter().any(is_read), |only| paths::selects(only, file)) {
+            if filter.as_ref().map_or(certifier.tactics.iter().any(is_read), |only| only.selects(file)) {
                 let spec = each.spec.as_deref().map(paths::tidy);
                 ask(&each.name, Kind::AdHoc, each.mandatory != Some(false), spec, &|tactic| tactic.entry.ad_hoc);
             }

@@ -1,9 +1,8 @@
 //! What is to be run for a component, and on which content.
 
 mod annotations;
-pub(crate) mod content;
+mod content;
 mod duties;
-pub(crate) mod paths;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
@@ -12,7 +11,9 @@ use corollary_rules::{Attribute, Decision, Name, Property, Record, limits, quote
 use itertools::Itertools;
 use serde_json::json;
 
-use self::content::{Digests, Files, sha256};
+use self::content::Files;
+use crate::digests::{Digests, sha256};
+use crate::paths;
 pub(crate) use self::duties::Duty;
 use crate::assessment::{Assessment, Kind, Report};
 use crate::catalog::{Catalog, Certifier, Component};

@@ -12,11 +12,11 @@ use std::time::{Duration, Instant};
 
 use self::work::Work;
 use crate::assessment::{Assessment, Report};
-use crate::plan::{Job, Plan, content};
+use crate::digests;
+use crate::plan::{Job, Plan};
 
 /// A script to run.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Invocation<'a> {
     /// Whose it is.
     pub component: &'a str,
@@ -34,7 +34,6 @@ pub struct Invocation<'a> {
 
 /// How a script came to its end.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum Ending {
     /// By itself.
     Exited,
@@ -48,7 +47,6 @@ pub enum Ending {
 
 /// What became of an [`Invocation`].
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Execution {
     /// How it ended.
     pub ending: Ending,
@@ -118,7 +116,7 @@ impl<'a> Session<'a> {
         let mut cut_short = driver::drive(&work);
         let (seconds, mut cells) = (started.elapsed().as_secs_f64(), work.into_cells());
         // Nobody knows which version the tools saw.
-        if let Some(change) = content::first_change(&plan.catalog.folder, job.sources.iter().chain(&job.scripts)) {
+        if let Some(change) = digests::first_change(&plan.catalog.folder, job.sources.iter().chain(&job.scripts)) {
             cut_short = Some(format!("while it ran, {change}"));
             cells.iter_mut().for_each(|cell| cell.findings.clear());
         }

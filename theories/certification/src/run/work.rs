@@ -14,7 +14,7 @@ use crate::adapters::script::{Marker, Script};
 use crate::adapters::{Adapter, Goal, Output, Reading};
 use crate::assessment::{Cell, Finding, Kind};
 use crate::catalog::Tactic;
-use crate::catalog::entries::PlatformEntry;
+use crate::entries::PlatformEntry;
 use crate::plan::{Duty, Job, Plan};
 use crate::tcol::Action;
 
@@ -161,7 +161,7 @@ impl<'a> Work<'a> {
             duties.iter().filter(|each| each.file == *file && each.property != *property && each.tactics.contains(&at));
         let others = others.map(|each| &*each.property).collect();
         let (goal, adapter) = (Goal { property, is_standard: *kind == Kind::Standard, others }, tactic.entry.adapter);
-        let (command, arguments) = adapter.command(&tactic.entry, &goal);
+        let (command, arguments) = adapter.command(&tactic.entry.settings(), &goal);
         let variables = [
             ("COROLLARY_COMPONENT", &*self.plan.component),
             ("COROLLARY_FILE", file),

@@ -10,8 +10,8 @@ use corollary_rules::{quoted, suggestion, words};
 
 pub(crate) use self::condition::{Condition, Variables};
 pub(crate) use self::xml::read;
-use crate::catalog::contract::Context;
-use crate::catalog::entries::TacticEntry;
+use crate::contract::Context;
+use crate::entries::TacticEntry;
 
 /// Tasks within tasks, and parentheses within parentheses.
 const NESTING: usize = 64;

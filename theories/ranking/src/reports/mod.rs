@@ -18,12 +18,12 @@ pub use self::questions::{
 };
 pub use self::rows::{Dispute, OracleRow, RankedService, RankedTest, RankingState, RankingSummary, Standing};
 pub use self::why::{FailedTest, WhyPlaced};
-use crate::poll::{Oracle, OracleBasis, Poll};
+use crate::oracle::{Oracle, OracleBasis};
+use crate::poll::Poll;
 use crate::ranking::Ranking;
 use crate::theory::{STANDING, number};
 
 /// The three reports.
-#[non_exhaustive]
 pub struct Report<'a> {
     /// The ranking as a whole.
     pub summary: RankingSummary,

@@ -25,7 +25,6 @@ macro_rules! question {
         #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
         #[serde(deny_unknown_fields)]
         #[into_params(parameter_in = Query)]
-        #[non_exhaustive]
         pub struct $question {
             /// The ranking's name. It is needed where there are several.
             pub name: Option<String>,
@@ -38,7 +37,6 @@ macro_rules! question {
 
         #[$tells]
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-        #[non_exhaustive]
         pub struct $answer {
             /// The revision that it reflects.
             pub revision: u64,
@@ -126,7 +124,6 @@ question! {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-#[non_exhaustive]
 pub struct Rankings {
     /// Answer as of this revision.
     pub at: Option<u64>,
@@ -134,7 +131,6 @@ pub struct Rankings {
 
 /// One stored ranking. If it cannot be read, it has only its name and source.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
 pub struct RankingRow {
     /// Its name.
     pub name: String,
@@ -152,7 +148,6 @@ pub struct RankingRow {
 
 /// The stored rankings.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
 pub struct RankingList {
     /// The revision that it reflects.
     pub revision: u64,

@@ -4,12 +4,11 @@ use corollary_rules::{Name, Outcome, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::poll::OracleBasis;
+use crate::oracle::OracleBasis;
 use crate::setup::RankingMode;
 
 words! {
     /// Only a `complete` ranking has best services.
-    #[non_exhaustive]
     pub enum RankingState("state") {
         Complete = "complete",
         Incomplete = "incomplete",
@@ -19,7 +18,6 @@ words! {
 
 words! {
     /// A service that is `best` or `outranked` has run every test. One that is `eliminated` has not.
-    #[non_exhaustive]
     pub enum Standing("standing") {
         Best = "best",
         Undecided = "undecided",
@@ -30,7 +28,6 @@ words! {
 
 words! {
     /// A reason to doubt an oracle.
-    #[non_exhaustive]
     pub enum Dispute("dispute") {
         Split = "split",
         Weak = "weak",
@@ -42,7 +39,6 @@ words! {
 
 /// A ranking as a whole.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
 pub struct RankingSummary {
     /// Whether the best services are known.
     pub state: RankingState,
@@ -76,7 +72,6 @@ pub struct RankingSummary {
 
 /// One service.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
 pub struct RankedService {
     /// Its name.
     pub service: Name,
@@ -100,7 +95,6 @@ pub struct RankedService {
 
 /// One test.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
 pub struct RankedTest {
     /// Its name.
     pub test: Name,
@@ -116,7 +110,6 @@ pub struct RankedTest {
 
 /// What one test's output is taken to be.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
 pub struct OracleRow {
     /// The test's name.
     pub test: Name,

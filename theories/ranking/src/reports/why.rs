@@ -9,7 +9,6 @@ use crate::runs::Pair;
 
 /// A run that counts against a service.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
 pub struct FailedTest {
     /// The test's name.
     pub test: Name,
@@ -23,7 +22,6 @@ pub struct FailedTest {
 
 /// A service's place, down to its runs and the votes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
 pub struct WhyPlaced {
     /// Its row. Null for a composite that was left out.
     pub service: Option<RankedService>,

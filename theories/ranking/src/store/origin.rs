@@ -36,7 +36,6 @@ impl fmt::Display for RankingName {
 
 /// Where replies come from. A run of one origin is never taken for a run of another.
 #[derive(Clone, Copy)]
-#[non_exhaustive]
 pub enum Origin<'a> {
     /// All that bears on what a command prints, but the service and the test. Only its digest is stored.
     Command(&'a [Vec<u8>]),

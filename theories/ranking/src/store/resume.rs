@@ -17,7 +17,6 @@ const ASIDE: usize = 3;
 
 /// Which of the stored runs are to be made again.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Reuse {
     /// All of them.
     pub fresh: bool,
@@ -28,7 +27,6 @@ pub struct Reuse {
 }
 
 /// A ranking that is ready to go on.
-#[non_exhaustive]
 pub struct Resumed {
     /// With the stored runs that still count.
     pub ranking: Ranking,

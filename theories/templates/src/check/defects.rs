@@ -6,10 +6,12 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::product::{Product, State};
-use crate::catalog::Prerequisite;
-use crate::design::{Atom, Design, Kind, Requirement};
+use crate::template::Prerequisite;
+use crate::vocabulary::{Atom, Kind};
+use crate::design::{Design};
+use crate::requirement::{Requirement};
 use crate::report::{DesignDefect, DesignDefectKind, DesignWarning};
-use crate::trace::Run;
+use super::counterexample::Run;
 
 /// States that one message lists.
 const LISTED: usize = 5;

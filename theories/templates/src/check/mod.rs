@@ -1,5 +1,6 @@
 //! Checks a design: the rules build its product, and then decide each requirement on that.
 
+mod counterexample;
 mod defects;
 mod product;
 mod session;
@@ -13,21 +14,22 @@ use corollary_engine::EngineError;
 use corollary_rules::{Decision, Outcome};
 use itertools::Itertools;
 
-use self::product::Product;
-pub(crate) use self::product::State;
+use self::counterexample::Run;
+use self::product::{Product, State};
 use self::session::Session;
 use self::verdicts::Finding;
-use crate::design::{Atom, Control, Design, Kind, Op, Requirement, Scope};
+use crate::vocabulary::{Atom, Control, Kind, Op};
+use crate::design::{Design};
+use crate::requirement::{Requirement, Scope};
 use crate::logic::{Circuit, Goal};
 use crate::report::{DesignReport, DesignWarning, RequirementVerdict};
-use crate::trace::{DesignTrace, Run};
+use crate::trace::DesignTrace;
 
 /// Requirements times edges in one run of the rules. Small runs stay in the processor's cache, and threads share them out.
 const EDGES_AT_ONCE: usize = 10_000;
 
 /// Checks designs.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Checker {
     /// Threads.
     pub workers: NonZeroUsize,
@@ -47,7 +49,6 @@ impl Default for Checker {
 
 /// Why a design has no verdicts.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum CheckError {
     /// It takes more time or memory than it may.
     #[error("the design is too large to check: {0}. Check fewer requirements at once, or split those with many `&`")]

@@ -9,7 +9,8 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{CheckError, Session};
-use crate::design::{Atom, Control, Design, Guard, Kind, Op};
+use crate::vocabulary::{Atom, Control, Kind, Op};
+use crate::design::{Design, Guard};
 
 static PRODUCT: LazyLock<Theory> = theory!("rules/product.dl", "rules/well_formed.dl");
 

@@ -1,10 +1,12 @@
 //! The threads, the time and the memory of one check.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use corollary_engine::theory::{Derived, Facts};
 use corollary_engine::{Budget, EngineError};
+use rayon::prelude::*;
 
 use super::{CheckError, Checker};
 use crate::limits;
@@ -50,28 +52,22 @@ impl Session<'_> {
         (self.trace_steps.fetch_add(steps, Relaxed) + steps <= limits::TRACE_STEPS).then_some(()).ok_or_else(too_long)
     }
 
-    /// In the order of the jobs. None is started after one has failed.
+    /// Maps the jobs on up to `workers` threads, and returns the answers in their order. An error stops the rest.
     pub fn in_parallel<J: Sync, T: Send>(
         &self,
         jobs: &[J],
         work: impl Fn(&J) -> Result<T, CheckError> + Sync,
     ) -> Result<Vec<T>, CheckError> {
-        let next = AtomicUsize::new(0);
-        let share = || {
-            let mine = std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&at| at < jobs.len());
-            Vec::from_iter(mine.map(|at| (at, work(&jobs[at]).inspect_err(|_| next.store(jobs.len(), Relaxed)))))
-        };
-        let mut done = std::thread::scope(|scope| {
-            let others = Vec::from_iter((1..self.checker.workers.get().min(jobs.len())).map(|_| scope.spawn(share)));
-            let mut done = share();
-            done.extend(
-                others
-                    .into_iter()
-                    .flat_map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))),
-            );
-            done
-        });
-        done.sort_by_key(|&(at, _)| at);
-        done.into_iter().map(|(_, outcome)| outcome).collect()
+        let threads = self.checker.workers.get().min(jobs.len());
+        if threads <= 1 {
+            return jobs.iter().map(work).collect();
+        }
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+        let pool = pool.map_err(|error| CheckError::Engine(EngineError::Stopped(error.to_string())))?;
+        // With `par_iter`, a thread that waits for the engine's pool would start another job meanwhile, and the memory
+        // limit would no longer hold for each thread. With `par_bridge`, each thread has one job at a time.
+        let answers = jobs.iter().enumerate().par_bridge().map(|(at, job)| Ok((at, work(job)?)));
+        let in_order: BTreeMap<usize, T> = pool.install(|| answers.collect::<Result<_, CheckError>>())?;
+        Ok(in_order.into_values().collect())
     }
 }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::product::Product;
 use super::{CheckError, Session};
-use crate::design::Atom;
+use crate::vocabulary::{Atom};
 use crate::logic::{Circuit, Gate, Goal};
 
 static REQUIREMENTS: LazyLock<Theory> = theory!(

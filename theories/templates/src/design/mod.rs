@@ -1,18 +1,17 @@
 //! A design: operational behaviour, the messages between it and the control behaviour, and requirements.
 
-mod condition;
 mod file;
 mod read;
 mod requirement;
-mod vocabulary;
+
 
 use corollary_rules::Name;
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
-pub(crate) use self::condition::Condition;
-pub(crate) use self::requirement::{Card, Requirement, Scope};
-pub(crate) use self::vocabulary::{Atom, Control, Kind, Op, States};
+
+use crate::vocabulary::{Control, Kind, Op, States};
+use crate::requirement::{Requirement};
 
 /// A design that has been read. It may still be ill formed.
 #[derive(Clone, Debug)]

@@ -7,10 +7,12 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use serde_saphyr::Spanned;
 
-use super::condition::NO_NEGATION;
+use crate::condition::NO_NEGATION;
 use super::file::{File, Message, Named, Word, line};
-use super::vocabulary::name;
-use super::{Atom, Condition, Control, Design, Guard, Kind, Row, States};
+use super::{Design, Guard, Row};
+use crate::vocabulary::{Atom, Control, Kind, States, name};
+use crate::condition::{Condition};
+use crate::requirement::{Requirement};
 use crate::limits;
 
 /// Gathers the first faults of a file, so that one reading shows them all.
@@ -77,7 +79,7 @@ impl Design {
             if let Some(first) = lines.insert(id.value.trim(), line(id)) {
                 faults.refuse(line(id), format!("the id {} is already used on line {first}", quoted(&id.value)));
             }
-            requirements.extend(super::Requirement::read(written, &states, &mut faults));
+            requirements.extend(Requirement::read(written, &states, &mut faults));
         }
 
         faults.found.sort_by_key(|fault| fault.place.line);

@@ -1,48 +1,15 @@
-//! A template, filled in.
+//! Reads a requirement, and checks that it has the fields that its template takes.
 
-use corollary_rules::{Name, words};
 use serde_saphyr::Spanned;
 
 use super::file::{self, Word, line};
 use super::read::Faults;
-use super::vocabulary::name;
-use super::{Atom, Condition, Op, States};
-use crate::catalog::Template;
+use crate::vocabulary::{Atom, States, name};
+use crate::requirement::{Card, Requirement, Scope};
+use crate::condition::{Condition};
+use crate::template::Template;
 use crate::limits;
 use crate::logic::Circuit;
-
-words! {
-    /// Where a requirement applies.
-    pub(crate) enum Scope("scope") {
-        Global = "G",
-        With = "P",
-        Without = "not P",
-        Before = "Before P",
-    }
-}
-
-words! {
-    /// How many failures or completions one recovery makes up for.
-    pub(crate) enum Card("cardinality") {
-        One = "1:1",
-        Many = "Many:1",
-    }
-}
-
-/// The fields that its template does not take have values that nothing reads.
-#[derive(Clone, Debug)]
-pub(crate) struct Requirement {
-    pub id: Name,
-    pub line: usize,
-    pub template: Template,
-    pub component: Op,
-    pub control: Atom,
-    pub condition: Condition,
-    pub exec: Condition,
-    pub card: Card,
-    pub scope: Scope,
-    pub p: Condition,
-}
 
 fn optional<T>(
     word: &Option<Word>,
@@ -79,10 +46,6 @@ impl Requirement {
         })
     }
 
-    /// All that its conditions name.
-    pub fn named_atoms(&self) -> impl Iterator<Item = Atom> {
-        [&self.condition, &self.exec, &self.p].into_iter().flat_map(Condition::atoms)
-    }
 }
 
 /// The fields that are missing, and those that would be ignored.

@@ -7,12 +7,12 @@ mod smv;
 use corollary_rules::words;
 use rustc_hash::FxHashSet;
 
-use crate::design::{Design, Op};
+use crate::design::{Design};
+use crate::vocabulary::{Op};
 use crate::report::DesignWarning;
 
 words! {
     /// The input language of a model checker.
-    #[non_exhaustive]
     pub enum ModelLanguage("language") {
         /// For NuSMV and nuXmv:
         Smv = "smv",

@@ -3,7 +3,8 @@
 use itertools::Itertools;
 
 use super::constant;
-use crate::design::{Atom, Control, Design, Guard, Kind, Row};
+use crate::vocabulary::{Atom, Control, Kind};
+use crate::design::{Design, Guard, Row};
 
 pub(super) const NONE: &str = "none";
 /// The control state, the running state, the latest message's state and type, and the state that has just completed.

@@ -5,7 +5,8 @@ use rustc_hash::FxHashMap;
 
 use super::moves::{Moves, NONE, Operators, VARIABLES};
 use super::{constant, specification_names};
-use crate::design::{Atom, Control, Design, Kind};
+use crate::vocabulary::{Atom, Control, Kind};
+use crate::design::{Design};
 use crate::logic::{Binary, Claim, Formula, Notation, Unary};
 
 /// Spin limits the length of a `d_step`.

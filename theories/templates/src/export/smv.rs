@@ -4,7 +4,8 @@ use itertools::Itertools;
 
 use super::moves::{Move, Moves, NONE, Operators, VARIABLES};
 use super::{constant, specification_names};
-use crate::design::{Atom, Control, Design, Kind};
+use crate::vocabulary::{Atom, Control, Kind};
+use crate::design::{Design};
 use crate::logic::{Binary, Claim, Formula, Notation, Unary};
 
 struct Smv<'a> {

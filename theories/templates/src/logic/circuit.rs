@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Binary, Claim, Formula, Unary};
-use crate::design::Atom;
+use crate::vocabulary::{Atom};
 use crate::limits;
 
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::design::{Atom, Condition, States};
+use crate::vocabulary::{Atom, States};
+use crate::condition::{Condition};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Formula {

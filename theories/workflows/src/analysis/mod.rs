@@ -15,14 +15,15 @@ use corollary_rules::Outcome;
 use itertools::Itertools;
 
 use self::endings::{Ending, Endings};
-pub use self::report::{Analysis, Finding, Level, ProcessVerdicts, Rule};
-use self::report::{DEADLOCK_FREE, LIVELOCK_FREE, NO_DEAD_ACTIVITIES, SYNCHRONIZED, WELL_FORMED};
+pub use self::report::{Analysis, Finding, Level, ProcessVerdicts};
+use crate::rule::{DEADLOCK_FREE, LIVELOCK_FREE, NO_DEAD_ACTIVITIES, Rule, SYNCHRONIZED, WELL_FORMED};
 use self::runs::Runs;
 use self::summary::Analyzer;
 use crate::element::Element;
 use crate::graph::{Block, EMPTY, Guard, Id, Model, Process, Role};
 use crate::net::{Purpose, Wait};
-use crate::{Workflows, limits};
+use crate::file::Workflows;
+use crate::limits;
 
 const BEHAVIOUR: [&str; 4] = [DEADLOCK_FREE, LIVELOCK_FREE, SYNCHRONIZED, NO_DEAD_ACTIVITIES];
 

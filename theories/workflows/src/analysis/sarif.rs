@@ -4,7 +4,8 @@ use corollary_rules::Outcome;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::report::{Analysis, Finding, RULES};
+use super::report::{Analysis, Finding};
+use crate::rule::RULES;
 use crate::element::Element;
 
 fn uri(path: &str) -> String {

@@ -9,7 +9,7 @@ use roxmltree::NodeId;
 use rustc_hash::FxHashMap;
 
 use super::{NAMESPACES, Reader, activities, is_standard};
-use crate::analysis::Rule;
+use crate::rule::Rule;
 use crate::xml::{self, Xml, named, tag};
 
 static RULES: LazyLock<Theory> = theory!("checks.dl");

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Reader;
-use crate::analysis::Rule;
+use crate::rule::Rule;
 use crate::expression::Expression;
 use crate::graph::Condition;
 use crate::limits;

@@ -9,7 +9,7 @@ use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
 use super::Reader;
-use crate::analysis::Rule;
+use crate::rule::Rule;
 use crate::element::Element;
 use crate::expression::{Expression, Term};
 use crate::graph::{Block, Draft, EMPTY, Gate, Guard, Id, Link, Linked, Model};

@@ -18,7 +18,7 @@ use self::links::End;
 pub(crate) use self::links::flag_of;
 use self::scopes::Catcher;
 use self::tags::{activities, extensions, has_room_for_extensions, is_activity, is_standard};
-use crate::analysis::Rule;
+use crate::rule::Rule;
 use crate::element::Element;
 use crate::graph::{Arm, Block, Breach, Catch, EMPTY, Gate, Guard, Id, Link, Loop, Model, Process};
 use crate::xml::{self, Places, Xml, child, children, named, tag};

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::Reader;
 use super::tags::{ACTIVITIES, extensions, is_standard};
-use crate::analysis::Rule;
+use crate::rule::Rule;
 use crate::xml::{Xml, children, tag};
 
 impl<'a> Reader<'a> {

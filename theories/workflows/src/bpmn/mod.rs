@@ -9,7 +9,7 @@ use corollary_rules::quoted;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::events::Catcher;
-use crate::analysis::Rule;
+use crate::rule::Rule;
 use crate::element::Element;
 use crate::graph::{Breach, Catch, Model, Process};
 use crate::xml::{self, Places, Xml, children, named, tag};

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::activities::is_event_handler;
 use super::{Reader, flow_nodes, id, local};
-use crate::analysis::Rule;
+use crate::rule::Rule;
 use crate::element::Element;
 use crate::graph::{Arm, Block, Condition, Draft, EMPTY, Gate, Guard, Id, Kind};
 use crate::xml::{self, Xml, named, tag};

@@ -4,7 +4,7 @@ use std::ops::{Index, Range};
 use std::sync::Arc;
 
 use super::{Arm, Block, Catch, EMPTY, Gate, Guard, Id, Link, Role, Step};
-use crate::analysis::Rule;
+use crate::rule::Rule;
 use crate::element::{Element, Notice};
 
 /// What a block has at any depth.

@@ -11,14 +11,14 @@ use corollary_rules::{Name, not_one_of, quoted};
 use itertools::Itertools;
 
 use self::facts::{Facts, name_of};
-use crate::Workflows;
+use crate::datalog::symbol;
+use crate::file::Workflows;
 use crate::graph::{Block, Process, Role};
 use crate::net::{Move, Net, Purpose};
 use crate::timer::Timer;
 
 /// How a process becomes rules.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Translation {
     /// Which of a file's several processes.
     pub process: Option<String>,
@@ -30,7 +30,6 @@ pub struct Translation {
 
 /// A process as a rule set.
 #[derive(Clone, Debug, serde::Serialize)]
-#[non_exhaustive]
 pub struct Monitor {
     /// The process, which is also the requirement that its deviations have.
     pub application: Name,
@@ -38,15 +37,6 @@ pub struct Monitor {
     pub rules: String,
     /// What the rules do not check.
     pub notices: Vec<String>,
-}
-
-/// Text as Datalog writes it.
-pub(crate) fn symbol(text: &str) -> String {
-    let escaped = text.replace('\\', "\\\\").replace('"', "\\\"");
-    format!(
-        "\"{}\"",
-        escaped.replace('\n', "\\n").replace('\r', "\\r").replace('\t', "\\t").replace(char::is_control, " ")
-    )
 }
 
 impl Workflows {

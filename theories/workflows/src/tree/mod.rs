@@ -16,7 +16,6 @@ pub use self::question::{Disassemble, Trees};
 
 /// A combination, taken apart.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
 pub struct Tree {
     /// Null for a combination as such.
     pub application: Option<Name>,
@@ -28,7 +27,6 @@ pub struct Tree {
 
 /// A component, or a pattern over the nodes whose parent it is.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
 pub struct TreeNode {
     /// Its parent's place in `nodes`. The root has none.
     pub parent: Option<usize>,

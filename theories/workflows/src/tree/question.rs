@@ -11,7 +11,6 @@ use super::Tree;
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-#[non_exhaustive]
 pub struct Disassemble {
     /// An application's name, or else a combination.
     pub target: String,
@@ -24,7 +23,6 @@ pub struct Disassemble {
 
 /// The tree of a target, or of each process of a file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
 pub struct Trees {
     /// The revision that the statuses reflect. A file's trees have none.
     pub revision: Option<u64>,
@@ -36,7 +34,7 @@ impl Disassemble {
     /// In a base without properties there is no status row to learn the combination from. The scope has allowed the
     /// target by now.
     fn without_statuses(&self, base: &KnowledgeBase, scope: &Scope, revision: u64) -> Result<Tree, Error> {
-        let (mut query, name) = (Query::default(), crate::monitor::symbol(&self.target));
+        let (mut query, name) = (Query::default(), crate::datalog::symbol(&self.target));
         (query.query, query.at) = (format!("application({name}, combination)"), Some(revision));
         let rows = if base.has_application(&self.target, scope) { query.ask(base)?.rows } else { Vec::new() };
         let (application, text) = match rows.first().and_then(|row| row.first()) {

@@ -3,10 +3,10 @@
 use corollary_rules::quoted;
 use itertools::Itertools;
 
-use super::vocabulary::{Atom, States, suffixed};
+use crate::vocabulary::{Atom, States, suffixed};
 use crate::limits;
 
-pub(super) const NO_NEGATION: &str = "a design has no negation; the scope `not P` selects the runs without something";
+pub(crate) const NO_NEGATION: &str = "a design has no negation; the scope `not P` selects the runs without something";
 const OPERATORS: [char; 6] = ['&', '∧', '|', '∨', '(', ')'];
 
 #[derive(Clone, Debug)]

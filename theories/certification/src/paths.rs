@@ -5,6 +5,7 @@ use std::path::Path;
 
 use corollary_formats::MAX_BYTES;
 use corollary_rules::{Name, quoted};
+use globset::{GlobBuilder, GlobMatcher};
 use itertools::Itertools;
 
 /// Without `./` and doubled slashes, so that a file has one name.
@@ -24,31 +25,32 @@ pub(crate) fn read(folder: &Path, file: &str) -> Result<Vec<u8>, String> {
     bytes.map_err(|error| format!("cannot read {}: {error}", quoted(&path.to_string_lossy())))
 }
 
-/// Whether a pattern of items matches, where `is_run` tells the items that stand for any number of others.
-fn matches<P, T>(pattern: &[P], items: &[T], is_run: impl Fn(&P) -> bool, is_match: impl Fn(&P, &T) -> bool) -> bool {
-    let (mut at, mut done, mut run) = (0, 0, None);
-    while done < items.len() {
-        match (pattern.get(at), run) {
-            (Some(part), _) if is_run(part) => (at, run) = (at + 1, Some((at + 1, done))),
-            (Some(part), _) if is_match(part, &items[done]) => (at, done) = (at + 1, done + 1),
-            (_, Some((after, from))) => (at, done, run) = (after, from + 1, Some((after, from + 1))),
-            (_, None) => return false,
-        }
-    }
-    pattern[at..].iter().all(is_run)
-}
-
-fn matches_path(pattern: &str, path: &str) -> bool {
-    let matches_name = |pattern: &&str, name: &&str| {
-        matches(pattern.as_bytes(), name.as_bytes(), |byte| *byte == b'*', |one, other| one == other)
+/// A catalog has only the wildcards `*` and `**`. So `?`, `[` and `{` are escaped, and `pages/[id].c` names one file.
+fn glob(pattern: &str) -> Result<GlobMatcher, String> {
+    let part = |part: &str| match part {
+        "**" => part.to_owned(),
+        _ => part.split('*').map(globset::escape).join("*"),
     };
-    matches(&Vec::from_iter(pattern.split('/')), &Vec::from_iter(path.split('/')), |part| *part == "**", matches_name)
+    let escaped = tidy(pattern).split('/').map(part).join("/");
+    let glob = GlobBuilder::new(&escaped).literal_separator(true).backslash_escape(false).build();
+    glob.map(|glob| glob.compile_matcher()).map_err(|error| format!("in {}: {}", quoted(pattern), error.kind()))
 }
 
-/// A pattern without a slash is about a file's own name, in any folder.
-pub(crate) fn selects(pattern: &str, file: &str) -> bool {
-    let name = if pattern.contains('/') { file } else { file.rsplit('/').next().unwrap_or(file) };
-    matches_path(&tidy(pattern), name)
+/// A pattern that chooses among a component's files. One without a slash, such as `*.c`, is matched against the
+/// file's own name, in any folder.
+pub(crate) struct FileFilter {
+    glob: GlobMatcher,
+    has_folder: bool,
+}
+
+impl FileFilter {
+    pub fn new(pattern: &str) -> Result<FileFilter, String> {
+        Ok(FileFilter { glob: glob(pattern)?, has_folder: pattern.contains('/') })
+    }
+
+    pub fn selects(&self, file: &str) -> bool {
+        self.glob.is_match(if self.has_folder { file } else { file.rsplit('/').next().unwrap_or(file) })
+    }
 }
 
 /// The files that some paths name: a folder stands for all that is in it, but for hidden files.
@@ -68,14 +70,14 @@ pub(crate) fn expand(folder: &Path, paths: &[Name]) -> Result<Vec<String>, Strin
         let fixed = path.split('/').take_while(|part| !is_pattern || !part.contains('*')).join("/");
         let depth = path.split('/').count() - fixed.split_terminator('/').count();
         let depth = if is_pattern && !path.contains("**") { depth } else { usize::MAX };
-        let root = folder.join(&fixed);
+        let (root, pattern) = (folder.join(&fixed), is_pattern.then(|| glob(&path)).transpose()?);
         let walk = walkdir::WalkDir::new(&root).follow_links(true).max_depth(depth).sort_by_file_name();
         let is_hidden = |entry: &walkdir::DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
         for entry in walk.into_iter().filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry)) {
             let entry = entry.map_err(|error| format!("cannot list {}: {error}", quoted(written)))?;
             let found = Path::new(&fixed).join(entry.path().strip_prefix(&root).unwrap_or(entry.path()));
             let found = found.to_string_lossy();
-            if entry.file_type().is_file() && (!is_pattern || matches_path(&path, &found)) {
+            if entry.file_type().is_file() && pattern.as_ref().is_none_or(|pattern| pattern.is_match(&*found)) {
                 files.push(found.parse::<Name>()?.to_string());
             }
         }
@@ -87,7 +89,7 @@ pub(crate) fn expand(folder: &Path, paths: &[Name]) -> Result<Vec<String>, Strin
 }
 
 /// A path that a file names, from that file's own folder.
-pub(super) fn beside(file: &str, path: &str) -> String {
+pub(crate) fn beside(file: &str, path: &str) -> String {
     match file.rsplit_once('/') {
         Some((folder, _)) if !path.starts_with('/') => tidy(&format!("{folder}/{path}")),
         _ => tidy(path),

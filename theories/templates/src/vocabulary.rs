@@ -91,7 +91,7 @@ pub(crate) struct States {
     by_name: FxHashMap<Name, Op>,
 }
 
-pub(super) fn name(text: &str) -> Result<Name, String> {
+pub(crate) fn name(text: &str) -> Result<Name, String> {
     if text.len() > limits::NAME_BYTES {
         return Err(format!("{} is longer than {} bytes", quoted(text), limits::NAME_BYTES));
     }
@@ -197,7 +197,7 @@ impl States {
 }
 
 /// What follows the dot of `STATE.FAULT`.
-pub(super) fn suffixed(op: Op, suffix: &str) -> Result<Atom, String> {
+pub(crate) fn suffixed(op: Op, suffix: &str) -> Result<Atom, String> {
     const SUFFIXES: [&str; 10] =
         ["OK", "SYNC", "RECOVER", "DELAY", "PING", "ACK", "SUCCESS", "FAIL", "FAULT", "SYNCREQ"];
     match Kind::in_any_case(suffix.trim()) {

@@ -4,8 +4,8 @@ use corollary_rules::Name;
 use serde::{Deserialize, Serialize};
 use serde_saphyr::Spanned;
 
-use super::contract::Written;
-use crate::adapters::Adapter;
+use crate::contract::Written;
+use crate::adapters::{Adapter, Settings};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -55,6 +55,12 @@ pub(crate) struct TacticEntry {
     pub deploy: Option<String>,
     pub instantiate: Option<String>,
     pub release: Option<String>,
+}
+
+impl TacticEntry {
+pub fn settings(&self) -> Settings<'_> {
+Settings { command: self.command.as_deref(), options: &self.options, annotated: self.annotated }
+}
 }
 
 #[derive(Serialize, Deserialize)]
