@@ -41,36 +41,36 @@ pub fn copy_folder(from: &Path, to: &Path) {
 pub struct Sandbox(tempfile::TempDir);
 
 #[derive(Debug, PartialEq)]
-pub struct Run {
+pub struct CommandOutput {
     pub code: i32,
     pub out: String,
     pub err: String,
 }
 
-impl Run {
-    pub fn of(command: &mut Command, input: &[u8]) -> Run {
+impl CommandOutput {
+    pub fn of(command: &mut Command, input: &[u8]) -> CommandOutput {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         // The command may refuse its arguments before it reads.
         let _ = child.stdin.take().unwrap().write_all(input);
         let output = child.wait_with_output().unwrap();
         let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Run { code: output.status.code().unwrap(), out, err }
+        CommandOutput { code: output.status.code().unwrap(), out, err }
     }
 
     #[track_caller]
-    pub fn exits(self, code: i32) -> Run {
+    pub fn exits(self, code: i32) -> CommandOutput {
         assert_eq!(self.code, code, "{self:#?}");
         self
     }
 
     #[track_caller]
-    pub fn says(self, text: &str) -> Run {
+    pub fn says(self, text: &str) -> CommandOutput {
         assert!(self.err.contains(text), "expected {text:?} in {self:#?}");
         self
     }
 
     #[track_caller]
-    pub fn prints(self, text: &str) -> Run {
+    pub fn prints(self, text: &str) -> CommandOutput {
         assert!(self.out.contains(text), "expected {text:?} in {self:#?}");
         self
     }
@@ -108,15 +108,15 @@ impl Sandbox {
         command
     }
 
-    pub fn run(&self, arguments: &str) -> Run {
+    pub fn run(&self, arguments: &str) -> CommandOutput {
         self.pipe(arguments, "")
     }
 
-    pub fn pipe(&self, arguments: &str, input: &str) -> Run {
-        Run::of(&mut self.command(arguments), input.as_bytes())
+    pub fn pipe(&self, arguments: &str, input: &str) -> CommandOutput {
+        CommandOutput::of(&mut self.command(arguments), input.as_bytes())
     }
 
-    pub fn load(&self, records: &str) -> Run {
+    pub fn load(&self, records: &str) -> CommandOutput {
         self.pipe("load -", records)
     }
 

@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::service::harness::{Server, column, fleet, result, token};
-use crate::support::{Run, Sandbox, binary, project};
+use crate::support::{CommandOutput, Sandbox, binary, project};
 
 fn files_in(folder: &Path) -> Vec<PathBuf> {
     let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
@@ -116,7 +116,7 @@ fn the_openapi_document_keeps_two_types_of_one_name_apart() {
 fn the_page_works_in_a_browser() {
     let mut command = Command::new("npm");
     command.arg("test").current_dir(project("tests/browser")).env("COROLLARY_TEST_BINARY", binary());
-    let run = Run::of(&mut command, b"");
+    let run = CommandOutput::of(&mut command, b"");
     assert_eq!(run.code, 0, "{}{}", run.out, run.err);
     println!("{}", run.out);
 }

@@ -19,10 +19,10 @@ const POLL: Duration = Duration::from_millis(250);
 const QUICK_PLAN: Duration = Duration::from_millis(100);
 const PLAN_LIFE: u32 = 4;
 /// If so many runs from the start are all inconclusive, the command is broken.
-const HOPELESS: usize = 25;
+const GIVE_UP_AFTER: usize = 25;
 
 /// The base, wherever it is, and whoever watches the loop.
-pub trait Board {
+pub trait CampaignBackend {
     /// Why the base could not be reached, or refused.
     type Error;
 
@@ -60,7 +60,7 @@ pub enum Ending {
     /// It was told to stop.
     Cancelled,
     /// The first runs were all inconclusive.
-    Hopeless,
+    GaveUp,
 }
 
 /// How far the loop has come.
@@ -94,7 +94,7 @@ impl Tally {
 
 struct Loop<'a, B> {
     campaign: &'a Campaign,
-    board: &'a mut B,
+    backend: &'a mut B,
     request: Assign,
     goal: PlanRuns,
     tally: Tally,
@@ -104,14 +104,14 @@ struct Loop<'a, B> {
     started: HashSet<Run>,
     /// When the plan came, how long it took, and how many runs had ended by then.
     planned: (Instant, Duration, usize),
-    told: Instant,
+    asked_at: Instant,
     /// How many runs to take with one plan, besides those that can start at once.
     spare: usize,
 }
 
 impl Campaign {
     /// Setting `cancel` ends the runs in hand, whose results are then not stored. An error sets it too.
-    pub fn run<B: Board>(&self, board: &mut B, cancel: &AtomicBool) -> Result<Tally, B::Error> {
+    pub fn run<B: CampaignBackend>(&self, backend: &mut B, cancel: &AtomicBool) -> Result<Tally, B::Error> {
         let (runner, mut goal) =
             (format!("{:032x}", fastrand::u128(..)).parse().expect("digits are a name"), self.goal.clone());
         goal.tried_since = goal.tried_since.or(Some(Timestamp::now()));
@@ -119,7 +119,7 @@ impl Campaign {
         let (request, planned) = (Assign::new(runner), (Instant::now(), Duration::ZERO, 0));
         let mut state = Loop {
             campaign: self,
-            board,
+            backend,
             request,
             goal,
             tally,
@@ -127,7 +127,7 @@ impl Campaign {
             running,
             started,
             planned,
-            told: planned.0,
+            asked_at: planned.0,
             spare: 0,
         };
         let (done, finished) = mpsc::channel();
@@ -136,7 +136,7 @@ impl Campaign {
                 let done = done.clone();
                 scope.spawn(move || done.send((run.clone(), self.shell.verify(run, cancel))).is_ok());
             };
-            state.turn_until_the_end(&start, &finished, cancel).inspect_err(|_| cancel.store(true, Ordering::Relaxed))
+            state.run_to_the_end(&start, &finished, cancel).inspect_err(|_| cancel.store(true, Ordering::Relaxed))
         })?;
         state.queue.clear();
         state.ask(Some(0))?;
@@ -146,31 +146,31 @@ impl Campaign {
 
 type Ended = (Run, Option<Finished>);
 
-impl<B: Board> Loop<'_, B> {
-    fn turn_until_the_end(
+impl<B: CampaignBackend> Loop<'_, B> {
+    fn run_to_the_end(
         &mut self,
         start: &dyn Fn(Run),
         finished: &Receiver<Ended>,
         cancel: &AtomicBool,
     ) -> Result<(), B::Error> {
-        self.ask(Some(self.room()))?;
+        self.ask(Some(self.free_slots()))?;
         self.tally.unknown_at_first = self.tally.plan.unknown;
         loop {
             let stop = self.reason_to_stop(cancel);
-            if stop.is_none() && self.room() > 0 && self.needs_a_plan() {
+            if stop.is_none() && self.free_slots() > 0 && self.needs_a_plan() {
                 self.replan()?;
-            } else if self.told.elapsed() >= HEARTBEAT {
+            } else if self.asked_at.elapsed() >= HEARTBEAT {
                 self.ask(None)?;
             }
             while stop.is_none()
-                && self.room() > 0
+                && self.free_slots() > 0
                 && let Some(run) = self.queue.pop_front()
             {
                 self.started.insert(run.clone());
                 self.running.insert(run.clone());
                 start(run);
             }
-            self.board.show(&self.tally);
+            self.backend.show(&self.tally);
             let is_exhausted = self.planned.2 == self.tally.runs() && self.tally.plan.in_hand == 0;
             if self.running.is_empty() && (stop.is_some() || is_exhausted) {
                 self.tally.ending = stop.unwrap_or_default();
@@ -183,7 +183,7 @@ impl<B: Board> Loop<'_, B> {
     fn reason_to_stop(&self, cancel: &AtomicBool) -> Option<Ending> {
         let reasons = [
             (cancel.load(Ordering::Relaxed), Ending::Cancelled),
-            (self.tally.inconclusive >= HOPELESS && self.tally.inconclusive == self.tally.runs(), Ending::Hopeless),
+            (self.tally.inconclusive >= GIVE_UP_AFTER && self.tally.inconclusive == self.tally.runs(), Ending::GaveUp),
             (self.left() == 0, Ending::Budget),
         ];
         reasons.into_iter().find_map(|(holds, ending)| holds.then_some(ending))
@@ -194,7 +194,7 @@ impl<B: Board> Loop<'_, B> {
     }
 
     /// How many runs can start now.
-    fn room(&self) -> usize {
+    fn free_slots(&self) -> usize {
         self.left().min(self.campaign.jobs.get() - self.running.len())
     }
 
@@ -208,21 +208,21 @@ impl<B: Board> Loop<'_, B> {
     /// Where runs are much quicker than plans, each plan gives more of them.
     fn replan(&mut self) -> Result<(), B::Error> {
         let (age, took) = (self.planned.0.elapsed(), self.planned.1);
-        let is_outrun = took >= QUICK_PLAN && age < PLAN_LIFE * took;
-        self.spare = if is_outrun { (2 * self.spare + 1).min(self.tally.runs() / 2) } else { self.spare / 2 };
+        let is_planning_too_slow = took >= QUICK_PLAN && age < PLAN_LIFE * took;
+        self.spare = if is_planning_too_slow { (2 * self.spare + 1).min(self.tally.runs() / 2) } else { self.spare / 2 };
         self.queue.clear();
-        self.ask(Some(self.left().min(self.room() + self.spare)))
+        self.ask(Some(self.left().min(self.free_slots() + self.spare)))
     }
 
     fn ask(&mut self, runs: Option<usize>) -> Result<(), B::Error> {
         self.request.holding = self.running.iter().chain(&self.queue).cloned().collect();
         self.goal.limit = runs.map(|runs| runs.try_into().unwrap_or(u32::MAX));
         self.request.plan = runs.map(|_| self.goal.clone());
-        self.told = Instant::now();
-        if let Some(plan) = self.board.assign(&self.request)? {
+        self.asked_at = Instant::now();
+        if let Some(plan) = self.backend.assign(&self.request)? {
             self.queue.extend(plan.items.iter().map(PlannedRun::run).filter(|run| !self.started.contains(run)));
             self.request.goes_on = true;
-            (self.planned, self.tally.plan) = ((Instant::now(), self.told.elapsed(), self.tally.runs()), plan);
+            (self.planned, self.tally.plan) = ((Instant::now(), self.asked_at.elapsed(), self.tally.runs()), plan);
         }
         Ok(())
     }
@@ -232,7 +232,7 @@ impl<B: Board> Loop<'_, B> {
         let finished @ [_, ..] = &Vec::from_iter(ended.into_iter().filter_map(|(_, finished)| finished))[..] else {
             return Ok(());
         };
-        self.board.record(finished)?;
+        self.backend.record(finished)?;
         for Finished { outcome, .. } in finished {
             *match outcome {
                 Outcome::Passed => &mut self.tally.passed,

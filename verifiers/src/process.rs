@@ -14,7 +14,7 @@ use rustix::process::{
 
 /// How long a command that is told to end may take to clean up.
 const GRACE: Duration = Duration::from_secs(2);
-const GLANCE: Duration = Duration::from_millis(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// How much of its output is shown of a run that did not pass.
 const TAIL_BYTES: u64 = 2000;
@@ -60,7 +60,7 @@ pub(crate) fn run(command: &mut Command, limit: Option<Duration>, must_stop: imp
         let wait = move || waitid(WaitId::Pid(leader), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
         scope.spawn(move || exited.send(rustix::io::retry_on_intr(wait).is_ok()));
         let cut_short = loop {
-            match exit.recv_timeout(GLANCE) {
+            match exit.recv_timeout(POLL_INTERVAL) {
                 Ok(_) => break None,
                 Err(_) if must_stop() => break Some(End::Cancelled),
                 Err(_) if limit.is_some_and(|limit| started.elapsed() >= limit) => break Some(End::TimedOut),
@@ -69,16 +69,16 @@ pub(crate) fn run(command: &mut Command, limit: Option<Duration>, must_stop: imp
         };
         let mut groups = vec![leader];
         if cut_short.is_some() {
-            add_offshoots(&mut groups);
+            add_child_groups(&mut groups);
             groups.iter().for_each(|&group| _ = kill_process_group(group, Signal::TERM));
             // The shell dies at once. What it started may still be cleaning up, and keeps the group's number taken.
-            let told = Instant::now();
-            while told.elapsed() < GRACE && !groups.is_empty() {
-                std::thread::sleep(GLANCE);
+            let asked_at = Instant::now();
+            while asked_at.elapsed() < GRACE && !groups.is_empty() {
+                std::thread::sleep(POLL_INTERVAL);
                 let _ = child.try_wait();
                 groups.retain(|&group| test_kill_process_group(group).is_ok());
             }
-            add_offshoots(&mut groups);
+            add_child_groups(&mut groups);
         }
         groups.iter().for_each(|&group| _ = kill_process_group(group, Signal::KILL));
         cut_short
@@ -88,7 +88,7 @@ pub(crate) fn run(command: &mut Command, limit: Option<Duration>, must_stop: imp
 }
 
 /// Adds the groups that the members of these have started, as `timeout` does. Without `/proc` it finds none.
-fn add_offshoots(groups: &mut Vec<Pid>) {
+fn add_child_groups(groups: &mut Vec<Pid>) {
     let read = |entry: std::fs::DirEntry| {
         let number = |text: &str| text.parse().ok().filter(|&number| number > 0).and_then(Pid::from_raw);
         let process = number(entry.file_name().to_str()?)?;

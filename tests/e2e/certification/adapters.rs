@@ -1,7 +1,7 @@
 //! The adapters that need no outside tool.
 
 use super::{edit, read, shell, survivors, trace, with_tactics};
-use crate::support::Run;
+use crate::support::CommandOutput;
 
 #[test]
 fn only_exit_0_proves_and_only_exit_1_refutes() {
@@ -53,7 +53,7 @@ fn a_report_proves_only_if_something_ran_and_the_tool_ended_well() {
 fn a_missing_tool_is_inconclusive_and_says_how_to_install_it() {
     for (adapter, packages) in [("spin", "spin gcc"), ("z3", "z3"), ("cbmc", "cbmc")] {
         let sandbox = with_tactics(&[format!("name: t, adapter: {adapter}, properties: [p]")], "");
-        let run = Run::of(sandbox.command("certify part").env("PATH", sandbox.path("nowhere")), b"");
+        let run = CommandOutput::of(sandbox.command("certify part").env("PATH", sandbox.path("nowhere")), b"");
         run.exits(3).says(&format!("{adapter} is not installed; on Debian, run `apt-get install {packages}`"));
     }
 }
@@ -90,7 +90,7 @@ fn names_stay_text_and_each_run_keeps_its_log() {
     let mut logs = Vec::new();
     for _ in 0..2 {
         let mut command = sandbox.command("certify ../part --fresh --logs logs --format json");
-        let answer = Run::of(command.env("COROLLARY_TOKEN", "secret"), b"").exits(0).json();
+        let answer = CommandOutput::of(command.env("COROLLARY_TOKEN", "secret"), b"").exits(0).json();
         logs.push(answer["items"][0]["reports"][0]["cells"][0]["findings"][0]["log"].as_str().unwrap().to_owned());
     }
     assert!(logs[0] != logs[1] && logs[0].starts_with("logs/_._part/"), "{logs:?}");

@@ -6,7 +6,7 @@ use std::process::Command;
 use corollary_certification::{Envelope, PrivateKey, PublicKey};
 
 use super::{read, shell, with_dataset, with_tactics};
-use crate::support::{Run, Sandbox, project};
+use crate::support::{CommandOutput, Sandbox, project};
 
 const CHECK: &str = "certificate check c --trust k.pub";
 
@@ -145,7 +145,7 @@ fn securesystemslib_accepts_our_envelopes_and_our_keys() {
     let tiles = signed();
     let outside = |key: &str| {
         let mut python = Command::new("python3");
-        Run::of(
+        CommandOutput::of(
             python.args([&project("tests/e2e/certification/outside.py"), "c", key]).current_dir(tiles.path("")),
             b"",
         )

@@ -13,7 +13,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::service::Walked;
-use crate::support::{Run, Sandbox, copy_folder, project};
+use crate::support::{CommandOutput, Sandbox, copy_folder, project};
 
 pub const ROUTES: &[Walked] = &[
     ("GET /v1/certificates", "", "reader", 200),
@@ -65,8 +65,8 @@ fn with_dataset(name: &str) -> Sandbox {
 }
 
 /// With the tools that this test has.
-fn run_with_path(sandbox: &Sandbox, arguments: &str) -> Run {
-    Run::of(sandbox.command(arguments).env("PATH", std::env::var_os("PATH").unwrap()), b"")
+fn run_with_path(sandbox: &Sandbox, arguments: &str) -> CommandOutput {
+    CommandOutput::of(sandbox.command(arguments).env("PATH", std::env::var_os("PATH").unwrap()), b"")
 }
 
 /// Of the first component's first certifier, as `property=status`.

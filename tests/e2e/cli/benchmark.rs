@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{Run, binary};
+use crate::support::{CommandOutput, binary};
 
 #[test]
 fn every_part_of_the_benchmark_runs() {
@@ -10,7 +10,7 @@ fn every_part_of_the_benchmark_runs() {
     command
         .args("--applications 100 --runs 1 --samples 2 --shape nested --shape conflict --binary".split(' '))
         .arg(binary());
-    Run::of(&mut command, b"")
+    CommandOutput::of(&mut command, b"")
         .exits(0)
         .prints("`check` without a server")
         .prints("| After 400 |")

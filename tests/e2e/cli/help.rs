@@ -4,7 +4,7 @@ use std::process::Command;
 
 use itertools::Itertools;
 
-use crate::support::{Run, Sandbox, project};
+use crate::support::{CommandOutput, Sandbox, project};
 
 /// Each section's heading, with its lines.
 fn sections(help: &str) -> Vec<(&str, Vec<&str>)> {
@@ -34,7 +34,7 @@ pub fn parse(line: &str) -> Option<String> {
     let mut command = Sandbox::new().command("--from nowhere");
     let has_folder = arguments.iter().any(|word| *word == "--db");
     command.args((!has_folder).then_some("--db=nowhere")).args(&arguments).current_dir(std::env::temp_dir());
-    let run = Run::of(&mut command, b"");
+    let run = CommandOutput::of(&mut command, b"");
     assert!(
         run.err.contains("both say where the base is") || arguments[0] == "help" && run.code == 0,
         "{line}\n{}",
@@ -125,7 +125,7 @@ fn bash_completes_commands_flags_and_statuses() {
             _corollary corollary ${{COMP_WORDS[-1]}} ${{COMP_WORDS[-2]}}; echo ${{COMPREPLY[*]}}"
         );
         assert_eq!(
-            Run::of(Command::new("bash").args(["-c", &ask]).current_dir(sandbox.path("")), b"").out.trim(),
+            CommandOutput::of(Command::new("bash").args(["-c", &ask]).current_dir(sandbox.path("")), b"").out.trim(),
             expected
         );
     }

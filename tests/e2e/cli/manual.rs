@@ -8,7 +8,7 @@ use std::process::Command;
 use itertools::Itertools;
 
 use crate::service::harness::Server;
-use crate::support::{Run, Sandbox, binary, copy_folder, project};
+use crate::support::{CommandOutput, Sandbox, binary, copy_folder, project};
 
 const MARK: &str = "<next command>";
 /// As a line of the output, it stands for some that are left out.
@@ -38,7 +38,7 @@ fn run(commands: &[&str]) -> (Sandbox, Vec<String>) {
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", &format!("exec 2>&1\n{script}")]).current_dir(sandbox.path("")).env_clear();
     shell.env("PATH", format!("{}:/usr/bin:/bin", sandbox.path("bin").display()));
-    let printed = Run::of(&mut shell, b"").out;
+    let printed = CommandOutput::of(&mut shell, b"").out;
     (sandbox, printed.split(&format!("{MARK}\n")).skip(1).map(Into::into).collect())
 }
 

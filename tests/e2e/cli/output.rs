@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::support::{Run, Sandbox, project};
+use crate::support::{CommandOutput, Sandbox, project};
 
 #[test]
 fn json_has_the_revision_and_the_rows() {
@@ -67,8 +67,8 @@ fn options_come_before_or_after_the_command_or_from_variables() {
 
     let paths = std::env::join_paths([&properties, &applications]).unwrap();
     let variables = [("COROLLARY_FROM", paths), ("COROLLARY_FORMAT", "csv".into()), ("COROLLARY_WORKERS", "3".into())];
-    assert_eq!(Run::of(sandbox.command("status").envs(variables.clone()), b""), expected);
-    Run::of(sandbox.command("status --db other").envs(variables), b"").exits(2).says("no base at other");
+    assert_eq!(CommandOutput::of(sandbox.command("status").envs(variables.clone()), b""), expected);
+    CommandOutput::of(sandbox.command("status --db other").envs(variables), b"").exits(2).says("no base at other");
     sandbox.run(&format!("status --db other --from '{properties}'")).exits(2).says("give one");
     sandbox.run(&format!("load '{properties}' --from '{properties}'")).exits(2).says("throwaway");
     sandbox.run("status --workers 0").exits(2);

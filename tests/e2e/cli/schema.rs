@@ -8,7 +8,7 @@ use corollary_rules::RecordType;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::support::{Run, Sandbox, project};
+use crate::support::{CommandOutput, Sandbox, project};
 
 fn files_in(folder: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
@@ -71,7 +71,7 @@ fn the_data_sets_fit_the_schema_and_what_load_refuses_does_not() {
 
     let mut python = Command::new("python3");
     python.arg(project("tests/e2e/cli/validate.py")).arg(sandbox.path("schema.json"));
-    let verdicts = Run::of(&mut python, good.iter().chain(&bad).join("\n").as_bytes()).exits(0).out;
+    let verdicts = CommandOutput::of(&mut python, good.iter().chain(&bad).join("\n").as_bytes()).exits(0).out;
     let expected = good.iter().map(|each| (each, "valid")).chain(bad.iter().map(|each| (each, "invalid")));
     expected
         .zip_eq(verdicts.lines())

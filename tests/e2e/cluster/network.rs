@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use super::load::Load;
 use super::{Node, SECRET, serve, until};
-use crate::support::{Run, Sandbox, binary};
+use crate::support::{CommandOutput, Sandbox, binary};
 
 /// Set for the copy of the test that runs in the server's namespace. It has the prefix of the namespaces' names.
 const PREFIX: &str = "COROLLARY_TEST_NAMESPACES";
 const NODES: std::ops::Range<usize> = 0..3;
 
 fn ip(arguments: &str) -> String {
-    Run::of(Command::new("ip").args(arguments.split(' ')), b"").exits(0).out
+    CommandOutput::of(Command::new("ip").args(arguments.split(' ')), b"").exits(0).out
 }
 
 /// Of a block that is kept for documentation. No namespace has a way out.
@@ -56,7 +56,7 @@ fn every_answer_is_one_machines_while_links_between_namespaces_are_cut_and_delay
     let (prefix, mut inside) = (format!("corollary-test-{}", std::process::id()), Command::new("ip"));
     let _namespaces = wire(&prefix);
     inside.args(["netns", "exec", &prefix]).arg(std::env::current_exe().unwrap()).env(PREFIX, &prefix);
-    Run::of(inside.args(["--ignored", "cluster::network::"]), b"").exits(0).prints("1 passed");
+    CommandOutput::of(inside.args(["--ignored", "cluster::network::"]), b"").exits(0).prints("1 passed");
 }
 
 fn cut_and_delay(prefix: &str) {

@@ -125,7 +125,7 @@ fn since_spares_only_what_is_surely_older() {
 }
 
 #[test]
-fn records_that_would_mislead_are_refused_or_doubted() {
+fn records_that_would_mislead_are_refused_or_warned_of() {
     let sandbox = monitored_shop(json!({"same": ["ordr"], "where": {"order": 2}}));
     for (record, message) in [
         ("type: requirement, name: r, pattern: absence, target: a, within: 1d", "takes no `within`"),
@@ -153,8 +153,8 @@ fn records_that_would_mislead_are_refused_or_doubted() {
         sandbox.load(&format!("- {{{record}}}")).exits(2).says(message);
     }
     sandbox.load("- {type: event, id: a, name: Pay, time: 1}\n- {type: event, id: b, name: ship, time: 2, attributes: {order: 1}}").exits(0);
-    let doubts = sandbox.run("deviations").exits(0);
-    doubts
+    let warnings = sandbox.run("deviations").exits(0);
+    warnings
         .says("no event is named `pay`; did you mean `Pay`")
         .says("did you mean `order`")
         .says("the times are integers");

@@ -9,7 +9,7 @@ use jiff::tz::{Offset, TimeZone};
 use serde_json::{Value, json};
 
 use super::listed;
-use crate::support::{Run, Sandbox, outside_data, project};
+use crate::support::{CommandOutput, Sandbox, outside_data, project};
 
 const HEADER: &str = "case:concept:name,concept:name,time:timestamp";
 
@@ -20,7 +20,7 @@ pub fn gzipped(bytes: &[u8]) -> Vec<u8> {
 }
 
 /// The events and ends of cases that a file makes.
-fn stored(name: &str, content: impl AsRef<[u8]>, flags: &str) -> Result<Vec<Value>, Run> {
+fn stored(name: &str, content: impl AsRef<[u8]>, flags: &str) -> Result<Vec<Value>, CommandOutput> {
     let sandbox = Sandbox::new();
     let run = sandbox.write(name, content).run(&format!("load {name} {flags}"));
     let history = || {
@@ -34,7 +34,7 @@ fn stored(name: &str, content: impl AsRef<[u8]>, flags: &str) -> Result<Vec<Valu
     if run.code == 0 { Ok(history()) } else { Err(run) }
 }
 
-fn times(cells: &[&str], flags: &str) -> Result<String, Run> {
+fn times(cells: &[&str], flags: &str) -> Result<String, CommandOutput> {
     let records = stored(
         "log.csv",
         format!("{HEADER}\n{}", cells.iter().map(|cell| format!("c,a,\"{cell}\"")).join("\n")),

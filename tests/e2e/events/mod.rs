@@ -11,7 +11,7 @@ use corollary_rules::{KnowledgeBase, Options, Question, Record};
 use serde_json::{Value, json};
 
 use crate::service::Walked;
-use crate::support::Run;
+use crate::support::CommandOutput;
 
 pub const ROUTES: &[Walked] = &[
     ("POST /v1/events", "{}", "reporter", 415),
@@ -61,7 +61,7 @@ fn rows(page: &Value) -> Vec<String> {
     page["items"].as_array().unwrap().iter().map(row).collect()
 }
 
-fn listed(run: Run) -> Vec<String> {
+fn listed(run: CommandOutput) -> Vec<String> {
     rows(&run.json())
 }
 

@@ -9,7 +9,7 @@ use super::gate::monitored_shop;
 use super::logs::XES;
 use super::{event, retracted, rows};
 use crate::service::harness::{JSON, Server, token};
-use crate::support::{Run, project};
+use crate::support::{CommandOutput, project};
 
 #[test]
 fn the_clock_closes_a_gate_and_tells_the_stream() {
@@ -107,7 +107,7 @@ fn the_opentelemetry_sdk_closes_a_gate() {
         python
             .env("OTEL_EXPORTER_OTLP_HEADERS", format!("authorization=Bearer%20{secret}"))
             .env("OTEL_SERVICE_NAME", "shop");
-        assert_eq!(Run::of(&mut python, b"").exits(0).err, "");
+        assert_eq!(CommandOutput::of(&mut python, b"").exits(0).err, "");
         sandbox.run(&format!("check shop --token {secret}")).exits(code);
     }
     let page = server.bearing(&secret).get("/v1/deviations?why=true").ok();

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::base_of;
-use crate::support::{Run, Sandbox, outside_data};
+use crate::support::{CommandOutput, Sandbox, outside_data};
 
 /// What becomes of these files, and the run that loaded them.
-fn load(files: &str, sandbox: impl Fn(&Sandbox)) -> (String, Run) {
+fn load(files: &str, sandbox: impl Fn(&Sandbox)) -> (String, CommandOutput) {
     let base = base_of(&[], ["set(a, b)"]);
     sandbox(&base);
     let run = base.run(&format!("load {files} --target app-0 --property builds --source ci"));

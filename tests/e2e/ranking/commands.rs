@@ -6,7 +6,7 @@ use std::net::TcpListener;
 use itertools::Itertools;
 
 use super::{json, listed};
-use crate::support::{Run, Sandbox, project};
+use crate::support::{CommandOutput, Sandbox, project};
 
 #[test]
 fn the_stock_services_without_a_fault_are_the_best() {
@@ -74,7 +74,7 @@ fn crashes_and_floods_are_errors_and_names_stay_text() {
     );
     let mut command =
         sandbox.command("rank --services services.txt --tests tests.txt --with 'sh run.sh' --top 6 --format json");
-    let run = Run::of(command.env("COROLLARY_TOKEN", "secret"), b"").exits(0);
+    let run = CommandOutput::of(command.env("COROLLARY_TOKEN", "secret"), b"").exits(0);
     let answer = run.says("exit status 7\n  | sorry").says("it printed over 16 MiB").json();
     assert_eq!(
         listed(&answer, "service:failures:errors"),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use corollary_formats::{Text, read_columns};
-use corollary_ranking::{Ranking, RankingMode, Recorded, Reply, Search, Setup};
+use corollary_ranking::{Ranking, RankingMode, OutputTable, Reply, Search, Setup};
 use itertools::Itertools;
 
 use super::{json, listed};
@@ -24,7 +24,7 @@ fn the_papers_population_takes_under_45_percent_of_the_runs() {
 fn outside_data_of_jsonpath_gives_the_top_ten_of_running_everything() {
     let bytes = ["outputs", "tests"].map(|name| std::fs::read(outside_data(&format!("jsonpath/{name}.csv"))).unwrap());
     let [outputs, tests] = [0, 1].map(|file| Text::decode("jsonpath", &bytes[file]).unwrap());
-    let (table, mut consensus) = (Recorded::read(&outputs, None, |_| None).unwrap(), BTreeMap::new());
+    let (table, mut consensus) = (OutputTable::read(&outputs, None, |_| None).unwrap(), BTreeMap::new());
     read_columns(&tests, &["test", "published_consensus"], |_, cells| {
         let published = (!cells[1].is_empty()).then(|| Reply::output(cells[1].as_bytes(), None));
         consensus.extend(published.map(|reply| (cells[0].parse().unwrap(), reply)));

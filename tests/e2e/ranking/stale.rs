@@ -1,7 +1,7 @@
 //! What has changed since a run was stored must not pass on that run.
 
 use super::{json, listed, table, with_table};
-use crate::support::{Run, Sandbox};
+use crate::support::{CommandOutput, Sandbox};
 
 #[test]
 fn a_changed_file_of_a_service_or_test_costs_its_own_runs() {
@@ -39,7 +39,7 @@ fn the_variables_of_a_command_are_part_of_it() {
     let new_runs = |site: &str| {
         let rank = "rank --services names.txt --tests names.txt --top 1 --with 'sh $TOOLS/run.sh $SITE' --format json";
         let mut command = sandbox.command(rank);
-        Run::of(command.env("SITE", site).env("TOOLS", "."), b"").exits(0).json()["new_runs"].as_u64().unwrap()
+        CommandOutput::of(command.env("SITE", site).env("TOOLS", "."), b"").exits(0).json()["new_runs"].as_u64().unwrap()
     };
     assert_eq!(["staging", "staging", "live", "staging"].map(new_runs), [9, 0, 9, 0]);
     sandbox.write("run.sh", "echo 2");

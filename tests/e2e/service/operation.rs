@@ -7,7 +7,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::harness::{Server, fleet, token};
-use crate::support::{Run, Sandbox, project};
+use crate::support::{CommandOutput, Sandbox, project};
 
 #[test]
 fn a_server_reports_on_itself_and_stops_cleanly() {
@@ -91,7 +91,7 @@ fn schemathesis_finds_no_server_error_and_no_departure_from_the_document() {
     let mut command = Command::new("schemathesis");
     command.current_dir(sandbox.path("")).args(["--config-file", &project("tests/schemathesis.toml"), "run"]);
     command.arg(format!("{}/openapi.json", server.url)).args(["--header", &format!("Authorization: Bearer {secret}")]);
-    let run = Run::of(&mut command, b"");
+    let run = CommandOutput::of(&mut command, b"");
     assert_eq!(run.code, 0, "{}{}", run.out, run.err);
     println!("{}", run.out);
     assert!(

@@ -1,7 +1,7 @@
 //! A command prints the same whether its base is embedded, named by `--server`, or held by a server.
 
 use super::harness::{Server, fleet};
-use crate::support::{Run, Sandbox, project};
+use crate::support::{CommandOutput, Sandbox, project};
 
 pub const SCRIPT: &[&str] = &[
     "load shop",
@@ -61,7 +61,7 @@ pub const SCRIPT: &[&str] = &[
 ];
 
 /// Arrival times are the only difference that is allowed.
-pub fn timeless(run: Run) -> Run {
+pub fn timeless(run: CommandOutput) -> CommandOutput {
     let strip = |text: String| {
         let words = text.split_inclusive([' ', '"', ',', '\n']);
         let is_recent = |word: &str| {
@@ -70,7 +70,7 @@ pub fn timeless(run: Run) -> Run {
         };
         words.map(|word| if is_recent(word) { "TIME " } else { word }).collect()
     };
-    Run { code: run.code, out: strip(run.out), err: strip(run.err) }
+    CommandOutput { code: run.code, out: strip(run.out), err: strip(run.err) }
 }
 
 /// With the files that the script reads.

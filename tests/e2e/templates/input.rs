@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::{check, message, payment, payment_text, push};
-use crate::support::{Run, Sandbox};
+use crate::support::{CommandOutput, Sandbox};
 
 const SHOP: &str = "\
 operational:
@@ -21,12 +21,12 @@ requirements:
   - {id: R1, template: CompensateFailure, component: Charge, condition: Release}
 ";
 
-fn run(design: impl AsRef<[u8]>) -> Run {
+fn run(design: impl AsRef<[u8]>) -> CommandOutput {
     Sandbox::new().write("shop.yaml", design).run("model-check shop.yaml")
 }
 
 #[track_caller]
-fn edited(from: &str, to: &str) -> Run {
+fn edited(from: &str, to: &str) -> CommandOutput {
     assert!(SHOP.contains(from));
     run(SHOP.replacen(from, to, 1))
 }

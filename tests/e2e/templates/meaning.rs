@@ -48,12 +48,12 @@ fn once(a: Moments) -> Moments {
     a | a.wrapping_neg()
 }
 
-struct Run<'a> {
+struct Path<'a> {
     model: &'a Model<'a>,
     path: &'a [usize],
 }
 
-impl Run<'_> {
+impl Path<'_> {
     fn atom(&self, atom: &str) -> Moments {
         let moments = |at: usize| if at + 1 == self.path.len() { !0 << at } else { 1 << at };
         let truth = self.model.truth_of(atom);
@@ -100,7 +100,7 @@ impl<'a> Meaning<'a> {
 
     /// Whether the run triggers an LTL requirement, and the first moment at which it violates it.
     pub fn on_run(&self, model: &Model, path: &[usize]) -> (bool, Option<usize>) {
-        let (on, c, k) = (Run { model, path }, self.field("component"), &self.k);
+        let (on, c, k) = (Path { model, path }, self.field("component"), &self.k);
         let [done, rollback, aborted, s] =
             ["Done", "Rollback", "Aborted", self.field("control")].map(|atom| on.atom(atom));
         let [ok, fault, syncreq, fail] =
@@ -111,7 +111,7 @@ impl<'a> Meaning<'a> {
         let again = if self.field("card") == "Many:1" { 0 } else { run };
         let recovery = || on.each(k, &|r| until(!again & !late, r));
         let commits = || (ok, until(!rollback & !aborted & !late, done));
-        let duties = match self.field("template") {
+        let clauses = match self.field("template") {
             "CompensateFailure" => vec![(fault, recovery())],
             "CompensateSuccess" => vec![(ok & eventually(rollback), recovery())],
             "Alternative" => vec![(failed, recovery())],
@@ -128,14 +128,14 @@ impl<'a> Meaning<'a> {
             other => panic!("{other} is not LTL"),
         };
         let is_in_scope = !matches!((self.field("scope"), p != 0), ("P", false) | ("not P", true));
-        let breaches = duties.iter().fold(0, |all, (trigger, obligation)| all | trigger & !obligation);
-        let is_triggered = is_in_scope && duties.iter().any(|&(trigger, _)| trigger != 0);
+        let breaches = clauses.iter().fold(0, |all, (trigger, obligation)| all | trigger & !obligation);
+        let is_triggered = is_in_scope && clauses.iter().any(|&(trigger, _)| trigger != 0);
         (is_triggered, (is_in_scope && breaches != 0).then(|| breaches.trailing_zeros() as usize))
     }
 
     /// What the end of a path has to remember: whether each part of a condition has held.
     fn memory(&self, model: &Model, path: &[usize]) -> (usize, Vec<bool>) {
-        let (on, mut open, mut memory) = (Run { model, path }, vec![&self.k, &self.p], Vec::new());
+        let (on, mut open, mut memory) = (Path { model, path }, vec![&self.k, &self.p], Vec::new());
         while let Some(condition) = open.pop() {
             memory.push(on.now(condition) != 0);
             if let Condition::And(a, b) | Condition::Or(a, b) = condition {
@@ -157,7 +157,7 @@ impl<'a> Meaning<'a> {
     }
 
     fn is_triggered_after(&self, model: &Model, path: &[usize]) -> bool {
-        let on = Run { model, path };
+        let on = Path { model, path };
         let history = match self.field("scope") {
             "P" => once(on.now(&self.p)),
             "not P" => !once(on.now(&self.p)),
@@ -169,8 +169,8 @@ impl<'a> Meaning<'a> {
     /// For ControlStateReachable: whether the trigger holds at the end of the path, with no way to the goal.
     pub fn is_cut_off(&self, model: &Model, path: &[usize]) -> bool {
         let is_late =
-            |path: &[usize]| self.field("scope") == "Before P" && Run { model, path }.now(&self.p).leading_ones() > 0;
-        let arrives = |path: &Vec<usize>| Run { model, path }.atom(self.field("control")).leading_ones() > 0;
+            |path: &[usize]| self.field("scope") == "Before P" && Path { model, path }.now(&self.p).leading_ones() > 0;
+        let arrives = |path: &Vec<usize>| Path { model, path }.atom(self.field("control")).leading_ones() > 0;
         self.is_triggered_after(model, path) && !self.onwards(model, path, |path| !is_late(path)).iter().any(arrives)
     }
 

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::{mended, message, payment, push};
 use crate::service::harness::{Server, token};
-use crate::support::{Run, Sandbox};
+use crate::support::{CommandOutput, Sandbox};
 
-fn record(sandbox: &Sandbox, design: &Value, flags: &str) -> Run {
+fn record(sandbox: &Sandbox, design: &Value, flags: &str) -> CommandOutput {
     sandbox.write("design.json", design.to_string()).run(&format!("model-check design.json --brief {flags}"))
 }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::meaning::Coverage;
 use super::{check, generate, list, payment, push, seeds};
-use crate::support::{Run, Sandbox};
+use crate::support::{CommandOutput, Sandbox};
 
 /// Compiling is what takes time, so all of a design's claims are in one verifier.
 fn assert_spin_agrees(design: &Value) {
@@ -16,7 +16,7 @@ fn assert_spin_agrees(design: &Value) {
     let model = sandbox.write("design.json", design.to_string()).run("model-check design.json --export promela");
     sandbox.write("design.pml", model.exits(0).out);
     let run = |program: &str, arguments: &str| {
-        Run::of(Command::new(program).args(arguments.split(' ')).current_dir(sandbox.path("")), b"").exits(0).out
+        CommandOutput::of(Command::new(program).args(arguments.split(' ')).current_dir(sandbox.path("")), b"").exits(0).out
     };
     run("spin", "-a design.pml");
     run("cc", "-O0 -w -DNOREDUCE -o pan pan.c");

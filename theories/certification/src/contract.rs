@@ -15,7 +15,7 @@ use crate::theory::{CONTRACTS, derive};
 const TIME: [&str; 4] = ["max_verification_time", "max-verification-time", "max_time", "max-time"];
 
 /// Parameters with their arguments, as the catalog has them.
-pub(crate) type Written = BTreeMap<Name, Json>;
+pub(crate) type Arguments = BTreeMap<Name, Json>;
 
 /// A double's sign and the bits of its size. These are ordered as the doubles are, and the rules' floats would round.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -42,7 +42,7 @@ pub(crate) struct Contract(Vec<(Name, Demand)>);
 
 /// What a bare number is, where its parameter's name starts with neither `min` nor `max`.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Bare {
+pub(crate) enum BareNumber {
     Floor,
     Ceiling,
 }
@@ -86,7 +86,7 @@ fn types(parameter: &str, written: &Json) -> Result<Vec<String>, String> {
 }
 
 impl Context {
-    pub fn read(written: &Written) -> Result<Context, String> {
+    pub fn read(written: &Arguments) -> Result<Context, String> {
         let argument = |(parameter, written): (&Name, &Json)| match Amount::read(parameter, written)? {
             Some(amount) => Ok((parameter.clone(), Argument::Number(amount))),
             None => Ok((parameter.clone(), Argument::Types(types(parameter, written)?))),
@@ -101,7 +101,7 @@ impl Context {
         })
     }
 
-    fn shortfall(&self, (parameter, demand): &(Name, Demand)) -> String {
+    fn objection(&self, (parameter, demand): &(Name, Demand)) -> String {
         let wanted = match demand {
             Demand::Type(name) => quoted(name),
             Demand::AtLeast(limit) => format!("at least {}", limit.number()),
@@ -119,12 +119,12 @@ impl Context {
 }
 
 impl Contract {
-    pub fn read(written: &Written, bare: Bare) -> Result<Contract, String> {
+    pub fn read(written: &Arguments, bare: BareNumber) -> Result<Contract, String> {
         let mut demands = Vec::new();
         for (parameter, written) in written {
             let mut demand = |demand| demands.push((parameter.clone(), demand));
             let unclear = || format!("the limits of {} are written like `{{min: 1, max: 8}}`", quoted(parameter));
-            let is_floor = parameter.starts_with("min") || (bare == Bare::Floor && !parameter.starts_with("max"));
+            let is_floor = parameter.starts_with("min") || (bare == BareNumber::Floor && !parameter.starts_with("max"));
             match (written, Amount::read(parameter, written)?) {
                 (Json::Object(limits), _) if limits.is_empty() => return Err(unclear()),
                 (Json::Object(limits), _) => {
@@ -149,7 +149,7 @@ impl Contract {
 pub(crate) struct Types(Vec<(Name, String)>);
 
 impl Types {
-    pub fn read(written: &Written) -> Result<Types, String> {
+    pub fn read(written: &Arguments) -> Result<Types, String> {
         let mut pairs = Vec::new();
         for (sub, supers) in written {
             let supers =
@@ -206,7 +206,7 @@ impl Types {
         let mut objections = vec![vec![Vec::new(); candidates.len()]; contracts.len()];
         for row in derive(facts).rows("rules_out").sorted() {
             let [contract, candidate, demand] = [0, 1, 2].map(|column| row.number(column));
-            objections[contract][candidate].push(candidates[candidate].shortfall(&contracts[contract].0[demand]));
+            objections[contract][candidate].push(candidates[candidate].objection(&contracts[contract].0[demand]));
         }
         objections
     }

@@ -4,13 +4,13 @@ use corollary_rules::Name;
 use serde::{Deserialize, Serialize};
 use serde_saphyr::Spanned;
 
-use crate::contract::Written;
+use crate::contract::Arguments;
 use crate::adapters::{Adapter, Settings};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Entries {
-    pub types: Option<Spanned<Written>>,
+    pub types: Option<Spanned<Arguments>>,
     pub platforms: Vec<Spanned<PlatformEntry>>,
     pub tactics: Vec<Spanned<TacticEntry>>,
     pub certifiers: Vec<Spanned<CertifierEntry>>,
@@ -25,7 +25,7 @@ pub(crate) struct PlatformEntry {
     /// Where the catalog's folder is, on the platform.
     pub folder: Option<Name>,
     #[serde(default, skip_serializing)]
-    pub offers: Written,
+    pub offers: Arguments,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,7 +49,7 @@ pub(crate) struct TacticEntry {
     pub inputs: Vec<Name>,
     pub timeout: Option<String>,
     #[serde(default)]
-    pub needs: Written,
+    pub needs: Arguments,
     #[serde(default)]
     pub platforms: Vec<Name>,
     pub deploy: Option<String>,
@@ -68,7 +68,7 @@ Settings { command: self.command.as_deref(), options: &self.options, annotated: 
 pub(crate) struct CertifierEntry {
     pub name: Name,
     #[serde(default)]
-    pub context: Written,
+    pub context: Arguments,
     pub tactics: Option<Vec<Name>>,
     pub mandatory: Option<Vec<Name>>,
     #[serde(default)]
@@ -84,9 +84,9 @@ pub(crate) struct ComponentEntry {
     pub files: Vec<Name>,
     #[serde(default)]
     pub inputs: Vec<Name>,
-    pub contract: Option<Written>,
+    pub contract: Option<Arguments>,
     #[serde(default)]
-    pub contracts: Vec<Written>,
+    pub contracts: Vec<Arguments>,
     #[serde(default)]
     pub certifiers: Vec<Name>,
     #[serde(default)]

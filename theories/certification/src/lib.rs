@@ -1,6 +1,6 @@
 //! Corollary's catalog of verifiers, its orchestration language, and its certificates.
 //!
-//! A [`Catalog`] makes a [`Plan`] for a component. A [`Session`] runs plans through a [`Runner`], which alone starts
+//! A [`Catalog`] makes a [`Plan`] for a component. A [`Scheduler`] runs plans through a [`Runner`], which alone starts
 //! processes, and gives an [`Assessment`] of each. A [`Ledger`] turns that into records, with a signed [`Envelope`].
 
 #![warn(missing_docs)]
@@ -27,4 +27,4 @@ pub use self::certificates::{
 };
 pub use self::plan::Plan;
 pub use self::reputation::{Reputation, Reputations, Timing};
-pub use self::run::{Ending, Execution, Invocation, Runner, Session};
+pub use self::run::{Ending, Execution, Invocation, Runner, Scheduler};

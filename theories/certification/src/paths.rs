@@ -9,7 +9,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use itertools::Itertools;
 
 /// Without `./` and doubled slashes, so that a file has one name.
-pub(crate) fn tidy(path: &str) -> String {
+pub(crate) fn normalize(path: &str) -> String {
     let root = if path.starts_with('/') { "/" } else { "" };
     format!("{root}{}", path.split('/').filter(|part| !matches!(*part, "" | ".")).join("/"))
 }
@@ -31,7 +31,7 @@ fn glob(pattern: &str) -> Result<GlobMatcher, String> {
         "**" => part.to_owned(),
         _ => part.split('*').map(globset::escape).join("*"),
     };
-    let escaped = tidy(pattern).split('/').map(part).join("/");
+    let escaped = normalize(pattern).split('/').map(part).join("/");
     let glob = GlobBuilder::new(&escaped).literal_separator(true).backslash_escape(false).build();
     glob.map(|glob| glob.compile_matcher()).map_err(|error| format!("in {}: {}", quoted(pattern), error.kind()))
 }
@@ -57,7 +57,7 @@ impl FileFilter {
 pub(crate) fn expand(folder: &Path, paths: &[Name]) -> Result<Vec<String>, String> {
     let (mut files, folder) = (Vec::new(), Path::new(".").join(folder));
     for written in paths {
-        let (path, before) = (tidy(written), files.len());
+        let (path, before) = (normalize(written), files.len());
         let is_pattern = path.contains('*') && !folder.join(&path).exists();
         if !is_pattern && !folder.join(&path).is_dir() {
             files.push(path);
@@ -91,7 +91,7 @@ pub(crate) fn expand(folder: &Path, paths: &[Name]) -> Result<Vec<String>, Strin
 /// A path that a file names, from that file's own folder.
 pub(crate) fn beside(file: &str, path: &str) -> String {
     match file.rsplit_once('/') {
-        Some((folder, _)) if !path.starts_with('/') => tidy(&format!("{folder}/{path}")),
-        _ => tidy(path),
+        Some((folder, _)) if !path.starts_with('/') => normalize(&format!("{folder}/{path}")),
+        _ => normalize(path),
     }
 }

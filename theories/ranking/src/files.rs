@@ -53,7 +53,7 @@ pub fn read_expected(text: &Text, tolerance: Option<Tolerance>) -> Result<BTreeM
 }
 
 /// A table with the columns `service`, `test` and `output`.
-pub struct Recorded {
+pub struct OutputTable {
     services: Numbering<Name>,
     tests: Numbering<Name>,
     replies: Vec<Reply>,
@@ -68,13 +68,13 @@ fn numbered(names: &mut Numbering<Name>, text: &str, column: &str) -> Result<usi
     number.map(|number| number as usize).map_err(|cause| format!("in the column `{column}`: {cause}"))
 }
 
-impl Recorded {
+impl OutputTable {
     /// `ERROR` stands for a run that ended in an error. `spelling` gives the name under which a service is ranked.
     pub fn read(
         text: &Text,
         tolerance: Option<Tolerance>,
         spelling: impl Fn(&str) -> Option<String>,
-    ) -> Result<Recorded, InputError> {
+    ) -> Result<OutputTable, InputError> {
         let (mut services, mut tests, mut cells) = (Numbering::new(), Numbering::new(), Vec::<Vec<u32>>::new());
         let (mut replies, mut by_text) = (Numbering::new(), FxHashMap::<String, u32>::default());
         read_columns(text, &["service", "test", "output"], |_, row| {
@@ -99,7 +99,7 @@ impl Recorded {
         if cells.is_empty() {
             return Err(text.fault(None, "there is no output in it"));
         }
-        Ok(Recorded { services, tests, replies: replies.values, cells, digest: digest([text.as_str().as_bytes()]) })
+        Ok(OutputTable { services, tests, replies: replies.values, cells, digest: digest([text.as_str().as_bytes()]) })
     }
 
     /// In the order of the table.
@@ -126,11 +126,11 @@ impl Recorded {
         check_size(setup.services.len(), setup.tests.len())?;
         let services = setup.services.iter().map(|name| self.services.get(name)).collect_vec();
         let tests = setup.tests.iter().map(|name| self.tests.get(name)).collect_vec();
-        let mut lacking = iproduct!(0..services.len(), 0..tests.len())
+        let mut missing = iproduct!(0..services.len(), 0..tests.len())
             .filter(|&(service, test)| self.at(services[service], tests[test]).is_none());
-        if let Some((service, test)) = lacking.next() {
+        if let Some((service, test)) = missing.next() {
             let (service, test) = (quoted(&setup.services[service]), quoted(&setup.tests[test]));
-            let more = Some(lacking.count()).filter(|&more| more > 0).map(|more| format!(", and lacks {more} more"));
+            let more = Some(missing.count()).filter(|&more| more > 0).map(|more| format!(", and lacks {more} more"));
             return Err(format!(
                 "it has no output of {service} for {test}{}; write `{ERROR}` where a service gave none, or leave some \
                  out with `--services` or `--tests`",

@@ -35,7 +35,7 @@ mod theory;
 mod tolerance;
 
 pub use composites::{Composite, LeftOut, Slot, compose};
-pub use files::{Recorded, read_expected, read_names};
+pub use files::{OutputTable, read_expected, read_names};
 pub use oracle::OracleBasis;
 pub use population::{Population, Trial};
 pub use ranking::Ranking;

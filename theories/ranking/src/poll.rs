@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::oracle::{Oracle, OracleBasis};
 use crate::ranking::Ranking;
-use crate::runs::{Pair, ReplyId, Runs};
+use crate::runs::{Pair, ReplyId, RunTable};
 use crate::theory::{VOTING, number};
 
 /// So many of an oracle's voters are enough to find the middle one.
@@ -55,7 +55,7 @@ impl Vote {
     }
 
     /// The output that is nearest to the others of its choice. The first voter's may lie at the edge.
-    fn middle(&self, runs: &Runs, choice: usize, votes: usize) -> Option<ReplyId> {
+    fn middle(&self, runs: &RunTable, choice: usize, votes: usize) -> Option<ReplyId> {
         let own = self.ballots.iter().flatten().filter(|ballot| ballot.1 == choice).map(|ballot| ballot.0);
         let own = Vec::from_iter(own.take(votes.min(SAMPLE)));
         let spreads = own.iter().map(|&id| (own.iter().map(|&other| runs.distance(id, other)).sum::<f64>(), id));
@@ -96,7 +96,7 @@ impl Poll {
     }
 
     /// The runs that the open votes wait for.
-    pub fn lacking(&mut self, ranking: &Ranking) -> Vec<Pair> {
+    pub fn missing(&mut self, ranking: &Ranking) -> Vec<Pair> {
         let mut pairs = Vec::new();
         for test in self.open() {
             let vote = &mut self.votes[test];

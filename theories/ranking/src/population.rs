@@ -10,7 +10,7 @@ use crate::search::Search;
 use crate::setup::Setup;
 
 const TESTS: usize = 32;
-const SOUND: usize = 12;
+const FAULTLESS: usize = 12;
 const FAULTS: usize = 18;
 const WITH_SEVERAL: usize = 30;
 
@@ -44,8 +44,8 @@ impl Population {
             random.choose_multiple(0..of, count)
         };
         let faults = (0..FAULTS).map(|_| some(TESTS, 2..=7)).collect_vec();
-        let sound_or_single = (0..SOUND).map(|_| Vec::new()).chain((0..FAULTS).map(|fault| vec![fault]));
-        let services = sound_or_single.chain((0..WITH_SEVERAL).map(|_| some(FAULTS, 2..=4)));
+        let faultless_or_single = (0..FAULTLESS).map(|_| Vec::new()).chain((0..FAULTS).map(|fault| vec![fault]));
+        let services = faultless_or_single.chain((0..WITH_SEVERAL).map(|_| some(FAULTS, 2..=4)));
         let spoil = |own: Vec<usize>| {
             std::array::from_fn(|test| {
                 own.iter().filter(|&&fault| faults[fault].contains(&test)).map(|fault| 1 << fault).sum()

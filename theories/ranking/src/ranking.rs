@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use crate::oracle::Oracle;
 use crate::reply::Reply;
-use crate::runs::{Pair, ReplyId, Runs};
+use crate::runs::{Pair, ReplyId, RunTable};
 use crate::setup::{RankingMode, Setup};
 use crate::theory::{float, number};
 
@@ -16,37 +16,37 @@ pub struct Ranking {
     pub(crate) setup: Setup,
     /// For each service, in which intake it joined. The earlier vote first, so a newcomer reopens no vote.
     pub(crate) arrivals: Vec<usize>,
-    pub(crate) runs: Runs,
+    pub(crate) runs: RunTable,
     /// By test.
     pub(crate) expected: Vec<Option<ReplyId>>,
     pub(crate) unsaved: Vec<(Pair, ReplyId)>,
-    service_lots: Vec<u64>,
-    test_lots: Vec<u64>,
+    service_keys: Vec<u64>,
+    test_keys: Vec<u64>,
 }
 
 /// Stored rankings rest on this order of voters, so neither this nor `mixed` can ever change.
-fn lot(seed: u64, what: &str, name: &Name) -> u64 {
-    Sha256::digest(format!("{seed} {what} {name}")).iter().take(8).fold(0, |lot, &byte| lot << 8 | u64::from(byte))
+fn sort_key(seed: u64, what: &str, name: &Name) -> u64 {
+    Sha256::digest(format!("{seed} {what} {name}")).iter().take(8).fold(0, |sort_key, &byte| sort_key << 8 | u64::from(byte))
 }
 
 /// The last step of SplitMix64.
-fn mixed(mut lot: u64) -> u64 {
-    lot = (lot ^ lot >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    lot = (lot ^ lot >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    lot ^ lot >> 31
+fn mixed(mut sort_key: u64) -> u64 {
+    sort_key = (sort_key ^ sort_key >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    sort_key = (sort_key ^ sort_key >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    sort_key ^ sort_key >> 31
 }
 
 impl Ranking {
     /// One without runs.
     pub fn new(setup: Setup) -> Result<Ranking, Error> {
         setup.check().map_err(Error::Invalid)?;
-        let mut runs = Runs::new(&setup);
+        let mut runs = RunTable::new(&setup);
         Ok(Ranking {
             arrivals: vec![0; setup.services.len()],
             expected: setup.tests.iter().map(|test| setup.expected.get(test).map(|reply| runs.id(reply))).collect(),
             unsaved: Vec::new(),
-            service_lots: setup.services.iter().map(|name| lot(setup.seed, "service", name)).collect(),
-            test_lots: setup.tests.iter().map(|name| lot(setup.seed, "test", name)).collect(),
+            service_keys: setup.services.iter().map(|name| sort_key(setup.seed, "service", name)).collect(),
+            test_keys: setup.tests.iter().map(|name| sort_key(setup.seed, "test", name)).collect(),
             runs,
             setup,
         })
@@ -75,13 +75,13 @@ impl Ranking {
     /// The first voters of a test. The paper has the same trainers for every test; we draw anew for each, so that one
     /// unlucky draw spoils only one oracle.
     pub(crate) fn voters(&self, test: usize, count: usize) -> Vec<usize> {
-        let salt = if self.setup.mode == RankingMode::TwoPhase { 0 } else { self.test_lots[test] };
-        let lots = self.arrivals.iter().zip(&self.service_lots).map(|(arrival, lot)| (*arrival, mixed(lot ^ salt)));
-        lots.zip(0..).k_smallest_relaxed(count).map(|(_, service)| service).collect()
+        let salt = if self.setup.mode == RankingMode::TwoPhase { 0 } else { self.test_keys[test] };
+        let sort_keys = self.arrivals.iter().zip(&self.service_keys).map(|(arrival, sort_key)| (*arrival, mixed(sort_key ^ salt)));
+        sort_keys.zip(0..).k_smallest_relaxed(count).map(|(_, service)| service).collect()
     }
 
     /// The inputs of `judging.dl`, with up to `each` of the latest runs of each test.
-    pub(crate) fn tell(&self, facts: &mut Facts, oracles: &[Oracle], each: usize) {
+    pub(crate) fn add_facts(&self, facts: &mut Facts, oracles: &[Oracle], each: usize) {
         let runs = &self.runs;
         let ended = |in_error| runs.latest(each).filter(move |&(_, id)| runs.reply(id).is_error() == in_error);
         facts.add("test", (0..oracles.len()).map(|test| [number(test)]));

@@ -18,11 +18,11 @@ const START_CHARS: usize = 200;
 
 /// What one service gave for one test.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Reply(pub(crate) Gave);
+pub struct Reply(pub(crate) ReplyKind);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Gave {
+pub(crate) enum ReplyKind {
     Output(Arc<str>),
     Error(Arc<str>),
 }
@@ -31,7 +31,7 @@ impl Reply {
     /// An output. The space around it and the kind of its line breaks do not count, nor does the spelling of JSON.
     pub fn output(bytes: &[u8], tolerance: Option<Tolerance>) -> Reply {
         let (text, false) = encoding_rs::UTF_8.decode_with_bom_removal(bytes) else {
-            return Reply(Gave::Output(format!("({} bytes, sha256 {})", bytes.len(), digest([bytes])).into()));
+            return Reply(ReplyKind::Output(format!("({} bytes, sha256 {})", bytes.len(), digest([bytes])).into()));
         };
         let text = text.trim();
         let json = serde_json::from_str(text).ok().and_then(|value| canonical(value, NESTING));
@@ -41,22 +41,22 @@ impl Reply {
             let start = String::from_iter(text.chars().take(START_CHARS));
             text = format!("{start}… ({} bytes, sha256 {})", text.len(), digest([text.as_bytes()]));
         }
-        Reply(Gave::Output(text.into()))
+        Reply(ReplyKind::Output(text.into()))
     }
 
     /// A run that gave no output, and how it ended.
     pub fn error(end: &str) -> Reply {
-        Reply(Gave::Error(end.into()))
+        Reply(ReplyKind::Error(end.into()))
     }
 
     /// Whether it gave no output.
     pub fn is_error(&self) -> bool {
-        matches!(self.0, Gave::Error(_))
+        matches!(self.0, ReplyKind::Error(_))
     }
 
     /// The output, or how the run ended.
     pub fn text(&self) -> &str {
-        let (Gave::Output(text) | Gave::Error(text)) = &self.0;
+        let (ReplyKind::Output(text) | ReplyKind::Error(text)) = &self.0;
         text
     }
 }

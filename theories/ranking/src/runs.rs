@@ -20,7 +20,7 @@ pub struct Pair {
 /// Stands for all replies that are equal.
 pub(crate) type ReplyId = usize;
 
-pub(crate) struct Runs {
+pub(crate) struct RunTable {
     tolerance: Option<Tolerance>,
     /// By service, then test: a reply's id and one, or zero.
     cells: Vec<u32>,
@@ -31,9 +31,9 @@ pub(crate) struct Runs {
     pub count: usize,
 }
 
-impl Runs {
-    pub fn new(setup: &Setup) -> Runs {
-        Runs {
+impl RunTable {
+    pub fn new(setup: &Setup) -> RunTable {
+        RunTable {
             tolerance: setup.tolerance,
             cells: vec![0; setup.services.len() * setup.tests.len()],
             replies: Vec::new(),

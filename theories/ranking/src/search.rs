@@ -21,7 +21,7 @@ pub struct Search {
     poll: Poll,
     ballots: std::vec::IntoIter<Pair>,
     /// It starts when all votes are closed.
-    contest: Option<Contest>,
+    elimination: Option<Elimination>,
     running: FxHashSet<Pair>,
 }
 
@@ -29,20 +29,20 @@ impl Search {
     /// Goes on from the runs that the ranking has.
     pub fn new(ranking: Ranking) -> Search {
         let (poll, running) = (Poll::new(&ranking), FxHashSet::default());
-        Search { ranking, poll, ballots: Vec::new().into_iter(), contest: None, running }
+        Search { ranking, poll, ballots: Vec::new().into_iter(), elimination: None, running }
     }
 
     /// The next run to make. Without one, the search waits for those that were handed out, or else is over.
     pub fn start(&mut self) -> Result<Option<Pair>, Error> {
-        if self.contest.is_none() && self.ballots.len() == 0 && self.running.is_empty() {
+        if self.elimination.is_none() && self.ballots.len() == 0 && self.running.is_empty() {
             self.poll.advance(&self.ranking)?;
-            self.ballots = self.poll.lacking(&self.ranking).into_iter();
-            self.contest = (self.ballots.len() == 0).then(|| Contest::new(&self.ranking, self.poll.oracles.clone()));
+            self.ballots = self.poll.missing(&self.ranking).into_iter();
+            self.elimination = (self.ballots.len() == 0).then(|| Elimination::new(&self.ranking, self.poll.oracles.clone()));
         }
-        let pair = match (&mut self.contest, self.ranking.setup.mode) {
+        let pair = match (&mut self.elimination, self.ranking.setup.mode) {
             (None, _) => self.ballots.next(),
-            (Some(contest), RankingMode::Adaptive) => contest.fewest_failures_first(&self.ranking, &self.running)?,
-            (Some(contest), _) => contest.one_by_one(&self.ranking, &self.running)?,
+            (Some(elimination), RankingMode::Adaptive) => elimination.fewest_failures_first(&self.ranking, &self.running)?,
+            (Some(elimination), _) => elimination.one_by_one(&self.ranking, &self.running)?,
         };
         self.running.extend(pair);
         Ok(pair)
@@ -52,9 +52,9 @@ impl Search {
     pub fn finish(&mut self, pair: Pair, reply: &Reply) {
         if self.running.remove(&pair)
             && let Some(id) = self.ranking.add(pair, reply)
-            && let Some(contest) = &mut self.contest
+            && let Some(elimination) = &mut self.elimination
         {
-            contest.note(&self.ranking, pair, id);
+            elimination.note(&self.ranking, pair, id);
         }
     }
 
@@ -69,8 +69,8 @@ impl Search {
 
     /// How many services are neither tested in full nor out of reach, or `None` while the votes go on.
     pub fn contenders(&self) -> Option<usize> {
-        let contest = self.contest.as_ref()?;
-        Some((0..contest.left.len()).filter(|&service| contest.left[service] > 0 && !contest.is_out(service)).count())
+        let elimination = self.elimination.as_ref()?;
+        Some((0..elimination.left.len()).filter(|&service| elimination.left[service] > 0 && !elimination.is_out(service)).count())
     }
 
     /// With the runs so far.
@@ -83,7 +83,7 @@ impl Search {
     }
 }
 
-struct Contest {
+struct Elimination {
     oracles: Vec<Oracle>,
     /// By service: its failures, the tests that it has yet to finish, and how far it has come in `order`.
     failures: Vec<usize>,
@@ -101,11 +101,11 @@ struct Contest {
     level: usize,
 }
 
-impl Contest {
-    fn new(ranking: &Ranking, oracles: Vec<Oracle>) -> Contest {
+impl Elimination {
+    fn new(ranking: &Ranking, oracles: Vec<Oracle>) -> Elimination {
         let (services, tests) = (ranking.setup.services.len(), oracles.len());
         let in_turn = if ranking.setup.mode == RankingMode::Adaptive { 0 } else { services };
-        let mut contest = Contest {
+        let mut elimination = Elimination {
             oracles,
             failures: vec![0; services],
             left: vec![tests; services],
@@ -117,8 +117,8 @@ impl Contest {
             queue: ranking.voters(0, in_turn).into(),
             level: 0,
         };
-        ranking.runs.all().for_each(|(pair, id)| contest.note(ranking, pair, id));
-        contest
+        ranking.runs.all().for_each(|(pair, id)| elimination.note(ranking, pair, id));
+        elimination
     }
 
     fn note(&mut self, Ranking { setup, runs, .. }: &Ranking, Pair { service, test }: Pair, id: ReplyId) {
@@ -143,7 +143,7 @@ impl Contest {
     fn reorder(&mut self, ranking: &Ranking) -> Result<(), Error> {
         if ranking.runs() >= self.reorder_at {
             let mut facts = JUDGING.facts();
-            ranking.tell(&mut facts, &self.oracles, ranking.setup.window);
+            ranking.add_facts(&mut facts, &self.oracles, ranking.setup.window);
             let potencies =
                 facts.derive(Budget::default())?.rows("potency").map(|row| (row.number(0), row.float(1))).collect_vec();
             let order =

@@ -19,7 +19,7 @@ words! {
 
 words! {
     /// A type of message.
-    pub(crate) enum Kind("message type") {
+    pub(crate) enum MessageType("message type") {
         Sync = "Sync",
         Recover = "Recover",
         Delay = "Delay",
@@ -36,36 +36,36 @@ impl Control {
     pub const FINAL: [Control; 3] = [Control::Done, Control::Aborted, Control::Compensated];
 
     /// The control state after an outcome arrives in this one.
-    pub fn after(self, outcome: Kind) -> Control {
+    pub fn after(self, outcome: MessageType) -> Control {
         match (outcome, self) {
-            (Kind::Success, Control::Rollback) => Control::Compensated,
-            (Kind::Success, _) => Control::Done,
-            (Kind::Fail, _) => Control::Aborted,
-            (Kind::Syncreq, _) => Control::Activated,
+            (MessageType::Success, Control::Rollback) => Control::Compensated,
+            (MessageType::Success, _) => Control::Done,
+            (MessageType::Fail, _) => Control::Aborted,
+            (MessageType::Syncreq, _) => Control::Activated,
             _ => self,
         }
     }
 }
 
-impl Kind {
-    pub const FAILURES: [Kind; 3] = [Kind::Fault, Kind::Syncreq, Kind::Fail];
+impl MessageType {
+    pub const FAILURES: [MessageType; 3] = [MessageType::Fault, MessageType::Syncreq, MessageType::Fail];
 
     pub fn is_from_control(self) -> bool {
-        matches!(self, Kind::Sync | Kind::Recover | Kind::Delay | Kind::Ping)
+        matches!(self, MessageType::Sync | MessageType::Recover | MessageType::Delay | MessageType::Ping)
     }
 
     /// Whether it can still be the latest message when other operational states run.
     pub fn lasts(self) -> bool {
-        matches!(self, Kind::Sync | Kind::Recover | Kind::Ack)
+        matches!(self, MessageType::Sync | MessageType::Recover | MessageType::Ack)
     }
 
     /// Rows write `Fault`, and conditions `FAULT`. Either will do in both.
-    pub fn in_any_case(word: &str) -> Option<Kind> {
-        Kind::ALL.iter().copied().find(|kind| kind.word().eq_ignore_ascii_case(word))
+    pub fn in_any_case(word: &str) -> Option<MessageType> {
+        MessageType::ALL.iter().copied().find(|kind| kind.word().eq_ignore_ascii_case(word))
     }
 
     pub fn with_article(self) -> String {
-        format!("{} {self}", if self == Kind::Ack { "an" } else { "a" })
+        format!("{} {self}", if self == MessageType::Ack { "an" } else { "a" })
     }
 }
 
@@ -77,7 +77,7 @@ pub(crate) enum Atom {
     In(Control),
     Running(Op),
     /// The latest message.
-    Message(Op, Kind),
+    Message(Op, MessageType),
     /// It completed in the step just taken.
     Completed(Op),
     /// The control state is final, or nothing can move.
@@ -200,7 +200,7 @@ impl States {
 pub(crate) fn suffixed(op: Op, suffix: &str) -> Result<Atom, String> {
     const SUFFIXES: [&str; 10] =
         ["OK", "SYNC", "RECOVER", "DELAY", "PING", "ACK", "SUCCESS", "FAIL", "FAULT", "SYNCREQ"];
-    match Kind::in_any_case(suffix.trim()) {
+    match MessageType::in_any_case(suffix.trim()) {
         Some(kind) => Ok(Atom::Message(op, kind)),
         None if suffix.trim().eq_ignore_ascii_case("ok") => Ok(Atom::Completed(op)),
         None => Err(not_one_of("message type", suffix, &SUFFIXES)),

@@ -83,10 +83,10 @@ impl Workflows {
     }
 
     pub(crate) fn remarks(&self) -> Vec<Notice> {
-        let breaches = self.model.processes.iter().flat_map(|process| &process.breaches);
-        let breaches = breaches.map(|breach| (breach.at.line, breach.message.clone()));
+        let violations = self.model.processes.iter().flat_map(|process| &process.violations);
+        let violations = violations.map(|violation| (violation.at.line, violation.message.clone()));
         // What is wrong or not modelled must not be crowded out.
-        [few(self.model.notices.iter().cloned()), few(breaches), few(self.sets.iter().cloned())].concat()
+        [few(self.model.notices.iter().cloned()), few(violations), few(self.sets.iter().cloned())].concat()
     }
 
     /// What is not modelled, breaks a static rule, or has no pattern of its own, each with its place.

@@ -111,10 +111,10 @@ pub(crate) fn flag(node: Xml, attribute: &str) -> Option<bool> {
 }
 
 /// A canonical text of the attributes that have a namespace, but for those that are idle by namespace and name.
-pub(crate) fn foreign_attributes(node: Xml, is_idle: impl Fn(&str, &str) -> bool) -> String {
+pub(crate) fn foreign_attributes(node: Xml, is_irrelevant: impl Fn(&str, &str) -> bool) -> String {
     let all = node.attributes().filter_map(|each| Some((each.namespace()?, each.name(), each.value().trim())));
-    let telling = all.filter(|(namespace, name, _)| !is_idle(namespace, name)).sorted();
-    telling.map(|(namespace, name, value)| format!(" {namespace}{name}={:?}", expanded(node, value))).collect()
+    let relevant = all.filter(|(namespace, name, _)| !is_irrelevant(namespace, name)).sorted();
+    relevant.map(|(namespace, name, value)| format!(" {namespace}{name}={:?}", expanded(node, value))).collect()
 }
 
 pub(crate) fn collapsed(text: &str) -> String {

@@ -10,13 +10,13 @@ use std::path::{Path, PathBuf};
 use corollary_ranking::{Setup, Versions};
 use sha2::{Digest, Sha256};
 
-use super::{Group, SERVICE, TEST};
+use super::{GroupTest, SERVICE, TEST};
 use crate::process::SECRETS;
 
 const SCRIPTS: [&str; 12] = ["sh", "bash", "py", "js", "mjs", "ts", "rb", "pl", "php", "awk", "jq", "jar"];
 const QUOTES: [char; 2] = ['"', '\''];
 
-impl Group {
+impl GroupTest {
     /// What must be the same for any stored run to count: the command, the time-out, the working folder, the variables
     /// that it names, and the content of `files` and of the programs whose paths are in it, as in `python3 -u run.py`.
     pub fn origin(&self, files: &[PathBuf]) -> io::Result<Vec<Vec<u8>>> {

@@ -15,15 +15,15 @@ use crate::process::{self, End};
 
 /// A run that prints more, to either stream, is ended.
 const OUTPUT_BYTES: u64 = 16 << 20;
-const GLANCE: Duration = Duration::from_millis(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// After so many errors and no output, it is more likely the command that is broken than the services.
-const HOPELESS: usize = 200;
+const GIVE_UP_AFTER: usize = 200;
 const SERVICE: &str = "COROLLARY_SERVICE";
 const TEST: &str = "COROLLARY_TEST";
 
 /// A line for the shell that prints one service's output for one test. Names reach it only through its environment.
 #[derive(Clone, Debug)]
-pub struct Group {
+pub struct GroupTest {
     /// What `sh -c` runs.
     pub command: String,
     /// A run that takes longer is ended, and is an error.
@@ -44,7 +44,7 @@ pub enum Stop {
     /// It was told to.
     Cancelled,
     /// Very many ended in an error, and none in an output.
-    Hopeless,
+    GaveUp,
 }
 
 /// Follows the runs.
@@ -56,10 +56,10 @@ pub trait Watcher {
     fn error(&mut self, setup: &Setup, pair: Pair, reply: &Reply, stderr: &str);
 
     /// Called after each run, and several times a second between them.
-    fn look(&mut self, search: &mut Search) -> Result<(), Self::Error>;
+    fn poll(&mut self, search: &mut Search) -> Result<(), Self::Error>;
 }
 
-impl Group {
+impl GroupTest {
     /// Makes the search's runs. One that `cancel` cuts short is not a run, and the search does not get it.
     pub fn run<W: Watcher>(&self, search: &mut Search, cancel: &AtomicBool, watcher: &mut W) -> Result<Stop, W::Error> {
         let (setup, halt) = (&search.ranking().setup().clone(), &AtomicBool::new(false));
@@ -71,7 +71,7 @@ impl Group {
                 halt.fetch_or(cancel.load(Ordering::Relaxed), Ordering::Relaxed);
                 let stop = match has_output {
                     _ if halt.load(Ordering::Relaxed) => Stop::Cancelled,
-                    false if errors >= HOPELESS => Stop::Hopeless,
+                    false if errors >= GIVE_UP_AFTER => Stop::GaveUp,
                     _ => Stop::Done,
                 };
                 while stop == Stop::Done
@@ -87,7 +87,7 @@ impl Group {
                 if running == 0 {
                     return Ok(stop);
                 }
-                if let Ok((pair, ended)) = receiver.recv_timeout(GLANCE) {
+                if let Ok((pair, ended)) = receiver.recv_timeout(POLL_INTERVAL) {
                     running -= 1;
                     // A signal to all our processes reaches the run too, and that is no fault of the service.
                     let counts = |(reply, _): &(Reply, String)| !reply.is_error() || !cancel.load(Ordering::Relaxed);
@@ -100,7 +100,7 @@ impl Group {
                         }
                     }
                 }
-                watcher.look(search)?;
+                watcher.poll(search)?;
             };
             let outcome = work();
             halt.store(true, Ordering::Relaxed);

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::check::check;
-use super::desk::{self, Author};
+use super::access::{self, Author};
 use super::keys;
 use crate::arguments::{Globals, examples};
 use crate::output::{self, Progress, Table, listed};
@@ -129,7 +129,7 @@ fn revoke(globals: &Globals, name: &str, reason: &str) -> Result<()> {
         let rows = named(&Vec::from_iter(ledger.certificates()), name)?;
         let ids = Vec::from_iter(rows.iter().map(|row| row.certificate.clone()).unique_by(|each| each.id.clone()));
         let rows = Vec::from_iter(rows.into_iter().filter(|row| row.standing != Standing::Revoked));
-        Ok((desk::commit(base, ledger.revoke(&rows, reason), &progress)?.unwrap_or(ledger.revision()), ids))
+        Ok((access::commit(base, ledger.revoke(&rows, reason), &progress)?.unwrap_or(ledger.revision()), ids))
     })?;
     drop(progress);
     let mut revoked = ids.iter().map(|each| format!("{} of {}", each.short_id(), each.component));

@@ -6,7 +6,7 @@ use corollary_rules::{Name, quoted, suggestion};
 use itertools::Itertools;
 use serde_json::json;
 
-use super::{CatalogOption, desk};
+use super::{CatalogOption, access};
 use crate::arguments::Globals;
 use crate::output::{Progress, Table, counted};
 use crate::{Exit, base};
@@ -53,7 +53,7 @@ impl Certifiers {
             bail!("the catalog has no component {}{hint}", quoted(name));
         }
         let items =
-            catalog.candidates(component, &Reputations::from_documents(&base::reading_or_empty(globals, desk::times)?));
+            catalog.candidates(component, &Reputations::from_documents(&base::reading_or_empty(globals, access::times)?));
         let header = ["contract", "certifier", "fit", "stated", "runs", "late", "why", "mean", "by_property"];
         let columns = if component.is_some() {
             "contract certifier fit stated runs late why?"

@@ -6,13 +6,13 @@ use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_certification::{Assessment, Plan, PrivateKey, Reputations, Session};
+use corollary_certification::{Assessment, Plan, PrivateKey, Reputations, Scheduler};
 use corollary_rules::{Decision, Name, Record, limits, quoted};
 use corollary_verifiers::certifier::Processes;
 use itertools::Itertools;
 
-use super::desk::{self, Author, Desk};
-use super::progress::Watched;
+use super::access::{self, Author, BaseAccess};
+use super::progress::ProgressRunner;
 use super::summary::{Item, Summary};
 use super::{CatalogOption, keys, targets, withdrawal};
 use crate::Exit;
@@ -67,41 +67,41 @@ impl Certify {
         let progress = Progress::bar(0);
         let withdraw =
             |_: &_| withdrawal::without_catalog(globals, &self.catalog, &self.targets, self.source.as_ref(), &progress);
-        let (catalog, mut desk) = (self.catalog.read(&progress).inspect_err(withdraw)?, Desk::new(globals)?);
-        let (names, author, ledger, times) = desk.visit(|base| {
+        let (catalog, mut access) = (self.catalog.read(&progress).inspect_err(withdraw)?, BaseAccess::new(globals)?);
+        let (names, author, ledger, times) = access.visit(|base| {
             let (names, author) =
                 (targets::components(base, &catalog, &self.targets)?, Author::of(base, self.source.as_ref())?);
             let ledger = author.ledger(base, Some(&names))?;
-            Ok((names, author, ledger, desk::times(base)?))
+            Ok((names, author, ledger, access::times(base)?))
         })?;
         let (listed, unlisted): (Vec<Name>, Vec<Name>) =
             names.iter().cloned().partition(|name| catalog.component(name).is_some());
         let planned = catalog.plan(&listed, &ledger, &Reputations::from_documents(&times));
         let (mut plans, errors): (Vec<Plan>, Vec<String>) = planned.into_iter().partition_result();
-        plans.iter_mut().filter(|_| self.fresh).for_each(Plan::forget);
+        plans.iter_mut().filter(|_| self.fresh).for_each(Plan::discard_known_reports);
         // What is known is signed at once, and not an hour later, when it may have been revoked.
         plans.sort_by_key(|plan| !plan.runs_nothing());
 
         // First of all, so that no verdict outlives its content even if nothing can be run.
         let withdrawals =
             progress.suspend(|| withdrawal::before_runs(&catalog, self.catalog.folder(), &ledger, &names, &plans));
-        let withdrawn = desk.visit(|base| desk::commit(base, withdrawals.clone(), &progress))?;
+        let withdrawn = access.visit(|base| access::commit(base, withdrawals.clone(), &progress))?;
         ensure!(errors.is_empty(), "{}", errors.iter().take(limits::PROBLEMS).join("\n"));
         let declarations = Plan::declarations(plans.iter().filter(|plan| !plan.runs_nothing()));
         if !declarations.is_empty() {
             output::make_folder(&self.logs)?;
         }
-        let declared = desk.visit(|base| declare(base, &author, &declarations, &progress))?;
+        let declared = access.visit(|base| declare(base, &author, &declarations, &progress))?;
 
         cancel_on_signals()?;
         let mut summary = Summary::new(declared.or(withdrawn).unwrap_or(ledger.revision()), unlisted);
         let jobs = self.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into()));
         let jobs = jobs.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
         let processes = Processes::new(self.logs);
-        let runner = Watched::new(&processes, &progress, plans.len());
-        Session::new(&runner, jobs, &CANCEL).run(&plans, |assessments| {
-            let (revision, items) = desk.visit(|base| store(base, &author, &assessments, key.as_ref(), &progress))?;
-            progress.suspend(|| items.iter().for_each(Item::tell));
+        let runner = ProgressRunner::new(&processes, &progress, plans.len());
+        Scheduler::new(&runner, jobs, &CANCEL).run(&plans, |assessments| {
+            let (revision, items) = access.visit(|base| store(base, &author, &assessments, key.as_ref(), &progress))?;
+            progress.suspend(|| items.iter().for_each(Item::print_notices));
             summary.add(revision, items);
             runner.done(summary.items.len());
             anyhow::Ok(())
@@ -134,7 +134,7 @@ fn remove_stale(path: &Path) -> Result<()> {
 
 /// Before any tool runs, so that a refusal wastes no run.
 fn declare(base: Base, author: &Author, declarations: &[Record], progress: &Progress) -> Result<Option<u64>> {
-    desk::commit(base, declarations.to_vec(), progress).map_err(|error| {
+    access::commit(base, declarations.to_vec(), progress).map_err(|error| {
         let name = |record: &Record| if let Record::Property(each) = record { Some(quoted(&each.name)) } else { None };
         let (cause, names) =
             (error.to_string().lines().unique().join("\n"), declarations.iter().filter_map(name).join(", "));
@@ -155,7 +155,7 @@ fn store(
 ) -> Result<(Option<u64>, Vec<Item>)> {
     let is_interrupted = CANCEL.load(Ordering::Relaxed);
     let ledger = author.ledger(base, Some(&Vec::from_iter(assessments.iter().map(|each| each.component.clone()))))?;
-    let mut records = if is_interrupted { Vec::new() } else { ledger.times(&desk::times(base)?, assessments) };
+    let mut records = if is_interrupted { Vec::new() } else { ledger.times(&access::times(base)?, assessments) };
     let mut items = Vec::new();
     for assessment in assessments {
         // An interrupt is no news about the component, so only what was decided before it is kept.
@@ -164,5 +164,5 @@ fn store(
         records.extend(own);
         items.push(Item { assessment: assessment.clone(), certificate });
     }
-    Ok((desk::commit(base, records, progress)?, items))
+    Ok((access::commit(base, records, progress)?, items))
 }

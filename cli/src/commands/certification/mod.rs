@@ -4,7 +4,7 @@ pub mod certificate;
 pub mod certifiers;
 pub mod certify;
 mod check;
-mod desk;
+mod access;
 pub mod keys;
 mod progress;
 mod summary;

@@ -7,7 +7,7 @@ use corollary_certification::{Execution, Invocation, Runner};
 
 use crate::output::{Progress, counted};
 
-pub struct Watched<'a> {
+pub struct ProgressRunner<'a> {
     runner: &'a dyn Runner,
     progress: &'a Progress,
     components: usize,
@@ -20,9 +20,9 @@ struct State {
     running: Vec<String>,
 }
 
-impl<'a> Watched<'a> {
+impl<'a> ProgressRunner<'a> {
     pub fn new(runner: &'a dyn Runner, progress: &'a Progress, components: usize) -> Self {
-        Watched { runner, progress, components, state: Mutex::default() }
+        ProgressRunner { runner, progress, components, state: Mutex::default() }
     }
 
     pub fn done(&self, components: usize) {
@@ -37,7 +37,7 @@ impl<'a> Watched<'a> {
     }
 }
 
-impl Runner for Watched<'_> {
+impl Runner for ProgressRunner<'_> {
     fn run(&self, invocation: &Invocation, cancel: &AtomicBool) -> Execution {
         let label = format!("{}: {}", invocation.component, invocation.purpose.join(" "));
         self.show(|state| state.running.push(label.clone()));

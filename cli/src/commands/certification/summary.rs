@@ -54,7 +54,7 @@ impl Item {
     }
 
     /// Why each run that proved nothing did not, and where its log is.
-    pub fn tell(&self) {
+    pub fn print_notices(&self) {
         let component = &self.assessment.component;
         let findings = self.cells().flat_map(|(_, cell)| cell.findings.iter().map(move |finding| (cell, finding)));
         let findings = findings.filter(|(_, finding)| finding.verdict != Some(true) && !finding.cancelled);

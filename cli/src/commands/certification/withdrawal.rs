@@ -7,15 +7,15 @@ use corollary_certification::{Assessment, Catalog, Ledger, Plan};
 use corollary_rules::{Decision, Name, Record};
 
 use super::CatalogOption;
-use super::desk::{self, Author};
+use super::access::{self, Author};
 use crate::arguments::Globals;
 use crate::base::{NoBase, Visits};
 use crate::output::{self, Progress};
 
 /// A slip in the catalog ends a pass, but clears no failure of the same files.
-fn after_a_slip(earlier: &Assessment, folder: &Path, slip: &str) -> Option<String> {
+fn after_catalog_error(earlier: &Assessment, folder: &Path, error: &str) -> Option<String> {
     let is_refuted = matches!(earlier.decision, Decision::Failed | Decision::Conflict);
-    earlier.change_in(folder).or_else(|| (!is_refuted).then(|| slip.into()))
+    earlier.change_in(folder).or_else(|| (!is_refuted).then(|| error.into()))
 }
 
 fn withdraw(ledger: &Ledger, earlier: &Assessment, folder: &Path, reason: Option<String>) -> Vec<Record> {
@@ -29,7 +29,7 @@ pub fn before_runs(catalog: &Catalog, folder: &Path, ledger: &Ledger, names: &[N
     let withdrawal = |earlier: &Assessment| {
         let reason = match (plans.get(&earlier.component), catalog.component(&earlier.component)) {
             (Some(plan), _) => plan.difference(earlier),
-            (None, Some(_)) => after_a_slip(earlier, folder, "it can no longer be certified as it was"),
+            (None, Some(_)) => after_catalog_error(earlier, folder, "it can no longer be certified as it was"),
             (None, None) => earlier.change_in(folder).filter(|_| earlier.has_files_in(folder)),
         };
         withdraw(ledger, earlier, folder, reason)
@@ -50,7 +50,7 @@ pub fn without_catalog(
     let folder = option.folder();
     // A path that is mistyped says nothing against the catalog.
     let reason = |earlier: &Assessment| match option.catalog.exists() {
-        true => after_a_slip(earlier, folder, "its catalog cannot be read"),
+        true => after_catalog_error(earlier, folder, "its catalog cannot be read"),
         false => earlier.change_in(folder),
     };
     let withdrawn = Visits::new(globals).and_then(|mut visits| {
@@ -64,7 +64,7 @@ pub fn without_catalog(
             let own = ledger.assessments().filter(|each| is_meant(&each.component) && each.has_files_in(folder));
             let records =
                 progress.suspend(|| own.flat_map(|each| withdraw(&ledger, each, folder, reason(each))).collect());
-            desk::commit(base, records, progress)
+            access::commit(base, records, progress)
         })
     });
     if let Some(cause) = withdrawn.err().filter(|cause| !cause.is::<NoBase>()) {

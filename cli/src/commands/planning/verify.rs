@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use corollary_rules::{Assign, Author, Name, Outcome, Plan, Record, RunResult};
-use corollary_verifiers::{Board, Campaign, Ending, Finished, Shell, Tally};
+use corollary_verifiers::{CampaignBackend, Campaign, Ending, Finished, Shell, Tally};
 use serde_json::json;
 
 use super::plan::{Goal, tell_of_conflicts, write_culprits};
@@ -60,21 +60,21 @@ impl Verify {
         let campaign = Campaign { goal: self.goal.into(), shell: Shell { command: self.with, timeout: self.timeout, logs: self.logs }, jobs: NonZeroUsize::new(self.jobs.into()).unwrap_or(NonZeroUsize::MIN), budget: self.budget };
 
         cancel_on_signals()?;
-        let mut desk = Desk { visits: Visits::new(globals)?, source: self.source, progress: Progress::bar(0) };
-        let tally = campaign.run(&mut desk, &CANCEL)?;
-        drop(desk.progress);
+        let mut backend = BaseBackend { visits: Visits::new(globals)?, source: self.source, progress: Progress::bar(0) };
+        let tally = campaign.run(&mut backend, &CANCEL)?;
+        drop(backend.progress);
         conclude(&tally, globals.format)?;
         Ok(if tally.plan.unknown + tally.plan.conflict + tally.plan.unshrunk == 0 { Exit::Done } else { Exit::Unknown })
     }
 }
 
-struct Desk<'a> {
+struct BaseBackend<'a> {
     visits: Visits<'a>,
     source: Option<Name>,
     progress: Progress,
 }
 
-impl Board for Desk<'_> {
+impl CampaignBackend for BaseBackend<'_> {
     type Error = anyhow::Error;
 
     fn assign(&mut self, request: &Assign) -> Result<Option<Plan>> {
@@ -95,7 +95,7 @@ impl Board for Desk<'_> {
             result.time = (*outcome == Outcome::Passed).then_some(*started);
             records.push(Record::Result(Arc::new(result)));
         }
-        self.progress.suspend(|| finished.iter().for_each(tell));
+        self.progress.suspend(|| finished.iter().for_each(print_run));
         self.visits.visit(|base| base::store(base, records.clone(), &self.progress)).map(drop)
     }
 
@@ -107,7 +107,7 @@ impl Board for Desk<'_> {
     }
 }
 
-fn tell(Finished { run, outcome, end, tail, log, .. }: &Finished) {
+fn print_run(Finished { run, outcome, end, tail, log, .. }: &Finished) {
     let word = if *outcome == Outcome::Unknown { format!("inconclusive ({end})") } else { outcome.to_string() };
     let log = log.as_ref().map(|log| format!(", see {}", log.display())).unwrap_or_default();
     output::event(&word, &format!("{} on {}{log}", run.property, run.combination));
@@ -122,7 +122,7 @@ fn conclude(tally: &Tally, format: Format) -> Result<()> {
             output::notice("the budget is spent; run this again to go on")
         }
         Ending::Cancelled => output::notice("interrupted; run this again to go on"),
-        Ending::Hopeless => {
+        Ending::GaveUp => {
             output::warning("every run so far was inconclusive, so no more were started; check the command")
         }
         _ => {}

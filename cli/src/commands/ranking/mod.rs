@@ -1,7 +1,7 @@
 //! Group testing: `rank`, its reports, and the paper's experiment.
 
 mod composites;
-mod desk;
+mod recorder;
 mod notices;
 mod print;
 pub mod rank;

@@ -37,7 +37,7 @@ pub fn of_outcome(rank: &Rank, report: &Report, stop: Stop, voter: Option<&Name>
     match stop {
         _ if report.summary.state != RankingState::Incomplete => {}
         Stop::Cancelled => output::notice("interrupted; run this again to go on"),
-        Stop::Hopeless => output::warning(
+        Stop::GaveUp => output::warning(
             "every run so far ended in an error, so no more were started; check the command, and add `--retry-errors`",
         ),
         _ => output::notice("the budget is spent; run this again to go on"),

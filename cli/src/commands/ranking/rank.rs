@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
-use corollary_ranking::{Origin, RankingName, RankingState, Recorded, Resumed, Reuse, Search, Setup, Stored};
+use corollary_ranking::{Origin, RankingName, RankingState, OutputTable, Resumed, Reuse, Search, Setup, Stored};
 use corollary_rules::{Combination, Name, Summarize, quoted, suggestion};
-use corollary_verifiers::group::{Group, Stop, Watcher};
+use corollary_verifiers::group::{GroupTest, Stop, Watcher};
 use itertools::Itertools;
 use serde_json::json;
 
 use super::composites::Slots;
-use super::desk::Desk;
+use super::recorder::RunRecorder;
 use super::subjects::Subjects;
 use super::verdicts::{self, RANK, VOTE};
 use super::{notices, print};
@@ -84,7 +84,7 @@ pub struct Rank {
 /// The ranking is in the base, and ready for its runs.
 struct Opened {
     resumed: Resumed,
-    table: Option<Recorded>,
+    table: Option<OutputTable>,
     source: Name,
     voter: Option<Name>,
     revision: u64,
@@ -92,7 +92,7 @@ struct Opened {
 
 impl Rank {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let mut group = Group { command: self.with.clone().unwrap_or_default(), timeout: self.timeout, jobs: NonZeroUsize::new(self.jobs.into()).unwrap_or(NonZeroUsize::MIN), budget: self.budget.unwrap_or(usize::MAX), variables: Vec::new() };
+        let mut group = GroupTest { command: self.with.clone().unwrap_or_default(), timeout: self.timeout, jobs: NonZeroUsize::new(self.jobs.into()).unwrap_or(NonZeroUsize::MIN), budget: self.budget.unwrap_or(usize::MAX), variables: Vec::new() };
         // A blank command prints nothing for every service, and they would all agree.
         ensure!(self.with.is_none() || !group.command.trim().is_empty(), "the command of `--with` is blank");
         ensure!(self.timeout != Some(Duration::ZERO), "with a `--timeout` of 0, no run could end");
@@ -101,22 +101,22 @@ impl Rank {
         let mut visits = Visits::new(globals)?;
         let Opened { resumed, table, source, voter, revision } = self.open(globals, &mut visits, &mut group)?;
         let (stored, mut search) = (resumed.ranking.runs(), Search::new(resumed.ranking));
-        let mut desk = Desk::new(visits, resumed.journal, revision);
+        let mut recorder = RunRecorder::new(visits, resumed.journal, revision);
         let stop = match &table {
-            Some(table) => replay(table, group.budget, &mut search, &mut desk),
-            None => group.run(&mut search, cancel_on_signals().map(|()| &CANCEL)?, &mut desk),
+            Some(table) => replay(table, group.budget, &mut search, &mut recorder),
+            None => group.run(&mut search, cancel_on_signals().map(|()| &CANCEL)?, &mut recorder),
         };
-        let (saved, stop) = (desk.save(&mut search), stop?);
+        let (saved, stop) = (recorder.save(&mut search), stop?);
         saved?;
 
         let report = search.ranking().report()?;
         if let (Some(property), Some(voter)) = (&self.record, &voter) {
             let results = report.results(property, voter)?;
             // A reporter's rankings all share its source.
-            if *voter == source { desk.store(&results) } else { desk.replace_verdicts(results, property, voter) }?;
+            if *voter == source { recorder.store(&results) } else { recorder.replace_verdicts(results, property, voter) }?;
         }
-        let revision = desk.revision;
-        drop(desk);
+        let revision = recorder.revision;
+        drop(recorder);
         notices::of_outcome(&self, &report, stop, voter.as_ref());
 
         let (summary, new_runs) = (&report.summary, report.summary.runs - stored);
@@ -130,7 +130,7 @@ impl Rank {
         Ok(if summary.state == RankingState::Complete { Exit::Done } else { Exit::Unknown })
     }
 
-    fn open(&self, globals: &Globals, visits: &mut Visits, group: &mut Group) -> Result<Opened> {
+    fn open(&self, globals: &Globals, visits: &mut Visits, group: &mut GroupTest) -> Result<Opened> {
         let progress = Progress::spinner("opening the base");
         let files: Result<Vec<_>, _> = self.depends_on.iter().sorted().flat_map(|path| input::files_in(path)).collect();
         let mut command = group.origin(&files.map_err(|error| anyhow!("`--depends-on`: {error}"))?)?;
@@ -197,7 +197,7 @@ impl Rank {
     }
 }
 
-fn replay(table: &Recorded, mut budget: usize, search: &mut Search, desk: &mut Desk) -> Result<Stop> {
+fn replay(table: &OutputTable, mut budget: usize, search: &mut Search, recorder: &mut RunRecorder) -> Result<Stop> {
     let replies = table.replies(search.ranking().setup()).map_err(anyhow::Error::msg)?;
     loop {
         let before = search.ranking().runs();
@@ -206,6 +206,6 @@ fn replay(table: &Recorded, mut budget: usize, search: &mut Search, desk: &mut D
             0 => return Ok(Stop::Done),
             made => budget -= made,
         }
-        desk.look(search)?;
+        recorder.poll(search)?;
     }
 }

@@ -13,12 +13,12 @@ use crate::arguments::Globals;
 use crate::output::{self, Chart, Progress, Table, counted, or_blank};
 
 /// As many as the population has services without fault.
-const SOUND: u8 = 12;
+const FAULTLESS: u8 = 12;
 
 #[derive(clap::Args)]
 pub struct Simulate {
     /// How many of the 60 services are wanted; repeatable
-    #[arg(long, value_name = "K", default_values_t = [1, 4, 8, SOUND, 13, 15], value_parser = clap::value_parser!(u8).range(1..=60))]
+    #[arg(long, value_name = "K", default_values_t = [1, 4, 8, FAULTLESS, 13, 15], value_parser = clap::value_parser!(u8).range(1..=60))]
     top: Vec<u8>,
 
     /// The training size of the paper's mode; repeatable
@@ -106,7 +106,7 @@ fn charts(rows: &[Row]) -> [Chart; 3] {
                 .collect();
             (format!("k = {top}"), paper, ours)
         };
-        few(rows.iter().map(|row| row.top), SOUND).into_iter().map(line).collect()
+        few(rows.iter().map(|row| row.top), FAULTLESS).into_iter().map(line).collect()
     };
     let (runs, training) = ("runs, % of all", "trainers (dashed: adaptive)");
     [

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use corollary_ranking::{RankingMode, Recorded, Setup, Tolerance, read_expected, read_names};
+use corollary_ranking::{RankingMode, OutputTable, Setup, Tolerance, read_expected, read_names};
 use corollary_rules::{Combination, Name, quoted, suggestion};
 
 use crate::input::with_text;
@@ -72,17 +72,17 @@ impl Subjects {
     }
 
     /// `composites` stand in for the list of services.
-    pub fn read(&self, composites: Option<Vec<Name>>, progress: &Progress) -> Result<(Setup, Option<Recorded>)> {
+    pub fn read(&self, composites: Option<Vec<Name>>, progress: &Progress) -> Result<(Setup, Option<OutputTable>)> {
         let is_composite = composites.is_some();
         let spelling = |name: &str| Some(is_composite.then(|| name.parse::<Combination>())?.ok()?.to_string());
-        let table = |path| with_text(path, progress, |text| Ok(Recorded::read(text, self.tolerance, spelling)?));
+        let table = |path| with_text(path, progress, |text| Ok(OutputTable::read(text, self.tolerance, spelling)?));
         let table = self.table_path().map(table).transpose()?;
-        let names = |path: &Option<PathBuf>, of_table: fn(&Recorded) -> &[Name]| match path {
+        let names = |path: &Option<PathBuf>, of_table: fn(&OutputTable) -> &[Name]| match path {
             Some(path) => with_text(path, progress, |text| Ok(read_names(text)?)),
             None => Ok(table.as_ref().map(of_table).unwrap_or_default().to_vec()),
         };
-        let services = composites.map_or_else(|| names(&self.services, Recorded::services), Ok)?;
-        let mut setup = Setup::new(services, names(&self.tests, Recorded::tests)?, self.top);
+        let services = composites.map_or_else(|| names(&self.services, OutputTable::services), Ok)?;
+        let mut setup = Setup::new(services, names(&self.tests, OutputTable::tests)?, self.top);
 
         let has_phases = self.training.is_some() || self.layers.is_some();
         setup.mode = self.mode.unwrap_or(if has_phases { RankingMode::TwoPhase } else { setup.mode });
@@ -97,17 +97,17 @@ impl Subjects {
         setup.is_composite = is_composite;
         if let Some(path) = &self.expected {
             setup.expected = with_text(path, progress, |text| Ok(read_expected(text, self.tolerance)?))?;
-            progress.suspend(|| warn_of_strays(&setup, path));
+            progress.suspend(|| warn_of_unknown_tests(&setup, path));
         }
         Ok((setup, table))
     }
 }
 
 /// After a typo, a vote would decide what the user knows better.
-fn warn_of_strays(setup: &Setup, path: &Path) {
-    let mut strays = setup.expected.keys().filter(|test| setup.tests().binary_search(test).is_err());
-    if let Some(first) = strays.next() {
-        let more = Some(strays.count()).filter(|&more| more > 0).map(|more| format!(" (nor are {more} more)"));
+fn warn_of_unknown_tests(setup: &Setup, path: &Path) {
+    let mut unknown = setup.expected.keys().filter(|test| setup.tests().binary_search(test).is_err());
+    if let Some(first) = unknown.next() {
+        let more = Some(unknown.count()).filter(|&more| more > 0).map(|more| format!(" (nor are {more} more)"));
         let hint = suggestion(first, setup.tests().iter().map(|test| &**test));
         let (path, first, more) = (path.display(), quoted(first), more.unwrap_or_default());
         output::warning(&format!("{path}: {first} is not among the tests{more}{hint}"));

@@ -65,9 +65,9 @@ fn write_in_full(out: &mut dyn Write, report: &DesignReport) -> io::Result<()> {
     for RequirementVerdict { requirement, status, vacuous, template, sentence, formula, counterexample, .. } in
         &report.items
     {
-        let (id, status, doubt) =
+        let (id, status, note) =
             (style(requirement).bold(), coloured(status.word()), if *vacuous { ", vacuous" } else { "" });
-        writeln!(out, "{id} {status}{doubt} ({template})\n  {sentence}\n  {}\n", style(formula).dim())?;
+        writeln!(out, "{id} {status}{note} ({template})\n  {sentence}\n  {}\n", style(formula).dim())?;
         counterexample.iter().try_for_each(|trace| write_trace(out, trace))?;
     }
     Ok(())

@@ -56,7 +56,7 @@ impl RecordOptions {
         writing(globals, options, |base| {
             let (recording, earlier) = (self.recording(base, options, target)?, base.ask(&Recording::question())?);
             // A reporter may not declare a new requirement's property. The old version's passes must still go.
-            let withdraw = |_: &anyhow::Error| tell_if_failed(withdraw(base, &recording, Some(&report.design)));
+            let withdraw = |_: &anyhow::Error| warn_if_failed(withdraw(base, &recording, Some(&report.design)));
             let amendment = recording.amend(report, &earlier.items).map_err(|cause| anyhow!(cause));
             let amendment = amendment.inspect_err(withdraw)?;
             let receipt =
@@ -89,7 +89,7 @@ impl RecordOptions {
     /// For a design that gives no verdicts. Why it gives none is the error to report, so this only warns.
     pub fn withdraw_passes(&self, globals: &Globals, options: &ModelCheck, design: Option<&Name>) {
         let Some(target) = &self.target else { return };
-        tell_if_failed(writing(globals, options, |base| {
+        warn_if_failed(writing(globals, options, |base| {
             withdraw(base, &self.recording(base, options, target)?, design)
         }));
     }
@@ -144,7 +144,7 @@ fn withdraw(base: Base, recording: &Recording, design: Option<&Name>) -> Result<
     Ok(())
 }
 
-fn tell_if_failed(withdrawal: Result<()>) {
+fn warn_if_failed(withdrawal: Result<()>) {
     if let Err(cause) = withdrawal {
         output::warning(&format!("any earlier passes of this design still stand: {cause:#}"));
     }

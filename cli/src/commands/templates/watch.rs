@@ -11,7 +11,7 @@ use crate::arguments::Globals;
 use crate::output::{self, Format};
 use crate::{Exit, input};
 
-const PAUSE: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LAST_RETRY: Duration = Duration::from_secs(30);
 
@@ -27,7 +27,7 @@ pub fn run(options: &ModelCheck, globals: &Globals) -> Result<Exit> {
         match content.as_ref().map(|bytes| options.check(globals, bytes)) {
             Ok(Ok((_, false))) => return Ok(Exit::Done),
             Ok(Ok((report, true))) => {
-                last.iter().for_each(|last| tell_changes(last, &report));
+                last.iter().for_each(|last| print_changes(last, &report));
                 last = Some(report);
             }
             Ok(Err(cause)) => output::failure(&cause),
@@ -47,7 +47,7 @@ pub fn run(options: &ModelCheck, globals: &Globals) -> Result<Exit> {
 fn next_content(options: &ModelCheck, checked: Option<Vec<u8>>, retry: Option<Duration>) -> Result<Vec<u8>> {
     let (mut seen, started) = (checked.clone(), Instant::now());
     loop {
-        std::thread::sleep(PAUSE);
+        std::thread::sleep(POLL_INTERVAL);
         let content = input::bytes(&options.file);
         if content.as_ref().ok() == seen.as_ref()
             && (seen != checked || retry.is_some_and(|pause| started.elapsed() >= pause))
@@ -58,7 +58,7 @@ fn next_content(options: &ModelCheck, checked: Option<Vec<u8>>, retry: Option<Du
     }
 }
 
-fn tell_changes(before: &DesignReport, after: &DesignReport) {
+fn print_changes(before: &DesignReport, after: &DesignReport) {
     for item in &after.items {
         let old = before.items.iter().find(|old| old.requirement == item.requirement);
         if let Some(old) = old.filter(|old| old.status != item.status) {

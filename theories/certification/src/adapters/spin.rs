@@ -16,7 +16,7 @@ const COUNTEREXAMPLES: [&str; 8] = [
     "event_trace error",
 ];
 
-const DOUBTS: [(&str, &str); 10] = [
+const INCOMPLETE_SEARCHES: [(&str, &str); 10] = [
     ("max search depth too small", "the search depth was too small; raise it with an option like `-m1000000`"),
     ("reached -DMEMLIM bound", "the search reached its memory bound"),
     ("out of memory", "the search ran out of memory"),
@@ -71,11 +71,11 @@ pub(super) fn read(output: &Output, goal: &Goal) -> Reading {
         None if made(search, "acceptance").or(made(search, "non-progress")).is_some() => false,
         None => goal.is_standard && made(search, "invalid end states").is_some(),
     };
-    let doubt = DOUBTS.iter().find(|(sign, _)| text.contains(sign)).map(|(_, doubt)| doubt.to_string());
+    let reason = INCOMPLETE_SEARCHES.iter().find(|(sign, _)| text.contains(sign)).map(|(_, reason)| reason.to_string());
     let cause =
         text.lines().find_map(|line| line.strip_prefix("pan: error")).map(|rest| rest.trim_matches([',', ':', ' ']));
-    Reading::Inconclusive(match error.map(|(error, _)| format!("pan gave up: {}", cause.unwrap_or(error))).or(doubt) {
-        Some(doubt) => doubt,
+    Reading::Inconclusive(match error.map(|(error, _)| format!("pan gave up: {}", cause.unwrap_or(error))).or(reason) {
+        Some(reason) => reason,
         None if output.code != 0 || searches.is_empty() || !searches.iter().all(is_clean) => {
             let complaint = text.lines().find(|line| line.to_ascii_lowercase().contains("error:"));
             complaint.map_or_else(|| output.ending(), |line| line.trim().into())

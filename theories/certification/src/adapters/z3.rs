@@ -3,7 +3,7 @@
 use super::{Output, Reading};
 
 pub(super) fn read(output: &Output) -> Reading {
-    let (mut proofs, mut doubt, mut is_before_goal) = (0, None, false);
+    let (mut proofs, mut reason, mut is_before_goal) = (0, None, false);
     // Once a command is skipped, even `sat` may be the answer to another question.
     let mut skipped: Option<&str> = None;
     // The last answer before an ad hoc property is about what the file leaves asserted.
@@ -16,14 +16,14 @@ pub(super) fn read(output: &Output) -> Reading {
             "sat" | "unsat" | "unknown" if is_before_goal => is_vacuous = line == "unsat",
             "sat" if skipped.is_none() => return Reading::Refuted("sat: the negated goal has a model".into()),
             "unsat" => proofs += 1,
-            "unknown" | "timeout" => doubt = doubt.or(Some(line)),
+            "unknown" | "timeout" => reason = reason.or(Some(line)),
             // Asking for a model or a proof that there is not changes no assertion.
             _ if proofs > 0 && ["is not available", "is not enabled"].iter().any(|end| line.contains(end)) => {}
             _ if line.starts_with("(error") || line == "unsupported" => skipped = skipped.or(Some(line)),
             _ => {}
         }
     }
-    match skipped.or(doubt) {
+    match skipped.or(reason) {
         Some(line) => Reading::Inconclusive(format!("z3 answered {line}")),
         None if !matches!(output.code, 0 | 1) => Reading::Inconclusive(output.ending()),
         None if is_vacuous => Reading::Inconclusive(

@@ -27,7 +27,7 @@ pub(crate) struct Certifier {
     pub timeout: Duration,
 }
 
-pub(super) struct Surroundings<'a> {
+pub(super) struct CatalogParts<'a> {
     pub folder: &'a Path,
     pub tactics: &'a [Tactic],
     pub ancestry: &'a BTreeMap<String, BTreeSet<String>>,
@@ -37,7 +37,7 @@ impl Certifier {
     /// `fault` places a message at the certifier's entry.
     pub(super) fn new(
         entry: CertifierEntry,
-        Surroundings { folder, tactics: all, ancestry }: &Surroundings,
+        CatalogParts { folder, tactics: all, ancestry }: &CatalogParts,
         fault: impl Fn(String) -> Fault,
     ) -> Result<Certifier, InputError> {
         let refuse = |message| InputError(vec![fault(message)]);

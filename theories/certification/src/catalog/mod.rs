@@ -13,8 +13,8 @@ use itertools::Itertools;
 use serde_saphyr::Spanned;
 
 pub(crate) use self::certifier::Certifier;
-use self::certifier::Surroundings;
-use crate::contract::{Bare, Context, Contract, Types};
+use self::certifier::CatalogParts;
+use crate::contract::{BareNumber, Context, Contract, Types};
 use crate::entries::{CertifierEntry, ComponentEntry, Entries, PlatformEntry, TacticEntry};
 pub use self::selection::Candidate;
 pub(crate) use self::tactic::Tactic;
@@ -96,10 +96,10 @@ impl Catalog {
             section(text, ("tactic", |each: &TacticEntry| &each.name), entries.tactics, |entry, _, fault| {
                 Tactic::new(entry, &platforms, &types).map_err(|cause| alone(fault(cause)))
             })?;
-        let surroundings = Surroundings { folder, tactics: &tactics, ancestry: &ancestry };
+        let parts = CatalogParts { folder, tactics: &tactics, ancestry: &ancestry };
         let certifiers =
             section(text, ("certifier", |each: &CertifierEntry| &each.name), entries.certifiers, |entry, _, fault| {
-                Certifier::new(entry, &surroundings, fault)
+                Certifier::new(entry, &parts, fault)
             })?;
         let mut contracts = Contracts::default();
         let components = section(
@@ -141,7 +141,7 @@ impl Component {
             return Err(format!("it has two ad hoc properties named {}", quoted(name)));
         }
         let written = entry.contract.iter().chain(&entry.contracts);
-        let mut contracts: Vec<_> = written.map(|each| Contract::read(each, Bare::Ceiling)).try_collect()?;
+        let mut contracts: Vec<_> = written.map(|each| Contract::read(each, BareNumber::Ceiling)).try_collect()?;
         if contracts.is_empty() && entry.certifiers.is_empty() {
             contracts.push(Contract::default());
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use corollary_rules::{quoted, suggestion};
 use itertools::Itertools;
 
-use crate::contract::{Bare, Context, Contract, Types, duration};
+use crate::contract::{BareNumber, Context, Contract, Types, duration};
 use crate::entries::{PlatformEntry, TacticEntry};
 use crate::paths::FileFilter;
 
@@ -45,7 +45,7 @@ impl Tactic {
         }
         entry.adapter.check(&entry.settings())?;
         let timeout = entry.timeout.as_deref().map_or(Ok(TIMEOUT), duration)?;
-        let (needs, listed) = (Contract::read(&entry.needs, Bare::Floor)?, listed(&entry, declared)?);
+        let (needs, listed) = (Contract::read(&entry.needs, BareNumber::Floor)?, listed(&entry, declared)?);
         let (mut platforms, mut ruled_out) = (Vec::new(), Vec::new());
         let offers: Vec<Context> = listed.iter().map(|each| Context::read(&each.offers)).try_collect()?;
         let objections = types.objections(&[&needs], &Vec::from_iter(&offers)).concat();

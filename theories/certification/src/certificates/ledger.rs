@@ -17,7 +17,7 @@ pub(super) const CERTIFICATE: &str = "certificate";
 pub(super) const REVOCATION: &str = "revocation";
 pub(super) const VERDICTS: &str = "verdicts";
 /// Up to so many components are asked for one by one, and more by asking for all.
-const FEW: usize = 16;
+const MAX_SINGLE_QUERIES: usize = 16;
 
 words! {
     /// Whether a certificate still counts. It never moves back in this order.
@@ -56,7 +56,7 @@ pub(super) struct Revocation {
 
 /// What one source last stored of one component.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Dossier {
+pub(super) struct StoredAssessment {
     pub assessment: Assessment,
     /// The property and the source of each result that came of it.
     pub results: Vec<(Name, Name)>,
@@ -74,10 +74,10 @@ pub struct Ledger {
     pub(super) certificates: BTreeMap<Name, Vec<CertificateRow>>,
     revocations: HashMap<String, Revocation>,
     /// By component and source.
-    pub(super) dossiers: BTreeMap<(Name, Name), Dossier>,
+    pub(super) stored_assessments: BTreeMap<(Name, Name), StoredAssessment>,
 }
 
-fn halves(document: &Document) -> (&str, &str) {
+fn component_and_suffix(document: &Document) -> (&str, &str) {
     document.name.rsplit_once(' ').unwrap_or_default()
 }
 
@@ -89,7 +89,7 @@ fn documents<E>(
 ) -> Result<(u64, Vec<Vec<Document>>), E> {
     let wanted: Option<HashSet<&str>> = components.map(|all| all.iter().map(|name| &**name).collect());
     let asked: Vec<Option<&str>> = match &wanted {
-        Some(few) if (1..=FEW).contains(&few.len()) => few.iter().copied().map(Some).collect(),
+        Some(few) if (1..=MAX_SINGLE_QUERIES).contains(&few.len()) => few.iter().copied().map(Some).collect(),
         _ => vec![None],
     };
     let mut question = Documents::default();
@@ -100,7 +100,7 @@ fn documents<E>(
             let answer = ask(&question)?;
             let is_wanted =
                 |name| only.map_or(wanted.as_ref().is_none_or(|all| all.contains(name)), |only| only == name);
-            lists[at].extend(answer.items.iter().filter(|each| is_wanted(halves(each).0)).cloned());
+            lists[at].extend(answer.items.iter().filter(|each| is_wanted(component_and_suffix(each).0)).cloned());
             revisions.insert(answer.revision);
         }
         match revisions.pop_last().unwrap_or_default() {
@@ -127,17 +127,17 @@ impl Ledger {
     ) -> Result<Ledger, E> {
         let kinds = &[CERTIFICATE, REVOCATION, VERDICTS][..if with_verdicts { 3 } else { 2 }];
         let (revision, lists) = documents(kinds, components, ask)?;
-        let (certificates, revocations, dossiers) = Default::default();
-        let mut ledger = Ledger { revision, author: None, certificates, revocations, dossiers };
+        let (certificates, revocations, stored_assessments) = Default::default();
+        let mut ledger = Ledger { revision, author: None, certificates, revocations, stored_assessments };
         lists[1].iter().for_each(|document| ledger.add_revocation(document));
         lists[0].iter().for_each(|document| _ = ledger.add_certificate(document));
         ledger.certificates.values_mut().for_each(|rows| rows.sort_by_key(|row| row.certificate.created));
         let parts = lists.get(2).into_iter().flatten();
-        for ((component, source), parts) in parts.into_group_map_by(|each| (halves(each).0, &each.source)) {
-            let dossier = serde_json::from_str::<Dossier>(&parts.iter().map(|part| &part.text).join("")).ok();
-            if let Some(dossier) = dossier.filter(|dossier| &*dossier.assessment.component == component) {
-                let key = (dossier.assessment.component.clone(), source.clone());
-                ledger.dossiers.insert(key, Dossier { parts: parts.len(), ..dossier });
+        for ((component, source), parts) in parts.into_group_map_by(|each| (component_and_suffix(each).0, &each.source)) {
+            let stored = serde_json::from_str::<StoredAssessment>(&parts.iter().map(|part| &part.text).join("")).ok();
+            if let Some(stored) = stored.filter(|stored| &*stored.assessment.component == component) {
+                let key = (stored.assessment.component.clone(), source.clone());
+                ledger.stored_assessments.insert(key, StoredAssessment { parts: parts.len(), ..stored });
             }
         }
         Ok(ledger)
@@ -146,7 +146,7 @@ impl Ledger {
     /// One counts whoever stored it, and even if it cannot be read: it can only close a gate.
     fn add_revocation(&mut self, document: &Document) {
         let unread = || Revocation { standing: Standing::Revoked, reason: document.text.to_string(), time: None };
-        let (id, new) = (halves(document).1, serde_json::from_str(&document.text).unwrap_or_else(|_| unread()));
+        let (id, new) = (component_and_suffix(document).1, serde_json::from_str(&document.text).unwrap_or_else(|_| unread()));
         if new.standing > self.standing(id).0 {
             self.revocations.insert(id.into(), new);
         }
@@ -154,7 +154,7 @@ impl Ledger {
 
     fn add_certificate(&mut self, document: &Document) -> Option<()> {
         let envelope: Envelope = serde_json::from_str(&document.text).ok()?;
-        let certificate = envelope.claims().ok().filter(|each| halves(document) == (&each.component, &each.id))?;
+        let certificate = envelope.claims().ok().filter(|each| component_and_suffix(document) == (&each.component, &each.id))?;
         let (standing, reason) = self.standing(&certificate.id);
         let (reason, source) = (reason.map(String::from), document.source.clone());
         let rows = self.certificates.entry(certificate.component.clone()).or_default();
@@ -185,12 +185,12 @@ impl Ledger {
     /// What the source that it writes as last stored of each component.
     pub fn assessments(&self) -> impl Iterator<Item = &Assessment> {
         let is_own = |source: &Name| self.author.as_ref().is_some_and(|(own, _)| own == source);
-        self.dossiers.iter().filter(move |((_, source), _)| is_own(source)).map(|(_, dossier)| &dossier.assessment)
+        self.stored_assessments.iter().filter(move |((_, source), _)| is_own(source)).map(|(_, stored)| &stored.assessment)
     }
 
     /// What the source that it writes as last stored of a component.
     pub fn assessment(&self, component: &Name) -> Option<&Assessment> {
         let key = (component.clone(), self.author.as_ref()?.0.clone());
-        self.dossiers.get(&key).map(|dossier| &dossier.assessment)
+        self.stored_assessments.get(&key).map(|stored| &stored.assessment)
     }
 }

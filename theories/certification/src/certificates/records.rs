@@ -7,7 +7,7 @@ use corollary_rules::{Combination, Decision, Document, Key, Name, Outcome, Recor
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::ledger::{CERTIFICATE, Dossier, REVOCATION, Revocation, VERDICTS};
+use super::ledger::{CERTIFICATE, StoredAssessment, REVOCATION, Revocation, VERDICTS};
 use super::{Certificate, CertificateRow, Envelope, Ledger, PrivateKey, Standing};
 use crate::assessment::Assessment;
 use crate::reputation::{Reputation, Reputations};
@@ -31,11 +31,11 @@ fn part(component: &Name, number: usize, source: &Name, text: &str) -> Record {
 }
 
 /// What takes a dossier out of the base, with its results.
-fn retractions(dossier: &Dossier, source: &Name) -> Vec<Key> {
-    let component = &dossier.assessment.component;
-    let results = Combination::set([&**component]).into_iter().cartesian_product(dossier.results.clone());
+fn retractions(stored: &StoredAssessment, source: &Name) -> Vec<Key> {
+    let component = &stored.assessment.component;
+    let results = Combination::set([&**component]).into_iter().cartesian_product(stored.results.clone());
     let results = results.map(|(combination, (property, source))| Key::Result { combination, property, source });
-    results.chain((0..dossier.parts).map(|number| part(component, number, source, "").key())).collect()
+    results.chain((0..stored.parts).map(|number| part(component, number, source, "").key())).collect()
 }
 
 impl Ledger {
@@ -62,10 +62,10 @@ impl Ledger {
     }
 
     fn withdrawal(&self, component: &Name, source: &Name, standing: Standing, reason: &str) -> Vec<Record> {
-        let dossier = self.dossiers.get(&(component.clone(), source.clone()));
-        let retractions = dossier.into_iter().flat_map(|dossier| retractions(dossier, source)).map(Record::Retraction);
-        let discredited = dossier.filter(|_| standing > Standing::Superseded).into_iter();
-        let older = discredited.flat_map(|dossier| self.superseded(&dossier.assessment, source));
+        let stored = self.stored_assessments.get(&(component.clone(), source.clone()));
+        let retractions = stored.into_iter().flat_map(|stored| retractions(stored, source)).map(Record::Retraction);
+        let discredited = stored.filter(|_| standing > Standing::Superseded).into_iter();
+        let older = discredited.flat_map(|stored| self.superseded(&stored.assessment, source));
         let ended = self.valid(component, source).chain(older);
         retractions.chain(ended.map(|row| self.end(&row.certificate, standing, reason))).collect()
     }
@@ -119,13 +119,13 @@ impl Ledger {
     /// Stores an assessment with its results, and with a key, its certificate. What is there already is not repeated.
     pub fn store(&self, assessment: &Assessment, key: Option<&PrivateKey>) -> (Vec<Record>, Option<CertificateRow>) {
         let (source, component, mut records) = (self.source(), &assessment.component, Vec::new());
-        let earlier = self.dossiers.get(&(component.clone(), source.clone()));
+        let earlier = self.stored_assessments.get(&(component.clone(), source.clone()));
         let digests = |of: &Assessment| Vec::from_iter(of.reports.iter().map(|report| report.digest.clone()));
         let is_same_content = earlier.is_some_and(|earlier| digests(&earlier.assessment) == digests(assessment));
         if !is_same_content || assessment.reports.iter().any(|report| !report.reused) {
             let results = self.results(assessment);
             let keys = results.iter().map(|result| (result.property.clone(), result.source.clone())).collect();
-            let text = json(&Dossier { assessment: assessment.clone(), results: keys, parts: 0 });
+            let text = json(&StoredAssessment { assessment: assessment.clone(), results: keys, parts: 0 });
             let (mut new, mut rest) = (Vec::new(), &*text);
             while !rest.is_empty() {
                 let (first, after) = rest.split_at(rest.floor_char_boundary(limits::RULES_BYTES));

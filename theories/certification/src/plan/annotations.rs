@@ -79,7 +79,7 @@ fn assertion<'a>(line: &'a str, rest: &'a str, in_comment: bool) -> Option<(&'a 
 
 /// A `@Mandatory` that marks nothing is an error, with its line: to pass over it would weaken the certificate.
 pub(super) fn assertions(text: &str) -> Result<Vec<Assertion>, (usize, &'static str)> {
-    const STRAY: &str = "`@Mandatory` goes just before `ltl NAME`, `__CPROVER_assert(…, \"NAME\")` or `@Property NAME`";
+    const MISPLACED: &str = "`@Mandatory` goes just before `ltl NAME`, `__CPROVER_assert(…, \"NAME\")` or `@Property NAME`";
     let (mut found, mut marked, mut rest, mut number) = (Vec::new(), None, text, 0);
     let mut in_comment = false;
     while !rest.is_empty() {
@@ -96,5 +96,5 @@ pub(super) fn assertions(text: &str) -> Result<Vec<Assertion>, (usize, &'static 
         }
         (rest, in_comment) = (after, leaves_comment_open(line, in_comment));
     }
-    marked.map_or(Ok(found), |line| Err((line, STRAY)))
+    marked.map_or(Ok(found), |line| Err((line, MISPLACED)))
 }

@@ -83,9 +83,9 @@ impl<'a> Files<'a> {
         let folders = Vec::from_iter(folders.filter(|folder| !folder.is_empty() && !folder.starts_with('/')).unique());
         self.closure(files, |name, file| {
             let places = file.includes.iter().flat_map(|path| {
-                let searched = folders.iter().map(move |folder| paths::tidy(&format!("{folder}/{path}")));
+                let searched = folders.iter().map(move |folder| paths::normalize(&format!("{folder}/{path}")));
                 // z3 looks in the folder that it runs in.
-                let for_z3 = name.ends_with(".smt2").then(|| paths::tidy(path));
+                let for_z3 = name.ends_with(".smt2").then(|| paths::normalize(path));
                 [paths::beside(name, path)].into_iter().chain(searched).chain(for_z3)
             });
             places.collect()
@@ -134,18 +134,18 @@ fn words(command: &str) -> Vec<String> {
     let plain = Vec::from_iter(spaced.split(is_break).filter(|word| !matches!(*word, "" | "-a")));
     let after = |marks: &[&str]| {
         let marked = plain.iter().tuple_windows().filter(|(before, _)| marks.contains(before));
-        Vec::from_iter(marked.map(|(_, word)| paths::tidy(word)).unique())
+        Vec::from_iter(marked.map(|(_, word)| paths::normalize(word)).unique())
     };
     let written = HashSet::<String>::from_iter(after(&WRITERS));
     let modules = after(&["import", "from", "-m"]).into_iter();
     let modules = modules.map(|module| module.trim_start_matches('.').replace('.', "/") + ".py");
     let implied = modules.chain(plain.contains(&"make").then(|| "Makefile".into()));
     let quoted = ['"', '\''].into_iter().flat_map(|mark| spaced.split(mark).skip(1).step_by(2));
-    let all = plain.iter().copied().chain(quoted).map(paths::tidy).chain(implied).unique();
+    let all = plain.iter().copied().chain(quoted).map(paths::normalize).chain(implied).unique();
     let read = all.filter(|word| !word.is_empty() && !written.contains(word) && !word.contains(char::is_control));
     let folders = after(&["cd", "pushd", "-C"]);
     let places = |word: String| {
-        Vec::from_iter(folders.iter().map(|folder| paths::tidy(&format!("{folder}/{word}"))).chain([word.clone()]))
+        Vec::from_iter(folders.iter().map(|folder| paths::normalize(&format!("{folder}/{word}"))).chain([word.clone()]))
     };
     read.flat_map(places).collect()
 }

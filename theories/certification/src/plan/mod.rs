@@ -2,7 +2,7 @@
 
 mod annotations;
 mod content;
-mod duties;
+mod obligations;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use serde_json::json;
 use self::content::Files;
 use crate::digests::{Digests, sha256};
 use crate::paths;
-pub(crate) use self::duties::Duty;
+pub(crate) use self::obligations::Obligation;
 use crate::assessment::{Assessment, Kind, Report};
 use crate::catalog::{Catalog, Certifier, Component};
 use crate::certificates::Ledger;
@@ -30,7 +30,7 @@ pub struct Plan<'a> {
 /// One certifier's work on one component.
 pub(crate) struct Job<'a> {
     pub certifier: &'a Certifier,
-    pub duties: Vec<Duty>,
+    pub obligations: Vec<Obligation>,
     pub sources: Digests,
     pub scripts: Digests,
     /// Of all that the verdicts depend on.
@@ -86,12 +86,12 @@ impl<'a> Planner<'a> {
             }
         }
         check_coverage(component, &names, &jobs)?;
-        jobs.iter_mut().for_each(|job| job.duties.retain(|duty| !duty.tactics.is_empty()));
-        if let Some(idle) = jobs.iter().find(|job| job.duties.iter().all(|duty| !duty.is_mandatory)) {
+        jobs.iter_mut().for_each(|job| job.obligations.retain(|obligation| !obligation.tactics.is_empty()));
+        if let Some(idle) = jobs.iter().find(|job| job.obligations.iter().all(|obligation| !obligation.is_mandatory)) {
             return Err(format!("{} asks nothing mandatory of it", quoted(&idle.certifier.entry.name)));
         }
         let plan = Plan { catalog, component: component.entry.name.clone(), jobs };
-        let properties = plan.jobs.iter().flat_map(|job| &job.duties).map(|duty| &*duty.property).unique();
+        let properties = plan.jobs.iter().flat_map(|job| &job.obligations).map(|obligation| &*obligation.property).unique();
         let bytes = plan.files().into_keys().map(|file| file.len() + 100).chain(properties.map(|name| name.len() + 4));
         if bytes.sum::<usize>() > limits::RULES_BYTES * 2 / 3 {
             return Err("it has too many files for one certificate; split it".into());
@@ -107,10 +107,10 @@ impl<'a> Planner<'a> {
         earlier: Option<&Assessment>,
     ) -> Result<Job<'a>, String> {
         let (catalog, certifier) = (self.catalog, &self.catalog.certifiers[certifier]);
-        let duties = duties::duties(catalog, (component, certifier), names, &mut self.files)?;
-        let at_work = Vec::from_iter(duties.iter().flat_map(|duty| &duty.tactics).copied().unique());
+        let obligations = obligations::obligations(catalog, (component, certifier), names, &mut self.files)?;
+        let at_work = Vec::from_iter(obligations.iter().flat_map(|obligation| &obligation.tactics).copied().unique());
         let tactics = Vec::from_iter(at_work.iter().map(|&at| &catalog.tactics[at]));
-        let specs = component.entry.ad_hoc.iter().filter_map(|each| each.spec.as_deref().map(paths::tidy));
+        let specs = component.entry.ad_hoc.iter().filter_map(|each| each.spec.as_deref().map(paths::normalize));
         let inputs = paths::expand(&catalog.folder, &component.entry.inputs)?;
         let sources = self.files.sources(names.iter().cloned().chain(specs).chain(inputs).collect(), &tactics)?;
         let mut scripts = Digests::new();
@@ -120,26 +120,26 @@ impl<'a> Planner<'a> {
             }
             scripts.extend(self.scripts[&at].clone());
         }
-        let orchestration = certifier.entry.orchestration.iter().map(|file| paths::tidy(file)).collect();
+        let orchestration = certifier.entry.orchestration.iter().map(|file| paths::normalize(file)).collect();
         let orchestration = self.files.sources(orchestration, &[])?;
         let entries = Vec::from_iter(tactics.iter().map(|tactic| (&tactic.entry, &tactic.platforms)));
-        let digest = sha256(json!([1, certifier.entry, orchestration, entries, duties, sources, scripts]).to_string());
+        let digest = sha256(json!([1, certifier.entry, orchestration, entries, obligations, sources, scripts]).to_string());
         let known = earlier.and_then(|earlier| {
             let report = earlier.report(&certifier.entry.name).filter(|report| report.digest == digest)?;
             // What was inconclusive is no verdict, and is tried again.
             let is_proved = report.cells.iter().all(|cell| !cell.mandatory || cell.status == Decision::Passed);
             (report.cut_short.is_none() && (is_proved || earlier.decision != Decision::Unknown)).then(|| report.clone())
         });
-        Ok(Job { certifier, duties, sources, scripts, digest, known })
+        Ok(Job { certifier, obligations, sources, scripts, digest, known })
     }
 }
 
 /// Nothing mandatory may hold merely because nothing was there to verify it.
 fn check_coverage(component: &Component, files: &[String], jobs: &[Job]) -> Result<(), String> {
-    let all = || jobs.iter().flat_map(|job| &job.duties).filter(|duty| duty.is_mandatory);
+    let all = || jobs.iter().flat_map(|job| &job.obligations).filter(|obligation| obligation.is_mandatory);
     let taken: HashSet<_> =
-        all().filter(|duty| !duty.tactics.is_empty()).map(|duty| (&duty.file, &duty.property)).collect();
-    if let Some(Duty { file, property, kind, .. }) = all().find(|duty| !taken.contains(&(&duty.file, &duty.property))) {
+        all().filter(|obligation| !obligation.tactics.is_empty()).map(|obligation| (&obligation.file, &obligation.property)).collect();
+    if let Some(Obligation { file, property, kind, .. }) = all().find(|obligation| !taken.contains(&(&obligation.file, &obligation.property))) {
         let (field, property, file) = (kind.word().replace('-', "_"), quoted(property), quoted(file));
         return Err(format!("no tactic takes the mandatory {property} of {file}; one needs `{field}: true`"));
     }
@@ -149,9 +149,9 @@ fn check_coverage(component: &Component, files: &[String], jobs: &[Job]) -> Resu
         let name = quoted(&each.name);
         return Err(format!("its ad hoc property {name} is about no file that a tactic with `ad_hoc: true` reads"));
     }
-    for Job { certifier, duties, .. } in jobs {
+    for Job { certifier, obligations, .. } in jobs {
         let mut mandatory = certifier.properties.iter().filter(|(_, is_mandatory)| *is_mandatory);
-        if let Some((name, _)) = mandatory.find(|(name, _)| duties.iter().all(|duty| duty.property != *name)) {
+        if let Some((name, _)) = mandatory.find(|(name, _)| obligations.iter().all(|obligation| obligation.property != *name)) {
             let (name, certifier) = (quoted(name), quoted(&certifier.entry.name));
             return Err(format!("{certifier} demands {name}, and no tactic for that reads any of its files"));
         }
@@ -172,7 +172,7 @@ impl Plan<'_> {
     }
 
     /// Makes every certifier run again.
-    pub fn forget(&mut self) {
+    pub fn discard_known_reports(&mut self) {
         self.jobs.iter_mut().for_each(|job| job.known = None);
     }
 
@@ -195,8 +195,8 @@ impl Plan<'_> {
     /// Declares the properties that a base lacks. One holds of a combination if it holds of all its components' files.
     pub fn declarations<'a>(plans: impl IntoIterator<Item = &'a Plan<'a>>) -> Vec<Record> {
         let mut required = BTreeMap::<&Name, bool>::new();
-        for duty in plans.into_iter().flat_map(|plan| &plan.jobs).flat_map(|job| &job.duties) {
-            *required.entry(&duty.property).or_default() |= duty.is_mandatory && duty.kind == Kind::Standard;
+        for obligation in plans.into_iter().flat_map(|plan| &plan.jobs).flat_map(|job| &job.obligations) {
+            *required.entry(&obligation.property).or_default() |= obligation.is_mandatory && obligation.kind == Kind::Standard;
         }
         let declaration = |(name, required): (&Name, bool)| {
             let mut property = Property::new(name.clone());

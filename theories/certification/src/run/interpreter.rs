@@ -12,11 +12,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
 
-use super::work::Work;
+use super::tactics::TacticRunner;
 use crate::tcol::{Action, Guard, Task, Variables};
 
 /// Of all the `repeat`s of an orchestration together.
-pub(super) const ROUNDS: usize = 1000;
+pub(super) const MAX_ROUNDS: usize = 1000;
 
 /// Where branches of a `parallel` end differently, the last in this order counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,7 +34,7 @@ pub(super) struct Activation {
 
 /// A tactic does one thing at a time.
 #[derive(Default)]
-pub(super) struct Lane {
+pub(super) struct TacticQueue {
     pub waiting: VecDeque<Rc<Activation>>,
     pub running: Option<Rc<Activation>>,
     /// The last step of its life cycle.
@@ -45,7 +45,7 @@ pub(super) struct Lane {
     ending: Option<Action>,
 }
 
-impl Lane {
+impl TacticQueue {
     pub fn note(&mut self, action: Action) {
         *self.happened.entry(action).or_default() += 1;
         if action.is_ending() && self.waiting.iter().all(|next| next.action != Action::Verify) {
@@ -54,9 +54,9 @@ impl Lane {
     }
 }
 
-pub(super) struct Machine<'a> {
-    work: &'a Work<'a>,
-    pub lanes: RefCell<BTreeMap<usize, Lane>>,
+pub(super) struct Interpreter<'a> {
+    work: &'a TacticRunner<'a>,
+    pub queues: RefCell<BTreeMap<usize, TacticQueue>>,
     handles: RefCell<HashMap<&'a str, Rc<Activation>>>,
     /// Each guard with the occurrences that it has answered.
     taken: RefCell<HashSet<(usize, usize)>>,
@@ -65,30 +65,30 @@ pub(super) struct Machine<'a> {
     pub is_stuck: Cell<bool>,
 }
 
-impl Variables for Machine<'_> {
+impl Variables for Interpreter<'_> {
     fn formal_property(&self, file: Option<&str>, property: &str) -> Option<bool> {
         self.work.formal_property(file, property)
     }
 
     fn is_applied(&self, tactic: usize) -> bool {
-        self.lanes.borrow().get(&tactic).is_some_and(|lane| lane.happened.contains_key(&Action::Verify))
+        self.queues.borrow().get(&tactic).is_some_and(|queue| queue.happened.contains_key(&Action::Verify))
     }
 }
 
-impl<'a> Machine<'a> {
-    pub fn new(work: &'a Work<'a>) -> Self {
-        let (lanes, handles, taken, rounds, is_stuck) = Default::default();
-        Machine { work, lanes, handles, taken, rounds, is_stuck }
+impl<'a> Interpreter<'a> {
+    pub fn new(work: &'a TacticRunner<'a>) -> Self {
+        let (queues, handles, taken, rounds, is_stuck) = Default::default();
+        Interpreter { work, queues, handles, taken, rounds, is_stuck }
     }
 
     pub fn activate(&self, tactic: usize, action: Action) -> Rc<Activation> {
         let activation = Rc::new(Activation { action, cancel: Arc::default(), is_done: Cell::new(false) });
-        let mut lanes = self.lanes.borrow_mut();
-        let lane = lanes.entry(tactic).or_default();
-        lane.waiting.push_back(activation.clone());
+        let mut queues = self.queues.borrow_mut();
+        let queue = queues.entry(tactic).or_default();
+        queue.waiting.push_back(activation.clone());
         if action == Action::Verify {
-            lane.ending = None;
-            lane.note(action);
+            queue.ending = None;
+            queue.note(action);
         }
         activation
     }
@@ -108,9 +108,9 @@ impl<'a> Machine<'a> {
 
     /// Each guard answers each occurrence once, so that a `select` in a `repeat` moves on.
     fn take(&self, Guard { id, tactic, action }: &Guard) -> bool {
-        let lanes = self.lanes.borrow();
-        let lane = lanes.get(tactic).filter(|lane| !action.is_ending() || lane.ending == Some(*action));
-        lane.and_then(|lane| lane.happened.get(action))
+        let queues = self.queues.borrow();
+        let queue = queues.get(tactic).filter(|queue| !action.is_ending() || queue.ending == Some(*action));
+        queue.and_then(|queue| queue.happened.get(action))
             .is_some_and(|&count| self.taken.borrow_mut().insert((*id, count)))
     }
 
@@ -125,7 +125,7 @@ impl<'a> Machine<'a> {
             Task::Break => return Flow::Break,
             Task::Continue => return Flow::Continue,
             Task::Perform(tactic, action) if action.is_ending() => {
-                self.until(|| self.lanes.borrow().get(tactic)?.ending).await;
+                self.until(|| self.queues.borrow().get(tactic)?.ending).await;
             }
             Task::Perform(tactic, action) => self.finish(&self.activate(*tactic, *action)).await,
             Task::Start(tactic, action, handle) => {
@@ -158,7 +158,7 @@ impl<'a> Machine<'a> {
             }
             Task::Repeat(body) => loop {
                 self.rounds.set(self.rounds.get() + 1);
-                if self.rounds.get() > ROUNDS {
+                if self.rounds.get() > MAX_ROUNDS {
                     return std::future::pending().await;
                 }
                 if self.run(body).await == Flow::Break {

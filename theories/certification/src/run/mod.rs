@@ -2,7 +2,7 @@
 
 mod driver;
 mod interpreter;
-mod work;
+mod tactics;
 
 use std::num::NonZeroUsize;
 use std::path::Path;
@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use self::work::Work;
+use self::tactics::TacticRunner;
 use crate::assessment::{Assessment, Report};
 use crate::digests;
 use crate::plan::{Job, Plan};
@@ -70,25 +70,25 @@ pub trait Runner: Sync {
 }
 
 /// One sitting of certification.
-pub struct Session<'a> {
+pub struct Scheduler<'a> {
     runner: &'a dyn Runner,
     jobs: NonZeroUsize,
     cancel: &'a AtomicBool,
     /// The jobs that no component is left for. Tactics borrow them, to verify several files at once.
-    spare: AtomicUsize,
+    spare_jobs: AtomicUsize,
 }
 
-impl<'a> Session<'a> {
+impl<'a> Scheduler<'a> {
     /// `jobs` components are certified at a time. The tactics that an orchestration sets side by side always are.
     pub fn new(runner: &'a dyn Runner, jobs: NonZeroUsize, cancel: &'a AtomicBool) -> Self {
-        Session { runner, jobs, cancel, spare: AtomicUsize::new(0) }
+        Scheduler { runner, jobs, cancel, spare_jobs: AtomicUsize::new(0) }
     }
 
     /// Hands over assessments as they come. An error sets `cancel`, and after that no other plan is begun.
     pub fn run<E>(&self, plans: &[Plan], mut take: impl FnMut(Vec<Assessment>) -> Result<(), E>) -> Result<(), E> {
         let (next, (done, assessed), workers) =
             (AtomicUsize::new(0), mpsc::channel(), self.jobs.get().min(plans.len()));
-        self.spare.store(self.jobs.get() - workers, Ordering::Relaxed);
+        self.spare_jobs.store(self.jobs.get() - workers, Ordering::Relaxed);
         std::thread::scope(|scope| {
             for done in std::iter::repeat_n(done, workers) {
                 let waiting = std::iter::from_fn(|| plans.get(next.fetch_add(1, Ordering::Relaxed)));
@@ -96,7 +96,7 @@ impl<'a> Session<'a> {
                     for plan in waiting.take_while(|_| !self.cancel.load(Ordering::Relaxed)) {
                         let _ = done.send(self.assess(plan));
                     }
-                    self.spare.fetch_add(1, Ordering::Relaxed);
+                    self.spare_jobs.fetch_add(1, Ordering::Relaxed);
                 });
             }
             let taken =
@@ -112,7 +112,7 @@ impl<'a> Session<'a> {
     }
 
     fn report(&self, plan: &Plan, job: &Job) -> Report {
-        let (work, started) = (Work::new(self, plan, job), Instant::now());
+        let (work, started) = (TacticRunner::new(self, plan, job), Instant::now());
         let mut cut_short = driver::drive(&work);
         let (seconds, mut cells) = (started.elapsed().as_secs_f64(), work.into_cells());
         // Nobody knows which version the tools saw.

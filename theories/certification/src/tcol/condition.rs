@@ -169,7 +169,7 @@ impl<'a> Parser<'a> {
             Token::Word("formal_properties") => match self.keys()?[..] {
                 [ref file @ .., property] if file.len() < 2 => {
                     self.vocabulary.property(property)?;
-                    Condition::Property(file.first().map(|file| crate::paths::tidy(file)), property.into())
+                    Condition::Property(file.first().map(|file| crate::paths::normalize(file)), property.into())
                 }
                 _ => return Err("`formal_properties` takes a file and a property, or only a property".into()),
             },

@@ -25,7 +25,7 @@ struct Reader<'a> {
 
 /// What lies around a task.
 #[derive(Clone, Copy, Default)]
-struct Around {
+struct Enclosing {
     depth: usize,
     repeat: bool,
     parallel: bool,
@@ -44,7 +44,7 @@ pub(crate) fn read(text: &Text, vocabulary: &Vocabulary) -> Result<Task, InputEr
     let starts = document.descendants().filter(|node| node.tag_name().name() == "start");
     let handles = starts.filter_map(|node| node.attribute("handle")).map(String::from).collect();
     let mut reader = Reader { text, vocabulary, handles, started: BTreeSet::new(), awaited: Vec::new() };
-    let task = reader.task(document.root_element(), Around::default())?;
+    let task = reader.task(document.root_element(), Enclosing::default())?;
     let verifiers = task.verifiers();
     match reader.awaited.iter().find(|(tactic, _)| !verifiers.contains(tactic)) {
         Some((_, offset)) => {
@@ -64,10 +64,10 @@ impl Reader<'_> {
     }
 
     fn children<'a, 'b>(&self, node: Node<'a, 'b>) -> Result<Vec<Node<'a, 'b>>, InputError> {
-        let stray = node.children().filter(Node::is_text).find_map(|child| {
+        let loose_text = node.children().filter(Node::is_text).find_map(|child| {
             child.text().map(str::trim).filter(|text| !text.is_empty()).map(|text| (child, quoted(text)))
         });
-        match stray {
+        match loose_text {
             Some((child, text)) => Err(self.fault(child, format!("the text {text} is not a task"))),
             None => Ok(node.children().filter(Node::is_element).collect()),
         }
@@ -94,30 +94,30 @@ impl Reader<'_> {
         Ok((tactic, action))
     }
 
-    fn handle(&self, node: Node, around: Around) -> Result<String, InputError> {
+    fn handle(&self, node: Node, enclosing: Enclosing) -> Result<String, InputError> {
         let handle = self.attribute(node, "handle")?;
         if !self.handles.contains(handle) {
             let hint = suggestion(handle, self.handles.iter().map(|each| &**each));
             return Err(self.fault(node, format!("no `start` has the handle {}{hint}", quoted(handle))));
         }
-        if !self.started.contains(handle) && !around.repeat && !around.parallel {
+        if !self.started.contains(handle) && !enclosing.repeat && !enclosing.parallel {
             return Err(self.fault(node, format!("the handle {} is used before its `start`", quoted(handle))));
         }
         Ok(handle.into())
     }
 
-    fn tasks(&mut self, node: Node, around: Around) -> Result<Vec<Task>, InputError> {
+    fn tasks(&mut self, node: Node, enclosing: Enclosing) -> Result<Vec<Task>, InputError> {
         let children = self.children(node)?;
         if children.is_empty() {
             return Err(self.fault(node, format!("`{}` needs a task; `<skip/>` will do", node.tag_name().name())));
         }
-        children.into_iter().map(|child| self.task(child, Around { depth: around.depth + 1, ..around })).collect()
+        children.into_iter().map(|child| self.task(child, Enclosing { depth: enclosing.depth + 1, ..enclosing })).collect()
     }
 
     fn choices<G>(
         &mut self,
         node: Node,
-        around: Around,
+        enclosing: Enclosing,
         guard: fn(&mut Self, Node) -> Result<G, InputError>,
     ) -> Result<Vec<(G, Task)>, InputError> {
         let (children, name) = (self.children(node)?, node.tag_name().name());
@@ -127,7 +127,7 @@ impl Reader<'_> {
         }
         children
             .into_iter()
-            .map(|child| Ok((guard(self, child)?, Task::Sequence(self.tasks(child, around)?))))
+            .map(|child| Ok((guard(self, child)?, Task::Sequence(self.tasks(child, enclosing)?))))
             .collect()
     }
 
@@ -142,10 +142,10 @@ impl Reader<'_> {
             .map_err(|cause| self.fault(node, format!("in the condition: {cause}")))
     }
 
-    fn task(&mut self, node: Node, around: Around) -> Result<Task, InputError> {
+    fn task(&mut self, node: Node, enclosing: Enclosing) -> Result<Task, InputError> {
         let name = node.tag_name().name();
         let (attributes, is_primitive): (&[&str], _) = match name {
-            _ if around.depth > NESTING => return Err(self.fault(node, format!("tasks nest at most {NESTING} deep"))),
+            _ if enclosing.depth > NESTING => return Err(self.fault(node, format!("tasks nest at most {NESTING} deep"))),
             _ if !TASKS.contains(&name) => return Err(self.fault(node, not_one_of("task", name, &TASKS))),
             "perform" => (&["action", "comp"], true),
             "start" => (&["action", "comp", "handle"], true),
@@ -166,21 +166,21 @@ impl Reader<'_> {
                 self.started.extend(handle.clone());
                 Task::Start(tactic, action, handle)
             }
-            "wait" => Task::Wait(self.handle(node, around)?),
-            "cancel" => Task::Cancel(self.handle(node, around)?),
-            "sequence" => Task::Sequence(self.tasks(node, around)?),
-            "parallel" => Task::Parallel(self.tasks(node, Around { parallel: true, ..around })?),
-            "repeat" => match Task::Sequence(self.tasks(node, Around { repeat: true, ..around })?) {
+            "wait" => Task::Wait(self.handle(node, enclosing)?),
+            "cancel" => Task::Cancel(self.handle(node, enclosing)?),
+            "sequence" => Task::Sequence(self.tasks(node, enclosing)?),
+            "parallel" => Task::Parallel(self.tasks(node, Enclosing { parallel: true, ..enclosing })?),
+            "repeat" => match Task::Sequence(self.tasks(node, Enclosing { repeat: true, ..enclosing })?) {
                 body if body.can_break() => Task::Repeat(body.into()),
                 _ => return Err(self.fault(node, "this `repeat` reaches no `break`, so it would never end".into())),
             },
-            "break" | "continue" if !around.repeat => {
+            "break" | "continue" if !enclosing.repeat => {
                 return Err(self.fault(node, format!("`{name}` is not within a `repeat`")));
             }
             "break" => Task::Break,
             "continue" => Task::Continue,
-            "select" => Task::Select(self.choices(node, around, Self::guard)?),
-            "switch" => Task::Switch(self.choices(node, around, Self::condition)?),
+            "select" => Task::Select(self.choices(node, enclosing, Self::guard)?),
+            "switch" => Task::Switch(self.choices(node, enclosing, Self::condition)?),
             _ => Task::Skip,
         })
     }

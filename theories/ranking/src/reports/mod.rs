@@ -42,7 +42,7 @@ impl Ranking {
     pub fn report(&self) -> Result<Report<'_>, Error> {
         let (mut poll, mut facts, setup) = (Poll::new(self), STANDING.facts(), &self.setup);
         poll.advance(self)?;
-        self.tell(&mut facts, &poll.oracles, usize::MAX);
+        self.add_facts(&mut facts, &poll.oracles, usize::MAX);
         facts.add("service", (0..setup.services.len()).map(|service| [number(service)]));
         facts.add("top", [[number(setup.wanted())]]);
         facts.add("open", poll.open().into_iter().map(|test| [number(test)]));

@@ -15,7 +15,7 @@ pub(crate) const KIND: &str = "ranking";
 pub(super) const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Head {
+pub(crate) struct Header {
     pub format: u32,
     /// Only the runs under this digest are the ranking's.
     pub origin: String,
@@ -40,12 +40,12 @@ pub(super) struct Batch {
     pub versions: Versions,
 }
 
-pub(super) type Run<'a> = (&'a Name, &'a Name, &'a Reply);
+pub(super) type NamedRun<'a> = (&'a Name, &'a Name, &'a Reply);
 
 impl Batch {
-    pub fn of<'a>(runs: impl IntoIterator<Item = Run<'a>>, all: &Versions) -> Batch {
+    pub fn of<'a>(runs: impl IntoIterator<Item = NamedRun<'a>>, all: &Versions) -> Batch {
         let (mut services, mut tests, mut replies) = (Numbering::new(), Numbering::new(), Numbering::new());
-        let place = |(service, test, reply): Run| [services.of(service), tests.of(test), replies.of(reply)];
+        let place = |(service, test, reply): NamedRun| [services.of(service), tests.of(test), replies.of(reply)];
         let runs = runs.into_iter().map(place).collect();
         let own = |names: &[Name], all: &BTreeMap<Name, String>| {
             names.iter().filter_map(|name| Some((name.clone(), all.get(name)?.clone()))).collect()
@@ -72,7 +72,7 @@ impl Batch {
         self.runs.iter().all(|run| run.iter().zip(sizes).all(|(&place, size)| (place as usize) < size))
     }
 
-    pub fn runs(&self) -> impl Iterator<Item = Run<'_>> {
+    pub fn runs(&self) -> impl Iterator<Item = NamedRun<'_>> {
         let places = self.runs.iter().map(|run| run.map(|place| place as usize));
         places.map(|[service, test, reply]| (&self.services[service], &self.tests[test], &self.replies[reply]))
     }

@@ -7,7 +7,7 @@ mod resume;
 use corollary_rules::{Document, Documents, Error, Key, Name, Record, quoted, suggestion};
 use itertools::Itertools;
 
-use self::documents::{Batch, FORMAT, Head, KIND, grouped, parse};
+use self::documents::{Batch, FORMAT, Header, KIND, grouped, parse};
 pub use self::origin::{Origin, RankingName};
 pub use self::resume::{Journal, Resumed, Reuse};
 use crate::ranking::Ranking;
@@ -79,9 +79,9 @@ impl Stored {
         format!("{}/runs/{origin}/", self.name)
     }
 
-    pub(crate) fn head(&self) -> Result<Option<Head>, Error> {
+    pub(crate) fn head(&self) -> Result<Option<Header>, Error> {
         let read = |parts: &Vec<&str>| {
-            let head: Head = parse(parts)?;
+            let head: Header = parse(parts)?;
             if head.format != FORMAT || head.arrivals.len() != head.setup.services.len() {
                 return Err(format!("it is not in format {FORMAT}"));
             }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use corollary_rules::quoted;
 
-use crate::files::Recorded;
+use crate::files::OutputTable;
 use crate::reply::digest;
 use crate::tolerance::Tolerance;
 
@@ -40,7 +40,7 @@ pub enum Origin<'a> {
     /// All that bears on what a command prints, but the service and the test. Only its digest is stored.
     Command(&'a [Vec<u8>]),
     /// A table of outputs.
-    Table(&'a Recorded),
+    Table(&'a OutputTable),
 }
 
 impl Origin<'_> {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::product::State;
-use crate::vocabulary::{Control, Kind, Op};
+use crate::vocabulary::{Control, MessageType, Op};
 use crate::design::{Design};
 use crate::trace::{DesignTrace, DesignTraceStep};
 
@@ -17,15 +17,15 @@ struct Event {
 
 impl Event {
     fn between(before: State, after: State) -> Event {
-        let message = after.message.map_or("", Kind::word);
+        let message = after.message.map_or("", MessageType::word);
         let (name, parties) = match (before.running, after.running) {
             (None, None) if before.control == Control::NotActivated => ("start", [None, None]),
             (None, None) if after.control == Control::Rollback => ("roll back", [None, None]),
             (None, None) => ("rest", [None, None]),
             (Some(_), Some(_)) if before.message == after.message => ("step", [before.running, after.running]),
-            (None, Some(_)) if after.control == Control::Rollback => (Kind::Recover.word(), [None, after.running]),
-            (None, Some(_)) => (Kind::Sync.word(), [None, after.running]),
-            (Some(_), Some(_)) if before.message == Some(Kind::Ping) => (Kind::Ack.word(), [before.running, None]),
+            (None, Some(_)) if after.control == Control::Rollback => (MessageType::Recover.word(), [None, after.running]),
+            (None, Some(_)) => (MessageType::Sync.word(), [None, after.running]),
+            (Some(_), Some(_)) if before.message == Some(MessageType::Ping) => (MessageType::Ack.word(), [before.running, None]),
             (Some(_), Some(_)) => (message, [None, after.running]),
             (Some(_), None) => (message, [before.running, None]),
         };
@@ -33,14 +33,14 @@ impl Event {
     }
 }
 
-pub(super) struct Run<'a> {
+pub(super) struct Counterexample<'a> {
     design: &'a Design,
     events: Vec<Event>,
 }
 
-impl<'a> Run<'a> {
-    pub fn along(design: &'a Design, states: impl Iterator<Item = State>) -> Run<'a> {
-        Run { design, events: states.tuple_windows().map(|(before, after)| Event::between(before, after)).collect() }
+impl<'a> Counterexample<'a> {
+    pub fn along(design: &'a Design, states: impl Iterator<Item = State>) -> Counterexample<'a> {
+        Counterexample { design, events: states.tuple_windows().map(|(before, after)| Event::between(before, after)).collect() }
     }
 
     pub fn into_trace(self, trigger: Option<usize>, conclusion: String) -> DesignTrace {

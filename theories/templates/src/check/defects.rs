@@ -7,11 +7,11 @@ use rustc_hash::FxHashSet;
 
 use super::product::{Product, State};
 use crate::template::Prerequisite;
-use crate::vocabulary::{Atom, Kind};
+use crate::vocabulary::{Atom, MessageType};
 use crate::design::{Design};
 use crate::requirement::{Requirement};
 use crate::report::{DesignDefect, DesignDefectKind, DesignWarning};
-use super::counterexample::Run;
+use super::counterexample::Counterexample;
 
 /// States that one message lists.
 const LISTED: usize = 5;
@@ -25,7 +25,7 @@ pub(super) fn defects(design: &Design, product: &Product) -> Vec<DesignDefect> {
         counterexample: None,
     });
     let reached = |kind, at: usize, message: String, conclusion: &str| {
-        let run = Run::along(design, product.path_to(at).into_iter().map(|at| product.states[at]));
+        let run = Counterexample::along(design, product.path_to(at).into_iter().map(|at| product.states[at]));
         let counterexample = Some(run.into_trace(None, conclusion.into()));
         DesignDefect { kind, line: line_of(design, &product.states[at]), message, counterexample }
     };
@@ -58,7 +58,7 @@ fn line_of(design: &Design, state: &State) -> Option<usize> {
 fn why_stuck(design: &Design, state: &State) -> String {
     let (control, name) = (state.control, |op| quoted(design.states.name(op)));
     match (state.running, state.sender, state.message) {
-        (Some(op), _, Some(probe @ (Kind::Delay | Kind::Ping))) => {
+        (Some(op), _, Some(probe @ (MessageType::Delay | MessageType::Ping))) => {
             format!("{} has no answer to a {probe} from {control}", name(op))
         }
         (Some(op), ..) => format!("{} has no transition, and no outcome that it can send to {control}", name(op)),
@@ -78,28 +78,28 @@ pub(super) fn unused(design: &Design, product: &Product) -> Vec<DesignWarning> {
 }
 
 /// The events that a design has a row or a transition for.
-pub(super) struct Offered {
+pub(super) struct DeclaredEvents {
     events: FxHashSet<Atom>,
     has_recover: bool,
 }
 
-impl Offered {
-    pub fn by(design: &Design) -> Offered {
+impl DeclaredEvents {
+    pub fn by(design: &Design) -> DeclaredEvents {
         let messages = design.rows.iter().map(|row| Atom::Message(row.op, row.kind));
-        let successes = design.rows.iter().filter(|row| row.kind == Kind::Success).map(|row| row.op);
+        let successes = design.rows.iter().filter(|row| row.kind == MessageType::Success).map(|row| row.op);
         let moves = design.transitions.iter().filter(|(from, to)| from != to).map(|&(from, _)| from);
         let events = messages.chain(successes.chain(moves).map(Atom::Completed)).collect();
-        Offered { events, has_recover: design.rows.iter().any(|row| row.kind == Kind::Recover) }
+        DeclaredEvents { events, has_recover: design.rows.iter().any(|row| row.kind == MessageType::Recover) }
     }
 
     /// A message for each thing that the requirement counts on in vain.
-    pub fn lacks(&self, design: &Design, requirement: &Requirement) -> Vec<String> {
+    pub fn missing_events(&self, design: &Design, requirement: &Requirement) -> Vec<String> {
         let Requirement { id, template, component, .. } = requirement;
         let sends = |kind| self.events.contains(&Atom::Message(*component, kind));
         let missing = template.prerequisites().iter().filter_map(|prerequisite| {
             let is_met = match prerequisite {
-                Prerequisite::Fault => sends(Kind::Fault),
-                Prerequisite::Failure => Kind::FAILURES.into_iter().any(sends),
+                Prerequisite::Fault => sends(MessageType::Fault),
+                Prerequisite::Failure => MessageType::FAILURES.into_iter().any(sends),
                 Prerequisite::Completion => self.events.contains(&Atom::Completed(*component)),
                 Prerequisite::Recover => self.has_recover,
             };

@@ -3,7 +3,7 @@
 mod counterexample;
 mod defects;
 mod product;
-mod session;
+mod resources;
 mod verdicts;
 
 use std::collections::BTreeMap;
@@ -14,11 +14,11 @@ use corollary_engine::EngineError;
 use corollary_rules::{Decision, Outcome};
 use itertools::Itertools;
 
-use self::counterexample::Run;
+use self::counterexample::Counterexample;
 use self::product::{Product, State};
-use self::session::Session;
+use self::resources::Resources;
 use self::verdicts::Finding;
-use crate::vocabulary::{Atom, Control, Kind, Op};
+use crate::vocabulary::{Atom, Control, MessageType, Op};
 use crate::design::{Design};
 use crate::requirement::{Requirement, Scope};
 use crate::logic::{Circuit, Goal};
@@ -61,18 +61,18 @@ pub enum CheckError {
 impl Checker {
     /// A design that is not well formed still gets its failures; its other requirements are `unknown`.
     pub fn check(&self, design: &Design) -> Result<DesignReport, CheckError> {
-        let session = Session::start(self);
+        let resources = Resources::start(self);
         let circuits = Vec::from_iter(design.requirements.iter().map(|each| Circuit::new(&each.claim())));
         let (mut defects, mut warnings, mut items) = (Vec::new(), Vec::new(), BTreeMap::new());
         for (lasting, group) in by_lasting_messages(&circuits) {
-            let product = Product::explore(design, group.iter().flat_map(|&at| circuits[at].atoms()), &session)?;
+            let product = Product::explore(design, group.iter().flat_map(|&at| circuits[at].atoms()), &resources)?;
             if lasting.is_empty() {
                 (defects, warnings) = (defects::defects(design, &product), defects::unused(design, &product));
             }
             let edges: usize = product.successors.iter().map(Vec::len).sum();
             let chunks = Vec::from_iter(group.chunks((EDGES_AT_ONCE / edges).max(1)));
-            let findings = session.in_parallel(&chunks, |chunk| {
-                verdicts::decide(&product, &Vec::from_iter(chunk.iter().map(|&at| &circuits[at])), &session)
+            let findings = resources.in_parallel(&chunks, |chunk| {
+                verdicts::decide(&product, &Vec::from_iter(chunk.iter().map(|&at| &circuits[at])), &resources)
             })?;
             for (&at, finding) in group.iter().zip(findings.iter().flatten()) {
                 items.insert(at, verdict(design, &design.requirements[at], &circuits[at], &product, finding));
@@ -83,7 +83,7 @@ impl Checker {
         for item in items.iter_mut().filter(|item| !well_formed && item.status == Outcome::Passed) {
             item.status = Outcome::Unknown;
         }
-        warnings.extend(doubts(design, &items));
+        warnings.extend(requirement_warnings(design, &items));
         warnings.sort_by_key(|warning| warning.line);
 
         let decision = if !well_formed || items.iter().any(|item| item.status == Outcome::Failed) {
@@ -93,14 +93,14 @@ impl Checker {
         } else {
             Decision::Passed
         };
-        let (states, edges) = Product::size_in_full(design, &session)?.unzip();
+        let (states, edges) = Product::size_in_full(design, &resources)?.unzip();
         let (digest, design) = (design.digest(), design.name.clone());
         Ok(DesignReport { design, digest, decision, well_formed, states, edges, defects, warnings, items })
     }
 }
 
 /// Remembering such a message copies every state that can follow it, so only the requirements that name it pay for that.
-fn by_lasting_messages(circuits: &[Circuit]) -> BTreeMap<Vec<(Op, Kind)>, Vec<usize>> {
+fn by_lasting_messages(circuits: &[Circuit]) -> BTreeMap<Vec<(Op, MessageType)>, Vec<usize>> {
     let mut groups = BTreeMap::from([(Vec::new(), Vec::new())]);
     for (at, circuit) in circuits.iter().enumerate() {
         let lasting = circuit.atoms().filter_map(|atom| match atom {
@@ -132,7 +132,7 @@ fn verdict(
 }
 
 fn trace(design: &Design, of: &Requirement, circuit: &Circuit, product: &Product, path: &[usize]) -> DesignTrace {
-    let (run, steps) = (Run::along(design, path.iter().map(|&at| product.states[at])), path.len() - 1);
+    let (run, steps) = (Counterexample::along(design, path.iter().map(|&at| product.states[at])), path.len() - 1);
     let (last, goal) = (product.states[path[steps]], design.states.describe(of.control));
     let Goal::Runs { breach, .. } = circuit.goal else {
         let ahead = product.reachable_from(path[steps]).into_iter().map(|at| product.states[at].control);
@@ -155,13 +155,13 @@ fn trace(design: &Design, of: &Requirement, circuit: &Circuit, product: &Product
     run.into_trace(trigger, format!("The requirement applies {moment} and is not met. The run ends {ending}."))
 }
 
-fn doubts(design: &Design, items: &[RequirementVerdict]) -> Vec<DesignWarning> {
-    let offered = defects::Offered::by(design);
+fn requirement_warnings(design: &Design, items: &[RequirementVerdict]) -> Vec<DesignWarning> {
+    let declared = defects::DeclaredEvents::by(design);
     let each = design.requirements.iter().zip(items).flat_map(|(requirement, item)| {
         let within = if matches!(requirement.scope, Scope::With | Scope::Without) { " in its scope" } else { "" };
         let vacuous = (item.vacuous && item.status == Outcome::Passed)
             .then(|| format!("{} passes vacuously: its trigger never happens{within}", requirement.id));
-        let messages = offered.lacks(design, requirement).into_iter().chain(vacuous);
+        let messages = declared.missing_events(design, requirement).into_iter().chain(vacuous);
         messages.map(|message| DesignWarning { line: Some(requirement.line), message })
     });
     let none = items.is_empty().then(|| DesignWarning { line: None, message: "the design has no requirements".into() });

@@ -8,8 +8,8 @@ use corollary_engine::{Value, theory};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{CheckError, Session};
-use crate::vocabulary::{Atom, Control, Kind, Op};
+use super::{CheckError, Resources};
+use crate::vocabulary::{Atom, Control, MessageType, Op};
 use crate::design::{Design, Guard};
 
 static PRODUCT: LazyLock<Theory> = theory!("rules/product.dl", "rules/well_formed.dl");
@@ -24,7 +24,7 @@ pub(crate) struct State {
     /// The latest message's operational state, unless nothing asks about it.
     pub sender: Option<Op>,
     /// Its type, likewise.
-    pub message: Option<Kind>,
+    pub message: Option<MessageType>,
     /// Likewise.
     pub completed: Option<Op>,
     pub is_deadlock: bool,
@@ -57,10 +57,10 @@ pub(super) struct Product {
 
 impl Product {
     /// It tells apart what the atoms and the guards ask about. That keeps every verdict, and the length of every path.
-    pub fn explore(design: &Design, atoms: impl Iterator<Item = Atom>, session: &Session) -> Result<Self, CheckError> {
-        let derived = derive(design, atoms, session)?;
+    pub fn explore(design: &Design, atoms: impl Iterator<Item = Atom>, resources: &Resources) -> Result<Self, CheckError> {
+        let derived = derive(design, atoms, resources)?;
         let controls = Vec::from_iter(Control::ALL.iter().map(|&each| (PRODUCT.variant(each.word()), each)));
-        let kinds = Vec::from_iter(Kind::ALL.iter().map(|&each| (PRODUCT.variant(each.word()), each)));
+        let kinds = Vec::from_iter(MessageType::ALL.iter().map(|&each| (PRODUCT.variant(each.word()), each)));
         let op = |value| Some(value as Op).filter(|&op| op != 0);
         let state = |row: &Row, at: usize| State {
             control: controls.iter().find(|(value, _)| *value == row[at]).expect("it is a control state").1,
@@ -100,13 +100,13 @@ impl Product {
     }
 
     /// The states and the edges of the product in which everything is told apart.
-    pub fn size_in_full(design: &Design, session: &Session) -> Result<Option<(usize, usize)>, CheckError> {
+    pub fn size_in_full(design: &Design, resources: &Resources) -> Result<Option<(usize, usize)>, CheckError> {
         let lasting = design.rows.iter().filter(|row| row.kind.lasts()).map(|row| Atom::Message(row.op, row.kind));
         let lasting = Vec::from_iter(lasting.unique());
         if lasting.len() * (design.transitions.len() + design.rows.len()) > COUNTED_STATES {
             return Ok(None);
         }
-        let derived = derive(design, lasting.into_iter().chain(design.states.all().map(Atom::Completed)), session)?;
+        let derived = derive(design, lasting.into_iter().chain(design.states.all().map(Atom::Completed)), resources)?;
         Ok(Some((derived.count("state"), derived.count("step") + derived.count("deadlock"))))
     }
 
@@ -126,8 +126,8 @@ impl Product {
     }
 }
 
-fn derive(design: &Design, atoms: impl Iterator<Item = Atom>, session: &Session) -> Result<Derived, CheckError> {
-    let (mut facts, mut heeded) = (PRODUCT.facts(), FxHashSet::from_iter(atoms));
+fn derive(design: &Design, atoms: impl Iterator<Item = Atom>, resources: &Resources) -> Result<Derived, CheckError> {
+    let (mut facts, mut tracked) = (PRODUCT.facts(), FxHashSet::from_iter(atoms));
     let op = |op: Op| Value::Number(op.into());
     facts.add("operational", design.states.all().map(|each| [op(each)]));
     facts.add("transition", design.transitions.iter().map(|&(from, to)| [op(from), op(to)]));
@@ -137,22 +137,22 @@ fn derive(design: &Design, atoms: impl Iterator<Item = Atom>, session: &Session)
             Guard::NoMessage => (0, "NoMessage"),
             Guard::Any(kind) => (0, kind.word()),
             Guard::Exactly(op, kind) => {
-                heeded.insert(Atom::Message(op, kind));
+                tracked.insert(Atom::Message(op, kind));
                 (op, kind.word())
             }
         };
         // A message that the next step replaces adds hardly any states.
-        heeded.extend((!row.kind.lasts()).then_some(Atom::Message(row.op, row.kind)));
+        tracked.extend((!row.kind.lasts()).then_some(Atom::Message(row.op, row.kind)));
         let [kind, control, guard_type] =
             [row.kind.word(), row.control.word(), guard_type].map(|name| PRODUCT.variant(name));
         facts.add("row", [[Value::Number(n as i64), kind, control, op(row.op), op(guard_op), guard_type]]);
     }
-    for atom in heeded {
+    for atom in tracked {
         match atom {
-            Atom::Message(of, kind) => facts.add("heeded_message", [[op(of), PRODUCT.variant(kind.word())]]),
-            Atom::Completed(of) => facts.add("heeded_completion", [[op(of)]]),
+            Atom::Message(of, kind) => facts.add("tracked_message", [[op(of), PRODUCT.variant(kind.word())]]),
+            Atom::Completed(of) => facts.add("tracked_completion", [[op(of)]]),
             _ => {}
         }
     }
-    session.derive(facts)
+    resources.derive(facts)
 }

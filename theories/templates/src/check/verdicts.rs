@@ -8,7 +8,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::product::Product;
-use super::{CheckError, Session};
+use super::{CheckError, Resources};
 use crate::vocabulary::{Atom};
 use crate::logic::{Circuit, Gate, Goal};
 
@@ -29,7 +29,7 @@ pub(super) struct Finding {
 }
 
 /// One for each circuit.
-pub(super) fn decide(product: &Product, circuits: &[&Circuit], session: &Session) -> Result<Vec<Finding>, CheckError> {
+pub(super) fn decide(product: &Product, circuits: &[&Circuit], resources: &Resources) -> Result<Vec<Finding>, CheckError> {
     let mut facts = REQUIREMENTS.facts();
     facts.add("step", (0..).zip(&product.successors).flat_map(|(s, next)| next.iter().map(move |&t| [s, t as i64])));
     facts.add("rest", product.states.iter().positions(|state| state.holds(Atom::Rest)).map(|s| [s as i64]));
@@ -37,8 +37,8 @@ pub(super) fn decide(product: &Product, circuits: &[&Circuit], session: &Session
         add_gates(&mut facts, r, circuit);
         add_letters(&mut facts, r, circuit, product);
     }
-    let derived = session.derive(facts)?;
-    session.count_trace_steps(derived.count("counterexample"))?;
+    let derived = resources.derive(facts)?;
+    resources.count_trace_steps(derived.count("counterexample"))?;
 
     let mut findings = vec![Finding::default(); circuits.len()];
     derived.rows("violated").for_each(|row| findings[row.number(0)].is_violated = true);

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
 
-use crate::vocabulary::{Control, Kind, Op, States};
+use crate::vocabulary::{Control, MessageType, Op, States};
 use crate::requirement::{Requirement};
 
 /// A design that has been read. It may still be ill formed.
@@ -31,7 +31,7 @@ pub struct Design {
 #[derive(Clone, Debug)]
 pub(crate) struct Row {
     pub line: usize,
-    pub kind: Kind,
+    pub kind: MessageType,
     pub control: Control,
     pub op: Op,
     pub guard: Guard,
@@ -42,8 +42,8 @@ pub(crate) struct Row {
 pub(crate) enum Guard {
     Always,
     NoMessage,
-    Any(Kind),
-    Exactly(Op, Kind),
+    Any(MessageType),
+    Exactly(Op, MessageType),
 }
 
 impl Design {

@@ -10,7 +10,7 @@ use serde_saphyr::Spanned;
 use crate::condition::NO_NEGATION;
 use super::file::{File, Message, Named, Word, line};
 use super::{Design, Guard, Row};
-use crate::vocabulary::{Atom, Control, Kind, States, name};
+use crate::vocabulary::{Atom, Control, MessageType, States, name};
 use crate::condition::{Condition};
 use crate::requirement::{Requirement};
 use crate::limits;
@@ -156,7 +156,7 @@ fn reworded(mut error: InputError) -> InputError {
 /// A row that goes the wrong way can be read, but makes the design ill formed.
 fn row(message: &Spanned<Message>, states: &States, faults: &mut Faults) -> Option<Result<Row, (usize, String)>> {
     let Message { kind, from, to, guard: guard_text } = &message.value;
-    let kind = faults.read(kind, |word| Kind::in_any_case(word).map_or_else(|| word.parse(), Ok));
+    let kind = faults.read(kind, |word| MessageType::in_any_case(word).map_or_else(|| word.parse(), Ok));
     let [from, to] = [from, to].map(|end| faults.read(end, |name| states.either(name)));
     let guard = match guard_text {
         Some(text) => faults.untagged(text, |text| guard(&text.0, states)),
@@ -164,14 +164,14 @@ fn row(message: &Spanned<Message>, states: &States, faults: &mut Faults) -> Opti
     };
     let (line, kind, from, to, guard) = (line(message), kind?, from?, to?, guard?);
     let controls: &[Control] = match kind {
-        Kind::Sync => &[Control::Activated],
-        Kind::Recover => &[Control::Rollback],
+        MessageType::Sync => &[Control::Activated],
+        MessageType::Recover => &[Control::Rollback],
         _ => &[Control::Activated, Control::Rollback],
     };
     match if kind.is_from_control() { (from, to) } else { (to, from) } {
         (Atom::In(control), Atom::Running(op)) if controls.contains(&control) => {
-            if kind == Kind::Ack
-                && ![Guard::Always, Guard::Any(Kind::Ping), Guard::Exactly(op, Kind::Ping)].contains(&guard)
+            if kind == MessageType::Ack
+                && ![Guard::Always, Guard::Any(MessageType::Ping), Guard::Exactly(op, MessageType::Ping)].contains(&guard)
             {
                 faults.refuse(line, "an Ack always answers a Ping, so it takes no other guard".into());
             }
@@ -195,7 +195,7 @@ fn guard(text: &str, states: &States) -> Result<Guard, String> {
     let text = text.strip_prefix('[').and_then(|inner| inner.strip_suffix(']')).map_or(text, str::trim);
     if text.eq_ignore_ascii_case("no message") {
         return Ok(Guard::NoMessage);
-    } else if let Some(kind) = Kind::in_any_case(text) {
+    } else if let Some(kind) = MessageType::in_any_case(text) {
         return Ok(Guard::Any(kind));
     }
     // A guard has no operators, so a name that holds one needs no quotes here.

@@ -32,9 +32,9 @@ impl Requirement {
         let scope = optional(&written.scope, faults, Scope::Global, str::parse);
 
         let (template, scope) = (template?, scope?);
-        let misfits = misfits(written, line, template, scope);
-        let fits = misfits.is_empty();
-        misfits.into_iter().for_each(|(line, message)| faults.refuse(line, message));
+        let field_errors = field_errors(written, line, template, scope);
+        let fits = field_errors.is_empty();
+        field_errors.into_iter().for_each(|(line, message)| faults.refuse(line, message));
         let (id, component, control, card) = (id.filter(|_| fits)?, component?, control?, card?);
         let (condition, exec, p) = (condition?, exec?, p?);
         let requirement = Requirement { id, line, template, component, control, condition, exec, card, scope, p };
@@ -49,8 +49,8 @@ impl Requirement {
 }
 
 /// The fields that are missing, and those that would be ignored.
-fn misfits(written: &file::Requirement, start: usize, template: Template, scope: Scope) -> Vec<(usize, String)> {
-    let mut misfits = Vec::new();
+fn field_errors(written: &file::Requirement, start: usize, template: Template, scope: Scope) -> Vec<(usize, String)> {
+    let mut field_errors = Vec::new();
     let fields = [
         ("component", &written.component),
         ("control", &written.control),
@@ -60,8 +60,8 @@ fn misfits(written: &file::Requirement, start: usize, template: Template, scope:
     ];
     for (field, word) in fields {
         match (template.fields().contains(&field), word) {
-            (true, None) if field != "card" => misfits.push((start, format!("{template} needs `{field}`"))),
-            (false, Some(word)) => misfits
+            (true, None) if field != "card" => field_errors.push((start, format!("{template} needs `{field}`"))),
+            (false, Some(word)) => field_errors
                 .push((line(word), format!("{template} takes no `{field}`, only: {}", template.fields().join(", ")))),
             _ => {}
         }
@@ -69,12 +69,12 @@ fn misfits(written: &file::Requirement, start: usize, template: Template, scope:
     let scope_line = written.scope.as_ref().map_or(start, line);
     match (scope, &written.p) {
         (Scope::Global, None) => {}
-        _ if !template.fields().contains(&"scope") => misfits.push((scope_line, format!("{template} takes no scope"))),
+        _ if !template.fields().contains(&"scope") => field_errors.push((scope_line, format!("{template} takes no scope"))),
         (Scope::Global, Some(p)) => {
-            misfits.push((line(p), "`p` goes with the scope `P`, `not P` or `Before P`".into()))
+            field_errors.push((line(p), "`p` goes with the scope `P`, `not P` or `Before P`".into()))
         }
-        (_, None) => misfits.push((scope_line, format!("the scope `{scope}` needs the condition `p`"))),
+        (_, None) => field_errors.push((scope_line, format!("the scope `{scope}` needs the condition `p`"))),
         _ => {}
     }
-    misfits
+    field_errors
 }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::constant;
-use crate::vocabulary::{Atom, Control, Kind};
+use crate::vocabulary::{Atom, Control, MessageType};
 use crate::design::{Design, Guard, Row};
 
 pub(super) const NONE: &str = "none";
@@ -83,8 +83,8 @@ impl Moves<'_> {
             }
         }));
         moves.extend(self.design.rows.iter().map(|row| self.message(row)));
-        for (control, after) in [(Control::Activated, Kind::Fault), (Control::Done, Kind::Success)] {
-            let recoveries = self.design.rows.iter().filter(|row| row.kind == Kind::Recover);
+        for (control, after) in [(Control::Activated, MessageType::Fault), (Control::Done, MessageType::Success)] {
+            let recoveries = self.design.rows.iter().filter(|row| row.kind == MessageType::Recover);
             let guards = recoveries.filter_map(|row| match row.guard {
                 Guard::Always => self.guard(Guard::Any(after)),
                 Guard::Any(kind) | Guard::Exactly(_, kind) if kind == after => self.guard(row.guard),
@@ -100,15 +100,15 @@ impl Moves<'_> {
     fn message(&self, row: &Row) -> Move {
         let op = constant(self.design, row.op);
         let mut assignments = vec![("msg_op", op.clone()), ("msg_type", row.kind.to_string())];
-        assignments.push(("ok", if row.kind == Kind::Success { op.clone() } else { NONE.into() }));
+        assignments.push(("ok", if row.kind == MessageType::Success { op.clone() } else { NONE.into() }));
         let test = match row.kind {
-            Kind::Sync | Kind::Recover => {
+            MessageType::Sync | MessageType::Recover => {
                 assignments.push(("op", op));
                 self.is("op", NONE)
             }
-            Kind::Delay | Kind::Ping => self.all([self.is("op", op), self.no_probe()]),
-            Kind::Ack => self.all([self.is("op", op), self.is("msg_type", Kind::Ping)]),
-            Kind::Success | Kind::Fail | Kind::Fault | Kind::Syncreq => {
+            MessageType::Delay | MessageType::Ping => self.all([self.is("op", op), self.no_probe()]),
+            MessageType::Ack => self.all([self.is("op", op), self.is("msg_type", MessageType::Ping)]),
+            MessageType::Success | MessageType::Fail | MessageType::Fault | MessageType::Syncreq => {
                 assignments.extend([("op", NONE.into()), ("ctl", row.control.after(row.kind).to_string())]);
                 self.is("op", op)
             }

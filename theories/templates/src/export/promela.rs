@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::moves::{Moves, NONE, Operators, VARIABLES};
 use super::{constant, specification_names};
-use crate::vocabulary::{Atom, Control, Kind};
+use crate::vocabulary::{Atom, Control, MessageType};
 use crate::design::{Design};
 use crate::logic::{Binary, Claim, Formula, Notation, Unary};
 
@@ -90,7 +90,7 @@ pub(super) fn write(design: &Design) -> Vec<String> {
         format!("\n#define {NONE} 0"),
     ];
     lines.extend(design.states.all().map(|op| format!("#define {} {op}", constant(design, op))));
-    lines.push(format!("mtype = {{ {}, {} }};", Control::ALL.iter().join(", "), Kind::ALL.iter().join(", ")));
+    lines.push(format!("mtype = {{ {}, {} }};", Control::ALL.iter().join(", "), MessageType::ALL.iter().join(", ")));
     let [control, op, message_op, message_type, completed] = VARIABLES;
     lines.push(format!("\nmtype {control} = NotActivated, {message_type};\nshort {op}, {message_op}, {completed};"));
     lines.push("bool deadlock;".into());

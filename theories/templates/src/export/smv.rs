@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::moves::{Move, Moves, NONE, Operators, VARIABLES};
 use super::{constant, specification_names};
-use crate::vocabulary::{Atom, Control, Kind};
+use crate::vocabulary::{Atom, Control, MessageType};
 use crate::design::{Design};
 use crate::logic::{Binary, Claim, Formula, Notation, Unary};
 
@@ -49,7 +49,7 @@ pub(super) fn write(design: &Design) -> Vec<String> {
         "MODULE main\nVAR".into(),
         format!("  ctl : {{{}}};", Control::ALL.iter().join(", ")),
         format!("  op : {{{ops}}};\n  msg_op : {{{ops}}};"),
-        format!("  msg_type : {{{NONE}, {}}};", Kind::ALL.iter().join(", ")),
+        format!("  msg_type : {{{NONE}, {}}};", MessageType::ALL.iter().join(", ")),
         format!("  ok : {{{ops}}};"),
         format!(
             "INIT ctl = NotActivated & {}",

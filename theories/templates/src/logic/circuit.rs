@@ -50,12 +50,12 @@ impl Circuit {
     pub fn new(claim: &Claim) -> Circuit {
         let mut builder = Builder::default();
         let goal = match claim {
-            Claim::Runs { premise, duties } => {
+            Claim::Runs { premise, clauses } => {
                 let in_scope = builder.add(&Formula::all(premise.clone()));
                 let scope_end = builder.gates.len();
                 let unmet = |(trigger, obligation)| Formula::all([trigger, Unary::Not.of(obligation)]);
-                let breach = builder.add(&Formula::any(duties.iter().cloned().map(unmet)));
-                let trigger = builder.add(&Formula::any(duties.iter().map(|(trigger, _)| trigger.clone())));
+                let breach = builder.add(&Formula::any(clauses.iter().cloned().map(unmet)));
+                let trigger = builder.add(&Formula::any(clauses.iter().map(|(trigger, _)| trigger.clone())));
                 let ahead @ [breach_ahead, _] = [breach, trigger].map(|gate| builder.unary(Unary::Eventually, gate));
                 let [violated, triggered] = ahead.map(|gate| builder.gate(Gate::And(in_scope, gate)));
                 let scope_excludes = matches!(premise, Some(Formula::Unary(Unary::Always, _)));

@@ -5,12 +5,12 @@ use super::Unary::{Always, Eventually, Historically, Not, Once};
 use super::{Formula, Notation};
 use crate::template::Template;
 use crate::vocabulary::Control::{Aborted, Activated, Done, Rollback};
-use crate::vocabulary::{Atom, Kind, States};
+use crate::vocabulary::{Atom, MessageType, States};
 use crate::requirement::{Card, Requirement, Scope};
 
 pub(crate) enum Claim {
     /// LTL: on each run that ends and meets the premise, an obligation holds wherever its trigger does.
-    Runs { premise: Option<Formula>, duties: Vec<(Formula, Formula)> },
+    Runs { premise: Option<Formula>, clauses: Vec<(Formula, Formula)> },
     /// CTL: wherever the trigger holds, some path leads to the goal, and keeps to `through` before that.
     Branches { trigger: Formula, through: Option<Formula>, goal: Formula },
 }
@@ -18,10 +18,10 @@ pub(crate) enum Claim {
 impl Claim {
     pub fn write(&self, notation: &mut impl Notation) -> String {
         match self {
-            Claim::Runs { premise, duties } => {
-                let duty = |(trigger, obligation): (Formula, Formula)| Always.of(Implies.of(trigger, obligation));
-                let duties = Formula::all(duties.iter().cloned().map(duty));
-                notation.write(&premise.iter().fold(duties, |duties, premise| Implies.of(premise.clone(), duties)))
+            Claim::Runs { premise, clauses } => {
+                let clause = |(trigger, obligation): (Formula, Formula)| Always.of(Implies.of(trigger, obligation));
+                let clauses = Formula::all(clauses.iter().cloned().map(clause));
+                notation.write(&premise.iter().fold(clauses, |clauses, premise| Implies.of(premise.clone(), clauses)))
             }
             Claim::Branches { trigger, through, goal } => {
                 let trigger = notation.operand(trigger);
@@ -46,7 +46,7 @@ impl Requirement {
         let is = |state| Formula::Atom(Atom::In(state));
         let completed = || Formula::Atom(Atom::Completed(component));
         let run = || Formula::all([is(Activated), Atom::Running(component).into()]);
-        let failed = || Formula::any(Kind::FAILURES.map(|kind| Atom::Message(component, kind).into()));
+        let failed = || Formula::any(MessageType::FAILURES.map(|kind| Atom::Message(component, kind).into()));
         let undone = |since: Vec<Formula>| Formula::all(since.into_iter().chain([Eventually.of(is(Rollback))]));
 
         let deadline = (self.scope == Scope::Before).then(|| p.clone());
@@ -63,8 +63,8 @@ impl Requirement {
         let recovers = || follows((self.card == Card::One).then(run).as_slice());
         let commits = || (completed(), reach(&[is(Rollback), is(Aborted)], is(Done)));
 
-        let duties = match self.template {
-            Template::CompensateFailure => vec![(Atom::Message(component, Kind::Fault).into(), recovers())],
+        let clauses = match self.template {
+            Template::CompensateFailure => vec![(Atom::Message(component, MessageType::Fault).into(), recovers())],
             Template::CompensateSuccess => vec![(undone(vec![completed()]), recovers())],
             Template::Alternative => vec![(failed(), recovers())],
             Template::NonRetriable => vec![(failed(), never(run()))],
@@ -95,6 +95,6 @@ impl Requirement {
             Scope::Without => Some(Always.of(Not.of(p))),
             Scope::Global | Scope::Before => None,
         };
-        Claim::Runs { premise, duties }
+        Claim::Runs { premise, clauses }
     }
 }

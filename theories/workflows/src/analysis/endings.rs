@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::mem::discriminant;
 use std::sync::Arc;
 
-use super::runs::Run;
+use super::traces::Trace;
 use crate::element::Element;
 use crate::graph::Catch;
 use crate::limits;
@@ -16,23 +16,23 @@ pub(super) enum Ending {
     Jump(Catch),
     /// We cannot tell what happens after this.
     Unknown,
-    Stuck(Arc<Element>, Wait),
-    Spins(Arc<Element>),
+    Deadlock(Arc<Element>, Wait),
+    Livelock(Arc<Element>),
     /// Two tokens meet. What follows is not looked at.
-    Doubles(Arc<Element>),
+    Unsynchronized(Arc<Element>),
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Endings(pub BTreeMap<Ending, Run>);
+pub(super) struct Endings(pub BTreeMap<Ending, Trace>);
 
 impl Endings {
-    pub fn of(ending: Ending, run: Run) -> Endings {
+    pub fn of(ending: Ending, run: Trace) -> Endings {
         Endings([(ending, run)].into())
     }
 
-    pub fn add(&mut self, ending: Ending, run: Run) {
+    pub fn add(&mut self, ending: Ending, run: Trace) {
         let is_alike =
-            |(other, known): (&Ending, &Run)| discriminant(other) == discriminant(&ending) && known.is_real();
+            |(other, known): (&Ending, &Trace)| discriminant(other) == discriminant(&ending) && known.is_real();
         let is_one_too_many =
             ending > Ending::Unknown && self.0.len() > limits::FINDINGS && self.0.iter().any(is_alike);
         match self.0.get_mut(&ending) {
@@ -42,15 +42,15 @@ impl Endings {
         }
     }
 
-    pub fn done(&self) -> Option<Run> {
+    pub fn done(&self) -> Option<Trace> {
         self.0.get(&Ending::Done).copied()
     }
 
-    pub fn shortest(&self, is_wanted: fn(&Ending) -> bool) -> Option<Run> {
+    pub fn shortest(&self, is_wanted: fn(&Ending) -> bool) -> Option<Trace> {
         self.0.iter().filter(|(ending, _)| is_wanted(ending)).map(|(_, run)| *run).min()
     }
 
     pub fn is_uncertain(&self) -> bool {
-        self.shortest(|ending| matches!(ending, Ending::Unknown | Ending::Doubles(_))).is_some()
+        self.shortest(|ending| matches!(ending, Ending::Unknown | Ending::Unsynchronized(_))).is_some()
     }
 }

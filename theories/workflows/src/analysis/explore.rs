@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::endings::{Ending, Endings};
 use super::game::{Game, Marking};
-use super::runs::Run;
+use super::traces::Trace;
 use super::summary::Analyzer;
 use crate::element::Element;
 use crate::net::{Purpose, Role, Urgency, Wait};
@@ -24,7 +24,7 @@ const AFTER_FAILURE: usize = 1000;
 
 struct State {
     marking: Arc<Marking>,
-    run: Run,
+    run: Trace,
     is_explored: bool,
     is_busy: bool,
     has_way_out: bool,
@@ -47,10 +47,10 @@ impl Analyzer<'_> {
         if !space.is_whole || judged.is_err() {
             let cause = judged.err().unwrap_or_else(|| "has too many states; `--max-states` raises the bound".into());
             self.notices.push((at.line, format!("the part that begins at {at} {cause}")));
-            endings.add(Ending::Unknown, Run::EMPTY);
+            endings.add(Ending::Unknown, Trace::EMPTY);
         }
         if endings.is_uncertain() {
-            self.suppose_the_rest(&mut game, purpose, &mut endings);
+            self.assume_the_rest(&mut game, purpose, &mut endings);
         }
         endings
     }
@@ -58,10 +58,10 @@ impl Analyzer<'_> {
     fn search(&mut self, game: &mut Game, purpose: Purpose, endings: &mut Endings) -> Space {
         let (mut space, mut numbers) = (Space { is_whole: true, ..Space::default() }, FxHashMap::default());
         let new = |marking, run| State { marking, run, is_explored: false, is_busy: false, has_way_out: false };
-        space.states.push(new(Arc::new(game.start.clone()), Run::EMPTY));
+        space.states.push(new(Arc::new(game.start.clone()), Trace::EMPTY));
         numbers.insert(space.states[0].marking.clone(), 0);
         let (mut waiting, mut spent) = (BinaryHeap::from([Reverse((0, 0))]), 0);
-        let mut doubled: Option<(u64, bool, usize, Run)> = None;
+        let mut doubled: Option<(u64, bool, usize, Trace)> = None;
         while let Some(Reverse((length, number))) = waiting.pop() {
             if spent > self.most_states.min(self.states_left) {
                 space.is_whole = false;
@@ -79,13 +79,13 @@ impl Analyzer<'_> {
             let choices = game.choices(&marking);
             spent += choices.len() / TOKENS;
             for choice in choices {
-                let (play, state) = (&game.plays[choice], &mut space.states[number]);
-                state.is_busy |= play.one.urgency == Urgency::Due;
-                let next = match (&play.ending, game.fire(&play.one, &marking)) {
+                let (transition, state) = (&game.transitions[choice], &mut space.states[number]);
+                state.is_busy |= transition.one.urgency == Urgency::Due;
+                let next = match (&transition.ending, game.fire(&transition.one, &marking)) {
                     (None, Ok(next)) => next,
                     (ending, next) => {
                         state.has_way_out = true;
-                        let run = self.runs.then(before, play.run);
+                        let run = self.traces.then(before, transition.run);
                         match (ending, next) {
                             (None, Err(place)) if game.net.is_control(place) => {
                                 let found = (run.length, game.net.places[place].role != Role::Merge, place, run);
@@ -96,7 +96,7 @@ impl Analyzer<'_> {
                         continue;
                     }
                 };
-                let length = before.length.saturating_add(play.run.length);
+                let length = before.length.saturating_add(transition.run.length);
                 let known = numbers.get(&next).copied();
                 let target = known.unwrap_or_else(|| {
                     spent += 1 + next.len() / TOKENS;
@@ -106,34 +106,34 @@ impl Analyzer<'_> {
                         .or_insert(space.states.len() - 1)
                 });
                 if known.is_none() || length < space.states[target].run.length {
-                    space.states[target].run = self.runs.then(before, play.run);
+                    space.states[target].run = self.traces.then(before, transition.run);
                     waiting.push(Reverse((length, target)));
                 }
-                space.steps.extend((play.one.urgency != Urgency::Fault).then_some((number, choice, target)));
+                space.steps.extend((transition.one.urgency != Urgency::Fault).then_some((number, choice, target)));
             }
         }
         // The tokens would meet again in every place that follows, so only the first is worth naming.
-        endings.0.extend(doubled.map(|(_, _, place, run)| (Ending::Doubles(game.net.places[place].at.clone()), run)));
+        endings.0.extend(doubled.map(|(_, _, place, run)| (Ending::Unsynchronized(game.net.places[place].at.clone()), run)));
         self.states_left = self.states_left.saturating_sub(spent);
         space
     }
 
     /// Where the game was not played to its end, all that a token has a path to may run.
-    fn suppose_the_rest(&mut self, game: &mut Game, purpose: Purpose, endings: &mut Endings) {
+    fn assume_the_rest(&mut self, game: &mut Game, purpose: Purpose, endings: &mut Endings) {
         let (mut seen, mut waiting) = (FxHashSet::default(), game.start.clone());
         while let Some(place) = waiting.pop() {
             if !seen.insert(place) {
                 continue;
             }
             game.open(place, self, purpose);
-            for play in game.plays_at.get(place).into_iter().flatten().map(|&play| &game.plays[play]) {
-                waiting.extend(&play.one.gives);
-                if let Some(jump @ Ending::Jump(_)) = &play.ending {
-                    endings.add(jump.clone(), Run::SUPPOSED);
+            for transition in game.transitions_at.get(place).into_iter().flatten().map(|&transition| &game.transitions[transition]) {
+                waiting.extend(&transition.one.gives);
+                if let Some(jump @ Ending::Jump(_)) = &transition.ending {
+                    endings.add(jump.clone(), Trace::ASSUMED);
                 }
             }
         }
-        endings.add(Ending::Done, Run::SUPPOSED);
+        endings.add(Ending::Done, Trace::ASSUMED);
     }
 }
 
@@ -158,48 +158,48 @@ fn judge(game: &Game, space: &Space, purpose: Purpose, endings: &mut Endings) ->
     space.states.iter().filter(|state| is_complete(state)).for_each(|state| endings.add(Ending::Done, state.run));
     for state in deadlocks.iter().map(|&state| &space.states[state]) {
         for &place in state.marking.iter() {
-            let spot = &game.net.places[place];
-            match (game.traps.get(&place), spot.role) {
+            let info = &game.net.places[place];
+            match (game.traps.get(&place), info.role) {
                 // Each pool has told of its own faults already.
                 (_, Role::Waiting(Wait::Message)) => {
-                    endings.add(Ending::Stuck(spot.at.clone(), Wait::Message), state.run)
+                    endings.add(Ending::Deadlock(info.at.clone(), Wait::Message), state.run)
                 }
                 // It would start a second instance.
                 (_, Role::Mailbox { starts_pool: true }) => endings.add(Ending::Unknown, state.run),
                 _ if purpose == Purpose::Pools => {}
                 (Some(ending), _) => endings.add(ending.clone(), state.run),
-                (_, Role::Waiting(wait)) => endings.add(Ending::Stuck(spot.at.clone(), wait), state.run),
-                (_, Role::Merge) => endings.add(Ending::Stuck(spot.at.clone(), Wait::Branch), state.run),
+                (_, Role::Waiting(wait)) => endings.add(Ending::Deadlock(info.at.clone(), wait), state.run),
+                (_, Role::Merge) => endings.add(Ending::Deadlock(info.at.clone(), Wait::Branch), state.run),
                 _ => {}
             }
         }
     }
     // A token has gone on while another stays behind, and what follows may bring it back here.
     if game.is_followed && space.states.iter().any(|state| state.marking.contains(&game.goal) && !is_complete(state)) {
-        endings.add(Ending::Unknown, Run::EMPTY);
+        endings.add(Ending::Unknown, Trace::EMPTY);
     }
     find_cycles(game, space, &livelocks, endings);
     Ok(())
 }
 
-fn find_cycles(game: &Game, space: &Space, doomed: &[usize], endings: &mut Endings) {
-    let Some(&first) = doomed.iter().min_by_key(|&&state| space.states[state].run) else { return };
-    let is_doomed = FxHashSet::from_iter(doomed.iter().copied());
-    let steps = Vec::from_iter(space.steps.iter().filter(|step| is_doomed.contains(&step.0)));
-    let is_due = |step: &&&(usize, usize, usize)| game.plays[step.1].one.urgency == Urgency::Due;
-    let next: FxHashMap<_, _> = steps.iter().filter(is_due).map(|&&(from, play, to)| (from, (play, to))).collect();
+fn find_cycles(game: &Game, space: &Space, livelocked: &[usize], endings: &mut Endings) {
+    let Some(&first) = livelocked.iter().min_by_key(|&&state| space.states[state].run) else { return };
+    let is_livelocked = FxHashSet::from_iter(livelocked.iter().copied());
+    let steps = Vec::from_iter(space.steps.iter().filter(|step| is_livelocked.contains(&step.0)));
+    let is_due = |step: &&&(usize, usize, usize)| game.transitions[step.1].one.urgency == Urgency::Due;
+    let next: FxHashMap<_, _> = steps.iter().filter(is_due).map(|&&(from, transition, to)| (from, (transition, to))).collect();
     let (mut state, mut seen, mut walk) = (first, FxHashMap::default(), Vec::new());
-    while let Some(&(play, to)) = next.get(&state).filter(|_| *seen.entry(state).or_insert(walk.len()) == walk.len()) {
-        walk.push(game.plays[play].one.takes[0]);
+    while let Some(&(transition, to)) = next.get(&state).filter(|_| *seen.entry(state).or_insert(walk.len()) == walk.len()) {
+        walk.push(game.transitions[transition].one.takes[0]);
         state = to;
     }
     let cycle = &walk[seen.get(&state).copied().unwrap_or_default()..];
     let named = cycle
         .iter()
         .min_by_key(|&&place| (!game.traps.contains_key(&place), game.net.places[place].role != Role::Merge));
-    for &&(state, play, _) in &steps {
-        let place = game.plays[play].one.takes[0];
-        let own = || (Some(&place) == named).then(|| Ending::Spins(game.net.places[place].at.clone()));
+    for &&(state, transition, _) in &steps {
+        let place = game.transitions[transition].one.takes[0];
+        let own = || (Some(&place) == named).then(|| Ending::Livelock(game.net.places[place].at.clone()));
         game.traps
             .get(&place)
             .cloned()

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::endings::Ending;
-use super::runs::Run;
+use super::traces::Trace;
 use super::summary::Analyzer;
 use crate::element::Element;
 use crate::graph::Block;
@@ -19,9 +19,9 @@ const TRACED: usize = 1 << 25;
 /// The places that have a token, in order.
 pub(super) type Marking = Vec<Place>;
 
-pub(super) struct Play {
+pub(super) struct Transition {
     pub one: Move,
-    pub run: Run,
+    pub run: Trace,
     /// Set if the move leads out of the game.
     pub ending: Option<Ending>,
 }
@@ -30,9 +30,9 @@ pub(super) struct Game<'a> {
     pub net: Net<'a>,
     pub start: Marking,
     pub goal: Place,
-    pub plays: Vec<Play>,
+    pub transitions: Vec<Transition>,
     /// By the first place that they take. An atom's moves are added when a token first gets to it.
-    pub plays_at: Vec<Vec<usize>>,
+    pub transitions_at: Vec<Vec<usize>>,
     pub atoms: FxHashMap<Place, Atom>,
     /// The places of tokens that are caught within an atom.
     pub traps: FxHashMap<Place, Ending>,
@@ -47,11 +47,11 @@ pub(super) struct Game<'a> {
 impl<'a> Game<'a> {
     pub fn new(analyzer: &Analyzer<'a>, purpose: Purpose, at: &Arc<Element>) -> Game<'a> {
         let model = analyzer.model;
-        let mut net = Net::new(model, purpose, analyzer.heeds_constants);
+        let mut net = Net::new(model, purpose, analyzer.trusts_constants);
         let goal = net.flow("after", at);
         let mut start = match purpose {
             Purpose::Fragment(block) => vec![net.enter(block, goal)],
-            _ => Vec::from_iter(model.processes.iter().filter(|pool| model.traits(pool.root).talks).map(|pool| {
+            _ => Vec::from_iter(model.processes.iter().filter(|pool| model.traits(pool.root).exchanges_messages).map(|pool| {
                 let end = net.flow("after", &pool.at);
                 net.area(|net, area| {
                     net.landings.insert(pool.end, Move { clears: Some(area), ..Move::new([], [end]) });
@@ -66,20 +66,20 @@ impl<'a> Game<'a> {
             matches!(purpose, Purpose::Fragment(id) if matches!(&model[id], Block::Region(region) if !region.is_last));
         let (moves, jumps) = (std::mem::take(&mut net.moves), std::mem::take(&mut net.jumps));
         let atoms = std::mem::take(&mut net.atoms).into_iter().map(|atom| (atom.from, atom)).collect();
-        let (plays, plays_at, traps, upstream) = Default::default();
-        let mut game = Game { net, start, goal, plays, plays_at, atoms, traps, upstream, is_confluent, is_followed };
-        moves.into_iter().for_each(|one| game.add(one, Run::EMPTY, None));
-        jumps.into_iter().for_each(|(from, catch)| game.jump(from, catch, Run::EMPTY));
+        let (transitions, transitions_at, traps, upstream) = Default::default();
+        let mut game = Game { net, start, goal, transitions, transitions_at, atoms, traps, upstream, is_confluent, is_followed };
+        moves.into_iter().for_each(|one| game.add(one, Trace::EMPTY, None));
+        jumps.into_iter().for_each(|(from, catch)| game.jump(from, catch, Trace::EMPTY));
         game
     }
 
-    fn add(&mut self, one: Move, run: Run, ending: Option<Ending>) {
-        self.plays_at.resize(self.net.places.len(), Vec::new());
-        self.plays_at[one.takes[0]].push(self.plays.len());
-        self.plays.push(Play { one, run, ending });
+    fn add(&mut self, one: Move, run: Trace, ending: Option<Ending>) {
+        self.transitions_at.resize(self.net.places.len(), Vec::new());
+        self.transitions_at[one.takes[0]].push(self.transitions.len());
+        self.transitions.push(Transition { one, run, ending });
     }
 
-    fn jump(&mut self, from: Place, catch: usize, run: Run) {
+    fn jump(&mut self, from: Place, catch: usize, run: Trace) {
         match self.net.landings.get(&catch) {
             Some(landing) => self.add(Move { takes: vec![from], ..landing.clone() }, run, None),
             None => self.add(Move::new([from], []), run, Some(Ending::Jump(catch))),
@@ -93,11 +93,11 @@ impl<'a> Game<'a> {
             match ending {
                 Ending::Done => {
                     let mut one = Move::new([from], [to]);
-                    if let (Block::Step(step), Purpose::Pools) = (&analyzer.model[block], purpose) {
-                        one.gives.extend(step.sends.iter().map(|&mailbox| self.net.mailbox(mailbox, &step.at)));
-                        one.takes.extend(step.awaits.map(|mailbox| self.net.mailbox(mailbox, &step.at)));
+                    if let (Block::Action(action), Purpose::Pools) = (&analyzer.model[block], purpose) {
+                        one.gives.extend(action.sends.iter().map(|&mailbox| self.net.mailbox(mailbox, &action.at)));
+                        one.takes.extend(action.awaits.map(|mailbox| self.net.mailbox(mailbox, &action.at)));
                         match one.takes.get(1) {
-                            Some(&mailbox) if step.starts_pool => {
+                            Some(&mailbox) if action.starts_pool => {
                                 self.net.places[mailbox].role = Role::Mailbox { starts_pool: true }
                             }
                             Some(_) => self.net.places[from].role = Role::Waiting(Wait::Message),
@@ -107,16 +107,16 @@ impl<'a> Game<'a> {
                     self.add(one, run, None);
                 }
                 Ending::Jump(catch) => self.jump(from, *catch, run),
-                Ending::Unknown | Ending::Doubles(_) => self.add(Move::new([from], []), run, Some(ending.clone())),
-                Ending::Stuck(..) | Ending::Spins(_) => {
+                Ending::Unknown | Ending::Unsynchronized(_) => self.add(Move::new([from], []), run, Some(ending.clone())),
+                Ending::Deadlock(..) | Ending::Livelock(_) => {
                     // Whether an inclusive join waits for it depends on where in the atom it is caught.
                     if self.upstream.values().any(|is_upstream| is_upstream[from]) {
                         self.add(Move::new([from], []), run, Some(Ending::Unknown));
                     }
                     let trap = self.net.beside("in", from);
                     self.traps.insert(trap, ending.clone());
-                    if matches!(ending, Ending::Spins(_)) {
-                        self.add(Move::new([trap], [trap]), Run::EMPTY, None);
+                    if matches!(ending, Ending::Livelock(_)) {
+                        self.add(Move::new([trap], [trap]), Trace::EMPTY, None);
                         self.add(Move::new([from], [trap]), run, None);
                     } else {
                         // A timeout around it does not make a deadlock sound.
@@ -130,7 +130,7 @@ impl<'a> Game<'a> {
     /// Where a token in each place can go next, whatever else that needs.
     pub fn successors(&self, analyzer: &Analyzer) -> Vec<Vec<Place>> {
         let mut next = vec![Vec::new(); self.net.places.len()];
-        for Play { one, .. } in &self.plays {
+        for Transition { one, .. } in &self.transitions {
             one.takes.iter().for_each(|&from| next[from].extend(&one.gives));
         }
         for atom in self.atoms.values().filter(|atom| !analyzer.model.never_ends(atom.block)) {
@@ -141,8 +141,8 @@ impl<'a> Game<'a> {
 
     /// Must be called before any atom is opened. Returns false if it would take too much memory.
     pub fn trace_inclusive_joins(&mut self, analyzer: &Analyzer) -> bool {
-        let joins = self.plays.iter().filter_map(|play| match &play.one.requires {
-            Requirement::Gathered(places) => Some((play.one.takes[0], places)),
+        let joins = self.transitions.iter().filter_map(|transition| match &transition.one.requires {
+            Requirement::Gathered(places) => Some((transition.one.takes[0], places)),
             _ => None,
         });
         let joins = Vec::from_iter(joins);
@@ -211,11 +211,11 @@ impl<'a> Game<'a> {
     /// The moves that are worth trying. Where order makes no difference, those of one token are enough.
     pub fn choices(&self, marking: &Marking) -> Vec<usize> {
         let mut all = Vec::new();
-        for (place, plays) in marking.iter().filter_map(|&place| Some((place, self.plays_at.get(place)?))) {
+        for (place, transitions) in marking.iter().filter_map(|&place| Some((place, self.transitions_at.get(place)?))) {
             let first = all.len();
-            all.extend(plays.iter().filter(|&&play| self.is_enabled(&self.plays[play].one, marking)));
-            let gets_on = |&play: &usize| {
-                let Play { one, ending, .. } = &self.plays[play];
+            all.extend(transitions.iter().filter(|&&transition| self.is_enabled(&self.transitions[transition].one, marking)));
+            let gets_on = |&transition: &usize| {
+                let Transition { one, ending, .. } = &self.transitions[transition];
                 let is_trapped = one.gives.iter().any(|place| self.traps.contains_key(place));
                 ending.is_none() && one.clears.is_none() && one.urgency == Urgency::Due && !is_trapped
             };

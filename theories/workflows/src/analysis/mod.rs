@@ -4,7 +4,7 @@ mod endings;
 mod explore;
 mod game;
 mod report;
-mod runs;
+mod traces;
 mod sarif;
 mod summary;
 
@@ -17,7 +17,7 @@ use itertools::Itertools;
 use self::endings::{Ending, Endings};
 pub use self::report::{Analysis, Finding, Level, ProcessVerdicts};
 use crate::rule::{DEADLOCK_FREE, LIVELOCK_FREE, NO_DEAD_ACTIVITIES, Rule, SYNCHRONIZED, WELL_FORMED};
-use self::runs::Runs;
+use self::traces::TraceArena;
 use self::summary::Analyzer;
 use crate::element::Element;
 use crate::graph::{Block, EMPTY, Guard, Id, Model, Process, Role};
@@ -32,28 +32,28 @@ type Found = (Level, Rule, Arc<Element>, String, Option<Vec<Element>>);
 
 /// What is known of one process so far.
 #[derive(Default)]
-struct Case {
+struct ProcessFindings {
     findings: Vec<Found>,
-    doubted: Vec<&'static str>,
+    inconclusive: Vec<&'static str>,
 }
 
-impl Case {
+impl ProcessFindings {
     fn verdict(&self, property: &str) -> Outcome {
         match self.findings.iter().any(|finding| finding.0 == Level::Error && finding.1.property() == property) {
             true => Outcome::Failed,
-            false if self.doubted.contains(&property) => Outcome::Unknown,
+            false if self.inconclusive.contains(&property) => Outcome::Unknown,
             false => Outcome::Passed,
         }
     }
 }
 
 impl<'a> Analyzer<'a> {
-    fn new(model: &'a Model, most_states: usize, heeds_constants: bool) -> Self {
-        let (runs, reached, states_left) = (Runs::default(), Default::default(), most_states.saturating_mul(5));
+    fn new(model: &'a Model, most_states: usize, trusts_constants: bool) -> Self {
+        let (traces, reached, states_left) = (TraceArena::default(), Default::default(), most_states.saturating_mul(5));
         Analyzer {
             model,
-            heeds_constants,
-            runs,
+            trusts_constants,
+            traces,
             reached,
             most_states,
             states_left,
@@ -62,9 +62,9 @@ impl<'a> Analyzer<'a> {
         }
     }
 
-    fn tell(&self, case: &mut Case, ending: &Ending, run: runs::Run) {
+    fn report_ending(&self, case: &mut ProcessFindings, ending: &Ending, run: traces::Trace) {
         let (rule, at, message) = match ending {
-            Ending::Stuck(at, wait) => (
+            Ending::Deadlock(at, wait) => (
                 Rule::Deadlock,
                 at,
                 match wait {
@@ -75,59 +75,59 @@ impl<'a> Analyzer<'a> {
                     Wait::Flow => "has no outgoing flow, so a run halts there",
                 },
             ),
-            Ending::Spins(at) if self.services.contains(at) => {
+            Ending::Livelock(at) if self.services.contains(at) => {
                 (Rule::EndlessService, at, "serves requests for ever, so an instance never ends")
             }
-            Ending::Spins(at) => (Rule::Livelock, at, "is in a cycle that a run can never leave"),
-            Ending::Doubles(at) => {
+            Ending::Livelock(at) => (Rule::Livelock, at, "is in a cycle that a run can never leave"),
+            Ending::Unsynchronized(at) => {
                 (Rule::LackOfSynchronization, at, "lets two concurrent branches through, so what follows runs twice")
             }
             _ => return,
         };
         let level = if rule == Rule::EndlessService { Level::Warning } else { Level::Error };
         if run.is_real() {
-            case.findings.push((level, rule, at.clone(), format!("{at} {message}"), Some(self.runs.steps(run))));
+            case.findings.push((level, rule, at.clone(), format!("{at} {message}"), Some(self.traces.actions(run))));
         } else {
-            case.doubted.push(rule.property());
+            case.inconclusive.push(rule.property());
         }
     }
 
-    fn process(&mut self, process: &Process) -> Case {
-        let (model, mut case) = (self.model, Case::default());
-        let breaches = process
-            .breaches
+    fn process(&mut self, process: &Process) -> ProcessFindings {
+        let (model, mut case) = (self.model, ProcessFindings::default());
+        let violations = process
+            .violations
             .iter()
-            .map(|breach| (Level::Error, breach.rule, breach.at.clone(), breach.message.clone(), None));
-        case.findings.extend(breaches);
+            .map(|violation| (Level::Error, violation.rule, violation.at.clone(), violation.message.clone(), None));
+        case.findings.extend(violations);
         if !process.is_runnable() {
-            case.doubted.extend(BEHAVIOUR);
+            case.inconclusive.extend(BEHAVIOUR);
             return case;
         }
         let endings = self.endings(process.root);
-        endings.0.iter().for_each(|(ending, &run)| self.tell(&mut case, ending, run));
-        case.doubted.extend(BEHAVIOUR.into_iter().filter(|_| endings.is_uncertain()));
-        case.doubted.extend(process.doubts.iter().map(|rule| rule.property()));
+        endings.0.iter().for_each(|(ending, &run)| self.report_ending(&mut case, ending, run));
+        case.inconclusive.extend(BEHAVIOUR.into_iter().filter(|_| endings.is_uncertain()));
+        case.inconclusive.extend(process.undecided_rules.iter().map(|rule| rule.property()));
 
-        let steps = model.steps(process.root);
-        let dead = steps.iter().filter(|(id, step)| step.role != Role::Structure && !self.reached.contains_key(id));
+        let actions = model.actions(process.root);
+        let dead = actions.iter().filter(|(id, action)| action.role != Role::Structure && !self.reached.contains_key(id));
         let (dead, mut lenient) = (dead.collect_vec(), Analyzer::new(model, self.most_states, false));
         if !dead.is_empty() {
             lenient.states_left = self.states_left;
             lenient.endings(process.root);
             self.states_left = lenient.states_left;
         }
-        for (id, step) in dead {
+        for (id, action) in dead {
             // A literal `false` is often a way to switch something off.
             let (level, why) = match lenient.reached.contains_key(id) {
                 true => (Level::Warning, ", because of a condition that is constant"),
                 false => (Level::Error, ""),
             };
-            case.doubted.push(NO_DEAD_ACTIVITIES);
+            case.inconclusive.push(NO_DEAD_ACTIVITIES);
             case.findings.push((
                 level,
                 Rule::DeadActivity,
-                step.at.clone(),
-                format!("{} can never run{why}", step.at),
+                action.at.clone(),
+                format!("{} can never run{why}", action.at),
                 None,
             ));
         }
@@ -136,33 +136,33 @@ impl<'a> Analyzer<'a> {
     }
 
     /// Deadlocks and livelocks that only the messages between pools bring about.
-    fn pools(&mut self, cases: &mut [Case]) {
+    fn pools(&mut self, cases: &mut [ProcessFindings]) {
         let model = self.model;
         let waits =
-            |pool: &Process| model.steps(pool.root).iter().any(|(_, step)| step.awaits.is_some() && !step.starts_pool);
+            |pool: &Process| model.actions(pool.root).iter().any(|(_, action)| action.awaits.is_some() && !action.starts_pool);
         let Some(first) = model.processes.iter().find(|pool| waits(pool)) else { return };
         let endings = match model.processes.iter().all(Process::is_runnable) {
             true => self.explore(Purpose::Pools, &first.at),
-            false => Endings([(Ending::Unknown, runs::Run::EMPTY)].into()),
+            false => Endings([(Ending::Unknown, traces::Trace::EMPTY)].into()),
         };
         if endings.is_uncertain() {
             self.notices
                 .push((first.at.line, "the messages between the pools could not be followed to their end".into()));
         }
         for (pool, case) in model.processes.iter().zip(cases).filter(|(pool, _)| waits(pool)) {
-            case.doubted.extend([DEADLOCK_FREE, LIVELOCK_FREE].into_iter().filter(|_| endings.is_uncertain()));
+            case.inconclusive.extend([DEADLOCK_FREE, LIVELOCK_FREE].into_iter().filter(|_| endings.is_uncertain()));
             for (ending, &run) in &endings.0 {
                 let is_new =
                     |at: &Element| pool.bytes.contains(&at.offset) && case.findings.iter().all(|known| *known.2 != *at);
-                if matches!(ending, Ending::Stuck(at, _) | Ending::Spins(at) if is_new(at)) {
-                    self.tell(case, ending, run);
+                if matches!(ending, Ending::Deadlock(at, _) | Ending::Livelock(at) if is_new(at)) {
+                    self.report_ending(case, ending, run);
                 }
             }
         }
     }
 }
 
-fn dead_branches(model: &Model, id: Id, case: &mut Case) {
+fn dead_branches(model: &Model, id: Id, case: &mut ProcessFindings) {
     let mut check = |guard: &Guard, split: &Arc<Element>| match &guard.own {
         _ if guard.constant != Some(false) || guard.version.is_empty() => {}
         own => {
@@ -196,9 +196,9 @@ fn dead_branches(model: &Model, id: Id, case: &mut Case) {
 }
 
 /// A process is no sounder than those that it calls.
-fn doubt_callers(model: &Model, cases: &mut [Case]) {
+fn propagate_to_callers(model: &Model, cases: &mut [ProcessFindings]) {
     let callees = |(caller, process): (usize, &Process)| {
-        model.steps(process.root).into_iter().filter_map(move |(_, step)| Some((step.calls?, caller))).collect_vec()
+        model.actions(process.root).into_iter().filter_map(move |(_, action)| Some((action.calls?, caller))).collect_vec()
     };
     let callers = model.processes.iter().enumerate().flat_map(callees).into_group_map();
     for property in [DEADLOCK_FREE, LIVELOCK_FREE, SYNCHRONIZED] {
@@ -207,7 +207,7 @@ fn doubt_callers(model: &Model, cases: &mut [Case]) {
         while let Some(callee) = waiting.pop() {
             for &caller in callers.get(&callee).into_iter().flatten() {
                 waiting.extend((cases[caller].verdict(property) == Outcome::Passed).then_some(caller));
-                cases[caller].doubted.push(property);
+                cases[caller].inconclusive.push(property);
             }
         }
     }
@@ -220,7 +220,7 @@ impl Workflows {
         let mut analyzer = Analyzer::new(model, most_states.min(limits::MOST_STATES), true);
         let mut cases = model.processes.iter().map(|process| analyzer.process(process)).collect_vec();
         analyzer.pools(&mut cases);
-        doubt_callers(model, &mut cases);
+        propagate_to_callers(model, &mut cases);
 
         let (mut processes, mut items) = (Vec::new(), Vec::new());
         for ((mut case, (application, combination)), process) in

@@ -7,7 +7,7 @@ use corollary_rules::quoted;
 use super::Reader;
 use crate::element::Element;
 use crate::expression::{Term, variable};
-use crate::graph::{Block, Id, Logging, Step};
+use crate::graph::{Block, Id, Logging, Action};
 use crate::timer::Timer;
 use crate::xml::{self, Xml, child, children, named, tag};
 
@@ -15,7 +15,7 @@ impl<'a> Reader<'a> {
     pub(super) fn basic(&mut self, node: Xml<'a>, at: &Arc<Element>) -> Id {
         let attribute = |name| node.attribute(name).map(xml::label).filter(|value| !value.is_empty());
         let label = at.name.clone().or_else(|| attribute("operation")).unwrap_or_else(|| at.kind.clone());
-        let mut step = Step { at: at.clone(), label, detail: self.detail(node), ..Step::default() };
+        let mut action = Action { at: at.clone(), label, detail: self.detail(node), ..Action::default() };
         let operation = attribute("operation").unwrap_or_default();
         let partner = attribute("partnerLink").or_else(|| attribute("partner")).unwrap_or_default();
         let event = |prefix| vec![format!("{prefix}:{partner}.{operation}")];
@@ -23,27 +23,27 @@ impl<'a> Reader<'a> {
         let filled = |name| Vec::from_iter(node.attribute(name).into_iter().chain(parts()).map(String::from));
         let mut jump = None;
         match tag(node) {
-            "receive" => (step.events, step.receives) = (vec![event("rec")], filled("variable")),
+            "receive" => (action.events, action.receives) = (vec![event("rec")], filled("variable")),
             "onMessage" | "onEvent" => {
-                step.events = vec![[vec![format!("om:{operation}")], event("rec")].concat()];
-                step.receives = filled("variable");
+                action.events = vec![[vec![format!("om:{operation}")], event("rec")].concat()];
+                action.receives = filled("variable");
             }
-            "reply" => step.events = vec![event("rep")],
+            "reply" => action.events = vec![event("rep")],
             "invoke" => {
-                (step.events, step.receives) = (vec![event("inv")], filled("outputVariable"));
-                step.events.extend((!step.receives.is_empty()).then(|| event("rec")));
+                (action.events, action.receives) = (vec![event("inv")], filled("outputVariable"));
+                action.events.extend((!action.receives.is_empty()).then(|| event("rec")));
             }
             "assign" => {
-                (step.events, step.logging) = (vec![vec![format!("as:{}", step.label)]], Logging::Seldom);
-                step.copies = named(node, "copy").filter_map(copy).collect();
+                (action.events, action.logging) = (vec![vec![format!("as:{}", action.label)]], Logging::Seldom);
+                action.copies = named(node, "copy").filter_map(copy).collect();
                 if child(node, "extensionAssignOperation").is_some() {
-                    step.copies.push((String::new(), None));
+                    action.copies.push((String::new(), None));
                 }
             }
             "throw" => {
                 let fault = node.attribute("faultName").unwrap_or_default().trim();
                 let local = xml::label(fault.rsplit(':').next().unwrap_or_default());
-                (step.events, step.logging) = (vec![vec![format!("th:{local}")]], Logging::Seldom);
+                (action.events, action.logging) = (vec![vec![format!("th:{local}")]], Logging::Seldom);
                 jump = Some(self.catch_of(&xml::expanded(node, fault), node.has_attribute("faultVariable")));
             }
             "rethrow" => {
@@ -52,11 +52,11 @@ impl<'a> Reader<'a> {
                 jump = Some(self.catch_of(&fault.unwrap_or_default(), false));
             }
             "exit" | "terminate" => jump = Some(self.end),
-            "wait" | "onAlarm" => step.timer = Some(timer(node)),
+            "wait" | "onAlarm" => action.timer = Some(timer(node)),
             "empty" | "validate" | "compensate" | "compensateScope" => {}
-            _ => return self.model.unmodelled(at, &quoted(tag(node)), step.detail),
+            _ => return self.model.unmodelled(at, &quoted(tag(node)), action.detail),
         }
-        let parts = [Some(self.model.step(step)), jump.map(|catch| self.model.add(Block::Jump(catch, "", at.clone())))];
+        let parts = [Some(self.model.action(action)), jump.map(|catch| self.model.add(Block::Jump(catch, "", at.clone())))];
         self.model.sequence(parts.into_iter().flatten())
     }
 }

@@ -30,9 +30,9 @@ fn value(number: usize) -> Value {
 
 /// Of the edges that have a label, the least on each knot of cycles.
 fn on_cycles(edges: &[(usize, usize, Option<usize>)]) -> Vec<usize> {
-    let knot = crate::graph::knots(edges.iter().map(|&(from, to, _)| (from, to)));
-    let closing = edges.iter().filter(|(from, to, _)| knot[from] == knot[to]);
-    let closing = closing.filter_map(|(from, _, label)| Some((knot[from], (*label)?)));
+    let component = crate::graph::strongly_connected(edges.iter().map(|&(from, to, _)| (from, to)));
+    let closing = edges.iter().filter(|(from, to, _)| component[from] == component[to]);
+    let closing = closing.filter_map(|(from, _, label)| Some((component[from], (*label)?)));
     closing.sorted().dedup_by(|one, other| one.0 == other.0).map(|(_, label)| label).collect()
 }
 
@@ -109,12 +109,12 @@ impl Reader<'_> {
             let rule: Rule = row.word(0);
             let subject = self.places.element(node(row.number(2)));
             if !(is_abstract && matches!(rule, Rule::NoStart | Rule::BeforeStart)) {
-                self.breach(rule, node(row.number(1)), |_| format!("{subject} {}", row.text(3)));
+                self.violation(rule, node(row.number(1)), |_| format!("{subject} {}", row.text(3)));
             }
         }
         if !self.ends.is_empty() {
             for link in on_cycles(&order) {
-                self.breach(Rule::LinkCycle, node(link), |at| {
+                self.violation(Rule::LinkCycle, node(link), |at| {
                     format!("{at} closes a cycle, so its target waits for itself")
                 });
             }
@@ -122,7 +122,7 @@ impl Reader<'_> {
         let scopes = derived.rows("scope_precedes");
         let scopes = Vec::from_iter(scopes.map(|row| (row.number(0), row.number(1), Some(row.number(2)))));
         for link in on_cycles(&scopes).into_iter().filter(|_| process.tag_name().namespace() != Some(NAMESPACES[0])) {
-            self.breach(Rule::ScopeCycle, node(link), |at| format!("{at} makes peer scopes depend on each other"));
+            self.violation(Rule::ScopeCycle, node(link), |at| format!("{at} makes peer scopes depend on each other"));
         }
         Ok(())
     }

@@ -95,7 +95,7 @@ impl<'a> Reader<'a> {
             let known =
                 self.declarations.last_mut().and_then(|known| known.0.insert((tag(declaration), name), version));
             if known.is_some() && tag(declaration) == "variable" {
-                self.breach(Rule::DuplicateVariable, declaration, |at| format!("{at} is declared twice in one scope"));
+                self.violation(Rule::DuplicateVariable, declaration, |at| format!("{at} is declared twice in one scope"));
             }
         }
     }
@@ -110,14 +110,14 @@ impl<'a> Reader<'a> {
             return detail.push_str(version);
         }
         let known = self.declarations.iter().flat_map(|known| known.0.keys()).filter(|key| key.0 == "variable");
-        let is_listed = self.breaches.len() < limits::FINDINGS;
+        let is_listed = self.violations.len() < limits::FINDINGS;
         let hint = if is_listed { suggestion(name, known.map(|key| key.1).sorted()) } else { String::new() };
         let user = node.ancestors().find(|outer| outer.has_attribute("name") || self.read.last() == Some(outer));
         let mut at =
             Arc::unwrap_or_clone(self.places.element(user.filter(|_| tag(node) != "condition").unwrap_or(node)));
         at.line = self.places.line(node);
         let message = format!("{at} uses the variable {}, which is not declared{hint}", quoted(name));
-        self.breaches.push(crate::graph::Breach { rule: Rule::UndeclaredVariable, at: at.into(), message });
+        self.violations.push(crate::graph::Violation { rule: Rule::UndeclaredVariable, at: at.into(), message });
     }
 
     fn use_expression(&mut self, node: Xml<'a>, text: &str, detail: &mut String) {
@@ -145,9 +145,9 @@ impl<'a> Reader<'a> {
         for attribute in node.attributes().sorted_by_key(|each| (each.namespace(), each.name())) {
             let (name, value) = (attribute.name(), attribute.value().trim());
             let is_plain = is_code && attribute.namespace().is_none();
-            let is_idle = matches!(name, "name" | "suppressJoinFailure" | "joinCondition")
+            let is_irrelevant = matches!(name, "name" | "suppressJoinFailure" | "joinCondition")
                 || name == "createInstance" && value == "no";
-            if is_top && is_idle && attribute.namespace().is_none() {
+            if is_top && is_irrelevant && attribute.namespace().is_none() {
                 continue;
             }
             _ = write!(detail, " {}{name}={:?}", attribute.namespace().unwrap_or_default(), xml::expanded(node, value));
@@ -196,7 +196,7 @@ impl<'a> Reader<'a> {
 
     pub(super) fn required_condition(&mut self, holder: Xml<'a>) -> Arc<Condition> {
         self.condition(holder, "condition").unwrap_or_else(|| {
-            self.breach(Rule::Malformed, holder, |at| format!("{at} has no condition"));
+            self.violation(Rule::Malformed, holder, |at| format!("{at} has no condition"));
             let at = self.places.element(holder);
             Arc::new(Condition { at, text: String::new(), version: digest(""), expression: Expression::Opaque })
         })

@@ -36,15 +36,15 @@ impl<'a> Reader<'a> {
         self.link_names.pop();
 
         // Branches that no link ties together are taken apart, so that a wide flow costs no more than its size.
-        let (mut ties, mut seen) = (UnionFind::new(parts.len()), BTreeMap::new());
+        let (mut connected, mut seen) = (UnionFind::new(parts.len()), BTreeMap::new());
         for (branch, &part) in parts.iter().enumerate() {
             for &(link, _) in self.model.traits(part).crossing.iter().filter(|(link, _)| own.contains(link)) {
-                ties.union(branch, *seen.entry(link).or_insert(branch));
+                connected.union(branch, *seen.entry(link).or_insert(branch));
             }
         }
         let mut groups = BTreeMap::<usize, (Vec<Id>, Vec<Link>)>::new();
-        parts.iter().enumerate().for_each(|(branch, &part)| groups.entry(ties.find(branch)).or_default().0.push(part));
-        seen.into_iter().for_each(|(link, branch)| groups.entry(ties.find(branch)).or_default().1.push(link));
+        parts.iter().enumerate().for_each(|(branch, &part)| groups.entry(connected.find(branch)).or_default().0.push(part));
+        seen.into_iter().for_each(|(link, branch)| groups.entry(connected.find(branch)).or_default().1.push(link));
         let groups = Vec::from_iter(groups.into_values().map(|(parts, links)| {
             let body = self.model.parallel(at, parts);
             if links.is_empty() {
@@ -67,7 +67,7 @@ impl<'a> Reader<'a> {
                     self.ends.push(End { node, activity, link });
                     ends.push((link, node));
                 }
-                None => self.breach(Rule::UndeclaredLink, node, |_| {
+                None => self.violation(Rule::UndeclaredLink, node, |_| {
                     format!("no flow around this {name} declares the link {}", quoted(wanted))
                 }),
             }
@@ -96,16 +96,16 @@ impl<'a> Reader<'a> {
             Some(text) => {
                 let join = Expression::xpath(text);
                 let atoms = join.atoms();
-                let stranger = atoms.iter().find_map(|atom| match atom {
+                let unknown_name = atoms.iter().find_map(|atom| match atom {
                     Expression::Flag(name) | Expression::Compare(Term::Variable(name), ..) if !names.contains(name) => {
                         Some(quoted(name))
                     }
                     _ => None,
                 });
-                if let Some(name) = stranger {
+                if let Some(name) = unknown_name {
                     let cause =
                         |at: &Element| format!("the join condition of {at} reads {name}, which is no link into it");
-                    self.breach(Rule::JoinCondition, node, cause);
+                    self.violation(Rule::JoinCondition, node, cause);
                 }
                 if atoms.iter().all(|atom| matches!(atom, Expression::Flag(_) | Expression::Constant(_))) {
                     join

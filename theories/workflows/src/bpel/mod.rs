@@ -5,7 +5,7 @@ mod checks;
 mod data;
 mod links;
 mod scopes;
-mod strays;
+mod misplaced;
 mod tags;
 
 use std::sync::Arc;
@@ -20,7 +20,7 @@ use self::scopes::Catcher;
 use self::tags::{activities, extensions, has_room_for_extensions, is_activity, is_standard};
 use crate::rule::Rule;
 use crate::element::Element;
-use crate::graph::{Arm, Block, Breach, Catch, EMPTY, Gate, Guard, Id, Link, Loop, Model, Process};
+use crate::graph::{Arm, Block, Violation, Catch, EMPTY, Gate, Guard, Id, Link, Loop, Model, Process};
 use crate::xml::{self, Places, Xml, child, children, named, tag};
 
 pub(crate) const NAMESPACES: [&str; 4] = [
@@ -33,8 +33,8 @@ pub(crate) const NAMESPACES: [&str; 4] = [
 struct Reader<'a> {
     places: &'a Places,
     model: Model,
-    breaches: Vec<Breach>,
-    doubts: Vec<Rule>,
+    violations: Vec<Violation>,
+    undecided_rules: Vec<Rule>,
     /// For each scope around the place that is being read, from the outside in.
     declarations: Vec<Declarations<'a>>,
     catchers: Vec<Catcher>,
@@ -53,8 +53,8 @@ pub(crate) fn read<'a>(process: Xml<'a>, places: &'a Places) -> Result<Model, St
         places,
         end: model.catch(),
         model,
-        breaches: Vec::new(),
-        doubts: Vec::new(),
+        violations: Vec::new(),
+        undecided_rules: Vec::new(),
         declarations: Vec::new(),
         catchers: Vec::new(),
         link_names: Vec::new(),
@@ -73,17 +73,17 @@ pub(crate) fn read<'a>(process: Xml<'a>, places: &'a Places) -> Result<Model, St
     parts.push(reader.scope(process));
     reader.check_all_read();
     reader.check()?;
-    let Reader { mut model, breaches, doubts, end, .. } = reader;
+    let Reader { mut model, violations, undecided_rules, end, .. } = reader;
     let (at, root) = (places.element(process), model.sequence(parts));
     let name = at.title().into();
-    model.processes.push(Process { at, name, root, end, bytes: process.range(), breaches, doubts });
+    model.processes.push(Process { at, name, root, end, bytes: process.range(), violations, undecided_rules });
     Ok(model)
 }
 
 impl<'a> Reader<'a> {
-    fn breach(&mut self, rule: Rule, node: Xml, message: impl FnOnce(&Element) -> String) {
+    fn violation(&mut self, rule: Rule, node: Xml, message: impl FnOnce(&Element) -> String) {
         let at = self.places.element(node);
-        self.breaches.push(Breach { rule, message: message(&at), at });
+        self.violations.push(Violation { rule, message: message(&at), at });
     }
 
     /// The one activity that an element holds.
@@ -97,7 +97,7 @@ impl<'a> Reader<'a> {
         }
         if let Some(second) = activities(holder).filter(|each| is_standard(*each)).nth(1) {
             let what = tag(holder);
-            self.breach(Rule::Malformed, second, |at| {
+            self.violation(Rule::Malformed, second, |at| {
                 format!("{at} is a second activity in one {what}; use a sequence")
             });
         }
@@ -111,7 +111,7 @@ impl<'a> Reader<'a> {
 
     fn check_holds_activity(&mut self, holder: Xml) {
         if activities(holder).next().is_none() {
-            self.breach(Rule::NoActivity, holder, |at| format!("{at} has no activity"));
+            self.violation(Rule::NoActivity, holder, |at| format!("{at} has no activity"));
         }
     }
 
@@ -147,11 +147,11 @@ impl<'a> Reader<'a> {
 
     /// We cannot tell how it runs the activities within it, but they are still part of the process.
     fn extension(&mut self, node: Xml<'a>, at: &Arc<Element>) -> Id {
-        let (inner, known) = (links::unwrapped(node), self.breaches.len());
+        let (inner, known) = (links::unwrapped(node), self.violations.len());
         let detail = self.detail(node);
         // It may declare variables of its own.
-        self.breaches.truncate(known);
-        self.doubts.push(Rule::Malformed);
+        self.violations.truncate(known);
+        self.undecided_rules.push(Rule::Malformed);
         let unknown = self.model.unmodelled(at, &quoted(tag(inner)), detail);
         let parts = Vec::from_iter(inner.children().filter(|part| is_activity(*part)).map(|part| self.activity(part)));
         let within = self.model.parallel(at, parts);
@@ -170,7 +170,7 @@ impl<'a> Reader<'a> {
         let otherwise = children(node).filter(|child| matches!(tag(*child), "otherwise" | "else"));
         let otherwise = Vec::from_iter(otherwise.map(|clause| self.clause(clause)));
         if otherwise.len() > 1 || arms.is_empty() {
-            self.breach(Rule::Malformed, node, |at| format!("{at} needs a case, and has at most one default"));
+            self.violation(Rule::Malformed, node, |at| format!("{at} needs a case, and has at most one default"));
         }
         arms.push(Arm { guard: Guard::otherwise(&conditions), body: self.model.sequence(otherwise) });
         self.model.add(Block::Split(Gate::Exclusive, at, arms))
@@ -180,7 +180,7 @@ impl<'a> Reader<'a> {
         let events = children(node).filter(|child| matches!(tag(*child), "onMessage" | "onAlarm" | "onEvent"));
         let arms = Vec::from_iter(events.map(|event| Arm { guard: Guard::default(), body: self.on_event(event) }));
         if arms.is_empty() {
-            self.breach(Rule::NoActivity, node, |at| format!("{at} has no onMessage"));
+            self.violation(Rule::NoActivity, node, |at| format!("{at} has no onMessage"));
             return EMPTY;
         }
         self.model.add(Block::Split(Gate::Race, at, arms))

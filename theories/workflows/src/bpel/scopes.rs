@@ -50,8 +50,8 @@ impl<'a> Reader<'a> {
             return body;
         }
         if tag(node) != "process" {
-            let steps = self.model.steps(body).into_iter().map(|(_, step)| (&step.label, &step.detail));
-            settings += &xml::digest(&format!("{:?}", steps.sorted().collect_vec()));
+            let actions = self.model.actions(body).into_iter().map(|(_, action)| (&action.label, &action.detail));
+            settings += &xml::digest(&format!("{:?}", actions.sorted().collect_vec()));
         }
         let note = self.model.note(&self.places.element(node), settings);
         self.model.sequence([note, body])

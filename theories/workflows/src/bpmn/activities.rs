@@ -37,8 +37,8 @@ impl<'a> Reader<'a> {
 
     fn inside(&mut self, node: Xml<'a>) -> Id {
         if flow_nodes(node).next().is_none() {
-            let step = self.step(node, tag(node));
-            return self.model.step(step);
+            let action = self.action(node, tag(node));
+            return self.model.action(action);
         }
         let (at, detail) = (self.places.element(node), self.detail(node));
         let note = if detail.is_empty() { EMPTY } else { self.model.note(&at, detail) };
@@ -63,10 +63,10 @@ impl<'a> Reader<'a> {
         parts.push(if is_container(node) {
             self.inside(node)
         } else if kind == "task" || kind.ends_with("Task") || kind == "callActivity" {
-            let mut step = self.step(node, if kind == "callActivity" { kind } else { "task" });
+            let mut action = self.action(node, if kind == "callActivity" { kind } else { "task" });
             let callee = node.attribute("calledElement").map(local);
-            step.calls = self.processes.iter().position(|&process| callee == Some(super::id(process)));
-            self.model.step(step)
+            action.calls = self.processes.iter().position(|&process| callee == Some(super::id(process)));
+            self.model.action(action)
         } else {
             let detail = format!("{kind}{}", self.detail(node));
             self.model.unmodelled(&at, &quoted(kind), detail)

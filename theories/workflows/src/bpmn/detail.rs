@@ -35,7 +35,7 @@ const COSMETIC: &[&str] = &[
 /// Camunda's attributes of a process that only concern its records.
 const BOOKKEEPING: &[&str] = &["historyTimeToLive", "versionTag"];
 const CAMUNDA: &str = "http://camunda.org/schema/1.0/bpmn";
-const IDLE_TAGS: &[&str] = &[
+const IRRELEVANT_TAGS: &[&str] = &[
     "incoming",
     "outgoing",
     "documentation",
@@ -48,7 +48,7 @@ const IDLE_TAGS: &[&str] = &[
 ];
 /// The graph has these, or they change nothing.
 #[rustfmt::skip]
-const IDLE_ATTRIBUTES: &[&str] = &[
+const IRRELEVANT_ATTRIBUTES: &[&str] = &[
     "id", "default", "attachedToRef", "cancelActivity", "isInterrupting", "gatewayDirection", "isForCompensation",
     "triggeredByEvent", "isImmediate", "isExecutable", "processType", "isClosed",
 ];
@@ -106,7 +106,7 @@ impl<'a> Reader<'a> {
             let is_standard = is_own && namespace.is_none();
             let is_default = value.is_empty() || value == "false" || DEFAULTS.contains(&(name, value));
             if is_cosmetic(namespace)
-                || is_standard && (is_default || IDLE_ATTRIBUTES.contains(&name) || name == "name" && !with_name)
+                || is_standard && (is_default || IRRELEVANT_ATTRIBUTES.contains(&name) || name == "name" && !with_name)
             {
                 continue;
             }
@@ -122,12 +122,12 @@ impl<'a> Reader<'a> {
         for part in node.children().filter(|part| part.is_element() && !is_cosmetic(part.tag_name().namespace())) {
             let (kind, is_standard) = (tag(part), part.tag_name().namespace() == Some(NAMESPACE));
             let is_in_graph = activities::is_container(node) && !PASSIVE.contains(&kind);
-            if is_standard && (IDLE_TAGS.contains(&kind) || is_in_graph) {
+            if is_standard && (IRRELEVANT_TAGS.contains(&kind) || is_in_graph) {
                 continue;
             }
             let content = self.content(part, true, hops);
-            let is_telling = !is_standard || kind.ends_with("Definition") || kind.ends_with("Characteristics");
-            if is_telling || !content.is_empty() {
+            let is_relevant = !is_standard || kind.ends_with("Definition") || kind.ends_with("Characteristics");
+            if is_relevant || !content.is_empty() {
                 parts.push((kind, is_standard, content));
             }
         }

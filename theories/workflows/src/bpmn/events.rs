@@ -3,7 +3,7 @@
 use corollary_rules::quoted;
 
 use super::{Reader, id, local};
-use crate::graph::{Block, Catch, Cause, EMPTY, Handler, Id, Logging, Role, Step};
+use crate::graph::{Block, Catch, Cause, EMPTY, Handler, Id, Logging, Role, Action};
 use crate::timer::Timer;
 use crate::xml::{self, Xml, children, named, tag};
 
@@ -84,10 +84,10 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub(super) fn step(&mut self, node: Xml<'a>, label: &str) -> Step {
+    pub(super) fn action(&mut self, node: Xml<'a>, label: &str) -> Action {
         let at = self.places.element(node);
         let (label, mailbox) = (at.name.clone().unwrap_or_else(|| label.into()), node.id().get_usize());
-        Step {
+        Action {
             events: vec![vec![at.name.clone().or(at.id.clone()).unwrap_or_else(|| label.clone())]],
             receives: Vec::from_iter(changes_variables(node).then(String::new)),
             sends: self.sends.get(id(node)).cloned().unwrap_or_default(),
@@ -96,37 +96,37 @@ impl<'a> Reader<'a> {
             detail: self.detail(node),
             at,
             label,
-            ..Step::default()
+            ..Action::default()
         }
     }
 
     /// The event's block, and whether a token gets past it.
     pub(super) fn event(&mut self, node: Xml<'a>) -> (Id, bool) {
         let definitions = self.definitions(node);
-        let mut step = self.step(node, definitions.first().map_or("event", |definition| kind(*definition)));
+        let mut action = self.action(node, definitions.first().map_or("event", |definition| kind(*definition)));
         let is_timer = matches!(definitions[..], [only] if kind(only) == "timer");
         let is_first = tag(node) == "startEvent" && node.parent().is_some_and(|parent| tag(parent) == "process");
-        step.starts_pool = is_first;
-        step.logging = if throws(node) || is_timer { Logging::Seldom } else { Logging::SeldomAndWaits };
+        action.starts_pool = is_first;
+        action.logging = if throws(node) || is_timer { Logging::Seldom } else { Logging::SeldomAndWaits };
         if is_timer && !is_first {
             let time = children(definitions[0]).find(|time| tag(*time).starts_with("time")).map(xml::text);
             let time = time.unwrap_or_default();
             // A cycle is `R3/PT10M`, and its first turn comes after its period.
             let period = time.trim().strip_prefix('R').and_then(|cycle| Some(cycle.split_once('/')?.1));
-            step.timer = Some(Timer::parse(period.unwrap_or(&time)));
-            if step.timer == Some(Timer::Unknown) {
-                step.logging = Logging::SeldomAndWaits;
+            action.timer = Some(Timer::parse(period.unwrap_or(&time)));
+            if action.timer == Some(Timer::Unknown) {
+                action.logging = Logging::SeldomAndWaits;
             }
         }
         if !tag(node).starts_with("intermediate") {
-            step.role = Role::Structure;
-        } else if !step.detail.is_empty() {
-            step.detail += tag(node);
+            action.role = Role::Structure;
+        } else if !action.detail.is_empty() {
+            action.detail += tag(node);
         }
-        if step.at.name.is_none() && step.role == Role::Structure {
-            step.events.clear();
+        if action.at.name.is_none() && action.role == Role::Structure {
+            action.events.clear();
         }
-        let mut parts = vec![self.model.step(step)];
+        let mut parts = vec![self.model.action(action)];
         const KNOWN: [&str; 10] = [
             "message",
             "timer",

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::events::Catcher;
 use crate::rule::Rule;
 use crate::element::Element;
-use crate::graph::{Breach, Catch, Model, Process};
+use crate::graph::{Violation, Catch, Model, Process};
 use crate::xml::{self, Places, Xml, children, named, tag};
 
 pub(crate) const NAMESPACE: &str = "http://www.omg.org/spec/BPMN/20100524/MODEL";
@@ -54,7 +54,7 @@ struct Reader<'a> {
     catchers: Vec<Catcher<'a>>,
     /// The end of the process, and of each sub-process around the place being read, and whether anything jumps there.
     ends: Vec<(Catch, bool)>,
-    breaches: Vec<Breach>,
+    violations: Vec<Violation>,
 }
 
 pub(crate) fn read<'a>(definitions: Xml<'a>, places: &'a Places) -> Result<Model, (Option<usize>, String)> {
@@ -69,7 +69,7 @@ pub(crate) fn read<'a>(definitions: Xml<'a>, places: &'a Places) -> Result<Model
         mailboxes: FxHashSet::default(),
         catchers: Vec::new(),
         ends: Vec::new(),
-        breaches: Vec::new(),
+        violations: Vec::new(),
     };
     for node in definitions.descendants().filter(|node| node.tag_name().namespace() == Some(NAMESPACE)) {
         if let Some(first) = reader.by_id.insert(id(node), node).filter(|_| !id(node).is_empty()) {
@@ -124,9 +124,9 @@ pub(crate) fn read<'a>(definitions: Xml<'a>, places: &'a Places) -> Result<Model
 }
 
 impl<'a> Reader<'a> {
-    fn breach(&mut self, rule: Rule, node: Xml, message: impl FnOnce(&Element) -> String) {
+    fn violation(&mut self, rule: Rule, node: Xml, message: impl FnOnce(&Element) -> String) {
         let at = self.places.element(node);
-        self.breaches.push(Breach { rule, message: message(&at), at });
+        self.violations.push(Violation { rule, message: message(&at), at });
     }
 
     fn referred(&self, node: Xml, attribute: &str) -> Option<Xml<'a>> {
@@ -162,17 +162,17 @@ impl<'a> Reader<'a> {
         let root = self.model.sequence(parts);
         let all = |kind| node.descendants().filter(move |each| tag(*each) == kind).filter_map(|each| each.parent());
         let is_asked_for = all("compensateEventDefinition").chain(all("cancelEventDefinition")).any(events::throws);
-        let mut doubts = Vec::new();
+        let mut undecided_rules = Vec::new();
         for handler in all("compensateEventDefinition").filter(|_| !is_asked_for) {
             let at = self.places.element(handler);
-            let doubt =
+            let notice =
                 format!("nothing in this process asks for compensation, so whether {at} can run is inconclusive");
-            self.model.notices.push((at.line, doubt));
-            doubts.push(Rule::DeadActivity);
+            self.model.notices.push((at.line, notice));
+            undecided_rules.push(Rule::DeadActivity);
         }
         let is_taken = |name: &str| self.model.processes.iter().any(|process| process.name == name);
         let name = if is_taken(&name) { format!("{name} {}", xml::label(id(node))) } else { name };
-        let breaches = std::mem::take(&mut self.breaches);
-        self.model.processes.push(Process { at, name, root, end, bytes: node.range(), breaches, doubts });
+        let violations = std::mem::take(&mut self.violations);
+        self.model.processes.push(Process { at, name, root, end, bytes: node.range(), violations, undecided_rules });
     }
 }

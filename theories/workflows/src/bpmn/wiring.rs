@@ -95,7 +95,7 @@ impl<'a> Reader<'a> {
                     format!("has the {attribute} {wanted}, which is not in this {}", tag(container))
                 }
             };
-            self.breach(Rule::BrokenFlow, flow, |at| format!("{at} {fault}"));
+            self.violation(Rule::BrokenFlow, flow, |at| format!("{at} {fault}"));
         }
         let link = |reader: &Self, item: &Item<'a>| {
             let definition = reader.definition(item.node, "link")?;
@@ -109,7 +109,7 @@ impl<'a> Reader<'a> {
             match (tag(node), link(self, &items[from]), find(node, "attachedToRef")) {
                 ("intermediateThrowEvent", Some(name), _) => match catches.get(&name) {
                     Some(&to) => flows.push((from, Flow { id: "", to, condition: None, listeners: EMPTY })),
-                    None => self.breach(Rule::BrokenFlow, node, |at| format!("no event catches the link of {at}")),
+                    None => self.violation(Rule::BrokenFlow, node, |at| format!("no event catches the link of {at}")),
                 },
                 ("boundaryEvent", _, Some(host))
                     if gate_of(items[host].node).is_none() && !tag(items[host].node).ends_with("Event") =>
@@ -117,7 +117,7 @@ impl<'a> Reader<'a> {
                     items[host].boundaries.push(from);
                     items[from].has_ins = true;
                 }
-                ("boundaryEvent", ..) => self.breach(Rule::BrokenFlow, node, |at| format!("{at} is on no activity")),
+                ("boundaryEvent", ..) => self.violation(Rule::BrokenFlow, node, |at| format!("{at} is on no activity")),
                 _ => {}
             }
         }
@@ -198,7 +198,7 @@ impl<'a> Reader<'a> {
             starts = drawing.items.iter().filter(is_free).map(|item| item.join).collect();
             let has_end = drawing.items.iter().any(|item| tag(item.node) == "endEvent");
             if starts.is_empty() && !drawing.items.is_empty() || has_end && tag(container) == "process" {
-                self.breach(Rule::NoStart, container, |at| format!("{at} has no start event"));
+                self.violation(Rule::NoStart, container, |at| format!("{at} has no start event"));
             }
         }
         let split = drawing.draft.gate(gate, at);

@@ -80,8 +80,8 @@ impl Draft {
     fn edges_on_cycles(&self) -> FxHashSet<usize> {
         let edges = || self.vertices.iter().flat_map(|vertex| vertex.outs.iter().copied());
         let ends = |edge: usize| (self.paths[edge].from, self.paths[edge].to);
-        let knots = super::knots(edges().map(ends));
-        edges().filter(|&edge| knots[&ends(edge).0] == knots[&ends(edge).1]).collect()
+        let components = super::strongly_connected(edges().map(ends));
+        edges().filter(|&edge| components[&ends(edge).0] == components[&ends(edge).1]).collect()
     }
 
     /// The nodes between two edges, if nothing else enters or leaves them.
@@ -112,13 +112,13 @@ impl Draft {
             }
         }
         leads_out.iter().any(|&node| {
-            let strays = |&&edge: &&usize| edge != exit && !leads_out.contains(&self.paths[edge].to);
-            let mut strays = self.vertices[node].outs.iter().filter(strays);
+            let dead_ends = |&&edge: &&usize| edge != exit && !leads_out.contains(&self.paths[edge].to);
+            let mut dead_ends = self.vertices[node].outs.iter().filter(dead_ends);
             match &self.vertices[node].node.kind {
-                Kind::Gate(Gate::Parallel | Gate::Inclusive) => strays.next().is_some(),
+                Kind::Gate(Gate::Parallel | Gate::Inclusive) => dead_ends.next().is_some(),
                 Kind::Bounded(_, handlers) => {
                     let is_aside = |handler: &Handler| matches!(handler.cause, Cause::Aside | Cause::Undoing);
-                    strays.next().is_some() && handlers.iter().any(is_aside)
+                    dead_ends.next().is_some() && handlers.iter().any(is_aside)
                 }
                 _ => false,
             }

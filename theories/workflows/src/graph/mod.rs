@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use self::draft::Draft;
 pub(crate) use self::guard::{Condition, Guard};
-pub(crate) use self::model::{Breach, Model, Process};
+pub(crate) use self::model::{Violation, Model, Process};
 use crate::element::Element;
 use crate::expression::{Expression, Term};
 use crate::timer::Timer;
@@ -47,7 +47,7 @@ pub(crate) enum Logging {
 }
 
 #[derive(Default)]
-pub(crate) struct Step {
+pub(crate) struct Action {
     pub at: Arc<Element>,
     pub role: Role,
     pub label: String,
@@ -170,7 +170,7 @@ pub(crate) struct Region {
 
 pub(crate) enum Block {
     Empty,
-    Step(Box<Step>),
+    Action(Box<Action>),
     Sequence(Vec<Id>),
     Split(Gate, Arc<Element>, Vec<Arm>),
     Loop(Box<Loop>),
@@ -190,7 +190,7 @@ impl Block {
         let bodies =
             |body: Id, handlers: &[Handler]| [body].into_iter().chain(handlers.iter().map(|h| h.body)).collect();
         match self {
-            Block::Empty | Block::Step(_) | Block::Jump(..) | Block::DeadEnd(_) => Vec::new(),
+            Block::Empty | Block::Action(_) | Block::Jump(..) | Block::DeadEnd(_) => Vec::new(),
             Block::Sequence(parts) => parts.clone(),
             Block::Split(_, _, arms) => arms.iter().map(|arm| arm.body).collect(),
             Block::Loop(repeated) => vec![repeated.body, repeated.redo],
@@ -209,7 +209,7 @@ impl Block {
 }
 
 /// A number for each node, the same for those that are on a cycle together.
-pub(crate) fn knots(edges: impl Iterator<Item = (usize, usize)>) -> FxHashMap<usize, usize> {
-    let knots = petgraph::algo::kosaraju_scc(&DiGraphMap::<usize, ()>::from_edges(edges)).into_iter().enumerate();
-    knots.flat_map(|(knot, nodes)| nodes.into_iter().map(move |node| (node, knot))).collect()
+pub(crate) fn strongly_connected(edges: impl Iterator<Item = (usize, usize)>) -> FxHashMap<usize, usize> {
+    let components = petgraph::algo::kosaraju_scc(&DiGraphMap::<usize, ()>::from_edges(edges)).into_iter().enumerate();
+    components.flat_map(|(component, nodes)| nodes.into_iter().map(move |node| (node, component))).collect()
 }

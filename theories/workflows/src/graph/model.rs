@@ -3,7 +3,7 @@
 use std::ops::{Index, Range};
 use std::sync::Arc;
 
-use super::{Arm, Block, Catch, EMPTY, Gate, Guard, Id, Link, Role, Step};
+use super::{Arm, Block, Catch, EMPTY, Gate, Guard, Id, Link, Role, Action};
 use crate::rule::Rule;
 use crate::element::{Element, Notice};
 
@@ -12,13 +12,13 @@ use crate::element::{Element, Notice};
 pub(crate) struct Traits {
     pub depth: usize,
     /// It sends to another pool, or waits for one.
-    pub talks: bool,
+    pub exchanges_messages: bool,
     /// The links that cross its border, and whether each leaves it.
     pub crossing: Vec<(Link, bool)>,
 }
 
 /// A static rule that an element breaks.
-pub(crate) struct Breach {
+pub(crate) struct Violation {
     pub rule: Rule,
     pub at: Arc<Element>,
     pub message: String,
@@ -32,9 +32,9 @@ pub(crate) struct Process {
     pub end: Catch,
     /// Its place in the file.
     pub bytes: Range<usize>,
-    pub breaches: Vec<Breach>,
+    pub violations: Vec<Violation>,
     /// The rules of which we cannot tell whether it breaks them.
-    pub doubts: Vec<Rule>,
+    pub undecided_rules: Vec<Rule>,
 }
 
 impl Process {
@@ -45,7 +45,7 @@ impl Process {
             matches!(rule, NoStart | BeforeStart | AlarmAtStart | UndeclaredVariable | DuplicateVariable)
                 || matches!(rule, StartCorrelation | ParallelLinks | LinkCycle | ScopeCycle)
         };
-        self.breaches.iter().all(|breach| is_harmless(breach.rule))
+        self.violations.iter().all(|violation| is_harmless(violation.rule))
     }
 }
 
@@ -99,11 +99,11 @@ impl Model {
     pub fn add(&mut self, block: Block) -> Id {
         let mut traits = Traits::default();
         for part in block.parts().into_iter().map(|part| &self.traits[part]) {
-            (traits.depth, traits.talks) = (traits.depth.max(part.depth + 1), traits.talks || part.talks);
+            (traits.depth, traits.exchanges_messages) = (traits.depth.max(part.depth + 1), traits.exchanges_messages || part.exchanges_messages);
             traits.crossing.extend(&part.crossing);
         }
         match &block {
-            Block::Step(step) => traits.talks = step.awaits.is_some() || !step.sends.is_empty(),
+            Block::Action(action) => traits.exchanges_messages = action.awaits.is_some() || !action.sends.is_empty(),
             Block::Flow(links, _) => traits.crossing.retain(|(link, _)| links.binary_search(link).is_err()),
             Block::Linked(linked) => {
                 traits.crossing.extend(linked.targets.iter().map(|&link| (link, false)));
@@ -116,20 +116,20 @@ impl Model {
         self.blocks.len() - 1
     }
 
-    pub fn step(&mut self, step: Step) -> Id {
-        self.add(Block::Step(step.into()))
+    pub fn action(&mut self, action: Action) -> Id {
+        self.add(Block::Action(action.into()))
     }
 
     /// A setting that is no activity, but must count in the combination.
     pub fn note(&mut self, at: &Arc<Element>, detail: String) -> Id {
-        self.step(Step { at: at.clone(), role: Role::Structure, detail, ..Step::default() })
+        self.action(Action { at: at.clone(), role: Role::Structure, detail, ..Action::default() })
     }
 
     pub fn unmodelled(&mut self, at: &Arc<Element>, what: &str, detail: String) -> Id {
         let message = format!("the behaviour of {what} is not modelled, so what depends on it is inconclusive");
         self.notices.push((at.line, message));
         let label = at.name.clone().unwrap_or_else(|| at.kind.clone());
-        self.step(Step { at: at.clone(), role: Role::Unmodelled, label, detail, ..Step::default() })
+        self.action(Action { at: at.clone(), role: Role::Unmodelled, label, detail, ..Action::default() })
     }
 
     pub fn sequence(&mut self, parts: impl IntoIterator<Item = Id>) -> Id {
@@ -150,14 +150,14 @@ impl Model {
     /// What a sequence begins with, settings aside.
     pub fn first_part(&self, parts: &[Id]) -> Id {
         let is_note =
-            |id: &Id| matches!(&self[*id], Block::Step(step) if step.role == Role::Structure && step.label.is_empty());
+            |id: &Id| matches!(&self[*id], Block::Action(action) if action.role == Role::Structure && action.label.is_empty());
         parts.iter().copied().find(|part| !is_note(part)).unwrap_or(parts[0])
     }
 
     /// The step that a block begins with, if it has just one.
-    pub fn first_step(&self, id: Id) -> Option<(Id, &Step)> {
+    pub fn first_step(&self, id: Id) -> Option<(Id, &Action)> {
         match &self[id] {
-            Block::Step(step) => Some((id, step)),
+            Block::Action(action) => Some((id, action)),
             Block::Sequence(parts) => self.first_step(self.first_part(parts)),
             _ => None,
         }
@@ -172,15 +172,15 @@ impl Model {
     }
 
     /// The steps of a block at every depth, in the order of the file.
-    pub fn steps(&self, id: Id) -> Vec<(Id, &Step)> {
-        let (mut steps, mut waiting) = (Vec::new(), vec![id]);
+    pub fn actions(&self, id: Id) -> Vec<(Id, &Action)> {
+        let (mut actions, mut waiting) = (Vec::new(), vec![id]);
         while let Some(id) = waiting.pop() {
             match &self[id] {
-                Block::Step(step) => steps.push((id, &**step)),
+                Block::Action(action) => actions.push((id, &**action)),
                 block => waiting.extend(block.parts()),
             }
         }
-        steps.sort_by_key(|(_, step)| step.at.offset);
-        steps
+        actions.sort_by_key(|(_, action)| action.at.offset);
+        actions
     }
 }

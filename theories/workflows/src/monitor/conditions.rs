@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::symbol;
 use crate::expression::{Expression, ONE, Term};
-use crate::graph::Step;
+use crate::graph::Action;
 
 /// Comparisons in a condition that is judged. Its rule may have two to this power alternatives.
 const ATOMS: usize = 8;
@@ -112,11 +112,11 @@ pub(super) fn effect(name: &str, (target, source): &(String, Option<Term>)) -> O
 }
 
 /// The variables that conditions read, and those that are copied into them.
-pub(super) fn relevant<'a>(read: impl Iterator<Item = &'a str>, steps: &[&Step]) -> BTreeSet<String> {
+pub(super) fn relevant<'a>(read: impl Iterator<Item = &'a str>, actions: &[&Action]) -> BTreeSet<String> {
     let (mut all, mut waiting) = (BTreeSet::new(), Vec::from_iter(read.map(String::from)));
     while let Some(name) = waiting.pop() {
         if all.insert(name.clone()) && all.len() < VARIABLES {
-            let effects = steps.iter().flat_map(|step| &step.copies).filter_map(|copy| effect(&name, copy)?);
+            let effects = actions.iter().flat_map(|action| &action.copies).filter_map(|copy| effect(&name, copy)?);
             waiting
                 .extend(effects.filter_map(|term| if let Term::Variable(source) = term { Some(source) } else { None }));
         }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::{conditions, symbol};
 use crate::element::{Element, Notice};
 use crate::expression::Term;
-use crate::graph::{Condition, Logging, Step};
+use crate::graph::{Condition, Logging, Action};
 use crate::net::{Move, Net, Place, Role};
 use crate::timer::Timer;
 
@@ -34,15 +34,15 @@ pub(super) fn name_of(condition: &Condition) -> String {
 impl Facts<'_> {
     pub fn name(&mut self, place: Place) -> String {
         let name = self.names.entry(place).or_insert_with(|| {
-            let spot = &self.net.places[place];
-            let word = match spot.role {
+            let info = &self.net.places[place];
+            let word = match info.role {
                 Role::Flow(word) | Role::Status(word) => word,
                 _ => "at",
             };
-            let title = if spot.at.name.is_some() {
-                spot.at.title().into()
+            let title = if info.at.name.is_some() {
+                info.at.title().into()
             } else {
-                format!("{} {}", spot.at.kind, spot.at.line)
+                format!("{} {}", info.at.kind, info.at.line)
             };
             let name = format!("{word} {}", title.replace('#', "##"));
             let count = self.uses.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
@@ -112,14 +112,14 @@ impl Facts<'_> {
         }
     }
 
-    pub fn add_step(&mut self, step: &Step, mut from: Place, end: Place) {
-        let named = step.at.name.iter().filter(|_| self.by_name && step.role != crate::graph::Role::Structure);
+    pub fn add_step(&mut self, action: &Action, mut from: Place, end: Place) {
+        let named = action.at.name.iter().filter(|_| self.by_name && action.role != crate::graph::Role::Structure);
         let named = Vec::from_iter(named.map(|name| vec![name.clone()]));
-        let events = if named.is_empty() || step.events.is_empty() { &step.events } else { &named };
+        let events = if named.is_empty() || action.events.is_empty() { &action.events } else { &named };
         let received =
-            self.variables.iter().filter(|name| step.receives.iter().any(|whole| conditions::overlaps(name, whole)));
+            self.variables.iter().filter(|name| action.receives.iter().any(|whole| conditions::overlaps(name, whole)));
         let received = received.cloned().collect_vec();
-        let effects = step.copies.iter().cartesian_product(&self.variables);
+        let effects = action.copies.iter().cartesian_product(&self.variables);
         let mut effects =
             effects.filter_map(|(copy, name)| Some((name.clone(), conditions::effect(name, copy)?))).collect_vec();
         let written =
@@ -127,13 +127,13 @@ impl Facts<'_> {
         effects.extend(received.into_iter().filter(|name| self.assigned.contains(name)).map(|name| (name, None)));
 
         let mut facts = Vec::new();
-        match step.timer {
+        match action.timer {
             Some(Timer::For(duration)) => facts.push(("wait", vec![duration.to_string()])),
             Some(Timer::Until(time)) => facts.push(("wait_until", vec![time.to_string()])),
             Some(Timer::Unknown) => {
                 self.notices.push((
-                    step.at.line,
-                    format!("the time of {} is no constant of fixed length, so it is not checked", step.at),
+                    action.at.line,
+                    format!("the time of {} is no constant of fixed length, so it is not checked", action.at),
                 ));
                 facts.push(("idle", Vec::new()));
             }
@@ -159,7 +159,7 @@ impl Facts<'_> {
         self.net.expiries.iter_mut().filter(|expiry| expiry.0 == entry).for_each(|expiry| expiry.0 = from);
         for (names, to) in events.iter().zip(places) {
             names.iter().for_each(|name| self.say("step", from, &[symbol(name)], &[to]));
-            match step.logging {
+            match action.logging {
                 Logging::Always => {}
                 Logging::Seldom => self.say("pass", from, &[], &[to]),
                 Logging::SeldomAndWaits => self.say("idle", from, &[], &[to]),

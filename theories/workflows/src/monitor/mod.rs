@@ -61,11 +61,11 @@ impl Workflows {
         if !process.is_runnable() {
             return Err(format!("the flow of control of {} is broken; `corollary analyze` says how", self.file));
         }
-        let steps = Vec::from_iter(model.steps(process.root).into_iter().map(|(_, step)| step));
-        if let Some(step) = steps.iter().find(|step| step.role == Role::Unmodelled) {
+        let actions = Vec::from_iter(model.actions(process.root).into_iter().map(|(_, action)| action));
+        if let Some(action) = actions.iter().find(|action| action.role == Role::Unmodelled) {
             return Err(format!(
                 "{}:{}: {} is not modelled, so no log can be checked against it",
-                self.file, step.at.line, step.at
+                self.file, action.at.line, action.at
             ));
         }
 
@@ -93,9 +93,9 @@ impl Workflows {
             .map(|(condition, _)| ((condition.at.line, name_of(condition)), condition));
         let tests = BTreeMap::from_iter(tests);
         let read = tests.values().filter_map(|condition| conditions::variables(&condition.expression)).flatten();
-        let variables = conditions::relevant(read, &steps);
+        let variables = conditions::relevant(read, &actions);
         let is_assigned =
-            |name: &&String| steps.iter().flat_map(|step| &step.copies).any(|copy| conditions::overlaps(name, &copy.0));
+            |name: &&String| actions.iter().flat_map(|action| &action.copies).any(|copy| conditions::overlaps(name, &copy.0));
         let assigned = variables.iter().filter(is_assigned).cloned().collect();
         let (sections, notices, names, uses, scopes) = Default::default();
         let mut facts =
@@ -104,9 +104,9 @@ impl Workflows {
             facts.notices.push((at.line, format!("the number of rounds of {at} is not checked")));
         }
         facts.say("start", start, &[], &[]);
-        for atom in atoms.iter().sorted_by_key(|atom| model.first_step(atom.block).map(|(_, step)| step.at.offset)) {
-            if let Block::Step(step) = &model[atom.block] {
-                facts.add_step(step, atom.from, atom.to);
+        for atom in atoms.iter().sorted_by_key(|atom| model.first_step(atom.block).map(|(_, action)| action.at.offset)) {
+            if let Block::Action(action) = &model[atom.block] {
+                facts.add_step(action, atom.from, atom.to);
             }
         }
         moves.iter().for_each(|one| facts.add_move(one));

@@ -19,12 +19,12 @@ impl<'a> Net<'a> {
         let model = self.model;
         let is_open = match self.purpose {
             Purpose::Fragment(root) => id == root || !model.traits(id).crossing.is_empty(),
-            Purpose::Pools => model.traits(id).talks,
+            Purpose::Pools => model.traits(id).exchanges_messages,
             Purpose::Log => true,
         };
         match &model[id] {
             Block::Empty => to,
-            Block::Step(_) => self.atom(id, to),
+            Block::Action(_) => self.atom(id, to),
             _ if !is_open => self.atom(id, to),
             Block::Sequence(parts) => parts.iter().rev().fold(to, |to, &part| self.enter(part, to)),
             Block::Split(gate @ (Gate::Exclusive | Gate::Race), at, arms) => {
@@ -60,7 +60,7 @@ impl<'a> Net<'a> {
     }
 
     fn atom(&mut self, block: Id, to: Place) -> Place {
-        let at = self.model.first_step(block).map_or(&self.places[to].at, |(_, step)| &step.at).clone();
+        let at = self.model.first_step(block).map_or(&self.places[to].at, |(_, action)| &action.at).clone();
         let from = self.flow("before", &at);
         self.atoms.push(Atom { block, from, to, watches: self.watches.clone() });
         from
@@ -71,7 +71,7 @@ impl<'a> Net<'a> {
         let model = self.model;
         match &model[id] {
             _ if self.purpose != Purpose::Pools => vec![None],
-            Block::Step(step) => vec![step.awaits.map(|mailbox| self.mailbox(mailbox, &step.at))],
+            Block::Action(action) => vec![action.awaits.map(|mailbox| self.mailbox(mailbox, &action.at))],
             Block::Sequence(parts) => self.openings(model.first_part(parts)),
             Block::Split(Gate::Race, _, arms) => arms.iter().flat_map(|arm| self.openings(arm.body)).collect(),
             Block::Region(region) => match region.nodes[region.edges[0].to].kind {
@@ -115,11 +115,11 @@ impl<'a> Net<'a> {
                 _ if self.purpose == Purpose::Log => self.add(one.guarded(&arm.guard)),
                 _ => self.add(one),
             }
-            if model.first_step(arm.body).is_some_and(|(_, step)| step.timer.is_none()) {
+            if model.first_step(arm.body).is_some_and(|(_, action)| action.timer.is_none()) {
                 self.expiries.extend(timers.iter().map(|&timer| (entry, timer)));
             }
         }
-        let starts_pool = |branch: &Branch| model.first_step(branch.arm.body).is_some_and(|(_, step)| step.starts_pool);
+        let starts_pool = |branch: &Branch| model.first_step(branch.arm.body).is_some_and(|(_, action)| action.starts_pool);
         if gate == Gate::Race && !branches.iter().any(starts_pool) {
             self.places[from].role = Role::Waiting(Wait::Message);
         }
@@ -170,7 +170,7 @@ impl<'a> Net<'a> {
         self.loops -= 1;
         self.add(Move { begins_round: true, ..Move::new([head], [body]) });
         // The next round need not wait for this one.
-        let events = || self.model.steps(repeated.redo).iter().map(|(_, step)| step.events.len()).sum::<usize>();
+        let events = || self.model.actions(repeated.redo).iter().map(|(_, action)| action.events.len()).sum::<usize>();
         let overlaps = repeated.is_concurrent && self.purpose == Purpose::Log && events() > 1;
         if self.can_be(&repeated.again, true) {
             self.add(Move::new([test], if overlaps { vec![test, redo] } else { vec![redo] }).guarded(&repeated.again));

@@ -40,7 +40,7 @@ pub(crate) enum Wait {
 }
 
 #[derive(Clone)]
-pub(crate) struct Spot {
+pub(crate) struct PlaceInfo {
     pub role: Role,
     pub at: Arc<Element>,
     /// The place whose areas it is in: itself, unless it was added later.
@@ -121,8 +121,8 @@ pub(crate) enum Purpose {
 pub(crate) struct Net<'a> {
     model: &'a Model,
     purpose: Purpose,
-    heeds_constants: bool,
-    pub places: Vec<Spot>,
+    trusts_constants: bool,
+    pub places: Vec<PlaceInfo>,
     pub moves: Vec<Move>,
     pub atoms: Vec<Atom>,
     /// The places of each scope and region.
@@ -141,11 +141,11 @@ pub(crate) struct Net<'a> {
 }
 
 impl<'a> Net<'a> {
-    pub fn new(model: &'a Model, purpose: Purpose, heeds_constants: bool) -> Net<'a> {
+    pub fn new(model: &'a Model, purpose: Purpose, trusts_constants: bool) -> Net<'a> {
         Net {
             model,
             purpose,
-            heeds_constants,
+            trusts_constants,
             places: Vec::new(),
             moves: Vec::new(),
             atoms: Vec::new(),
@@ -162,7 +162,7 @@ impl<'a> Net<'a> {
     }
 
     pub fn place(&mut self, role: Role, at: &Arc<Element>) -> Place {
-        self.places.push(Spot { role, at: at.clone(), home: self.places.len(), is_passing: false });
+        self.places.push(PlaceInfo { role, at: at.clone(), home: self.places.len(), is_passing: false });
         self.places.len() - 1
     }
 
@@ -172,7 +172,7 @@ impl<'a> Net<'a> {
 
     /// A place that is in the same areas as another.
     pub fn beside(&mut self, word: &'static str, other: Place) -> Place {
-        self.places.push(Spot { role: Role::Flow(word), ..self.places[other].clone() });
+        self.places.push(PlaceInfo { role: Role::Flow(word), ..self.places[other].clone() });
         self.places.len() - 1
     }
 
@@ -211,6 +211,6 @@ impl<'a> Net<'a> {
     }
 
     fn can_be(&self, guard: &Guard, value: bool) -> bool {
-        !self.heeds_constants || guard.constant != Some(!value)
+        !self.trusts_constants || guard.constant != Some(!value)
     }
 }

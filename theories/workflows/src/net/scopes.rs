@@ -9,8 +9,8 @@ use crate::graph::{Catch, Cause, Handler, Id, Scope};
 impl Net<'_> {
     pub(super) fn scope(&mut self, scope: &Scope, to: Place) -> Place {
         let first =
-            self.model.steps(scope.handlers.first().map_or(scope.body, |handler| handler.body)).first().map(|s| s.1);
-        let at = first.map_or(&self.places[to].at, |step| &step.at).clone();
+            self.model.actions(scope.handlers.first().map_or(scope.body, |handler| handler.body)).first().map(|s| s.1);
+        let at = first.map_or(&self.places[to].at, |action| &action.at).clone();
         let ways_on =
             Vec::from_iter(scope.handlers.iter().map(|handler| (handler.cause != Cause::Aside).then_some(to)));
         self.handled(&at, (scope.body, Some(scope.end), to), &scope.handlers, &ways_on)

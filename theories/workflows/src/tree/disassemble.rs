@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::shape::Shape;
 use crate::bpel::flag_of;
 use crate::element::{Element, Notice};
-use crate::graph::{Arm, Block, Gate, Handler, Id, Kind, Link, Linked, Loop, Model, Process, Region, Role, Step};
+use crate::graph::{Arm, Block, Gate, Handler, Id, Kind, Link, Linked, Loop, Model, Process, Region, Role, Action};
 use crate::xml::digest;
 
 /// Rounds in which a node learns of its neighbours, to tell apart those that look alike.
@@ -27,11 +27,11 @@ struct Disassembler<'a> {
 
 /// A combination for each process, and the notices.
 pub(crate) fn disassemble(model: &Model) -> (Vec<Result<Combination, String>>, Vec<Notice>) {
-    let steps = Vec::from_iter(model.processes.iter().flat_map(|process| model.steps(process.root)).map(|step| step.1));
-    let receivers = steps.iter().filter_map(|step| Some((step.awaits?, step.label.as_str()))).collect();
+    let actions = Vec::from_iter(model.processes.iter().flat_map(|process| model.actions(process.root)).map(|action| action.1));
+    let receivers = actions.iter().filter_map(|action| Some((action.awaits?, action.label.as_str()))).collect();
     let mut it = Disassembler { model, receivers, peers: String::new(), callees: Vec::new(), notices: Vec::new() };
-    if steps.iter().any(|step| depends_on_peers(step)) {
-        if steps.iter().any(|step| step.calls.is_some()) {
+    if actions.iter().any(|action| depends_on_peers(action)) {
+        if actions.iter().any(|action| action.calls.is_some()) {
             it.tell_callees_apart();
         }
         it.peers = model.processes.iter().map(|process| it.process(process).key()).sorted().join(" ");
@@ -40,8 +40,8 @@ pub(crate) fn disassemble(model: &Model) -> (Vec<Result<Combination, String>>, V
     (model.processes.iter().map(|process| it.process(process).finish(0).parse()).collect(), it.notices)
 }
 
-fn depends_on_peers(step: &Step) -> bool {
-    step.calls.is_some() || step.awaits.is_some() && !step.starts_pool
+fn depends_on_peers(action: &Action) -> bool {
+    action.calls.is_some() || action.awaits.is_some() && !action.starts_pool
 }
 
 impl Disassembler<'_> {
@@ -60,11 +60,11 @@ impl Disassembler<'_> {
 
     fn process(&mut self, process: &Process) -> Shape {
         let shape = self.shape(process.root);
-        if process.breaches.is_empty() {
+        if process.violations.is_empty() {
             return shape;
         }
         let faults =
-            format!("{} {}", process.breaches.iter().map(|breach| breach.rule).sorted().join(" "), shape.key());
+            format!("{} {}", process.violations.iter().map(|breach| breach.rule).sorted().join(" "), shape.key());
         Shape::marked(vec![shape], "#invalid", &faults)
     }
 
@@ -80,14 +80,14 @@ impl Disassembler<'_> {
             Block::Empty | Block::Jump(_, "", _) => Shape::skip(""),
             Block::Jump(_, word, _) => Shape::component(&format!("#{word}"), ""),
             Block::DeadEnd(_) => Shape::component("#dead-end", ""),
-            Block::Step(step) => self.step(step),
+            Block::Action(action) => self.action(action),
             Block::Sequence(parts) => Shape::sequence(parts.iter().map(|&part| self.shape(part))),
             Block::Split(gate, at, arms) => self.split(*gate, at, arms),
             Block::Loop(repeated) => self.repeated(repeated),
             Block::Scope(scope) => {
                 let (parts, shape) = self.handled(scope.body, &scope.handlers);
-                match model.steps(scope.handlers.first().map_or(scope.body, |handler| handler.body)).first() {
-                    Some((_, step)) => self.set(&step.at, "the scope with", parts, "#scope", &shape),
+                match model.actions(scope.handlers.first().map_or(scope.body, |handler| handler.body)).first() {
+                    Some((_, action)) => self.set(&action.at, "the scope with", parts, "#scope", &shape),
                     None => Shape::marked(parts, "#scope", &shape),
                 }
             }
@@ -102,22 +102,22 @@ impl Disassembler<'_> {
         }
     }
 
-    fn step(&self, step: &Step) -> Shape {
-        let mut detail = step.detail.clone();
-        detail.extend(step.sends.iter().map(|mailbox| format!(" to {:?}", self.receivers.get(mailbox))).sorted());
-        detail.extend(step.calls.and_then(|callee| self.callees.get(callee)).map(|key| format!(" calls {key}")));
-        if depends_on_peers(step) {
+    fn action(&self, action: &Action) -> Shape {
+        let mut detail = action.detail.clone();
+        detail.extend(action.sends.iter().map(|mailbox| format!(" to {:?}", self.receivers.get(mailbox))).sorted());
+        detail.extend(action.calls.and_then(|callee| self.callees.get(callee)).map(|key| format!(" calls {key}")));
+        if depends_on_peers(action) {
             detail += &format!(" with {}", self.peers);
         }
-        if step.role == Role::Structure {
+        if action.role == Role::Structure {
             return Shape::skip(&detail);
         }
         // A label must not pass for a marker, a repetition or a version.
-        if step.label.contains(['#', '@']) || step.role == Role::Unmodelled {
+        if action.label.contains(['#', '@']) || action.role == Role::Unmodelled {
             detail += " as labelled";
         }
-        let label = if step.label.starts_with('#') { format!("_{}", step.label) } else { step.label.clone() };
-        Shape::component(&label, &if label == step.label { detail } else { detail + " escaped" })
+        let label = if action.label.starts_with('#') { format!("_{}", action.label) } else { action.label.clone() };
+        Shape::component(&label, &if label == action.label { detail } else { detail + " escaped" })
     }
 
     fn arm(&mut self, arm: &Arm) -> Shape {

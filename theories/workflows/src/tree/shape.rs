@@ -47,21 +47,21 @@ impl Shape {
 
     /// What is no activity goes into the version of the next that is, or else of the last.
     pub fn sequence(parts: impl Iterator<Item = Shape>) -> Shape {
-        let (mut steps, mut pending) = (Vec::new(), String::new());
+        let (mut actions, mut pending) = (Vec::new(), String::new());
         for mut part in flattened(Pattern::Sequence, parts) {
             match part {
                 Shape::Component { version, .. } if part.is_skip() => pending += &version,
                 _ => {
                     part.qualify("after", &std::mem::take(&mut pending));
-                    steps.push(part);
+                    actions.push(part);
                 }
             }
         }
-        match steps.last_mut() {
+        match actions.last_mut() {
             Some(last) => last.qualify("before", &pending),
             None => return Shape::Component { label: SKIP.into(), version: shortened(pending) },
         }
-        Shape::of(Pattern::Sequence, steps)
+        Shape::of(Pattern::Sequence, actions)
     }
 
     fn is_skip(&self) -> bool {

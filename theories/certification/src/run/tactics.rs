@@ -9,24 +9,24 @@ use std::time::{Duration, Instant};
 use corollary_rules::{Decision, Name};
 use itertools::Itertools;
 
-use super::{Ending, Invocation, Session};
+use super::{Ending, Invocation, Scheduler};
 use crate::adapters::script::{Marker, Script};
 use crate::adapters::{Adapter, Goal, Output, Reading};
 use crate::assessment::{Cell, Finding, Kind};
 use crate::catalog::Tactic;
 use crate::entries::PlatformEntry;
-use crate::plan::{Duty, Job, Plan};
+use crate::plan::{Obligation, Job, Plan};
 use crate::tcol::Action;
 
 const REASON_CHARS: usize = 300;
 /// How long `release` may take after an interrupt.
-const HASTE: Duration = Duration::from_secs(3);
+const RELEASE_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// By tactic and platform.
 type Findings = BTreeMap<(usize, usize), Finding>;
 
-pub(super) struct Work<'a> {
-    pub session: &'a Session<'a>,
+pub(super) struct TacticRunner<'a> {
+    pub scheduler: &'a Scheduler<'a>,
     pub job: &'a Job<'a>,
     plan: &'a Plan<'a>,
     folder: PathBuf,
@@ -39,11 +39,11 @@ fn inconclusive(tactic: &Tactic, reason: String) -> Finding {
     Finding { tactic, platform: None, verdict: None, reason, cancelled: false, seconds: 0.0, log: None }
 }
 
-impl<'a> Work<'a> {
-    pub fn new(session: &'a Session, plan: &'a Plan, job: &'a Job) -> Self {
+impl<'a> TacticRunner<'a> {
+    pub fn new(scheduler: &'a Scheduler, plan: &'a Plan, job: &'a Job) -> Self {
         let folder = Path::new(".").join(&plan.catalog.folder);
-        let findings = Mutex::new(vec![Findings::new(); job.duties.len()]);
-        Work { session, job, plan, folder: folder.canonicalize().unwrap_or(folder), findings }
+        let findings = Mutex::new(vec![Findings::new(); job.obligations.len()]);
+        TacticRunner { scheduler, job, plan, folder: folder.canonicalize().unwrap_or(folder), findings }
     }
 
     fn findings(&self) -> MutexGuard<'_, Vec<Findings>> {
@@ -51,22 +51,22 @@ impl<'a> Work<'a> {
     }
 
     pub fn into_cells(self) -> Vec<Cell> {
-        let cell = |(duty, findings): (&Duty, Findings)| Cell {
-            file: duty.file.clone(),
-            property: duty.property.clone(),
-            kind: duty.kind,
-            mandatory: duty.is_mandatory,
+        let cell = |(obligation, findings): (&Obligation, Findings)| Cell {
+            file: obligation.file.clone(),
+            property: obligation.property.clone(),
+            kind: obligation.kind,
+            mandatory: obligation.is_mandatory,
             status: Decision::Unknown,
             findings: findings.into_values().collect(),
         };
-        self.job.duties.iter().zip(std::mem::take(&mut *self.findings())).map(cell).collect()
+        self.job.obligations.iter().zip(std::mem::take(&mut *self.findings())).map(cell).collect()
     }
 
     /// False once a tactic has refuted it of a file, and true once it is proved of all.
     pub fn formal_property(&self, file: Option<&str>, property: &str) -> Option<bool> {
-        let is_meant = |duty: &Duty| &*duty.property == property && file.is_none_or(|file| file == duty.file);
+        let is_meant = |obligation: &Obligation| &*obligation.property == property && file.is_none_or(|file| file == obligation.file);
         let findings = self.findings();
-        let meant = self.job.duties.iter().positions(is_meant);
+        let meant = self.job.obligations.iter().positions(is_meant);
         let values = Vec::from_iter(meant.map(|at| findings[at].values().filter_map(|each| each.verdict).min()));
         if values.contains(&Some(false)) { Some(false) } else { values.into_iter().min().flatten() }
     }
@@ -77,17 +77,17 @@ impl<'a> Work<'a> {
             |all: &Findings| all.range((tactic, 0)..(tactic + 1, 0)).any(|(_, each)| each.verdict.is_some());
         let findings = self.findings();
         self.job
-            .duties
+            .obligations
             .iter()
             .zip(&*findings)
-            .positions(|(duty, all)| duty.tactics.contains(&tactic) && !is_decided(all))
+            .positions(|(obligation, all)| obligation.tactics.contains(&tactic) && !is_decided(all))
             .collect()
     }
 
     /// Performs an action, and before it those of the life cycle that are missing. Returns the last that succeeded.
     pub fn act(&self, at: usize, action: Action, mut stage: Option<Action>, cancel: &AtomicBool) -> Option<Action> {
         let tactic = &self.plan.catalog.tactics[at];
-        if self.job.duties.iter().all(|duty| !duty.tactics.contains(&at)) {
+        if self.job.obligations.iter().all(|obligation| !obligation.tactics.contains(&at)) {
             return (action != Action::Release).then_some(action.min(Action::Instantiate));
         }
         if action == Action::Release {
@@ -100,7 +100,7 @@ impl<'a> Work<'a> {
                 continue;
             }
             if let Some(failure) = self.step(tactic, step, cancel) {
-                self.open(at).into_iter().for_each(|duty| _ = self.findings()[duty].insert((at, 0), failure.clone()));
+                self.open(at).into_iter().for_each(|obligation| _ = self.findings()[obligation].insert((at, 0), failure.clone()));
                 // What half came up is taken down, so that the next attempt starts afresh.
                 let _ = (step > Action::Resolve).then(|| self.step(tactic, Action::Release, &AtomicBool::new(false)));
                 return None;
@@ -137,28 +137,28 @@ impl<'a> Work<'a> {
     }
 
     fn verify_all(&self, tactic: usize, cancel: &AtomicBool) {
-        let (open, next, spare) = (self.open(tactic), AtomicUsize::new(0), &self.session.spare);
+        let (open, next, spare_jobs) = (self.open(tactic), AtomicUsize::new(0), &self.scheduler.spare_jobs);
         let take = || open.get(next.fetch_add(1, Relaxed)).copied();
         std::thread::scope(|scope| {
-            while let Some(duty) = take() {
-                let borrow = || spare.fetch_update(Relaxed, Relaxed, |spare| spare.checked_sub(1)).is_ok();
+            while let Some(obligation) = take() {
+                let borrow = || spare_jobs.fetch_update(Relaxed, Relaxed, |spare_jobs| spare_jobs.checked_sub(1)).is_ok();
                 for _ in (next.load(Relaxed)..open.len()).take_while(|_| borrow()) {
                     scope.spawn(|| {
-                        std::iter::from_fn(take).for_each(|duty| self.verify(tactic, duty, cancel));
-                        spare.fetch_add(1, Relaxed);
+                        std::iter::from_fn(take).for_each(|obligation| self.verify(tactic, obligation, cancel));
+                        spare_jobs.fetch_add(1, Relaxed);
                     });
                 }
-                self.verify(tactic, duty, cancel);
+                self.verify(tactic, obligation, cancel);
             }
         });
     }
 
     /// On each platform in turn, until one is conclusive.
     fn verify(&self, at: usize, number: usize, cancel: &AtomicBool) {
-        let (tactic, duties) = (&self.plan.catalog.tactics[at], &self.job.duties);
-        let Duty { file, property, kind, spec, .. } = &duties[number];
+        let (tactic, obligations) = (&self.plan.catalog.tactics[at], &self.job.obligations);
+        let Obligation { file, property, kind, spec, .. } = &obligations[number];
         let others =
-            duties.iter().filter(|each| each.file == *file && each.property != *property && each.tactics.contains(&at));
+            obligations.iter().filter(|each| each.file == *file && each.property != *property && each.tactics.contains(&at));
         let others = others.map(|each| &*each.property).collect();
         let (goal, adapter) = (Goal { property, is_standard: *kind == Kind::Standard, others }, tactic.entry.adapter);
         let (command, arguments) = adapter.command(&tactic.entry.settings(), &goal);
@@ -200,9 +200,9 @@ impl<'a> Work<'a> {
         }
         let (marker, started, prefix) =
             (Marker::new(), Instant::now(), platform.and_then(|each| each.prefix.as_deref()));
-        let limit = if self.session.cancel.load(Relaxed) { HASTE } else { tactic.timeout };
+        let limit = if self.scheduler.cancel.load(Relaxed) { RELEASE_TIMEOUT } else { tactic.timeout };
         let (component, folder, script) = (&self.plan.component, &self.folder, &script.text(&marker));
-        let run = self.session.runner.run(&Invocation { component, purpose, folder, prefix, script, limit }, cancel);
+        let run = self.scheduler.runner.run(&Invocation { component, purpose, folder, prefix, script, limit }, cancel);
         let platform: Option<Name> = platform.map(|each| each.name.clone());
         let unread = Finding { platform, seconds: started.elapsed().as_secs_f64(), log: run.log, ..cancelled };
         let reading = match run.ending {

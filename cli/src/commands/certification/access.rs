@@ -8,7 +8,7 @@ use crate::arguments::Globals;
 use crate::base::{self, Base, NoBase, Visits};
 use crate::output::Progress;
 
-pub struct Desk<'a> {
+pub struct BaseAccess<'a> {
     globals: &'a Globals,
     visits: Visits<'a>,
 }
@@ -16,9 +16,9 @@ pub struct Desk<'a> {
 /// The source to write under, and whether it is a reporter's.
 pub struct Author(Name, bool);
 
-impl<'a> Desk<'a> {
+impl<'a> BaseAccess<'a> {
     pub fn new(globals: &'a Globals) -> Result<Self> {
-        Ok(Desk { globals, visits: Visits::new(globals)? })
+        Ok(BaseAccess { globals, visits: Visits::new(globals)? })
     }
 
     /// A base that is missing is empty, until `work` writes to it.

@@ -13,12 +13,12 @@ use crate::base::{self, Visits};
 use crate::output::{self, Progress, counted};
 
 /// The least time between two batches of runs.
-const PAUSE: Duration = Duration::from_secs(1);
-const REDRAW: Duration = Duration::from_millis(100);
+const SAVE_INTERVAL: Duration = Duration::from_secs(1);
+const REDRAW_INTERVAL: Duration = Duration::from_millis(100);
 const ERRORS_SHOWN: usize = 5;
 const TAIL_LINES: usize = 3;
 
-pub struct Desk<'a> {
+pub struct RunRecorder<'a> {
     visits: Visits<'a>,
     journal: Journal,
     pub revision: u64,
@@ -28,10 +28,10 @@ pub struct Desk<'a> {
     errors: usize,
 }
 
-impl<'a> Desk<'a> {
+impl<'a> RunRecorder<'a> {
     pub fn new(visits: Visits<'a>, journal: Journal, revision: u64) -> Self {
         let now = Instant::now();
-        Desk { visits, journal, revision, progress: Progress::bar(0), save_at: now + PAUSE, redraw_at: now, errors: 0 }
+        RunRecorder { visits, journal, revision, progress: Progress::bar(0), save_at: now + SAVE_INTERVAL, redraw_at: now, errors: 0 }
     }
 
     pub fn store(&mut self, records: &[Record]) -> Result<()> {
@@ -53,12 +53,12 @@ impl<'a> Desk<'a> {
         let (started, records) = (Instant::now(), self.journal.records(search));
         self.store(&records)?;
         // A slow base gets a tenth of the time.
-        self.save_at = Instant::now() + (10 * started.elapsed()).clamp(PAUSE, 30 * PAUSE);
+        self.save_at = Instant::now() + (10 * started.elapsed()).clamp(SAVE_INTERVAL, 30 * SAVE_INTERVAL);
         Ok(())
     }
 }
 
-impl Watcher for Desk<'_> {
+impl Watcher for RunRecorder<'_> {
     type Error = anyhow::Error;
 
     fn error(&mut self, setup: &Setup, Pair { service, test }: Pair, reply: &Reply, stderr: &str) {
@@ -76,9 +76,9 @@ impl Watcher for Desk<'_> {
         });
     }
 
-    fn look(&mut self, search: &mut Search) -> Result<()> {
+    fn poll(&mut self, search: &mut Search) -> Result<()> {
         if Instant::now() >= self.redraw_at {
-            self.redraw_at = Instant::now() + REDRAW;
+            self.redraw_at = Instant::now() + REDRAW_INTERVAL;
             let (runs, setup) = (search.ranking().runs(), search.ranking().setup());
             let all = setup.services().len() * setup.tests().len();
             let phase = search.contenders().map_or("voting".into(), |left| counted(left, "contender", "contenders"));

@@ -13,7 +13,7 @@ use crate::catalog::{Catalog, Certifier, Component, Tactic};
 
 /// One property of one file.
 #[derive(Clone, Serialize)]
-pub(crate) struct Duty {
+pub(crate) struct Obligation {
     pub file: String,
     pub property: Name,
     pub kind: Kind,
@@ -35,28 +35,28 @@ fn takes(tactic: &Tactic, assertion: &Assertion) -> bool {
 }
 
 /// Those that no tactic takes are here too, for the caller to judge.
-pub(super) fn duties(
+pub(super) fn obligations(
     catalog: &Catalog,
     (component, certifier): (&Component, &Certifier),
     names: &[String],
     files: &mut Files,
-) -> Result<Vec<Duty>, String> {
-    let mut duties = Vec::<Duty>::new();
+) -> Result<Vec<Obligation>, String> {
+    let mut obligations = Vec::<Obligation>::new();
     let filter = |each: &AdHocEntry| each.file.as_deref().map(FileFilter::new).transpose();
 let filters = component.entry.ad_hoc.iter().map(filter).collect::<Result<Vec<_>, _>>()?;
 for file in names {
-        let first = duties.len();
+        let first = obligations.len();
         let mut ask = |property: &Name, kind, is_mandatory, spec, takes: &dyn Fn(&Tactic) -> bool| {
             let is_able = |at: &usize| catalog.tactics[*at].reads(file) && takes(&catalog.tactics[*at]);
             let tactics = Vec::from_iter(certifier.tactics.iter().copied().filter(is_able));
-            match duties[first..].iter_mut().find(|duty| duty.property == *property) {
+            match obligations[first..].iter_mut().find(|obligation| obligation.property == *property) {
                 // A tactic that its `files` keep from this one narrows its standard properties.
                 _ if kind == Kind::Standard && tactics.is_empty() => {}
                 Some(same) => {
                     same.is_mandatory |= is_mandatory;
                     same.tactics.extend(Vec::from_iter(tactics.into_iter().filter(|at| !same.tactics.contains(at))));
                 }
-                None => duties.push(Duty {
+                None => obligations.push(Obligation {
                     file: file.clone(),
                     property: property.clone(),
                     kind,
@@ -75,7 +75,7 @@ for file in names {
             }
             let is_read = |at: &usize| catalog.tactics[*at].entry.ad_hoc && catalog.tactics[*at].reads(file);
             if filter.as_ref().map_or(certifier.tactics.iter().any(is_read), |only| only.selects(file)) {
-                let spec = each.spec.as_deref().map(paths::tidy);
+                let spec = each.spec.as_deref().map(paths::normalize);
                 ask(&each.name, Kind::AdHoc, each.mandatory != Some(false), spec, &|tactic| tactic.entry.ad_hoc);
             }
         }
@@ -83,5 +83,5 @@ for file in names {
             ask(&each.name, Kind::Annotated, each.is_mandatory, None, &|tactic| takes(tactic, each));
         }
     }
-    Ok(duties)
+    Ok(obligations)
 }

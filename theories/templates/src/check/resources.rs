@@ -11,15 +11,15 @@ use rayon::prelude::*;
 use super::{CheckError, Checker};
 use crate::limits;
 
-pub(super) struct Session<'a> {
+pub(super) struct Resources<'a> {
     checker: &'a Checker,
     started: Instant,
     trace_steps: AtomicUsize,
 }
 
-impl Session<'_> {
-    pub fn start(checker: &Checker) -> Session<'_> {
-        Session { checker, started: Instant::now(), trace_steps: AtomicUsize::new(0) }
+impl Resources<'_> {
+    pub fn start(checker: &Checker) -> Resources<'_> {
+        Resources { checker, started: Instant::now(), trace_steps: AtomicUsize::new(0) }
     }
 
     pub fn derive(&self, facts: Facts) -> Result<Derived, CheckError> {

@@ -19,15 +19,15 @@ impl<'a> Reader<'a> {
             }
             _ => true,
         };
-        for stray in children(node).filter(|child| !belongs(tag(*child))) {
-            self.breach(Rule::Malformed, stray, |at| format!("{at} has no place in a {}", tag(node)));
+        for misplaced in children(node).filter(|child| !belongs(tag(*child))) {
+            self.violation(Rule::Malformed, misplaced, |at| format!("{at} has no place in a {}", tag(node)));
         }
     }
 
     /// An activity that stands where none is looked for would otherwise be dropped.
     pub(super) fn check_all_read(&mut self) {
         let read = FxHashSet::from_iter(self.read.iter().map(Xml::id));
-        let reported = FxHashSet::from_iter(self.breaches.iter().map(|breach| breach.at.offset));
+        let reported = FxHashSet::from_iter(self.violations.iter().map(|violation| violation.at.offset));
         // All that has been read is a place to start from, as it may be within a tool's own activity.
         let mut waiting = self.read.clone();
         waiting.retain(|node| is_standard(*node) && tag(*node) != "extensionActivity");
@@ -43,7 +43,7 @@ impl<'a> Reader<'a> {
                     // Nothing is lost with it, and real files have it.
                     "empty" if part.first_element_child().is_none() => {}
                     _ if reported.contains(&part.range().start) => {}
-                    kind if ACTIVITIES.contains(&kind) => self.breach(Rule::Malformed, part, |at| {
+                    kind if ACTIVITIES.contains(&kind) => self.violation(Rule::Malformed, part, |at| {
                         format!("{at} has no place directly in this {}, and would never run", tag(holder))
                     }),
                     _ => waiting.push(part),
