@@ -1,4 +1,11 @@
-//! The loop: plan, run, record, and plan again.
+//! The loop of `verify`: plan, run, record, and plan again.
+//!
+//! Each result can decide other cells, so a plan is out of date as soon as one of its runs ends. For example, once
+//! `set(b, d)` fails, a property with `any-fail` needs no run of `set(a, b, d)`. So the loop asks for only as many runs
+//! as it can start, and asks again after each result. Where planning is slower than running, it takes more runs from
+//! each plan.
+//!
+//! The base leases the runs that it hands out, so that several machines can share one goal.
 
 use std::collections::{HashSet, VecDeque};
 use std::num::NonZeroUsize;
@@ -11,7 +18,7 @@ use jiff::Timestamp;
 
 use crate::shell::{Finished, Shell};
 
-/// Well within the term of a lease.
+/// How often the leases are renewed. This is well within their term.
 const HEARTBEAT: Duration = Duration::from_secs(5);
 /// How often to ask for work while others have it all.
 const POLL: Duration = Duration::from_millis(250);
@@ -21,7 +28,7 @@ const PLAN_LIFE: u32 = 4;
 /// If so many runs from the start are all inconclusive, the command is broken.
 const GIVE_UP_AFTER: usize = 25;
 
-/// The base, wherever it is, and whoever watches the loop.
+/// What a campaign needs from its caller: access to the base, and a display of progress.
 pub trait CampaignBackend {
     /// Why the base could not be reached, or refused.
     type Error;
@@ -68,15 +75,15 @@ pub enum Ending {
 pub struct Tally {
     /// Its own runs that passed.
     pub passed: usize,
-    /// That failed.
+    /// Its own runs that failed.
     pub failed: usize,
-    /// That decided nothing.
+    /// Its own runs that decided nothing.
     pub inconclusive: usize,
     /// The goal's unknown cells at the start.
     pub unknown_at_first: usize,
     /// The latest plan.
     pub plan: Plan,
-    /// Once it has ended.
+    /// Why the loop ended. It means nothing until then.
     pub ending: Ending,
 }
 

@@ -1,4 +1,8 @@
-//! Runs a command in a process group of its own, and leaves nothing of that group behind.
+//! Runs a command, and leaves none of its processes behind.
+//!
+//! Killing only the shell would leave the tools that it started running. So each command gets a process group of its
+//! own. On a time-out or a cancellation, the group gets `SIGTERM`, a moment to clean up, and then `SIGKILL`. A command
+//! such as `timeout 60 spin` starts another group, so we look for those in `/proc` and end them too.
 
 use std::collections::HashSet;
 use std::fs::File;

@@ -43,7 +43,7 @@ pub struct Finished {
 
 impl Shell {
     /// `None` if it was cancelled.
-    pub fn verify(&self, run: Run, cancel: &AtomicBool) -> Option<Finished> {
+    pub(crate) fn verify(&self, run: Run, cancel: &AtomicBool) -> Option<Finished> {
         let digest = xxhash_rust::xxh3::xxh3_64(format!("{}\n{}", run.property, run.combination).as_bytes());
         let log = self.logs.as_ref().map(|folder| folder.join(format!("{digest:016x}.log")));
         let started = Timestamp::now();

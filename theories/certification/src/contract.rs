@@ -1,4 +1,11 @@
-//! Contexts, the contracts that choose among them, and the types that both speak of.
+//! Decides which certifiers fit a component.
+//!
+//! A certifier describes itself with a context, such as `{mpi: MPICH2, max_time: 30}`. A component states what it needs
+//! in a contract, such as `{mpi: MPI, max_time: 60}`. The context fits if each of its types is the wanted type or a
+//! subtype of it, and each of its numbers is within the wanted limits. A tactic chooses its platforms in the same way.
+//!
+//! This module reads contexts and contracts and turns them into facts. `theory/contracts.dl` derives the demands that
+//! are not met, and we put each of those into words.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;

@@ -1,4 +1,7 @@
 //! Paths in a catalog, their patterns, and the files that they name.
+//!
+//! A certificate covers exactly the files that these patterns find. `*` stands for any part of one name, and `**` for
+//! any number of folders: `src/**/*.c` finds `src/a.c` and `src/net/b.c`, but `src/*.c` finds only the first.
 
 use std::io;
 use std::path::Path;

@@ -77,7 +77,7 @@ impl Reputations {
     }
 
     /// `None` if it has never run.
-    pub fn of(&self, certifier: &str) -> Option<&Reputation> {
+    pub(crate) fn of(&self, certifier: &str) -> Option<&Reputation> {
         self.0.get(certifier)
     }
 }

@@ -57,7 +57,7 @@ pub struct OutputTable {
     services: Numbering<Name>,
     tests: Numbering<Name>,
     replies: Vec<Reply>,
-    /// By service, then test: a place in `replies` and one, or zero.
+    /// By service, then test: the index in `replies` plus one, or zero if the table has no such row.
     cells: Vec<Vec<u32>>,
     pub(crate) digest: String,
 }
@@ -107,7 +107,7 @@ impl OutputTable {
         &self.services.values
     }
 
-    /// Likewise.
+    /// The tests, in the order of the table.
     pub fn tests(&self) -> &[Name] {
         &self.tests.values
     }

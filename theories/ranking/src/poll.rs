@@ -1,4 +1,10 @@
-//! Hands `voting.dl` the ballots, until each vote is closed or lacks a run.
+//! Finds each test's oracle by a vote among the services.
+//!
+//! Nobody knows the right output, and asking every service is expensive. So the services vote in a fixed random order,
+//! and the vote closes when one output leads by the margin. With a margin of 3, the outputs `a a b a a` close the vote
+//! after five runs.
+//!
+//! `voting.dl` counts the ballots. This module hands them over, and lists the runs that the open votes still need.
 
 use corollary_engine::Budget;
 use corollary_rules::Error;

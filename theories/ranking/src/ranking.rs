@@ -14,7 +14,8 @@ use crate::theory::{float, number};
 /// A [`Setup`], and the runs that have been made of it.
 pub struct Ranking {
     pub(crate) setup: Setup,
-    /// For each service, in which intake it joined. The earlier vote first, so a newcomer reopens no vote.
+    /// For each service, the number of the call in which it joined. Earlier services vote first, so a new one reopens
+    /// no vote.
     pub(crate) arrivals: Vec<usize>,
     pub(crate) runs: RunTable,
     /// By test.
@@ -24,7 +25,8 @@ pub struct Ranking {
     test_keys: Vec<u64>,
 }
 
-/// Stored rankings rest on this order of voters, so neither this nor `mixed` can ever change.
+/// The pseudo-random key that orders the voters. Stored rankings rely on this order, so neither this function nor
+/// `mixed` may ever change.
 fn sort_key(seed: u64, what: &str, name: &Name) -> u64 {
     Sha256::digest(format!("{seed} {what} {name}")).iter().take(8).fold(0, |sort_key, &byte| sort_key << 8 | u64::from(byte))
 }

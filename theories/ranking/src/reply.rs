@@ -1,4 +1,8 @@
-//! What a run gave, in a form in which equal outputs have equal text.
+//! What a run gave, in a canonical form.
+//!
+//! Services vote with their outputs, so two spellings of one answer must count as one. For example, `{"b": 1.50, "a":
+//! 1e2}` and `{"a":100,"b":1.5}` both become the second text. An output that is not JSON only loses its surrounding
+//! space and its carriage returns before line feeds.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

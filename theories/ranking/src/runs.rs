@@ -22,7 +22,7 @@ pub(crate) type ReplyId = usize;
 
 pub(crate) struct RunTable {
     tolerance: Option<Tolerance>,
-    /// By service, then test: a reply's id and one, or zero.
+    /// By service, then test: the reply's id plus one, or zero if the pair has not been run.
     cells: Vec<u32>,
     replies: Vec<(Reply, OnceLock<Numbers>)>,
     ids: FxHashMap<Reply, ReplyId>,
@@ -59,7 +59,7 @@ impl RunTable {
         (self.cells[service * self.by_test.len() + test] as usize).checked_sub(1)
     }
 
-    /// The first run of a pair stands. Returns whether this is it.
+    /// Only the first run of a pair is kept. Returns whether this one was the first.
     pub fn add(&mut self, Pair { service, test }: Pair, id: ReplyId) -> bool {
         let cell = &mut self.cells[service * self.by_test.len() + test];
         let is_new = *cell == 0;

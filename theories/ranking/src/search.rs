@@ -1,4 +1,12 @@
-//! Chooses the runs. It only saves work: who is best, and whether that is settled, is for the rules to say.
+//! Chooses which service to run on which test next.
+//!
+//! Running every service on every test is expensive, and most of those runs cannot change who is best. So the search
+//! first makes the runs that the votes need to find each test's oracle. Then it runs the tests that fail most often
+//! first, and drops a service once it has more failures than the wanted number of finished services.
+//!
+//! For example, if the best two are wanted and two services have passed every test, one failure eliminates any other.
+//!
+//! The search only saves work. The rules in `theory/` decide from the runs who is best, and whether that is settled.
 
 use std::collections::{BinaryHeap, VecDeque};
 
@@ -139,7 +147,8 @@ impl Elimination {
         self.failures[service] > self.bound
     }
 
-    /// Each time the runs have grown by a quarter, so that the rules take a bounded share of the time.
+    /// Sorts the tests by potency again whenever the runs have grown by a quarter, so that sorting takes a bounded
+    /// share of the time.
     fn reorder(&mut self, ranking: &Ranking) -> Result<(), Error> {
         if ranking.runs() >= self.reorder_at {
             let mut facts = JUDGING.facts();

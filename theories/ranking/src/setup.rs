@@ -90,7 +90,7 @@ impl Setup {
         &self.services
     }
 
-    /// Likewise.
+    /// The tests, in order of their names.
     pub fn tests(&self) -> &[Name] {
         &self.tests
     }

@@ -1,4 +1,8 @@
-//! How far apart the numbers of two outputs may be.
+//! Compares outputs whose numbers may differ a little.
+//!
+//! An output is split into its numbers and the text around them. Two outputs agree if that text is the same and each
+//! pair of numbers is within the tolerance. With a tolerance of `0.01`, `total: 1.00` agrees with `total: 1.01`, but
+//! not with `sum: 1.00`.
 
 use std::fmt;
 use std::ops::Range;

@@ -3,16 +3,16 @@
 /// Bytes in its file.
 pub const DESIGN_BYTES: usize = 8 << 20;
 /// Bytes in the name of a design, a state or a requirement.
-pub const NAME_BYTES: usize = 256;
+pub(crate) const NAME_BYTES: usize = 256;
 /// Operational states.
 pub const STATES: usize = 20_000;
 /// Requirements.
-pub const REQUIREMENTS: usize = 2_000;
+pub(crate) const REQUIREMENTS: usize = 2_000;
 /// States and messages that one condition names.
-pub const CONDITION_ATOMS: usize = 1_000;
+pub(crate) const CONDITION_ATOMS: usize = 1_000;
 /// Parentheses within parentheses.
-pub const NESTING: usize = 20;
+pub(crate) const NESTING: usize = 20;
 /// Past operators, and future operators, in one formula. Each takes a bit of a `long`.
-pub const TEMPORAL_OPERATORS: usize = 62;
+pub(crate) const TEMPORAL_OPERATORS: usize = 62;
 /// Steps in all the counterexamples of a report.
-pub const TRACE_STEPS: usize = 1_000_000;
+pub(crate) const TRACE_STEPS: usize = 1_000_000;

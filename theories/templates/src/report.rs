@@ -20,7 +20,7 @@ pub struct DesignReport {
     pub well_formed: bool,
     /// The states of the whole product. Null for a large design, whose whole product is not built.
     pub states: Option<usize>,
-    /// Likewise its edges.
+    /// The edges of the whole product. Null when `states` is.
     pub edges: Option<usize>,
     /// What makes it ill formed: the first 20 of each kind.
     pub defects: Vec<DesignDefect>,

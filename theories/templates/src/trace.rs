@@ -25,7 +25,7 @@ pub struct DesignTraceStep {
     pub event: String,
     /// A control state or an operational state.
     pub from: String,
-    /// Likewise.
+    /// The control state or operational state that the event goes to.
     pub to: String,
     /// The control state afterwards.
     pub control: String,

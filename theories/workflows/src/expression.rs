@@ -1,4 +1,8 @@
-//! The part of XPath, JUEL and FEEL that compares variables with constants. Anything else is opaque.
+//! Parses the part of XPath, JUEL and FEEL that compares variables with constants.
+//!
+//! The analysis needs to know which conditions are constant, and a monitor needs to evaluate conditions on logged data.
+//! For example, `${total > 100 && !vip}` becomes a comparison and a negated flag. Anything that we do not understand,
+//! such as `count($items) > 1`, is opaque: it may be true or false.
 
 use crate::xml::is_name_char;
 

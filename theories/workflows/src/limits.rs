@@ -3,10 +3,10 @@
 /// Bytes in a file.
 pub const FILE_BYTES: usize = 64 << 20;
 /// XML elements within elements.
-pub const NESTING: usize = 200;
+pub(crate) const NESTING: usize = 200;
 /// The states that one analysis explores in a fragment, unless it is told otherwise.
 pub const STATES: usize = 200_000;
 /// The most that it can be told.
 pub const MOST_STATES: usize = 10_000_000;
 /// Findings of one kind that are listed for a process.
-pub const FINDINGS: usize = 100;
+pub(crate) const FINDINGS: usize = 100;

@@ -54,7 +54,7 @@ rules! {
 
 impl Rule {
     /// The property that an error of this kind fails.
-    pub fn property(self) -> &'static str {
+    pub(crate) fn property(self) -> &'static str {
         RULES[self as usize].2
     }
 }

@@ -1,4 +1,8 @@
-//! What a command reads, as far as its text shows. A stored run counts only while that is the same.
+//! Finds what a ranking's command reads, as far as its text shows.
+//!
+//! A stored run counts only while its inputs are the same. In `sh run.sh bin/$COROLLARY_SERVICE`, the script `run.sh`
+//! is an input of every run, and `bin/acme` is an input only of the runs of `acme`. The first kind goes into the
+//! ranking's origin, and the second into the version of a service or a test.
 
 use std::collections::HashMap;
 use std::fs::File;

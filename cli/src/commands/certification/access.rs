@@ -1,4 +1,5 @@
-//! The base, as certification uses it: held only for a read or a write, and under one source.
+//! How certification reads and writes the base. It holds the base only for one read or write, so that other commands
+//! can use it while the tools run.
 
 use anyhow::Result;
 use corollary_certification::{Ledger, Reputations};
@@ -21,7 +22,7 @@ impl<'a> BaseAccess<'a> {
         Ok(BaseAccess { globals, visits: Visits::new(globals)? })
     }
 
-    /// A base that is missing is empty, until `work` writes to it.
+    /// Runs `work` on the base. A missing base counts as empty, and is created if `work` writes to it.
     pub fn visit<T>(&mut self, work: impl Fn(Base) -> Result<T>) -> Result<T> {
         match self.visits.visit(&work) {
             Err(error) if error.is::<NoBase>() => base::writing_and_letting_go(self.globals, work),

@@ -15,7 +15,7 @@ use crate::arguments::{Globals, examples};
 use crate::output::{self, Progress, Table, listed};
 use crate::{Exit, base};
 
-/// Fewer digits of an id are too likely a slip.
+/// A shorter prefix of an id could too easily match by accident.
 const ID_DIGITS: usize = 6;
 
 #[derive(clap::Subcommand)]

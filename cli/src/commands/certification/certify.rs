@@ -79,10 +79,11 @@ impl Certify {
         let planned = catalog.plan(&listed, &ledger, &Reputations::from_documents(&times));
         let (mut plans, errors): (Vec<Plan>, Vec<String>) = planned.into_iter().partition_result();
         plans.iter_mut().filter(|_| self.fresh).for_each(Plan::discard_known_reports);
-        // What is known is signed at once, and not an hour later, when it may have been revoked.
+        // Components whose verdicts are known go first, so that they are signed before anyone can revoke those
+        // verdicts.
         plans.sort_by_key(|plan| !plan.runs_nothing());
 
-        // First of all, so that no verdict outlives its content even if nothing can be run.
+        // Withdraw outdated verdicts first, so that they end even if no tool can be run.
         let withdrawals =
             progress.suspend(|| withdrawal::before_runs(&catalog, self.catalog.folder(), &ledger, &names, &plans));
         let withdrawn = access.visit(|base| access::commit(base, withdrawals.clone(), &progress))?;
@@ -120,7 +121,8 @@ impl Certify {
     }
 }
 
-/// An earlier run's certificates must not stand for this one's. Any other file is a slip, and may be the key.
+/// Removes the certificates of an earlier run, so that nobody takes them for this run's. Any other file is refused,
+/// because the user may have named the key by mistake.
 fn remove_stale(path: &Path) -> Result<()> {
     let folder = Path::new(".").join(path.parent().unwrap_or(path));
     ensure!(folder.is_dir() && !path.is_dir(), "cannot write {}: it is a folder, or in none", path.display());
@@ -158,7 +160,7 @@ fn store(
     let mut records = if is_interrupted { Vec::new() } else { ledger.times(&access::times(base)?, assessments) };
     let mut items = Vec::new();
     for assessment in assessments {
-        // An interrupt is no news about the component, so only what was decided before it is kept.
+        // An interrupt says nothing about the component, so only what was decided before it is stored.
         let is_news = !is_interrupted || assessment.decision != Decision::Unknown;
         let (own, certificate) = if is_news { ledger.store(assessment, key) } else { Default::default() };
         records.extend(own);

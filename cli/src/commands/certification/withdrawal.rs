@@ -12,7 +12,7 @@ use crate::arguments::Globals;
 use crate::base::{NoBase, Visits};
 use crate::output::{self, Progress};
 
-/// A slip in the catalog ends a pass, but clears no failure of the same files.
+/// An error in the catalog withdraws a pass. A failure stays unless its files have changed.
 fn after_catalog_error(earlier: &Assessment, folder: &Path, error: &str) -> Option<String> {
     let is_refuted = matches!(earlier.decision, Decision::Failed | Decision::Conflict);
     earlier.change_in(folder).or_else(|| (!is_refuted).then(|| error.into()))

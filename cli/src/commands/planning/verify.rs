@@ -91,7 +91,7 @@ impl CampaignBackend for BaseBackend<'_> {
         for Finished { run, outcome, started, .. } in finished {
             let mut result = RunResult::new(run.combination.clone(), run.property.clone(), *outcome);
             result.source = source.clone();
-            // So that it cannot replace a failure that came while it ran.
+            // A pass is dated from the start of its run, so that it cannot replace a failure that arrived meanwhile.
             result.time = (*outcome == Outcome::Passed).then_some(*started);
             records.push(Record::Result(Arc::new(result)));
         }

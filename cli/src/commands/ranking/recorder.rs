@@ -1,4 +1,4 @@
-//! What `rank` does beside the runs: it stores them, and shows how far it has come.
+//! Stores the runs of `rank` in batches while they are made, and shows the progress.
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
@@ -52,7 +52,7 @@ impl<'a> RunRecorder<'a> {
     pub fn save(&mut self, search: &mut Search) -> Result<()> {
         let (started, records) = (Instant::now(), self.journal.records(search));
         self.store(&records)?;
-        // A slow base gets a tenth of the time.
+        // Wait ten times as long as the save took, so that a slow base takes only a tenth of the time.
         self.save_at = Instant::now() + (10 * started.elapsed()).clamp(SAVE_INTERVAL, 30 * SAVE_INTERVAL);
         Ok(())
     }

@@ -49,7 +49,7 @@ pub(super) fn arguments(goal: &Goal) -> [String; 3] {
     [claim(goal.property), kind.into(), goal.others.iter().map(|other| claim(other)).join(" ")]
 }
 
-/// What follows the `+` of a check that a search made.
+/// `pan` lists each check that it made with a `+`. Returns the text after it, or `None` if the check was not made.
 fn made<'a>(search: &'a str, check: &str) -> Option<&'a str> {
     search.lines().find_map(|line| line.trim().strip_prefix(check)?.split_once('+')).map(|(_, rest)| rest.trim())
 }

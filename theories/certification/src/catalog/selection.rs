@@ -50,7 +50,7 @@ impl Catalog {
     fn fitting(&self, contract: usize, reputations: &Reputations) -> Vec<usize> {
         let risk = |&at: &usize| {
             let certifier = &self.certifiers[at];
-            // One that states no time has kept to none.
+            // A certifier that states no time cannot be late, so its record does not count as punctual.
             let known = certifier.context.stated_seconds().and(reputations.of(&certifier.entry.name));
             known.map_or_else(|| Reputation::default().risk(), Reputation::risk)
         };

@@ -1,6 +1,9 @@
-//! What a base holds on certification, read from its documents.
+//! Reads the certificates, revocations and verdicts that a base holds.
 //!
-//! Each document's name is a component's, a space, and a certificate's id or the number of a part.
+//! The base knows nothing of certification, so all three are stored as documents. A document's name is the component's
+//! name, a space, and a certificate's id or the number of a part. For example, `pay 0001` is the second part of the
+//! verdicts on `pay`. All the documents are read at one revision, so a certificate is never seen without its
+//! revocation.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -143,7 +146,7 @@ impl Ledger {
         Ok(ledger)
     }
 
-    /// One counts whoever stored it, and even if it cannot be read: it can only close a gate.
+    /// A revocation counts whoever stored it, and even if its text cannot be read, because it can only close a gate.
     fn add_revocation(&mut self, document: &Document) {
         let unread = || Revocation { standing: Standing::Revoked, reason: document.text.to_string(), time: None };
         let (id, new) = (component_and_suffix(document).1, serde_json::from_str(&document.text).unwrap_or_else(|_| unread()));

@@ -1,4 +1,8 @@
-//! The records that store verdicts and certificates, and those that end them. Each list is one transaction's.
+//! Makes the records that store verdicts and certificates, and those that end them.
+//!
+//! A certificate must not outlive the verdicts that it rests on. So each function here returns the records of one
+//! transaction, which changes both together. For example, revoking the certificate of `pay` also retracts the results
+//! that the same source stored on `pay`.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
@@ -30,7 +34,7 @@ fn part(component: &Name, number: usize, source: &Name, text: &str) -> Record {
     document(VERDICTS, &format!("{component} {number:04}"), source, text)
 }
 
-/// What takes a dossier out of the base, with its results.
+/// The keys to retract in order to remove a stored assessment and its results.
 fn retractions(stored: &StoredAssessment, source: &Name) -> Vec<Key> {
     let component = &stored.assessment.component;
     let results = Combination::set([&**component]).into_iter().cartesian_product(stored.results.clone());
@@ -89,7 +93,8 @@ impl Ledger {
         records
     }
 
-    /// A conflict takes two sources. A reporter has but one, so there the refutation stands alone.
+    /// A conflict is stored as a failure and a pass from two sources. A reporter may write under only one source, so
+    /// its conflict is stored as the failure alone.
     fn results(&self, assessment: &Assessment) -> Vec<RunResult> {
         let (source, mut results) = (self.source(), Vec::new());
         let combination = Combination::set([&*assessment.component]).expect("the catalog has checked the name");

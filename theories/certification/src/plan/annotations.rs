@@ -1,4 +1,12 @@
-//! The assertions that a source file names, and the `@Mandatory` before them.
+//! Finds the assertions that a source file names, and whether each is mandatory.
+//!
+//! The files are in many languages, so we read them line by line and do not parse them. A `@Mandatory` in a comment
+//! marks the next assertion:
+//!
+//! ```text
+//! // @Mandatory
+//! ltl safe { [] (n < 10) }
+//! ```
 
 use corollary_rules::Name;
 

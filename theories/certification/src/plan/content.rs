@@ -1,4 +1,11 @@
-//! The content that verdicts are about: files, what they include, and the scripts of tactics.
+//! Finds all the files that a verdict depends on.
+//!
+//! A catalog lists a component's files and a tactic's command, but a tool reads more than those. If we missed a file, a
+//! pass would survive a change to it. So we follow `#include` lines from the sources, and the names of scripts from the
+//! commands. For the command `sh check.sh`, where `check.sh` calls `python3 lint.py`, both scripts count.
+//!
+//! The search reads text and runs nothing. It takes any word that names an existing file, because one file too many
+//! only costs a needless run.
 
 use std::collections::{HashMap, HashSet};
 use std::io::Read;

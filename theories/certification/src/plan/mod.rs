@@ -1,4 +1,11 @@
-//! What is to be run for a component, and on which content.
+//! Decides what has to be run for a component.
+//!
+//! Verification tools are slow, so we reuse their verdicts. But a verdict must never be reused after something that it
+//! depends on has changed. So each job gets a digest of all its inputs: the source files and what they include, the
+//! certifier, its tactics and their scripts. If an earlier report has the same digest, the job runs nothing.
+//!
+//! For example, editing a header that `a.c` includes changes the digest, and editing another component's entry in the
+//! catalog does not.
 
 mod annotations;
 mod content;
@@ -74,7 +81,8 @@ impl<'a> Planner<'a> {
         let (catalog, mut jobs) = (self.catalog, Vec::<Job>::new());
         let names = paths::expand(&catalog.folder, &component.entry.files)?;
         for choice in catalog.choices(component, reputations)? {
-            // Whoever judged this content stays its judge: a change of reputation must not be a second chance.
+            // Keep the certifier that has already judged this content. Otherwise a change in reputations would send a
+            // refuted component to another certifier, which might pass it.
             let has_judged =
                 |at: &&usize| earlier.is_some_and(|all| all.report(&catalog.certifiers[**at].entry.name).is_some());
             let mut judges = choice.iter().filter(has_judged);

@@ -1,4 +1,8 @@
-//! What one certifier asks of one component: which properties of which files, and of which tactics.
+//! Lists the proof obligations that one certifier gives one component.
+//!
+//! An obligation is one property of one file, with the tactics that can decide it. The property comes from the
+//! certifier (standard), from the component's entry in the catalog (ad hoc), or from an assertion in the file
+//! (annotated). Two files and the standard property `deadlock-free` make two obligations.
 
 use corollary_rules::{Name, quoted};
 use serde::Serialize;
@@ -34,7 +38,7 @@ fn takes(tactic: &Tactic, assertion: &Assertion) -> bool {
     }
 }
 
-/// Those that no tactic takes are here too, for the caller to judge.
+/// The list includes the obligations that no tactic takes, so that the caller can refuse the mandatory ones.
 pub(super) fn obligations(
     catalog: &Catalog,
     (component, certifier): (&Component, &Certifier),
@@ -50,7 +54,7 @@ for file in names {
             let is_able = |at: &usize| catalog.tactics[*at].reads(file) && takes(&catalog.tactics[*at]);
             let tactics = Vec::from_iter(certifier.tactics.iter().copied().filter(is_able));
             match obligations[first..].iter_mut().find(|obligation| obligation.property == *property) {
-                // A tactic that its `files` keep from this one narrows its standard properties.
+                // A standard property is not asked of a file that none of its tactics reads.
                 _ if kind == Kind::Standard && tactics.is_empty() => {}
                 Some(same) => {
                     same.is_mandatory |= is_mandatory;

@@ -1,4 +1,10 @@
-//! Drives an orchestration: gives each activation a thread, keeps the time, and leaves no tactic deployed.
+//! Runs an orchestration to its end, and releases every tactic afterwards.
+//!
+//! The interpreter only queues actions, and never blocks. This loop polls it, starts a thread for each queued action
+//! whose tactic is free, and notes the actions that have finished. It also enforces the certifier's time limit.
+//!
+//! If nothing runs and the orchestration still waits, what it waits for can no longer happen. An example is a `select`
+//! on `verify_conclusive` of a tactic that was inconclusive. The loop then lets one waiting branch give up.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Sender};

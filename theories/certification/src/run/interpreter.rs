@@ -1,7 +1,11 @@
-//! The meaning of TCOL's tasks.
+//! Interprets the tasks of a TCOL orchestration.
 //!
-//! Each task is a future, and one thread polls them all. So branches interleave only where one waits, and the driver
-//! can see when all of them wait for something that can no longer happen.
+//! Branches of a `parallel` wait for tactics and for each other, and with a thread for each we could not tell when all
+//! of them are stuck. So each task is a future, and one thread polls them all. Branches then interleave only where one
+//! waits, and the driver sees when none can go on.
+//!
+//! For example, `<perform action="verify_perform" comp="spin"/>` adds an activation to the queue of `spin`, and stays
+//! pending until the driver marks that activation as done.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};

@@ -1,4 +1,8 @@
 //! Runs plans side by side. A [`Runner`] starts the processes.
+//!
+//! Each worker takes the next plan, and hands over its assessment at once, so that an interrupt loses no finished work.
+//! A worker that finds no plan left lends its slot to the others. With four jobs and one component of ten files, four
+//! of those files are verified at a time.
 
 mod driver;
 mod interpreter;
@@ -69,12 +73,12 @@ pub trait Runner: Sync {
     fn run(&self, invocation: &Invocation, cancel: &AtomicBool) -> Execution;
 }
 
-/// One sitting of certification.
+/// Runs plans, a limited number at a time.
 pub struct Scheduler<'a> {
     runner: &'a dyn Runner,
     jobs: NonZeroUsize,
     cancel: &'a AtomicBool,
-    /// The jobs that no component is left for. Tactics borrow them, to verify several files at once.
+    /// The slots of workers that have no component left. Tactics borrow them to verify several files at once.
     spare_jobs: AtomicUsize,
 }
 
@@ -115,7 +119,7 @@ impl<'a> Scheduler<'a> {
         let (work, started) = (TacticRunner::new(self, plan, job), Instant::now());
         let mut cut_short = driver::drive(&work);
         let (seconds, mut cells) = (started.elapsed().as_secs_f64(), work.into_cells());
-        // Nobody knows which version the tools saw.
+        // If a file changed during the run, we do not know which version the tools saw, so we drop their findings.
         if let Some(change) = digests::first_change(&plan.catalog.folder, job.sources.iter().chain(&job.scripts)) {
             cut_short = Some(format!("while it ran, {change}"));
             cells.iter_mut().for_each(|cell| cell.findings.clear());

@@ -1,4 +1,9 @@
-//! What tactics do when their actions are activated.
+//! Performs the actions of tactics for one job, and collects their findings.
+//!
+//! A tactic's life cycle is resolve, deploy, instantiate, verify and release. An orchestration may name only some of
+//! these, so each action first performs the earlier ones that are missing: `verify_perform` on a fresh tactic also
+//! deploys it. Verifying runs the tool once for each open obligation, on one platform after another until one gives a
+//! verdict.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -30,7 +35,7 @@ pub(super) struct TacticRunner<'a> {
     pub job: &'a Job<'a>,
     plan: &'a Plan<'a>,
     folder: PathBuf,
-    /// For each duty.
+    /// The findings of each obligation, in the order of the job.
     findings: Mutex<Vec<Findings>>,
 }
 
@@ -71,7 +76,7 @@ impl<'a> TacticRunner<'a> {
         if values.contains(&Some(false)) { Some(false) } else { values.into_iter().min().flatten() }
     }
 
-    /// The duties of a tactic that it has not decided.
+    /// The obligations of a tactic that it has not decided yet.
     pub fn open(&self, tactic: usize) -> Vec<usize> {
         let is_decided =
             |all: &Findings| all.range((tactic, 0)..(tactic + 1, 0)).any(|(_, each)| each.verdict.is_some());
@@ -101,7 +106,7 @@ impl<'a> TacticRunner<'a> {
             }
             if let Some(failure) = self.step(tactic, step, cancel) {
                 self.open(at).into_iter().for_each(|obligation| _ = self.findings()[obligation].insert((at, 0), failure.clone()));
-                // What half came up is taken down, so that the next attempt starts afresh.
+                // Release what was partly deployed, so that the next attempt starts afresh.
                 let _ = (step > Action::Resolve).then(|| self.step(tactic, Action::Release, &AtomicBool::new(false)));
                 return None;
             }
@@ -113,7 +118,7 @@ impl<'a> TacticRunner<'a> {
         stage
     }
 
-    /// Says how it failed, if it did.
+    /// Runs one step of the life cycle. Returns an inconclusive finding if it failed.
     fn step(&self, tactic: &Tactic, action: Action, cancel: &AtomicBool) -> Option<Finding> {
         let command = match action {
             Action::Resolve if tactic.platforms.is_empty() => {

@@ -1,4 +1,8 @@
-//! The conditions of a `switch`. A certifier's context is fixed, so what compares its arguments is decided on reading.
+//! Parses and evaluates the conditions of a `switch`.
+//!
+//! A condition mixes two kinds of question. In `max_time < 60 && formal_properties["p"] == null`, the first half is
+//! about the certifier's context, which is fixed, so the parser reduces it to a constant. The second half is about what
+//! the tactics have found so far, so it is evaluated when the `switch` is reached.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! The words of a condition.
+//! Splits the text of a condition into tokens.
 
 use corollary_rules::quoted;
 
@@ -22,7 +22,7 @@ impl Token<'_> {
     }
 }
 
-/// Last first, so that the next is popped.
+/// Returns the tokens in reverse order, so that the parser can pop the next one.
 pub(super) fn tokens(text: &str) -> Result<Vec<Token<'_>>, String> {
     let (mut rest, mut tokens) = (text.trim_start(), Vec::new());
     while let Some(first) = rest.chars().next() {

@@ -28,7 +28,7 @@ pub(crate) struct Header {
     pub recorded: Vec<Name>,
 }
 
-/// It stands by itself, so services and tests can come and go.
+/// Some runs. A batch names its own services and tests, so it stays readable when the ranking gains or loses some.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Batch {
     pub services: Vec<Name>,
@@ -107,7 +107,7 @@ pub(super) fn grouped(documents: &[Document]) -> BTreeMap<&str, Vec<&str>> {
     texts
 }
 
-/// What follows the value is left over from a longer one.
+/// Text after the value is ignored: it is left over from an earlier, longer value.
 pub(super) fn parse<T: DeserializeOwned>(parts: &[&str]) -> Result<T, String> {
     T::deserialize(&mut serde_json::Deserializer::from_str(&parts.concat())).map_err(|error| error.to_string())
 }

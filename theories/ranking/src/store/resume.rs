@@ -1,4 +1,9 @@
 //! Decides which of a ranking's stored runs still count, and stores the new ones.
+//!
+//! A stored run saves work only if making it again would give the same output. So runs are kept under a digest of their
+//! origin, which is the command or the table, and each batch names the versions of its services and tests. For example,
+//! adding a service keeps all runs, changing one service's program drops that service's runs, and changing the command
+//! sets all of them aside.
 
 use std::collections::BTreeSet;
 
@@ -89,7 +94,8 @@ impl Stored {
             }
         }
 
-        // The runs of earlier commands were dear, and a typo must not lose them. Those of a changed service must go.
+        // Runs are expensive, so those of the last few commands are kept in case the new command is a typo. `--rerun`
+        // drops them, as they may be of the old version of the service.
         let earlier = old.iter().flat_map(|old| (!old.is_table).then_some(&old.origin).into_iter().chain(&old.aside));
         let aside =
             earlier.filter(|&origin| *origin != digest && reuse.rerun.is_empty()).take(KEPT_ORIGINS).cloned().collect_vec();

@@ -92,7 +92,7 @@ impl DeclaredEvents {
         DeclaredEvents { events, has_recover: design.rows.iter().any(|row| row.kind == MessageType::Recover) }
     }
 
-    /// A message for each thing that the requirement counts on in vain.
+    /// A warning for each event that the requirement needs or names, and that the design does not have.
     pub fn missing_events(&self, design: &Design, requirement: &Requirement) -> Vec<String> {
         let Requirement { id, template, component, .. } = requirement;
         let sends = |kind| self.events.contains(&Atom::Message(*component, kind));

@@ -1,4 +1,11 @@
-//! Checks a design: the rules build its product, and then decide each requirement on that.
+//! Checks a design against its requirements.
+//!
+//! A design is two state machines that exchange messages, and a requirement is a temporal formula about their runs. One
+//! Datalog program derives the product: every state that the two machines can reach together. A second program
+//! evaluates each requirement's circuit on that product, and finds a shortest run that violates it.
+//!
+//! For example, `NonRetriable` of `Charge` fails if the product has a path on which `Charge` fails and later runs
+//! again, and which then ends. That path is the counterexample.
 
 mod counterexample;
 mod defects;
@@ -99,7 +106,8 @@ impl Checker {
     }
 }
 
-/// Remembering such a message copies every state that can follow it, so only the requirements that name it pay for that.
+/// Groups the requirements by the long-lasting messages that they name. Tracking such a message copies every state that
+/// can follow it, so each group gets a product of its own.
 fn by_lasting_messages(circuits: &[Circuit]) -> BTreeMap<Vec<(Op, MessageType)>, Vec<usize>> {
     let mut groups = BTreeMap::from([(Vec::new(), Vec::new())]);
     for (at, circuit) in circuits.iter().enumerate() {

@@ -1,4 +1,8 @@
 //! The states that a design can reach, as `product.dl` derives them.
+//!
+//! A full state also holds the latest message and the state that has just completed, which multiplies the number of
+//! states. So the product tracks only the messages and completions that a guard or a requirement asks about. If nothing
+//! names `Charge.SYNC`, the states that differ only in that message are one state.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -23,9 +27,9 @@ pub(crate) struct State {
     pub running: Option<Op>,
     /// The latest message's operational state, unless nothing asks about it.
     pub sender: Option<Op>,
-    /// Its type, likewise.
+    /// The latest message's type, unless nothing asks about it.
     pub message: Option<MessageType>,
-    /// Likewise.
+    /// The state that has just completed, unless nothing asks about it.
     pub completed: Option<Op>,
     pub is_deadlock: bool,
 }

@@ -1,4 +1,8 @@
-//! A claim as gates, each after its inputs. Only two kinds of gate look beyond the present moment.
+//! Compiles a claim into a circuit, so that the rules need to know only a few operators.
+//!
+//! A circuit is a list of gates, each after its inputs, and equal subformulas share a gate. Only `Once` and `Until`
+//! look beyond the present moment, and the other temporal operators are built from them. For example, `F a` is `true U
+//! a`, and `G a` is `!(true U !a)`.
 
 use rustc_hash::FxHashMap;
 
@@ -21,11 +25,11 @@ pub(crate) enum Gate {
 #[derive(Clone, Copy)]
 pub(crate) enum Goal {
     Runs {
-        /// Of a whole run.
+        /// The run is in scope, and some obligation is not met in it.
         violated: usize,
-        /// Likewise.
+        /// The run is in scope, and some trigger holds in it.
         triggered: usize,
-        /// A duty is not met at this moment.
+        /// A trigger holds at this moment, and its obligation does not.
         breach: usize,
         /// At this moment or a later one.
         breach_ahead: usize,

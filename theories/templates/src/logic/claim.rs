@@ -1,4 +1,8 @@
 //! The formula of each template, in each scope and cardinality.
+//!
+//! Nearly every template is a list of clauses `G(trigger -> obligation)`. For `NonRetriable`, the trigger is that the
+//! component fails, and the obligation is that it never runs again. We keep the two apart, so that the checker can show
+//! where a requirement was triggered, and warn if it never is.
 
 use super::Binary::{Implies, Until, WeakUntil};
 use super::Unary::{Always, Eventually, Historically, Not, Once};

@@ -1,4 +1,10 @@
-//! Plays a fragment's token game, shortest runs first.
+//! Explores the states of a fragment that is not made of nested blocks.
+//!
+//! A state is a marking: the places that hold a token. We visit the markings in order of the length of their traces, so
+//! each finding comes with a shortest one. `progress.dl` then says which markings are deadlocks or livelocks. For
+//! example, an exclusive split into a parallel join leaves one token waiting at the join, and nothing can move.
+//!
+//! If the search reaches its bound, the verdict is inconclusive, and never a pass.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

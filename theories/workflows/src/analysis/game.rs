@@ -1,4 +1,8 @@
-//! The token game of one fragment, in which each block that is left whole is a move for each way that it can end.
+//! The token game of one fragment: which transitions a marking enables, and what firing them gives.
+//!
+//! The blocks inside a fragment are already summarized, so the game does not look into them. Each is an atom, with one
+//! transition for each way in which it can end. A sub-process that can complete or throw an error is two transitions,
+//! however many activities it has.
 
 use std::sync::Arc;
 

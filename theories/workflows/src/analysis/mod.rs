@@ -1,4 +1,10 @@
-//! Checks a workflow's design. Blocks are summarized from their parts, so only a region has its states explored.
+//! Checks a workflow's design for deadlocks, livelocks, missing synchronization and dead activities.
+//!
+//! Exploring all the states of a workflow takes exponential time: fifty parallel branches have more than 2^50. But most
+//! of a workflow is nested blocks, and how a block can end follows from how its parts can. So `summary` works bottom-up
+//! through the blocks, and `explore` searches the states only of the fragments that have no such structure.
+//!
+//! For example, a parallel block completes if each branch does, whatever the order in which the branches run.
 
 mod endings;
 mod explore;

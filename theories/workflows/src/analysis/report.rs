@@ -60,7 +60,7 @@ pub struct Analysis {
     pub decision: Outcome,
     /// In the order of the files.
     pub processes: Vec<ProcessVerdicts>,
-    /// Likewise, and by line.
+    /// The findings, in the order of the files, and then by line.
     pub items: Vec<Finding>,
     /// What was not modelled, or was too large, each with its place.
     pub notices: Vec<String>,

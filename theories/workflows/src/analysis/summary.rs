@@ -1,4 +1,8 @@
 //! Finds how a block can end from how its parts can.
+//!
+//! A summary lists each possible ending with a shortest trace that leads to it. In `sequence(a, b)`, a deadlock of `b`
+//! is a deadlock of the sequence only if `a` can complete, and its trace is that of `a` followed by that of `b`. A
+//! block is summarized only when some run reaches it, so the activities that never get a summary are dead.
 
 use std::sync::Arc;
 

@@ -1,10 +1,13 @@
-//! Runs that share their pieces, so that putting two together costs nothing.
+//! Traces: the lists of activities that lead to findings.
+//!
+//! The analysis joins traces far more often than it prints one. So a trace is a node in an arena, and joining `a b` to
+//! `c` only adds a node that points to both. The list is built when a finding needs it.
 
 use std::sync::Arc;
 
 use crate::element::Element;
 
-/// They are ordered by their length.
+/// A handle into a [`TraceArena`]. Shorter traces sort first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Trace {
     pub length: u64,
@@ -13,7 +16,7 @@ pub(super) struct Trace {
 
 impl Trace {
     pub const EMPTY: Trace = Trace { length: 0, piece: None };
-    /// Leads past something that we cannot see through. It shows that what follows may run, and proves no fault.
+    /// Leads past something that is not modelled. It shows that what follows may run, but it proves no fault.
     pub const ASSUMED: Trace = Trace { length: 1 << 40, piece: None };
 
     pub fn is_real(self) -> bool {

@@ -28,7 +28,7 @@ fn value(number: usize) -> Value {
     Value::Number(number as i64)
 }
 
-/// Of the edges that have a label, the least on each knot of cycles.
+/// For each strongly connected component, the smallest label on one of its edges.
 fn on_cycles(edges: &[(usize, usize, Option<usize>)]) -> Vec<usize> {
     let component = crate::graph::strongly_connected(edges.iter().map(|&(from, to, _)| (from, to)));
     let closing = edges.iter().filter(|(from, to, _)| component[from] == component[to]);

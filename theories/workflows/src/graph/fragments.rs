@@ -1,7 +1,9 @@
-//! Finds the smallest parts of a graph that one edge enters and one leaves, so that each is a region of its own.
+//! Finds the smallest parts of a graph that one edge enters and one edge leaves.
 //!
-//! Two such edges lie on the same cycles, as in "The Program Structure Tree" (Johnson, Pearson and Pingali). Each edge
-//! outside a spanning tree gets a random label, and a tree edge the XOR of those whose cycles it is on.
+//! The analysis explores each such fragment by itself, so two fragments in a row cost the sum of their states and not
+//! the product. Their entry and exit edges lie on the same cycles, as in "The Program Structure Tree" (Johnson, Pearson
+//! and Pingali). To find such pairs, each edge outside a spanning tree gets a random label, and each tree edge gets the
+//! XOR of the labels whose cycles it is on. Edges with equal labels are candidates, which we then check.
 
 use std::collections::BTreeSet;
 

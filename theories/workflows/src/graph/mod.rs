@@ -40,12 +40,13 @@ pub(crate) enum Role {
 pub(crate) enum Logging {
     #[default]
     Always,
-    /// It is deduced where the log lacks it.
+    /// Logs often leave it out, so a monitor infers it.
     Seldom,
-    /// Likewise, and it may have taken any time.
+    /// A monitor infers it too, and it may have taken any time.
     SeldomAndWaits,
 }
 
+/// A leaf of the graph: an activity, an event or a setting.
 #[derive(Default)]
 pub(crate) struct Action {
     pub at: Arc<Element>,
@@ -97,6 +98,7 @@ pub(crate) struct Loop {
     pub is_concurrent: bool,
 }
 
+/// What starts a handler. The names of the variants go into the digests of stored combinations, so they must stay.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cause {
     /// Any activity may fault, so it can come at any time. But no run can count on it.
@@ -208,7 +210,7 @@ impl Block {
     }
 }
 
-/// A number for each node, the same for those that are on a cycle together.
+/// Numbers the strongly connected components: two nodes get the same number if they are on a cycle together.
 pub(crate) fn strongly_connected(edges: impl Iterator<Item = (usize, usize)>) -> FxHashMap<usize, usize> {
     let components = petgraph::algo::kosaraju_scc(&DiGraphMap::<usize, ()>::from_edges(edges)).into_iter().enumerate();
     components.flat_map(|(component, nodes)| nodes.into_iter().map(move |node| (node, component))).collect()

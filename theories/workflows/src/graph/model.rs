@@ -33,7 +33,7 @@ pub(crate) struct Process {
     /// Its place in the file.
     pub bytes: Range<usize>,
     pub violations: Vec<Violation>,
-    /// The rules of which we cannot tell whether it breaks them.
+    /// The rules that we cannot decide for this process. Their properties are inconclusive.
     pub undecided_rules: Vec<Rule>,
 }
 

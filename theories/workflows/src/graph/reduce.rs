@@ -1,4 +1,11 @@
-//! Reduces series, parallel edges and cycles to blocks. Each rule keeps what the graph can do, its faults included.
+//! Turns a graph of gateways and flows into nested blocks.
+//!
+//! BPMN draws arbitrary graphs, but trees and the analysis need blocks. So we rewrite the graph until no rule applies:
+//! edges in series become a sequence, edges between a split and its matching join become a choice or a parallel block,
+//! and a simple cycle becomes a loop. What is left stays a region.
+//!
+//! Each rule keeps what the graph can do, its faults included. For example, an exclusive split into a parallel join is
+//! not reduced, because the block would hide the deadlock.
 
 use std::collections::{BTreeMap, VecDeque};
 

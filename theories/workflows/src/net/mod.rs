@@ -1,4 +1,9 @@
-//! Blocks as a Petri net with resets. The analysis plays the token game on it, and a monitor replays logs on it.
+//! Translates blocks into a Petri net with resets.
+//!
+//! The analysis and the monitors must agree on what a workflow can do, so both use this one net. The analysis plays the
+//! token game on it, and a monitor replays event logs on it. A move takes tokens from some places and gives tokens to
+//! others: a parallel split takes one and gives one to each branch. A move may also clear an area, which is how a fault
+//! ends everything that runs in its scope.
 
 mod blocks;
 mod links;

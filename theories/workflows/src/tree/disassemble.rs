@@ -1,5 +1,9 @@
-//! From blocks to a combination. Workflows that behave differently must get different ones, or one would inherit the
-//! other's pass.
+//! Turns a workflow's blocks into a combination.
+//!
+//! Results are stored on combinations, so two workflows that behave differently must get different ones. Otherwise one
+//! would inherit the other's pass. What the patterns cannot express, such as a condition or a link, therefore goes into
+//! a component's version as a digest. For example, changing a branch's condition changes the combination, and moving a
+//! box in the diagram does not.
 
 use corollary_rules::{Combination, Pattern};
 use itertools::Itertools;
