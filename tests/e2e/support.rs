@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -36,6 +37,26 @@ pub fn copy_folder(from: &Path, to: &Path) {
             false => _ = std::fs::copy(entry.path(), to.join(entry.file_name())).unwrap(),
         }
     }
+}
+
+/// Repeats an attempt until it gives something. The time limit only keeps a broken test from hanging.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(outcome) = attempt() {
+            return outcome;
+        }
+        assert!(started.elapsed() < Duration::from_secs(180), "never: {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// For a test whose setup has to fit into a real time limit. It doubles the seconds until the setup did fit, which
+/// `attempt` shows by giving something.
+#[track_caller]
+pub fn with_enough_seconds<T>(attempt: impl FnMut(u64) -> Option<T>) -> T {
+    (0..8).map(|doublings| 1 << doublings).find_map(attempt).expect("no time limit was long enough")
 }
 
 pub struct Sandbox(tempfile::TempDir);

@@ -3,7 +3,7 @@
 use std::process::Stdio;
 
 use super::{edit, read, shell, survivors, trace, with_dataset, with_tactics};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, eventually};
 
 #[test]
 fn verdicts_become_results_that_reach_applications() {
@@ -99,7 +99,7 @@ fn tactics_that_disagree_make_a_conflict_and_no_certificate() {
 fn components_and_files_are_verified_side_by_side() {
     let meet = "touch $COROLLARY_FILE.begun; until [ $(ls *.begun | wc -l) = 2 ]; do sleep 0.02; done";
     for components in ["[a.c]}\n  - {name: second, files: [b.c]}", "[a.c, b.c]}"] {
-        let sandbox = with_tactics(&[shell("t", meet) + ", timeout: 60s"], "");
+        let sandbox = with_tactics(&[shell("t", meet) + ", timeout: 5m"], "");
         edit(&sandbox, "catalog.yaml", "[a.c]}", components);
         sandbox.write("b.c", "").run("certify --all --jobs 2").exits(0);
     }
@@ -109,9 +109,7 @@ fn components_and_files_are_verified_side_by_side() {
 fn an_interrupt_ends_every_run_and_releases_its_tactic() {
     let sandbox = with_tactics(&[shell("t", "sleep 300 & sleep 300") + ", release: echo released >> trace"], "");
     let child = sandbox.command("certify part").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    while read(&sandbox, "trace").is_empty() {
-        std::thread::sleep(std::time::Duration::from_millis(20));
-    }
+    eventually("the run", || read(&sandbox, "trace").lines().next().map(drop));
     std::process::Command::new("/bin/sh").args(["-c", &format!("kill -TERM {}", child.id())]).status().unwrap();
     assert_eq!(child.wait_with_output().unwrap().status.code(), Some(3));
     assert_eq!((trace(&sandbox), survivors(&sandbox)), ("t released".into(), vec![]));
@@ -199,7 +197,7 @@ fn mandatory_counts_anywhere_in_a_comment() {
 #[test]
 fn a_time_out_ends_the_process_groups_that_a_command_has_started() {
     for limit in ["1s", "'1'", "'0.5'"] {
-        let sandbox = with_tactics(&[shell("t", "timeout 60 sleep 60; true") + ", timeout: " + limit], "");
+        let sandbox = with_tactics(&[shell("t", "timeout 300 sleep 300; true") + ", timeout: " + limit], "");
         sandbox.run("certify part").exits(3).says("it timed out");
         assert_eq!(survivors(&sandbox), [""; 0]);
     }

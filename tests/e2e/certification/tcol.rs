@@ -74,7 +74,7 @@ fn parallel_branches_run_together_even_with_one_job() {
     let both = format!("<parallel>{}{}</parallel>", verify("a"), verify("b"));
     let sandbox =
         orchestrating(&[("a", &meet("x", "y")), ("b", &meet("y", "x")), ("c", "true")], &[&both, &verify("c")]);
-    edit(&sandbox, "catalog.yaml", "o.xml", "o.xml, timeout: 60s");
+    edit(&sandbox, "catalog.yaml", "o.xml", "o.xml, timeout: 5m");
     sandbox.run("certify part --jobs 1").exits(0);
     assert!(trace(&sandbox).ends_with(" c"));
 }

@@ -12,13 +12,13 @@ mod relay;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+
 
 use itertools::Itertools;
 use serde_json::Value;
 
 use crate::service::harness::{Http, Server, column};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, eventually};
 
 const SECRET: (&str, &str) = ("COROLLARY_CLUSTER_SECRET", "correct horse battery staple");
 
@@ -88,18 +88,6 @@ fn serve(sandbox: &Sandbox, nodes: &[Node], flags: &str) -> Server {
 
 fn serve_on_all(sandbox: &Sandbox, nodes: &[Node]) -> Server {
     serve(sandbox, nodes, &format!("--min-nodes {}", nodes.len()))
-}
-
-#[track_caller]
-fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
-    let started = Instant::now();
-    loop {
-        if let Some(outcome) = attempt() {
-            return outcome;
-        }
-        assert!(started.elapsed() < Duration::from_secs(180), "never: {what}");
-        std::thread::sleep(Duration::from_millis(20));
-    }
 }
 
 /// Waits until the nodes have these states, and the server is ready or not.

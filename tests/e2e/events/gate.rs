@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{event, listed, retracted};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, eventually, with_enough_seconds};
 
 /// A shop that has passed, and must ship within an hour, or as `more` says.
 pub fn monitored_shop(more: Value) -> Sandbox {
@@ -58,13 +58,14 @@ fn a_violation_closes_the_gate_until_it_is_cured_and_none_opens_it() {
 
 #[test]
 fn a_deadline_that_passes_makes_a_revision_without_any_write() {
-    let sandbox = monitored_shop(json!({"within": "1s"}));
-    // Far enough ahead that a slow machine stores it in time.
-    let paid = Timestamp::now() + Duration::from_secs(3);
-    sandbox.load(&event("1", "order", "pay", paid.to_string()).to_string()).exits(0);
-    std::thread::sleep(
-        Timestamp::now().duration_until(paid + Duration::from_millis(1100)).try_into().unwrap_or_default(),
-    );
+// The event has to be stored before it happens.
+let (sandbox, paid) = with_enough_seconds(|seconds| {
+let sandbox = monitored_shop(json!({"within": "1s"}));
+let paid = Timestamp::now() + Duration::from_secs(seconds);
+sandbox.load(&event("1", "order", "pay", paid.to_string()).to_string()).exits(0);
+(Timestamp::now() < paid).then_some((sandbox, paid))
+});
+eventually("the deadline", || (Timestamp::now() > paid + Duration::from_millis(1100)).then_some(()));
     let gate = sandbox.run("check shop --format json").exits(4).json();
     assert_eq!((&gate["revision"], sandbox.revision()), (&json!(3), 3));
     sandbox.run("check shop --at 2").exits(0);

@@ -1,14 +1,14 @@
 //! `verify`, with real commands.
 
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use serde_json::json;
 
 use super::{base_of, rows, sets};
 use crate::service::harness::{Server, token};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, eventually, with_enough_seconds};
 
 /// Notes each run, and fails whatever has both `b` and `d`.
 const BUILD: &str = r#"printf '%s\n' "$COROLLARY_COMBINATION" >> runs
@@ -20,7 +20,7 @@ fn runs(sandbox: &Sandbox) -> Vec<String> {
 
 #[track_caller]
 fn until(holds: impl Fn() -> bool) {
-    assert!((0..6000).any(|_| holds() || (std::thread::sleep(Duration::from_millis(10)), false).1));
+    eventually("the condition", || holds().then_some(()));
 }
 
 fn is_alive(pid: &str) -> bool {
@@ -35,12 +35,24 @@ fn assert_all_true(sandbox: &Sandbox, flags: &str) {
     }
 }
 
+/// How many runs the goal takes with a new plan for each. Within one call, a slow machine takes several runs from one
+/// plan, so the number of runs is not fixed there.
+fn runs_with_fresh_plans(base: &Sandbox, flags: &str, most: usize) -> usize {
+base.write("build", BUILD);
+let is_decided = (0..most).any(|_| base.run(&format!("verify --with 'sh build' --budget 1 {flags}")).code == 0);
+assert!(is_decided, "{:?}", runs(base));
+assert_all_true(base, "");
+runs(base).len()
+}
+
 #[test]
 fn it_decides_everything_rightly_with_fewer_runs_and_then_has_nothing_to_do() {
-    let base = base_of(&["any-fail"], (2..=5).flat_map(|size| sets(5, size)));
-    let tally = base.write("build", BUILD).run("verify --with 'sh build' --format json").exits(0).json();
+    let new_base = || base_of(&["any-fail"], (2..=5).flat_map(|size| sets(5, size)));
+assert!(runs_with_fresh_plans(&new_base(), "", 26) <= 10);
+let base = new_base();
+let tally = base.write("build", BUILD).run("verify --with 'sh build' --format json").exits(0).json();
     assert_all_true(&base, "");
-    assert!(runs(&base).iter().all_unique() && runs(&base).len() <= 10, "{:?}", runs(&base));
+    assert!(runs(&base).iter().all_unique() && runs(&base).len() < 26, "{:?}", runs(&base));
     assert_eq!([&tally["runs"], &tally["saved"]], [runs(&base).len(), 26 - runs(&base).len()]);
     base.run("history --type result --source verify").exits(0).prints("from verify");
     base.run("verify --with 'exit 1'").exits(0).prints("0 runs made");
@@ -48,11 +60,12 @@ fn it_decides_everything_rightly_with_fewer_runs_and_then_has_nothing_to_do() {
 
 #[test]
 fn shrinking_finds_the_smallest_failure_and_so_condemns_the_rest() {
-    let holders = sets(12, 8).filter(|set| set.contains('b') && set.contains('d'));
-    let base = base_of(&["any-fail"], holders);
+    let new_base = || base_of(&["any-fail"], sets(12, 8).filter(|set| set.contains('b') && set.contains('d')));
+assert!(runs_with_fresh_plans(&new_base(), "--shrink", 60) < 30);
+let base = new_base();
     let run = base.write("build", BUILD).run("verify --with 'sh build' --shrink --jobs 1").exits(0);
     run.prints("smallest failure of builds: set(b, d)\n").prints("the goal is decided");
-    assert!(runs(&base).len() < 30, "{:?} for 210 applications", runs(&base));
+    assert!(runs(&base).len() < 210, "{:?} for 210 applications", runs(&base));
     assert_all_true(&base, "");
 
     let lone = base_of(&["any-fail"], ["sequence(x, y, z, loop(set(a, b, c, d, e, f, g, h)), w)"]);
@@ -94,7 +107,7 @@ fn jobs_run_at_the_same_time_and_others_can_use_the_base_meanwhile() {
     let base = base_of(&[], ["a", "b", "c"]);
     let wait_for_all = "echo >> runs; until [ $(wc -l < runs) = 3 ]; do sleep 0.02; done";
     base.write("build", format!("{wait_for_all}; '{}' status", crate::support::binary().display()));
-    base.run("verify --with 'sh build' --jobs 3 --timeout 1m --logs logs").exits(0).prints("3 passed");
+    base.run("verify --with 'sh build' --jobs 3 --timeout 5m --logs logs").exits(0).prints("3 passed");
     let logs = std::fs::read_dir(base.path("logs"))
         .unwrap()
         .map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap());
@@ -105,8 +118,11 @@ fn jobs_run_at_the_same_time_and_others_can_use_the_base_meanwhile() {
 fn a_time_out_ends_the_whole_process_group_and_is_no_verdict() {
     let base = base_of(&[], ["a"]);
     base.write("build", "trap 'exit 0' TERM; (trap '' TERM; exec sleep 300) & echo $! >> runs; wait");
-    base.run("verify --with '. ./build' --timeout 1s").exits(3).says("inconclusive (it timed out)");
-    until(|| !is_alive(&runs(&base)[0]));
+    let child = with_enough_seconds(|seconds| {
+base.run(&format!("verify --with '. ./build' --timeout {seconds}s")).exits(3).says("inconclusive (it timed out)");
+runs(&base).pop()
+});
+until(|| !is_alive(&child));
     assert_eq!(base.cell("app-0", "builds"), "unknown");
 }
 
@@ -114,8 +130,12 @@ fn a_time_out_ends_the_whole_process_group_and_is_no_verdict() {
 fn a_script_that_times_out_may_clean_up() {
     let base = base_of(&[], ["a"]);
     base.write("build", "trap 'sleep 0.1; echo cleaned > runs; exit' TERM; sleep 300 & wait");
-    base.run("verify --with 'sh build; exit' --timeout 1s").exits(3);
-    assert_eq!(runs(&base), ["cleaned"]);
+    // The time-out can come before the script has set its trap.
+let written = with_enough_seconds(|seconds| {
+base.run(&format!("verify --with 'sh build; exit' --timeout {seconds}s")).exits(3);
+Some(runs(&base)).filter(|lines| !lines.is_empty())
+});
+assert_eq!(written, ["cleaned"]);
 }
 
 #[test]
@@ -136,7 +156,13 @@ fn a_restarted_server_gives_out_nothing_until_the_runners_have_told_what_they_ho
         (answer["plan"]["items"][0]["combination"].clone(), answer["plan"]["in_hand"].as_u64().unwrap())
     };
     assert_eq!([take(&server, "one", false), take(&server, "two", false)], [(json!("a"), 0), (json!("b"), 1)]);
-    assert_eq!(take(&server.restart(&base), "two", true), (json!(null), 2));
+    // A server waits seven seconds for the runners, so an answer that took longer shows nothing.
+drop(server);
+let answer = eventually("an answer soon after the start", || {
+let started = Instant::now();
+Some(take(&Server::start(&base), "two", true)).filter(|_| started.elapsed() < Duration::from_secs(7))
+});
+assert_eq!(answer, (json!(null), 2));
 }
 
 #[test]

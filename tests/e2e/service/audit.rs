@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::harness::{Server, application, column, fleet, result, token};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, eventually};
 
 #[test]
 fn the_history_tells_who_reported_what_and_what_became_of_it() {
@@ -126,7 +126,7 @@ fn a_waiver_expires_by_the_clock_and_is_refused_for_what_it_does_not_fit() {
         .unwrap()
         .parse::<jiff::Timestamp>();
     sandbox.run("check twin --at 4").exits(if arrival.unwrap() < expires { 0 } else { 1 });
-    std::thread::sleep(expires.duration_since(jiff::Timestamp::now()).try_into().unwrap_or_default());
+    eventually("the expiry", || (jiff::Timestamp::now() > expires).then_some(()));
     sandbox.run("check twin").exits(1).says("expired");
     sandbox.run("waiver list twin --format csv").exits(0).prints("false,brief");
 

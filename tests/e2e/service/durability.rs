@@ -9,7 +9,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::harness::{Http, JSON, Server, application, column, fleet};
-use crate::support::{Sandbox, binary};
+use crate::support::{Sandbox, binary, eventually};
 
 const WRITERS: usize = 3;
 /// Enough for a transaction to span several of the log's chunks.
@@ -82,7 +82,14 @@ fn a_hundred_kills_during_writes_and_compactions_lose_and_tear_nothing() {
             for (writer, acknowledged) in acknowledged.iter_mut().enumerate() {
                 scope.spawn(move || write_until_killed(http, writer, acknowledged));
             }
-            std::thread::sleep(Duration::from_millis(random.u64(..60)));
+            if round == 0 {
+// A writer sends its second transaction only after the first was acknowledged.
+eventually("an acknowledgement for each writer", || {
+let combinations = column(http.get("/v1/status").ok()["items"].as_array()?, "combination");
+(combinations.len() == WRITERS * APPLICATIONS && !combinations.contains(&json!("1"))).then_some(())
+});
+}
+std::thread::sleep(Duration::from_millis(random.u64(..60)));
             if round % 2 == 1 {
                 scope.spawn(|| compact_until_killed(http));
                 let started = Instant::now();

@@ -3,12 +3,12 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::Value;
 use ureq::http::{HeaderMap, Request, Response};
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, eventually};
 
 pub const NDJSON: (&str, &str) = ("content-type", "application/x-ndjson");
 pub const JSON: (&str, &str) = ("content-type", "application/json");
@@ -193,11 +193,7 @@ impl Http {
 
     /// Waits until a line of the metrics says so.
     pub fn until_metric(&self, line: &str) {
-        let started = Instant::now();
-        while !self.get("/metrics").text.lines().any(|each| each == line) {
-            assert!(started.elapsed() < Duration::from_secs(120), "no `{line}`");
-            std::thread::sleep(Duration::from_millis(10));
-        }
+eventually(line, || self.get("/metrics").text.lines().any(|each| each == line).then_some(()));
     }
 }
 
