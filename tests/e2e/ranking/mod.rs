@@ -3,7 +3,6 @@
 mod commands;
 mod composites;
 mod experiments;
-mod random;
 mod stale;
 mod stored;
 mod votes;

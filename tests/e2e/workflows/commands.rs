@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::diagram;
+use super::builders::diagram;
 use crate::service::harness::{Server, token};
 use crate::support::{Sandbox, project};
 

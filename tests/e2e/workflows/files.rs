@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{definitions, diagram};
+use super::builders::{definitions, diagram};
 use crate::support::{Sandbox, outside_data};
 
 #[test]

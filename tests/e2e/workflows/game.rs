@@ -7,7 +7,7 @@ use corollary_workflows::Rule;
 use fastrand::Rng;
 use itertools::Itertools;
 
-use super::{analyzed, combination, diagram, started};
+use super::builders::{analyzed, combination, diagram, started};
 
 /// Nodes by their names in `diagram`. The first flow comes from the start.
 pub struct Graph(Vec<(String, String)>);

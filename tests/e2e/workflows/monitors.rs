@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::game::Graph;
 use super::nest::Nest;
-use super::{diagram, drawn, findings, read, started};
+use super::builders::{diagram, drawn, findings, read, started};
 use crate::support::{Sandbox, project};
 
 /// The reasons of each case's deviations. A run is written `a b@20 c:x=1`, with a time or an attribute after a name.

@@ -5,7 +5,7 @@ use fastrand::Rng;
 use itertools::Itertools;
 
 use super::nest::Nest;
-use super::{combination, diagram, findings, read, started};
+use super::builders::{combination, diagram, findings, read, started};
 
 /// Without versions, and with each empty branch under a name of its own and then under none.
 fn bare(text: &str) -> String {

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{START, analyzed, findings, process, started};
+use crate::builders::{START, analyzed, combination, findings, process, started};
 
 fn end(side: &str, name: &str, link: &str) -> String {
     format!("<empty name=\"{name}\"><{side}s><{side} linkName=\"{link}\"/></{side}s></empty>")
@@ -135,7 +135,7 @@ fn what_is_not_modelled_is_named_and_never_passes() {
     assert!(analysis.notices[0].starts_with("w.xml:4: the behaviour of `review` is not modelled"), "{analysis:?}");
     let own = started("<x:review xmlns:x=\"urn:x\"><empty name=\"within\"/></x:review>");
     assert_eq!(findings(&own), "unknown");
-    assert!(super::combination(&own).ends_with(", within)") && super::combination(&own).contains("review@"));
+    assert!(combination(&own).ends_with(", within)") && combination(&own).contains("review@"));
     assert_eq!(findings(&started("<x:annotation xmlns:x=\"urn:x\"/>")), "passed");
     assert!(super::read(&file).to_rules(&Default::default()).unwrap_err().contains("is not modelled"));
 }

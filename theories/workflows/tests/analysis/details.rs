@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{combination, definitions, diagram, drawn, findings, read, started};
+use crate::builders::{combination, definitions, diagram, drawn, findings, read, started};
 
 const A: &str = "<invoke name=\"a\" operation=\"a\"/>";
 const B: &str = "<invoke name=\"b\" operation=\"b\"/>";

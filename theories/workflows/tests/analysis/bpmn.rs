@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{analyzed, combination, definitions, diagram, drawn, findings, read};
+use crate::builders::{analyzed, combination, definitions, diagram, drawn, findings, read};
 
 fn sub(id: &str, paths: &str, given: &str) -> String {
     format!("<subProcess id=\"{id}\">{}</subProcess>", drawn(paths, given))
