@@ -55,9 +55,8 @@ fn node<'a>(source: &'a Crate, name: &str, hops: usize) -> Option<&'a str> {
         return Some(defined);
     }
     let mut globs = source.root_globs.iter().map(relative);
-    let has_name = |module: &&[String]| {
-        source.names.get(*module).is_some_and(|names| names.contains(name) || names.contains("*"))
-    };
+    let has_name =
+        |module: &&[String]| source.names.get(*module).is_some_and(|names| names.contains(name) || names.contains("*"));
     let origin = source.root_imports.get(name).map(relative).or_else(|| globs.find(has_name))?;
     // `use log::log` names itself.
     node(source, origin.first().filter(|_| hops <= source.root_imports.len())?, hops + 1)

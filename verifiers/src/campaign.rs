@@ -216,7 +216,8 @@ impl<B: CampaignBackend> Loop<'_, B> {
     fn replan(&mut self) -> Result<(), B::Error> {
         let (age, took) = (self.planned.0.elapsed(), self.planned.1);
         let is_planning_too_slow = took >= QUICK_PLAN && age < PLAN_LIFE * took;
-        self.spare = if is_planning_too_slow { (2 * self.spare + 1).min(self.tally.runs() / 2) } else { self.spare / 2 };
+        self.spare =
+            if is_planning_too_slow { (2 * self.spare + 1).min(self.tally.runs() / 2) } else { self.spare / 2 };
         self.queue.clear();
         self.ask(Some(self.left().min(self.free_slots() + self.spare)))
     }

@@ -95,3 +95,14 @@ fn execute(invocation: &Invocation, mut log: File, cancel: &AtomicBool) -> io::R
     }
     Ok(execution)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::as_file_name;
+
+    #[test]
+    fn a_name_cannot_lead_a_log_out_of_its_folder() {
+        assert_eq!(["../up", "-rf", "db@2.c", "a b/é"].map(as_file_name), ["_._up", "_rf", "db@2.c", "a_b__"]);
+        assert_eq!(as_file_name(&("a".repeat(100) + ".c")), "a".repeat(58) + ".c");
+    }
+}

@@ -8,5 +8,5 @@ pub mod group;
 mod process;
 mod shell;
 
-pub use self::campaign::{CampaignBackend, Campaign, Ending, Tally};
+pub use self::campaign::{Campaign, CampaignBackend, Ending, Tally};
 pub use self::shell::{Finished, Shell};

@@ -81,3 +81,31 @@ impl Shell {
         Ok((end, process::tail(&output)?))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn verify(command: &str, is_cancelled: bool) -> Option<Finished> {
+        let run = Run { combination: "set(b, a)".parse().unwrap(), property: "builds".parse().unwrap() };
+        Shell { command: command.into(), ..Shell::default() }.verify(run, &AtomicBool::new(is_cancelled))
+    }
+
+    #[test]
+    fn only_exit_0_passes_and_only_exit_1_fails() {
+        let outcomes =
+            ["exit 0", "exit 1", "exit 2", "kill -9 $$"].map(|command| verify(command, false).unwrap().outcome);
+        assert_eq!(outcomes, [Outcome::Passed, Outcome::Failed, Outcome::Unknown, Outcome::Unknown]);
+    }
+
+    #[test]
+    fn the_command_gets_its_cell_in_variables() {
+        let finished = verify(r#"echo "$COROLLARY_PROPERTY $COROLLARY_COMPONENTS""#, false).unwrap();
+        assert_eq!(finished.tail, "builds a\nb\n");
+    }
+
+    #[test]
+    fn a_cancelled_run_has_no_outcome() {
+        assert!(verify("sleep 300", true).is_none());
+    }
+}

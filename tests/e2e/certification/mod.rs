@@ -13,7 +13,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::service::Walked;
-use crate::support::{CommandOutput, Sandbox, copy_folder, project, eventually};
+use crate::support::{CommandOutput, Sandbox, copy_folder, eventually, project};
 
 pub const ROUTES: &[Walked] = &[
     ("GET /v1/certificates", "", "reader", 200),
@@ -79,8 +79,10 @@ fn statuses(answer: &Value) -> String {
 /// The processes that stay in the sandbox. One that was killed is still there until it is next scheduled, so this waits
 /// for those, though for far less time than the tests' commands sleep.
 fn survivors(sandbox: &Sandbox) -> Vec<String> {
-let started = std::time::Instant::now();
-eventually("the end of the wait", || Some(processes_in(sandbox)).filter(|left| left.is_empty() || started.elapsed().as_secs() > 30))
+    let started = std::time::Instant::now();
+    eventually("the end of the wait", || {
+        Some(processes_in(sandbox)).filter(|left| left.is_empty() || started.elapsed().as_secs() > 30)
+    })
 }
 
 /// A process that has ended and waits to be reaped has no folder, and so is not listed.

@@ -16,7 +16,9 @@ fn a_cluster_needs_a_secret_and_sensible_flags() {
     let sandbox = Sandbox::new();
     for command in ["node --listen 127.0.0.1:0", "serve --listen 127.0.0.1:0 --node 127.0.0.1:1"] {
         sandbox.run(command).exits(2).says("set COROLLARY_CLUSTER_SECRET");
-        CommandOutput::of(sandbox.command(command).env(SECRET.0, "hunter2"), b"").exits(2).says("16 characters or more");
+        CommandOutput::of(sandbox.command(command).env(SECRET.0, "hunter2"), b"")
+            .exits(2)
+            .says("16 characters or more");
         sandbox.run(&format!("{command} --secret-file missing")).exits(2).says("cannot read missing");
     }
     for address in ["somewhere", "http://127.0.0.1:1", "127.0.0.1:0", ":1"] {

@@ -13,7 +13,6 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 
-
 use itertools::Itertools;
 use serde_json::Value;
 

@@ -58,14 +58,14 @@ fn a_violation_closes_the_gate_until_it_is_cured_and_none_opens_it() {
 
 #[test]
 fn a_deadline_that_passes_makes_a_revision_without_any_write() {
-// The event has to be stored before it happens.
-let (sandbox, paid) = with_enough_seconds(|seconds| {
-let sandbox = monitored_shop(json!({"within": "1s"}));
-let paid = Timestamp::now() + Duration::from_secs(seconds);
-sandbox.load(&event("1", "order", "pay", paid.to_string()).to_string()).exits(0);
-(Timestamp::now() < paid).then_some((sandbox, paid))
-});
-eventually("the deadline", || (Timestamp::now() > paid + Duration::from_millis(1100)).then_some(()));
+    // The event has to be stored before it happens.
+    let (sandbox, paid) = with_enough_seconds(|seconds| {
+        let sandbox = monitored_shop(json!({"within": "1s"}));
+        let paid = Timestamp::now() + Duration::from_secs(seconds);
+        sandbox.load(&event("1", "order", "pay", paid.to_string()).to_string()).exits(0);
+        (Timestamp::now() < paid).then_some((sandbox, paid))
+    });
+    eventually("the deadline", || (Timestamp::now() > paid + Duration::from_millis(1100)).then_some(()));
     let gate = sandbox.run("check shop --format json").exits(4).json();
     assert_eq!((&gate["revision"], sandbox.revision()), (&json!(3), 3));
     sandbox.run("check shop --at 2").exits(0);

@@ -38,19 +38,19 @@ fn assert_all_true(sandbox: &Sandbox, flags: &str) {
 /// How many runs the goal takes with a new plan for each. Within one call, a slow machine takes several runs from one
 /// plan, so the number of runs is not fixed there.
 fn runs_with_fresh_plans(base: &Sandbox, flags: &str, most: usize) -> usize {
-base.write("build", BUILD);
-let is_decided = (0..most).any(|_| base.run(&format!("verify --with 'sh build' --budget 1 {flags}")).code == 0);
-assert!(is_decided, "{:?}", runs(base));
-assert_all_true(base, "");
-runs(base).len()
+    base.write("build", BUILD);
+    let is_decided = (0..most).any(|_| base.run(&format!("verify --with 'sh build' --budget 1 {flags}")).code == 0);
+    assert!(is_decided, "{:?}", runs(base));
+    assert_all_true(base, "");
+    runs(base).len()
 }
 
 #[test]
 fn it_decides_everything_rightly_with_fewer_runs_and_then_has_nothing_to_do() {
     let new_base = || base_of(&["any-fail"], (2..=5).flat_map(|size| sets(5, size)));
-assert!(runs_with_fresh_plans(&new_base(), "", 26) <= 10);
-let base = new_base();
-let tally = base.write("build", BUILD).run("verify --with 'sh build' --format json").exits(0).json();
+    assert!(runs_with_fresh_plans(&new_base(), "", 26) <= 10);
+    let base = new_base();
+    let tally = base.write("build", BUILD).run("verify --with 'sh build' --format json").exits(0).json();
     assert_all_true(&base, "");
     assert!(runs(&base).iter().all_unique() && runs(&base).len() < 26, "{:?}", runs(&base));
     assert_eq!([&tally["runs"], &tally["saved"]], [runs(&base).len(), 26 - runs(&base).len()]);
@@ -61,8 +61,8 @@ let tally = base.write("build", BUILD).run("verify --with 'sh build' --format js
 #[test]
 fn shrinking_finds_the_smallest_failure_and_so_condemns_the_rest() {
     let new_base = || base_of(&["any-fail"], sets(12, 8).filter(|set| set.contains('b') && set.contains('d')));
-assert!(runs_with_fresh_plans(&new_base(), "--shrink", 60) < 30);
-let base = new_base();
+    assert!(runs_with_fresh_plans(&new_base(), "--shrink", 60) < 30);
+    let base = new_base();
     let run = base.write("build", BUILD).run("verify --with 'sh build' --shrink --jobs 1").exits(0);
     run.prints("smallest failure of builds: set(b, d)\n").prints("the goal is decided");
     assert!(runs(&base).len() < 210, "{:?} for 210 applications", runs(&base));
@@ -119,10 +119,12 @@ fn a_time_out_ends_the_whole_process_group_and_is_no_verdict() {
     let base = base_of(&[], ["a"]);
     base.write("build", "trap 'exit 0' TERM; (trap '' TERM; exec sleep 300) & echo $! >> runs; wait");
     let child = with_enough_seconds(|seconds| {
-base.run(&format!("verify --with '. ./build' --timeout {seconds}s")).exits(3).says("inconclusive (it timed out)");
-runs(&base).pop()
-});
-until(|| !is_alive(&child));
+        base.run(&format!("verify --with '. ./build' --timeout {seconds}s"))
+            .exits(3)
+            .says("inconclusive (it timed out)");
+        runs(&base).pop()
+    });
+    until(|| !is_alive(&child));
     assert_eq!(base.cell("app-0", "builds"), "unknown");
 }
 
@@ -131,11 +133,11 @@ fn a_script_that_times_out_may_clean_up() {
     let base = base_of(&[], ["a"]);
     base.write("build", "trap 'sleep 0.1; echo cleaned > runs; exit' TERM; sleep 300 & wait");
     // The time-out can come before the script has set its trap.
-let written = with_enough_seconds(|seconds| {
-base.run(&format!("verify --with 'sh build; exit' --timeout {seconds}s")).exits(3);
-Some(runs(&base)).filter(|lines| !lines.is_empty())
-});
-assert_eq!(written, ["cleaned"]);
+    let written = with_enough_seconds(|seconds| {
+        base.run(&format!("verify --with 'sh build; exit' --timeout {seconds}s")).exits(3);
+        Some(runs(&base)).filter(|lines| !lines.is_empty())
+    });
+    assert_eq!(written, ["cleaned"]);
 }
 
 #[test]
@@ -157,12 +159,12 @@ fn a_restarted_server_gives_out_nothing_until_the_runners_have_told_what_they_ho
     };
     assert_eq!([take(&server, "one", false), take(&server, "two", false)], [(json!("a"), 0), (json!("b"), 1)]);
     // A server waits seven seconds for the runners, so an answer that took longer shows nothing.
-drop(server);
-let answer = eventually("an answer soon after the start", || {
-let started = Instant::now();
-Some(take(&Server::start(&base), "two", true)).filter(|_| started.elapsed() < Duration::from_secs(7))
-});
-assert_eq!(answer, (json!(null), 2));
+    drop(server);
+    let answer = eventually("an answer soon after the start", || {
+        let started = Instant::now();
+        Some(take(&Server::start(&base), "two", true)).filter(|_| started.elapsed() < Duration::from_secs(7))
+    });
+    assert_eq!(answer, (json!(null), 2));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use corollary_formats::{Text, read_columns};
-use corollary_ranking::{Ranking, RankingMode, OutputTable, Reply, Search, Setup};
+use corollary_ranking::{OutputTable, Ranking, RankingMode, Reply, Search, Setup};
 use itertools::Itertools;
 
 use super::{json, listed};

@@ -39,7 +39,9 @@ fn the_variables_of_a_command_are_part_of_it() {
     let new_runs = |site: &str| {
         let rank = "rank --services names.txt --tests names.txt --top 1 --with 'sh $TOOLS/run.sh $SITE' --format json";
         let mut command = sandbox.command(rank);
-        CommandOutput::of(command.env("SITE", site).env("TOOLS", "."), b"").exits(0).json()["new_runs"].as_u64().unwrap()
+        CommandOutput::of(command.env("SITE", site).env("TOOLS", "."), b"").exits(0).json()["new_runs"]
+            .as_u64()
+            .unwrap()
     };
     assert_eq!(["staging", "staging", "live", "staging"].map(new_runs), [9, 0, 9, 0]);
     sandbox.write("run.sh", "echo 2");

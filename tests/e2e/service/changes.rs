@@ -117,8 +117,8 @@ fn a_waiting_gate_returns_when_it_is_decided() {
         sandbox.load(&fleet(1).to_string()).exits(0);
         let server = is_served.then(|| Server::start(&sandbox));
         sandbox.run("check app-00000 --wait 100ms").exits(3);
-// Otherwise that gate could be taken for the next one.
-server.iter().for_each(|server| server.until_metric("corollary_streams 0"));
+        // Otherwise that gate could be taken for the next one.
+        server.iter().for_each(|server| server.until_metric("corollary_streams 0"));
         std::thread::scope(|scope| {
             let gate = scope.spawn(|| sandbox.run("check app-00000 --wait 2m"));
             server.iter().for_each(|server| server.until_metric("corollary_streams 1"));

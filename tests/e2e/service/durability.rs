@@ -83,13 +83,13 @@ fn a_hundred_kills_during_writes_and_compactions_lose_and_tear_nothing() {
                 scope.spawn(move || write_until_killed(http, writer, acknowledged));
             }
             if round == 0 {
-// A writer sends its second transaction only after the first was acknowledged.
-eventually("an acknowledgement for each writer", || {
-let combinations = column(http.get("/v1/status").ok()["items"].as_array()?, "combination");
-(combinations.len() == WRITERS * APPLICATIONS && !combinations.contains(&json!("1"))).then_some(())
-});
-}
-std::thread::sleep(Duration::from_millis(random.u64(..60)));
+                // A writer sends its second transaction only after the first was acknowledged.
+                eventually("an acknowledgement for each writer", || {
+                    let combinations = column(http.get("/v1/status").ok()["items"].as_array()?, "combination");
+                    (combinations.len() == WRITERS * APPLICATIONS && !combinations.contains(&json!("1"))).then_some(())
+                });
+            }
+            std::thread::sleep(Duration::from_millis(random.u64(..60)));
             if round % 2 == 1 {
                 scope.spawn(|| compact_until_killed(http));
                 let started = Instant::now();

@@ -193,7 +193,7 @@ impl Http {
 
     /// Waits until a line of the metrics says so.
     pub fn until_metric(&self, line: &str) {
-eventually(line, || self.get("/metrics").text.lines().any(|each| each == line).then_some(()));
+        eventually(line, || self.get("/metrics").text.lines().any(|each| each == line).then_some(()));
     }
 }
 

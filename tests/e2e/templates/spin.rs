@@ -16,7 +16,9 @@ fn assert_spin_agrees(design: &Value) {
     let model = sandbox.write("design.json", design.to_string()).run("model-check design.json --export promela");
     sandbox.write("design.pml", model.exits(0).out);
     let run = |program: &str, arguments: &str| {
-        CommandOutput::of(Command::new(program).args(arguments.split(' ')).current_dir(sandbox.path("")), b"").exits(0).out
+        CommandOutput::of(Command::new(program).args(arguments.split(' ')).current_dir(sandbox.path("")), b"")
+            .exits(0)
+            .out
     };
     run("spin", "-a design.pml");
     run("cc", "-O0 -w -DNOREDUCE -o pan pan.c");

@@ -131,7 +131,7 @@ fn a_workflow_that_has_lost_a_pool_is_refused_until_that_is_retracted() {
     for sandbox in [Sandbox::new(), Sandbox::with_shop()] {
         let load = |pools: &[&str], more: &str| {
             let process = |pool| format!(r#"<process id="{pool}" name="{pool}"><task id="{pool}-task"/></process>"#);
-            let file = super::definitions(&String::from_iter(pools.iter().map(process)));
+            let file = super::builders::definitions(&String::from_iter(pools.iter().map(process)));
             sandbox.write("acme.bpmn", file).run(&format!("load acme.bpmn {more}"))
         };
         load(&["buyer"], "").exits(0);

@@ -7,9 +7,9 @@ use fastrand::Rng;
 use itertools::Itertools;
 use serde_json::json;
 
+use super::builders::{diagram, drawn, findings, read, started};
 use super::game::Graph;
 use super::nest::Nest;
-use super::builders::{diagram, drawn, findings, read, started};
 use crate::support::{Sandbox, project};
 
 /// The reasons of each case's deviations. A run is written `a b@20 c:x=1`, with a time or an attribute after a name.
@@ -106,7 +106,7 @@ fn no_run_of_a_sound_graph_deviates() {
     while parts.len() < 25 {
         let graph = Graph::random(random).numbered(parts.len());
         let file = diagram(&graph.paths(), "");
-        if findings(&file) == "passed" && super::combination(&file).contains("set(") {
+        if findings(&file) == "passed" && super::builders::combination(&file).contains("set(") {
             runs.extend((0..4).map(|_| graph.run(random)).filter(|run| !run.is_empty()));
             parts.push(format!("<subProcess id=\"s{}\">{}</subProcess>", parts.len(), drawn(&graph.paths(), "")));
         }

@@ -71,7 +71,7 @@ impl Nest {
         drawing.draw(self, &start, &end, false);
         random.shuffle(&mut drawing.elements);
         let data = "<property name=\"x\" itemSubjectRef=\"int\"/>";
-        super::definitions(&format!("<process id=\"p\">{data}\n{}</process>", drawing.elements.join("\n")))
+        super::builders::definitions(&format!("<process id=\"p\">{data}\n{}</process>", drawing.elements.join("\n")))
     }
 
     pub fn run(&self, random: &mut Rng) -> Vec<usize> {

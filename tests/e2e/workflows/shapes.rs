@@ -4,8 +4,8 @@ use corollary_rules::Combination;
 use fastrand::Rng;
 use itertools::Itertools;
 
-use super::nest::Nest;
 use super::builders::{combination, diagram, findings, read, started};
+use super::nest::Nest;
 
 /// Without versions, and with each empty branch under a name of its own and then under none.
 fn bare(text: &str) -> String {
@@ -78,7 +78,7 @@ fn graphs_reduce_to_their_patterns() {
 #[test]
 fn workflows_that_differ_do_not_share_a_combination() {
     let sub = |inside: &str| {
-        diagram("start s c end", &format!("<subProcess id=\"s\">{}</subProcess>", super::drawn(inside, "")))
+        diagram("start s c end", &format!("<subProcess id=\"s\">{}</subProcess>", super::builders::drawn(inside, "")))
     };
     let boundary = |how: &str| {
         diagram("start a end1, e b end2", &format!("<boundaryEvent id=\"e\" attachedToRef=\"a\" {how}</boundaryEvent>"))

@@ -218,3 +218,38 @@ impl Types {
         objections
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn arguments(written: Json) -> Arguments {
+        serde_json::from_value(written).unwrap()
+    }
+
+    #[test]
+    fn a_context_fits_by_subtype_and_within_limits() {
+        let types = Types::read(&arguments(json!({"MPICH2": "MPICH", "MPICH": "MPI"}))).unwrap();
+        let contract =
+            Contract::read(&arguments(json!({"mpi": "MPI", "max_time": "1m"})), BareNumber::Ceiling).unwrap();
+        let [fitting, slow] = [json!({"mpi": "MPICH2", "max_time": 60}), json!({"max_time": 60.5})]
+            .map(|each| Context::read(&arguments(each)).unwrap());
+        let expected = ["`max_time` is 60.5, not at most 60", "`mpi` must be `MPI`, and is not stated"];
+        assert_eq!(types.objections(&[&contract], &[&fitting, &slow]), [[&[][..], &expected]]);
+    }
+
+    #[test]
+    fn amounts_are_ordered_as_their_numbers() {
+        let amounts = [-2.5, -1.0, 0.0, 1e-9, 16_777_216.0, 16_777_217.0].map(|number| Amount::new(number).unwrap());
+        assert!(amounts.is_sorted_by(|one, next| one < next));
+        assert_eq!([Amount::new(f64::NAN), Amount::new(1e16)], [None, None]);
+    }
+
+    #[test]
+    fn a_bare_duration_is_seconds_and_none_is_zero() {
+        assert_eq!(["90", "1h 30m"].map(|text| duration(text).unwrap().as_secs()), [90, 5400]);
+        assert!(duration("0s").is_err() && duration("soon").is_err());
+    }
+}

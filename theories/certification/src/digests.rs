@@ -24,4 +24,3 @@ pub(crate) fn first_change<'a>(
         Err(cause) => Some(cause),
     })
 }
-

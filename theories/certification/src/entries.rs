@@ -4,8 +4,8 @@ use corollary_rules::Name;
 use serde::{Deserialize, Serialize};
 use serde_saphyr::Spanned;
 
-use crate::contract::Arguments;
 use crate::adapters::{Adapter, Settings};
+use crate::contract::Arguments;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -58,9 +58,9 @@ pub(crate) struct TacticEntry {
 }
 
 impl TacticEntry {
-pub fn settings(&self) -> Settings<'_> {
-Settings { command: self.command.as_deref(), options: &self.options, annotated: self.annotated }
-}
+    pub fn settings(&self) -> Settings<'_> {
+        Settings { command: self.command.as_deref(), options: &self.options, annotated: self.annotated }
+    }
 }
 
 #[derive(Serialize, Deserialize)]

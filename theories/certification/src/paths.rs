@@ -98,3 +98,65 @@ pub(crate) fn beside(file: &str, path: &str) -> String {
         _ => normalize(path),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_star_stays_within_one_name_and_two_cross_folders() {
+        for (pattern, file, is_selected) in [
+            ("*.c", "a.c", true),
+            ("*.c", "src/net/a.c", true),
+            ("*.c", "a.cc", false),
+            ("*.c", "A.C", false),
+            ("src/*.c", "src/a.c", true),
+            ("src/*.c", "src/net/a.c", false),
+            ("./*.c", "src/a.c", false),
+            ("./src//*.c", "src/é.c", true),
+            ("src/**/*.c", "src/a.c", true),
+            ("src/**/*.c", "src/net/ip/a.c", true),
+            ("src/**/*.c", "lib/src/a.c", false),
+            ("src/**", "src/net/a.c", true),
+            ("**/**/a.c", "a.c", true),
+            ("**.c", "src/a.c", true),
+            ("src/**.c", "src/net/a.c", false),
+            ("src/***", "src/a.c", true),
+        ] {
+            assert_eq!(FileFilter::new(pattern).unwrap().selects(file), is_selected, "{pattern} on {file}");
+        }
+    }
+
+    #[test]
+    fn no_other_character_is_a_wildcard() {
+        for (name, other) in
+            [("[id].c", "i.c"), ("a?.c", "ab.c"), ("{a,b}.c", "a.c"), (r"a\b.c", "ab.c"), ("[.c", ".c")]
+        {
+            let filter = FileFilter::new(&format!("*{name}")).unwrap();
+            assert!(filter.selects(name) && !filter.selects(other), "{name}");
+        }
+    }
+
+    #[test]
+    fn patterns_and_folders_expand_to_their_visible_files() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::create_dir_all(folder.path().join("src/net")).unwrap();
+        for file in ["top.c", "src/a.c", "src/a.h", "src/.hidden.c", "src/net/b.c"] {
+            std::fs::write(folder.path().join(file), "").unwrap();
+        }
+        let expanded = |path: &str| expand(folder.path(), &[path.parse().unwrap()]).map(|files| files.join(" "));
+        assert_eq!(expanded("*.c").unwrap(), "top.c");
+        assert_eq!(expanded("**/*.c").unwrap(), "src/a.c src/net/b.c top.c");
+        assert_eq!(expanded("./src").unwrap(), "src/a.c src/a.h src/net/b.c");
+        assert_eq!(expanded("src/.hidden.c").unwrap(), "src/.hidden.c");
+        assert!(expanded("*.rs").unwrap_err().contains("names no file"));
+        assert!(expanded("src/**.c").unwrap_err().contains("must stand alone"));
+    }
+
+    #[test]
+    fn an_included_path_starts_at_the_folder_of_its_file() {
+        assert_eq!(beside("src/a.c", "./net/b.h"), "src/net/b.h");
+        assert_eq!(beside("src/a.c", "/usr//b.h"), "/usr/b.h");
+        assert_eq!(beside("a.c", "b.h"), "b.h");
+    }
+}

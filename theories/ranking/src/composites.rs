@@ -86,3 +86,28 @@ fn filled(shape: &Combination, slots: &[Slot], services: &[Name]) -> Result<Stri
         None => Ok(shape.to_string()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn composites(shape: &str, slots: &[(&str, &[&str])]) -> Result<Vec<String>, String> {
+        let slot = |(name, services): &(&str, &[&str])| {
+            Slot::new(name.parse().unwrap(), services.iter().map(|each| each.parse().unwrap()).collect())
+        };
+        let all = compose(&shape.parse()?, &Vec::from_iter(slots.iter().map(slot)))?;
+        Ok(all.iter().map(|each| each.combination.to_string()).collect())
+    }
+
+    #[test]
+    fn slots_are_filled_in_every_way_and_other_components_stay() {
+        let found = composites("sequence(quote, log, pay)", &[("quote", &["a", "b"]), ("pay", &["x"])]);
+        assert_eq!(found.unwrap(), ["sequence(a, log, x)", "sequence(b, log, x)"]);
+    }
+
+    #[test]
+    fn a_missing_slot_and_a_name_in_two_places_are_refused() {
+        assert!(composites("sequence(quote, log)", &[("pay", &["x"])]).unwrap_err().contains("is not in"));
+        assert!(composites("sequence(quote, log)", &[("quote", &["log"])]).unwrap_err().contains("two places"));
+    }
+}

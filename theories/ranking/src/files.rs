@@ -7,10 +7,10 @@ use corollary_rules::{Name, quoted};
 use itertools::{Itertools, iproduct};
 use rustc_hash::FxHashMap;
 
+use crate::limits::check_size;
 use crate::numbering::Numbering;
 use crate::reply::{Reply, digest};
 use crate::runs::Pair;
-use crate::limits::check_size;
 use crate::setup::Setup;
 use crate::tolerance::Tolerance;
 

@@ -16,4 +16,3 @@ pub(crate) fn check_size(services: usize, tests: usize) -> Result<(), String> {
     }
     Ok(())
 }
-

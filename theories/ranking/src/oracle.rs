@@ -23,4 +23,3 @@ pub(crate) struct Oracle {
     pub cast: usize,
     pub confidence: Option<f32>,
 }
-

@@ -28,7 +28,10 @@ pub struct Ranking {
 /// The pseudo-random key that orders the voters. Stored rankings rely on this order, so neither this function nor
 /// `mixed` may ever change.
 fn sort_key(seed: u64, what: &str, name: &Name) -> u64 {
-    Sha256::digest(format!("{seed} {what} {name}")).iter().take(8).fold(0, |sort_key, &byte| sort_key << 8 | u64::from(byte))
+    Sha256::digest(format!("{seed} {what} {name}"))
+        .iter()
+        .take(8)
+        .fold(0, |sort_key, &byte| sort_key << 8 | u64::from(byte))
 }
 
 /// The last step of SplitMix64.
@@ -78,7 +81,8 @@ impl Ranking {
     /// unlucky draw spoils only one oracle.
     pub(crate) fn voters(&self, test: usize, count: usize) -> Vec<usize> {
         let salt = if self.setup.mode == RankingMode::TwoPhase { 0 } else { self.test_keys[test] };
-        let sort_keys = self.arrivals.iter().zip(&self.service_keys).map(|(arrival, sort_key)| (*arrival, mixed(sort_key ^ salt)));
+        let sort_keys =
+            self.arrivals.iter().zip(&self.service_keys).map(|(arrival, sort_key)| (*arrival, mixed(sort_key ^ salt)));
         sort_keys.zip(0..).k_smallest_relaxed(count).map(|(_, service)| service).collect()
     }
 

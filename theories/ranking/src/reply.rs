@@ -112,3 +112,30 @@ fn decimal(number: &str) -> Option<String> {
         _ => format!("{sign}{digits}e{}", point - digits.len() as i64),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_answer_has_one_spelling() {
+        for (output, expected) in [
+            (r#" {"b": 1.50, "a": [1e2, "\u0041"]} "#, r#"{"a":[100,"A"],"b":1.5}"#),
+            ("-0.0", "0"),
+            ("12e-4", "0.0012"),
+            ("1.5e60", "15e59"),
+            ("90071992547409921", "90071992547409921"),
+            ("\u{feff}one\r\ntwo\r\n", "one\ntwo"),
+        ] {
+            assert_eq!(Reply::output(output.as_bytes(), None).text(), expected);
+        }
+    }
+
+    #[test]
+    fn binary_and_long_outputs_stay_apart() {
+        assert_ne!(Reply::output(b"\xff", None), Reply::output(b"\xfe", None));
+        let [one, other] = ["a", "b"].map(|end| Reply::output(("x".repeat(5000) + end).as_bytes(), None));
+        assert!(one != other && one.text().len() < 400);
+        assert_ne!(Reply::output(b"crash", None), Reply::error("crash"));
+    }
+}

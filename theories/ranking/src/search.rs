@@ -45,11 +45,14 @@ impl Search {
         if self.elimination.is_none() && self.ballots.len() == 0 && self.running.is_empty() {
             self.poll.advance(&self.ranking)?;
             self.ballots = self.poll.missing(&self.ranking).into_iter();
-            self.elimination = (self.ballots.len() == 0).then(|| Elimination::new(&self.ranking, self.poll.oracles.clone()));
+            self.elimination =
+                (self.ballots.len() == 0).then(|| Elimination::new(&self.ranking, self.poll.oracles.clone()));
         }
         let pair = match (&mut self.elimination, self.ranking.setup.mode) {
             (None, _) => self.ballots.next(),
-            (Some(elimination), RankingMode::Adaptive) => elimination.fewest_failures_first(&self.ranking, &self.running)?,
+            (Some(elimination), RankingMode::Adaptive) => {
+                elimination.fewest_failures_first(&self.ranking, &self.running)?
+            }
             (Some(elimination), _) => elimination.one_by_one(&self.ranking, &self.running)?,
         };
         self.running.extend(pair);
@@ -78,7 +81,11 @@ impl Search {
     /// How many services are neither tested in full nor out of reach, or `None` while the votes go on.
     pub fn contenders(&self) -> Option<usize> {
         let elimination = self.elimination.as_ref()?;
-        Some((0..elimination.left.len()).filter(|&service| elimination.left[service] > 0 && !elimination.is_out(service)).count())
+        Some(
+            (0..elimination.left.len())
+                .filter(|&service| elimination.left[service] > 0 && !elimination.is_out(service))
+                .count(),
+        )
     }
 
     /// With the runs so far.

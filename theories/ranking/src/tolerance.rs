@@ -116,3 +116,32 @@ impl Tolerance {
         (f64::from(share) * self.amount) as f32
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn outputs_agree_if_only_their_numbers_differ_and_only_a_little() {
+        for (tolerance, one, other, agree) in [
+            ("0.01", "total: 1.00", "total: 1.01", true),
+            ("0.01", "total: 1.00", "total: 1.011", false),
+            ("0.01", "total: 1", "sum: 1", false),
+            ("0.01", "[1, 2]", "[1, 2.5]", false),
+            ("1", "v1.2", "v1.3", false),
+            ("1", r#""a 7 b""#, r#""a 8 b""#, false),
+            ("1%", "200", "198", true),
+            ("1%", "200", "197.9", false),
+            ("0.5", "90071992547409921", "90071992547409922", false),
+        ] {
+            let distance = tolerance.parse::<Tolerance>().unwrap().distance(&Numbers::of(one), &Numbers::of(other));
+            assert_eq!(distance <= 1.0, agree, "{one} and {other} within {tolerance}");
+        }
+    }
+
+    #[test]
+    fn a_tolerance_is_a_number_above_zero() {
+        assert_eq!("0.50 %".parse::<Tolerance>().unwrap().to_string(), "0.5%");
+        assert!(["0", "-1", "NaN", "inf", "%"].iter().all(|text| text.parse::<Tolerance>().is_err()));
+    }
+}

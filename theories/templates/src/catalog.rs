@@ -4,10 +4,10 @@ use itertools::iproduct;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::condition::Condition;
+use crate::requirement::{Card, Requirement, Scope};
 use crate::template::Template;
 use crate::vocabulary::{Atom, States};
-use crate::requirement::{Card, Requirement, Scope};
-use crate::condition::{Condition};
 
 /// All the templates.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -3,8 +3,8 @@
 use corollary_rules::quoted;
 use itertools::Itertools;
 
-use crate::vocabulary::{Atom, States, suffixed};
 use crate::limits;
+use crate::vocabulary::{Atom, States, suffixed};
 
 pub(crate) const NO_NEGATION: &str = "a design has no negation; the scope `not P` selects the runs without something";
 const OPERATORS: [char; 6] = ['&', '∧', '|', '∨', '(', ')'];
@@ -138,6 +138,43 @@ impl<'a> Parser<'a> {
                 |by: &&str| word.contains(by) && word.split(by).all(|part| self.states.atom(part).is_ok());
             let by = [" and ", " or ", ", "].into_iter().find(joins_states)?;
             Some(format!("join the parts of a condition with `&` or `|`, not {}", quoted(by.trim())))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn described(text: &str) -> Result<String, String> {
+        let mut states = States::default();
+        for name in ["Pay", "Ship", "Pack & Go"] {
+            states.declare(name, 1)?;
+        }
+        Ok(Condition::parse(text, &states)?.describe(&states))
+    }
+
+    #[test]
+    fn and_binds_more_tightly_than_or() {
+        for (text, expected) in [
+            ("Pay | Ship & Done", "Pay or (Ship and Done)"),
+            ("(Pay ∨ Ship) && Done", "(Pay or Ship) and Done"),
+            ("Pay.FAULT | \"Pack & Go\".OK", "a Fault from Pay or the completion of Pack & Go"),
+        ] {
+            assert_eq!(described(text).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn a_mistake_gets_its_likely_cause() {
+        for (text, cause) in [
+            ("!Pay", "no negation"),
+            ("Pay and Ship", "with `&` or `|`"),
+            ("Pack & Go", "double quotes"),
+            ("(Pay", "expected `)`"),
+            ("Pay &", "expected a state"),
+        ] {
+            assert!(described(text).unwrap_err().contains(cause), "{text}");
         }
     }
 }

@@ -25,23 +25,23 @@
 
 mod catalog;
 mod check;
+mod condition;
 mod design;
 mod export;
 pub mod limits;
 mod logic;
 mod recording;
 mod report;
-mod condition;
 mod requirement;
 mod template;
 mod trace;
 mod vocabulary;
 
-pub use template::Template;
 pub use catalog::{TemplateEntry, TemplateForm, TemplateList};
 pub use check::{CheckError, Checker};
 pub use design::Design;
 pub use export::ModelLanguage;
 pub use recording::{Amendment, Recording};
 pub use report::{DesignDefect, DesignDefectKind, DesignReport, DesignWarning, RequirementVerdict};
+pub use template::Template;
 pub use trace::{DesignTrace, DesignTraceStep};

@@ -6,7 +6,7 @@ use corollary_rules::{Combination, Decision, Document, Documents, Key, Name, Out
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::design::{digest};
+use crate::design::digest;
 use crate::report::DesignReport;
 
 const KIND: &str = "model-check";

@@ -65,5 +65,4 @@ impl Template {
             _ => &[],
         }
     }
-
 }

@@ -30,4 +30,3 @@ pub struct DesignTraceStep {
     /// The control state afterwards.
     pub control: String,
 }
-

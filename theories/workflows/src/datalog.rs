@@ -8,4 +8,3 @@ pub(crate) fn symbol(text: &str) -> String {
         escaped.replace('\n', "\\n").replace('\r', "\\r").replace('\t', "\\t").replace(char::is_control, " ")
     )
 }
-

@@ -216,3 +216,45 @@ pub(crate) fn variable(path: &[&str]) -> Option<Term> {
     let is_simple = path.iter().all(|part| part.chars().all(is_step) && !part.contains("..") && !part.contains("//"));
     (is_simple && !name.is_empty()).then_some(Term::Variable(name))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_three_languages_give_one_expression() {
+        let total = Compare(Term::Variable("order.total".into()), ">", Term::Number(100_500_000));
+        let expected = All(vec![total, Not(Flag("vip".into()).into())]);
+        for text in [
+            "${order.total gt 100.5 && !vip}",
+            "= order.total > 100.5 and not(vip)",
+            "$order/ns:total > 100.5 and not($vip)",
+        ] {
+            assert_eq!(Expression::parse(text), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn constants_are_folded() {
+        for (text, value) in [
+            ("true()", true),
+            ("2 <= 2", true),
+            ("-3 > 2", false),
+            ("'a' != 'a'", false),
+            ("$x or 1 = 1", true),
+            ("'false'", true),
+            ("0", false),
+        ] {
+            assert_eq!(Expression::xpath(text), Constant(value), "{text}");
+        }
+        assert_eq!(Expression::parse("a and b").given("a", true), Flag("b".into()));
+    }
+
+    #[test]
+    fn what_is_not_understood_is_opaque() {
+        let deep = format!("{}a{}", "(".repeat(100), ")".repeat(100));
+        for text in ["count($items) > 1", "a + 1 > 2", "!a == b", "a > 0.0000001", "'false'", "x == null", "", &deep] {
+            assert_eq!(Expression::parse(text), Opaque, "{text}");
+        }
+    }
+}

@@ -77,3 +77,23 @@ impl Import {
         Ok(Some(located))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_workflow_is_known_by_the_name_and_namespace_of_its_root() {
+        let (bpmn, bpel) = (bpmn::NAMESPACE, bpel::NAMESPACES[2]);
+        for (text, expected) in [
+            (format!("\n<?xml version='1.0'?>\n<!-- <log> -->\n<b:definitions xmlns:b='{bpmn}'>"), true),
+            (format!("<!DOCTYPE p [<!ENTITY e 'x'>]><process xmlns='{bpel}'/>"), true),
+            (format!("<definitions xmlns='urn:wsdl' xmlns:b='{bpmn}'/>"), false),
+            (format!("<log><process xmlns='{bpel}'/></log>"), false),
+            (format!("- text: <process xmlns='{bpel}'/>"), false),
+            (String::new(), false),
+        ] {
+            assert_eq!(has_workflow_root(&text), expected, "{text}");
+        }
+    }
+}

@@ -72,4 +72,3 @@ impl std::str::FromStr for Rule {
         RULES.iter().find(|rule| rule.1 == word).map(|rule| rule.0).ok_or_else(|| format!("there is no rule `{word}`"))
     }
 }
-

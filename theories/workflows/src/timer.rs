@@ -22,3 +22,24 @@ impl Timer {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Timer;
+
+    #[test]
+    fn only_a_fixed_length_or_moment_is_known() {
+        for (text, expected) in [
+            ("PT1M30S", Timer::For(90_000)),
+            (" 'P2D' ", Timer::For(172_800_000)),
+            ("= \"PT0.5S\"", Timer::For(500)),
+            ("1970-01-01T01:00:01+01:00", Timer::Until(1000)),
+            ("P1M", Timer::Unknown),
+            ("2026-01-01T00:00:00", Timer::Unknown),
+            ("5 minutes", Timer::Unknown),
+            ("${delay}", Timer::Unknown),
+        ] {
+            assert_eq!(Timer::parse(text), expected, "{text}");
+        }
+    }
+}

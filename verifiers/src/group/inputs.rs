@@ -114,3 +114,30 @@ fn digest(path: &Path) -> io::Result<String> {
     }
     Ok(hex::encode(&hasher.finalize()[..16]))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_variable_ends_at_its_brace_or_with_its_name() {
+        assert_eq!(["A_1/x", "{A}b", "{A:-default}/x"].map(variable), [("A_1", "/x"), ("A", "b"), ("A", "/x")]);
+    }
+
+    #[test]
+    fn a_path_is_known_only_if_all_its_variables_are() {
+        let word = "bin/${COROLLARY_SERVICE}.sh";
+        assert_eq!(expanded(word, &[(SERVICE, "acme")]), Some("bin/acme.sh".into()));
+        assert_eq!(expanded(word, &[(TEST, "one")]), None);
+    }
+
+    #[test]
+    fn what_a_command_writes_is_no_input() {
+        let command = "sh run.sh <cases/in >> out.sh; cat 'my file'".into();
+        let group =
+            GroupTest { command, timeout: None, jobs: std::num::NonZeroUsize::MIN, budget: 1, variables: Vec::new() };
+        let words = group.words();
+        let has = |word: &str| words.iter().any(|own| own == word);
+        assert!(has("run.sh") && has("cases/in") && has("my file") && !has("out.sh"), "{words:?}");
+    }
+}

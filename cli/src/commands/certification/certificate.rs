@@ -8,8 +8,8 @@ use corollary_rules::{Name, quoted, suggestion};
 use itertools::Itertools;
 use serde_json::json;
 
-use super::check::check;
 use super::access::{self, Author};
+use super::check::check;
 use super::keys;
 use crate::arguments::{Globals, examples};
 use crate::output::{self, Progress, Table, listed};

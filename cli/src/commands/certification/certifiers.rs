@@ -52,8 +52,8 @@ impl Certifiers {
             let hint = suggestion(name, catalog.components().map(|name| &**name));
             bail!("the catalog has no component {}{hint}", quoted(name));
         }
-        let items =
-            catalog.candidates(component, &Reputations::from_documents(&base::reading_or_empty(globals, access::times)?));
+        let items = catalog
+            .candidates(component, &Reputations::from_documents(&base::reading_or_empty(globals, access::times)?));
         let header = ["contract", "certifier", "fit", "stated", "runs", "late", "why", "mean", "by_property"];
         let columns = if component.is_some() {
             "contract certifier fit stated runs late why?"

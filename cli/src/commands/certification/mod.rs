@@ -1,10 +1,10 @@
 //! `certify`, `certifiers`, `keygen` and `certificate`.
 
+mod access;
 pub mod certificate;
 pub mod certifiers;
 pub mod certify;
 mod check;
-mod access;
 pub mod keys;
 mod progress;
 mod summary;

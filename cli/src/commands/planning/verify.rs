@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use corollary_rules::{Assign, Author, Name, Outcome, Plan, Record, RunResult};
-use corollary_verifiers::{CampaignBackend, Campaign, Ending, Finished, Shell, Tally};
+use corollary_verifiers::{Campaign, CampaignBackend, Ending, Finished, Shell, Tally};
 use serde_json::json;
 
 use super::plan::{Goal, tell_of_conflicts, write_culprits};
@@ -57,10 +57,16 @@ impl Verify {
         ensure!(!self.with.trim().is_empty(), "the command of `--with` is blank");
         self.logs.as_deref().map(output::make_folder).transpose()?;
         globals.tell_if_throwaway("results");
-        let campaign = Campaign { goal: self.goal.into(), shell: Shell { command: self.with, timeout: self.timeout, logs: self.logs }, jobs: NonZeroUsize::new(self.jobs.into()).unwrap_or(NonZeroUsize::MIN), budget: self.budget };
+        let campaign = Campaign {
+            goal: self.goal.into(),
+            shell: Shell { command: self.with, timeout: self.timeout, logs: self.logs },
+            jobs: NonZeroUsize::new(self.jobs.into()).unwrap_or(NonZeroUsize::MIN),
+            budget: self.budget,
+        };
 
         cancel_on_signals()?;
-        let mut backend = BaseBackend { visits: Visits::new(globals)?, source: self.source, progress: Progress::bar(0) };
+        let mut backend =
+            BaseBackend { visits: Visits::new(globals)?, source: self.source, progress: Progress::bar(0) };
         let tally = campaign.run(&mut backend, &CANCEL)?;
         drop(backend.progress);
         conclude(&tally, globals.format)?;

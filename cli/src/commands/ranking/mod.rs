@@ -1,10 +1,10 @@
 //! Group testing: `rank`, its reports, and the paper's experiment.
 
 mod composites;
-mod recorder;
 mod notices;
 mod print;
 pub mod rank;
+mod recorder;
 pub mod reports;
 mod simulate;
 mod subjects;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
-use corollary_ranking::{Origin, RankingName, RankingState, OutputTable, Resumed, Reuse, Search, Setup, Stored};
+use corollary_ranking::{Origin, OutputTable, RankingName, RankingState, Resumed, Reuse, Search, Setup, Stored};
 use corollary_rules::{Combination, Name, Summarize, quoted, suggestion};
 use corollary_verifiers::group::{GroupTest, Stop, Watcher};
 use itertools::Itertools;
@@ -92,11 +92,16 @@ struct Opened {
 
 impl Rank {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let mut group = GroupTest { command: self.with.clone().unwrap_or_default(), timeout: self.timeout, jobs: NonZeroUsize::new(self.jobs.into()).unwrap_or(NonZeroUsize::MIN), budget: self.budget.unwrap_or(usize::MAX), variables: Vec::new() };
+        let mut group = GroupTest {
+            command: self.with.clone().unwrap_or_default(),
+            timeout: self.timeout,
+            jobs: NonZeroUsize::new(self.jobs.into()).unwrap_or(NonZeroUsize::MIN),
+            budget: self.budget.unwrap_or(usize::MAX),
+            variables: Vec::new(),
+        };
         // A blank command prints nothing for every service, and they would all agree.
         ensure!(self.with.is_none() || !group.command.trim().is_empty(), "the command of `--with` is blank");
         ensure!(self.timeout != Some(Duration::ZERO), "with a `--timeout` of 0, no run could end");
-        
 
         let mut visits = Visits::new(globals)?;
         let Opened { resumed, table, source, voter, revision } = self.open(globals, &mut visits, &mut group)?;
@@ -113,7 +118,11 @@ impl Rank {
         if let (Some(property), Some(voter)) = (&self.record, &voter) {
             let results = report.results(property, voter)?;
             // A reporter's rankings all share its source.
-            if *voter == source { recorder.store(&results) } else { recorder.replace_verdicts(results, property, voter) }?;
+            if *voter == source {
+                recorder.store(&results)
+            } else {
+                recorder.replace_verdicts(results, property, voter)
+            }?;
         }
         let revision = recorder.revision;
         drop(recorder);

@@ -31,7 +31,15 @@ pub struct RunRecorder<'a> {
 impl<'a> RunRecorder<'a> {
     pub fn new(visits: Visits<'a>, journal: Journal, revision: u64) -> Self {
         let now = Instant::now();
-        RunRecorder { visits, journal, revision, progress: Progress::bar(0), save_at: now + SAVE_INTERVAL, redraw_at: now, errors: 0 }
+        RunRecorder {
+            visits,
+            journal,
+            revision,
+            progress: Progress::bar(0),
+            save_at: now + SAVE_INTERVAL,
+            redraw_at: now,
+            errors: 0,
+        }
     }
 
     pub fn store(&mut self, records: &[Record]) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use corollary_ranking::{RankingMode, OutputTable, Setup, Tolerance, read_expected, read_names};
+use corollary_ranking::{OutputTable, RankingMode, Setup, Tolerance, read_expected, read_names};
 use corollary_rules::{Combination, Name, quoted, suggestion};
 
 use crate::input::with_text;

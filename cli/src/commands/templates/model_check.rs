@@ -88,7 +88,12 @@ impl ModelCheck {
 
     /// Checks, prints and records. It also returns whether anyone still reads the output.
     pub fn check(&self, globals: &Globals, bytes: &[u8]) -> Result<(DesignReport, bool)> {
-        let checker = Checker { workers: globals.options.workers, time: self.timeout, megabytes: self.max_megabytes, strict: self.strict };
+        let checker = Checker {
+            workers: globals.options.workers,
+            time: self.timeout,
+            megabytes: self.max_megabytes,
+            strict: self.strict,
+        };
 
         let withdraw = |design: Option<&Name>| self.record.withdraw_passes(globals, self, design);
         let likely_name = || Design::likely_name(&Text::decode(&self.name(), bytes).ok()?);

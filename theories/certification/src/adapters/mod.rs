@@ -8,7 +8,6 @@ mod z3;
 use corollary_formats::{Report, Text};
 use corollary_rules::{Name, Outcome, words};
 
-
 words! {
     pub(crate) enum Adapter("adapter") {
         ExitCode = "exit-code",
@@ -22,9 +21,9 @@ words! {
 
 /// The fields of a tactic that say how its tool is called.
 pub(crate) struct Settings<'a> {
-pub command: Option<&'a str>,
-pub options: &'a [Name],
-pub annotated: bool,
+    pub command: Option<&'a str>,
+    pub options: &'a [Name],
+    pub annotated: bool,
 }
 
 /// One property of one file, as a tactic is asked it.
@@ -108,7 +107,7 @@ impl Adapter {
 }
 
 /// The words of its command and its options, without quotes, and without what follows an `=`.
-fn words_of(tactic: &Settings) -> Vec<&str> {
+fn words_of<'a>(tactic: &Settings<'a>) -> Vec<&'a str> {
     let texts = tactic.command.into_iter().chain(tactic.options.iter().map(|option| &**option));
     let words = texts.flat_map(|text| text.split(|c: char| c.is_whitespace() || "'\";&|()".contains(c)));
     words.filter_map(|word| word.split('=').next()).collect()

@@ -74,3 +74,16 @@ impl Marker {
         Some(read(&Output { code, text: &String::from_utf8_lossy(text), report }))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_last_marked_line_gives_the_exit_status() {
+        let read = |printed: &[u8]| Marker("[m] ".into()).read(printed, |output| (output.code, output.report.to_vec()));
+        assert_eq!(read(b"\xff\n[m] report\n<a/>\n[m] exit 3\r\nclosed \xff"), Some((3, b"<a/>".into())));
+        assert_eq!(read(b"\n[m] exit 0\n\n[m] exit 1\n"), Some((1, Vec::new())));
+        assert_eq!(read(b"\n[other] exit 0\n"), None);
+    }
+}

@@ -33,3 +33,29 @@ pub(super) fn read(output: &Output) -> Reading {
         None => Reading::Proved,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_unsat_without_a_skipped_command_is_a_proof() {
+        for (text, code, expected) in [
+            ("unsat\nunsat", 0, Some(true)),
+            ("unsat\nsat", 0, Some(false)),
+            ("unsat\nunknown", 0, None),
+            ("", 0, None),
+            ("unsat", 139, None),
+            ("(error \"unknown constant y\")\nunsat", 1, None),
+            ("(error \"unknown constant y\")\nsat", 1, None),
+            ("with an ad hoc property\nunsat\nthe ad hoc property\nunsat", 0, None),
+        ] {
+            let verdict = match read(&Output { code, text, report: &[] }) {
+                Reading::Proved => Some(true),
+                Reading::Refuted(_) => Some(false),
+                Reading::Inconclusive(_) => None,
+            };
+            assert_eq!(verdict, expected, "{text}");
+        }
+    }
+}

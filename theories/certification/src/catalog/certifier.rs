@@ -8,9 +8,9 @@ use corollary_formats::{Fault, InputError, Text};
 use corollary_rules::{Name, quoted, suggestion};
 use itertools::Itertools;
 
+use super::tactic::Tactic;
 use crate::contract::{Context, duration};
 use crate::entries::CertifierEntry;
-use super::tactic::Tactic;
 use crate::paths;
 use crate::tcol::{self, Action, Task, Vocabulary};
 

@@ -12,12 +12,12 @@ use corollary_rules::{Combination, Name, limits, quoted, suggestion};
 use itertools::Itertools;
 use serde_saphyr::Spanned;
 
-pub(crate) use self::certifier::Certifier;
 use self::certifier::CatalogParts;
-use crate::contract::{BareNumber, Context, Contract, Types};
-use crate::entries::{CertifierEntry, ComponentEntry, Entries, PlatformEntry, TacticEntry};
+pub(crate) use self::certifier::Certifier;
 pub use self::selection::Candidate;
 pub(crate) use self::tactic::Tactic;
+use crate::contract::{BareNumber, Context, Contract, Types};
+use crate::entries::{CertifierEntry, ComponentEntry, Entries, PlatformEntry, TacticEntry};
 
 /// A component's name is part of the names of its documents.
 const NAME_BYTES: usize = 1000;

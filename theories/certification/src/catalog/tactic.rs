@@ -15,8 +15,8 @@ const LOCAL: &str = "local";
 pub(crate) struct Tactic {
     pub entry: TacticEntry,
     pub timeout: Duration,
-/// The entry's `files`, compiled.
-files: Vec<FileFilter>,
+    /// The entry's `files`, compiled.
+    files: Vec<FileFilter>,
     /// Those that meet its needs, in the order to try them.
     pub platforms: Vec<PlatformEntry>,
     /// Why the others do not.
@@ -56,7 +56,7 @@ impl Tactic {
             }
         }
         let files = entry.files.iter().map(|pattern| FileFilter::new(pattern)).try_collect()?;
-Ok(Tactic { entry, timeout, files, platforms, ruled_out })
+        Ok(Tactic { entry, timeout, files, platforms, ruled_out })
     }
 
     pub fn reads(&self, file: &str) -> bool {

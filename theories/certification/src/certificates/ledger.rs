@@ -136,7 +136,8 @@ impl Ledger {
         lists[0].iter().for_each(|document| _ = ledger.add_certificate(document));
         ledger.certificates.values_mut().for_each(|rows| rows.sort_by_key(|row| row.certificate.created));
         let parts = lists.get(2).into_iter().flatten();
-        for ((component, source), parts) in parts.into_group_map_by(|each| (component_and_suffix(each).0, &each.source)) {
+        for ((component, source), parts) in parts.into_group_map_by(|each| (component_and_suffix(each).0, &each.source))
+        {
             let stored = serde_json::from_str::<StoredAssessment>(&parts.iter().map(|part| &part.text).join("")).ok();
             if let Some(stored) = stored.filter(|stored| &*stored.assessment.component == component) {
                 let key = (stored.assessment.component.clone(), source.clone());
@@ -149,7 +150,8 @@ impl Ledger {
     /// A revocation counts whoever stored it, and even if its text cannot be read, because it can only close a gate.
     fn add_revocation(&mut self, document: &Document) {
         let unread = || Revocation { standing: Standing::Revoked, reason: document.text.to_string(), time: None };
-        let (id, new) = (component_and_suffix(document).1, serde_json::from_str(&document.text).unwrap_or_else(|_| unread()));
+        let (id, new) =
+            (component_and_suffix(document).1, serde_json::from_str(&document.text).unwrap_or_else(|_| unread()));
         if new.standing > self.standing(id).0 {
             self.revocations.insert(id.into(), new);
         }
@@ -157,7 +159,8 @@ impl Ledger {
 
     fn add_certificate(&mut self, document: &Document) -> Option<()> {
         let envelope: Envelope = serde_json::from_str(&document.text).ok()?;
-        let certificate = envelope.claims().ok().filter(|each| component_and_suffix(document) == (&each.component, &each.id))?;
+        let certificate =
+            envelope.claims().ok().filter(|each| component_and_suffix(document) == (&each.component, &each.id))?;
         let (standing, reason) = self.standing(&certificate.id);
         let (reason, source) = (reason.map(String::from), document.source.clone());
         let rows = self.certificates.entry(certificate.component.clone()).or_default();
@@ -188,7 +191,10 @@ impl Ledger {
     /// What the source that it writes as last stored of each component.
     pub fn assessments(&self) -> impl Iterator<Item = &Assessment> {
         let is_own = |source: &Name| self.author.as_ref().is_some_and(|(own, _)| own == source);
-        self.stored_assessments.iter().filter(move |((_, source), _)| is_own(source)).map(|(_, stored)| &stored.assessment)
+        self.stored_assessments
+            .iter()
+            .filter(move |((_, source), _)| is_own(source))
+            .map(|(_, stored)| &stored.assessment)
     }
 
     /// What the source that it writes as last stored of a component.

@@ -11,7 +11,7 @@ use corollary_rules::{Combination, Decision, Document, Key, Name, Outcome, Recor
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::ledger::{CERTIFICATE, StoredAssessment, REVOCATION, Revocation, VERDICTS};
+use super::ledger::{CERTIFICATE, REVOCATION, Revocation, StoredAssessment, VERDICTS};
 use super::{Certificate, CertificateRow, Envelope, Ledger, PrivateKey, Standing};
 use crate::assessment::Assessment;
 use crate::reputation::{Reputation, Reputations};

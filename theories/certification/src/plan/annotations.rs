@@ -87,7 +87,8 @@ fn assertion<'a>(line: &'a str, rest: &'a str, in_comment: bool) -> Option<(&'a 
 
 /// A `@Mandatory` that marks nothing is an error, with its line: to pass over it would weaken the certificate.
 pub(super) fn assertions(text: &str) -> Result<Vec<Assertion>, (usize, &'static str)> {
-    const MISPLACED: &str = "`@Mandatory` goes just before `ltl NAME`, `__CPROVER_assert(…, \"NAME\")` or `@Property NAME`";
+    const MISPLACED: &str =
+        "`@Mandatory` goes just before `ltl NAME`, `__CPROVER_assert(…, \"NAME\")` or `@Property NAME`";
     let (mut found, mut marked, mut rest, mut number) = (Vec::new(), None, text, 0);
     let mut in_comment = false;
     while !rest.is_empty() {
@@ -105,4 +106,22 @@ pub(super) fn assertions(text: &str) -> Result<Vec<Assertion>, (usize, &'static 
         (rest, in_comment) = (after, leaves_comment_open(line, in_comment));
     }
     marked.map_or(Ok(found), |line| Err((line, MISPLACED)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn mandatory_marks_only_the_next_assertion() {
+        let text = "// @Mandatory\r\nltl safe { true }\n# @Property tagged\n/* @Mandatory */\n__CPROVER_assert(f(\")\"),\n \"bound\");";
+        let found = assertions(text).unwrap();
+        let found = Vec::from_iter(found.iter().map(|each| (&*each.name, each.is_mandatory)));
+        assert_eq!(found, [("safe", true), ("tagged", false), ("bound", true)]);
+    }
+
+    #[test]
+    fn a_mandatory_that_marks_nothing_is_refused_with_its_line() {
+        assert_eq!(assertions("int a;\n// @Mandatory\nint b;\nltl late { true }").err().map(|(line, _)| line), Some(2));
+    }
 }

@@ -14,11 +14,10 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-
 use super::annotations::{self, Assertion};
-use crate::paths;
 use crate::catalog::Tactic;
 use crate::digests::{Digests, sha256};
+use crate::paths;
 
 /// What a script is taken to run, of the files that it names.
 const SCRIPTS: [&str; 9] = ["Makefile", ".sh", ".bash", ".py", ".pl", ".rb", ".js", ".awk", ".sed"];

@@ -19,12 +19,12 @@ use itertools::Itertools;
 use serde_json::json;
 
 use self::content::Files;
-use crate::digests::{Digests, sha256};
-use crate::paths;
 pub(crate) use self::obligations::Obligation;
 use crate::assessment::{Assessment, Kind, Report};
 use crate::catalog::{Catalog, Certifier, Component};
 use crate::certificates::Ledger;
+use crate::digests::{Digests, sha256};
+use crate::paths;
 use crate::reputation::Reputations;
 
 /// A component with its certifiers, as its files are now.
@@ -99,7 +99,8 @@ impl<'a> Planner<'a> {
             return Err(format!("{} asks nothing mandatory of it", quoted(&idle.certifier.entry.name)));
         }
         let plan = Plan { catalog, component: component.entry.name.clone(), jobs };
-        let properties = plan.jobs.iter().flat_map(|job| &job.obligations).map(|obligation| &*obligation.property).unique();
+        let properties =
+            plan.jobs.iter().flat_map(|job| &job.obligations).map(|obligation| &*obligation.property).unique();
         let bytes = plan.files().into_keys().map(|file| file.len() + 100).chain(properties.map(|name| name.len() + 4));
         if bytes.sum::<usize>() > limits::RULES_BYTES * 2 / 3 {
             return Err("it has too many files for one certificate; split it".into());
@@ -131,7 +132,8 @@ impl<'a> Planner<'a> {
         let orchestration = certifier.entry.orchestration.iter().map(|file| paths::normalize(file)).collect();
         let orchestration = self.files.sources(orchestration, &[])?;
         let entries = Vec::from_iter(tactics.iter().map(|tactic| (&tactic.entry, &tactic.platforms)));
-        let digest = sha256(json!([1, certifier.entry, orchestration, entries, obligations, sources, scripts]).to_string());
+        let digest =
+            sha256(json!([1, certifier.entry, orchestration, entries, obligations, sources, scripts]).to_string());
         let known = earlier.and_then(|earlier| {
             let report = earlier.report(&certifier.entry.name).filter(|report| report.digest == digest)?;
             // What was inconclusive is no verdict, and is tried again.
@@ -145,9 +147,13 @@ impl<'a> Planner<'a> {
 /// Nothing mandatory may hold merely because nothing was there to verify it.
 fn check_coverage(component: &Component, files: &[String], jobs: &[Job]) -> Result<(), String> {
     let all = || jobs.iter().flat_map(|job| &job.obligations).filter(|obligation| obligation.is_mandatory);
-    let taken: HashSet<_> =
-        all().filter(|obligation| !obligation.tactics.is_empty()).map(|obligation| (&obligation.file, &obligation.property)).collect();
-    if let Some(Obligation { file, property, kind, .. }) = all().find(|obligation| !taken.contains(&(&obligation.file, &obligation.property))) {
+    let taken: HashSet<_> = all()
+        .filter(|obligation| !obligation.tactics.is_empty())
+        .map(|obligation| (&obligation.file, &obligation.property))
+        .collect();
+    if let Some(Obligation { file, property, kind, .. }) =
+        all().find(|obligation| !taken.contains(&(&obligation.file, &obligation.property)))
+    {
         let (field, property, file) = (kind.word().replace('-', "_"), quoted(property), quoted(file));
         return Err(format!("no tactic takes the mandatory {property} of {file}; one needs `{field}: true`"));
     }
@@ -159,7 +165,9 @@ fn check_coverage(component: &Component, files: &[String], jobs: &[Job]) -> Resu
     }
     for Job { certifier, obligations, .. } in jobs {
         let mut mandatory = certifier.properties.iter().filter(|(_, is_mandatory)| *is_mandatory);
-        if let Some((name, _)) = mandatory.find(|(name, _)| obligations.iter().all(|obligation| obligation.property != *name)) {
+        if let Some((name, _)) =
+            mandatory.find(|(name, _)| obligations.iter().all(|obligation| obligation.property != *name))
+        {
             let (name, certifier) = (quoted(name), quoted(&certifier.entry.name));
             return Err(format!("{certifier} demands {name}, and no tactic for that reads any of its files"));
         }
@@ -204,7 +212,8 @@ impl Plan<'_> {
     pub fn declarations<'a>(plans: impl IntoIterator<Item = &'a Plan<'a>>) -> Vec<Record> {
         let mut required = BTreeMap::<&Name, bool>::new();
         for obligation in plans.into_iter().flat_map(|plan| &plan.jobs).flat_map(|job| &job.obligations) {
-            *required.entry(&obligation.property).or_default() |= obligation.is_mandatory && obligation.kind == Kind::Standard;
+            *required.entry(&obligation.property).or_default() |=
+                obligation.is_mandatory && obligation.kind == Kind::Standard;
         }
         let declaration = |(name, required): (&Name, bool)| {
             let mut property = Property::new(name.clone());

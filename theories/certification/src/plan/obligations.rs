@@ -9,11 +9,11 @@ use serde::Serialize;
 
 use super::annotations::{Assertion, Notation};
 use super::content::Files;
-use crate::entries::AdHocEntry;
-use crate::paths::{self, FileFilter};
 use crate::adapters::Adapter;
 use crate::assessment::Kind;
 use crate::catalog::{Catalog, Certifier, Component, Tactic};
+use crate::entries::AdHocEntry;
+use crate::paths::{self, FileFilter};
 
 /// One property of one file.
 #[derive(Clone, Serialize)]
@@ -47,8 +47,8 @@ pub(super) fn obligations(
 ) -> Result<Vec<Obligation>, String> {
     let mut obligations = Vec::<Obligation>::new();
     let filter = |each: &AdHocEntry| each.file.as_deref().map(FileFilter::new).transpose();
-let filters = component.entry.ad_hoc.iter().map(filter).collect::<Result<Vec<_>, _>>()?;
-for file in names {
+    let filters = component.entry.ad_hoc.iter().map(filter).collect::<Result<Vec<_>, _>>()?;
+    for file in names {
         let first = obligations.len();
         let mut ask = |property: &Name, kind, is_mandatory, spec, takes: &dyn Fn(&Tactic) -> bool| {
             let is_able = |at: &usize| catalog.tactics[*at].reads(file) && takes(&catalog.tactics[*at]);

@@ -34,12 +34,14 @@ pub(super) fn drive(work: &TacticRunner) -> Option<String> {
                 _ if started.elapsed() > certifier.timeout => {
                     Some(format!("it timed out after {:?}", certifier.timeout))
                 }
-                _ => (interpreter.rounds.get() > MAX_ROUNDS).then(|| format!("it went round a `repeat` {MAX_ROUNDS} times")),
+                _ => (interpreter.rounds.get() > MAX_ROUNDS)
+                    .then(|| format!("it went round a `repeat` {MAX_ROUNDS} times")),
             };
             if reason.is_some() {
                 (cut_short, root) = (reason, None);
                 for queue in interpreter.queues.borrow().values() {
-                    let begun = queue.running.iter().chain(&queue.waiting).filter(|each| each.action != Action::Release);
+                    let begun =
+                        queue.running.iter().chain(&queue.waiting).filter(|each| each.action != Action::Release);
                     begun.for_each(|each| each.cancel.store(true, Relaxed));
                 }
             }

@@ -114,7 +114,8 @@ impl<'a> Interpreter<'a> {
     fn take(&self, Guard { id, tactic, action }: &Guard) -> bool {
         let queues = self.queues.borrow();
         let queue = queues.get(tactic).filter(|queue| !action.is_ending() || queue.ending == Some(*action));
-        queue.and_then(|queue| queue.happened.get(action))
+        queue
+            .and_then(|queue| queue.happened.get(action))
             .is_some_and(|&count| self.taken.borrow_mut().insert((*id, count)))
     }
 

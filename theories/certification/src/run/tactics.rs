@@ -20,7 +20,7 @@ use crate::adapters::{Adapter, Goal, Output, Reading};
 use crate::assessment::{Cell, Finding, Kind};
 use crate::catalog::Tactic;
 use crate::entries::PlatformEntry;
-use crate::plan::{Obligation, Job, Plan};
+use crate::plan::{Job, Obligation, Plan};
 use crate::tcol::Action;
 
 const REASON_CHARS: usize = 300;
@@ -69,7 +69,9 @@ impl<'a> TacticRunner<'a> {
 
     /// False once a tactic has refuted it of a file, and true once it is proved of all.
     pub fn formal_property(&self, file: Option<&str>, property: &str) -> Option<bool> {
-        let is_meant = |obligation: &Obligation| &*obligation.property == property && file.is_none_or(|file| file == obligation.file);
+        let is_meant = |obligation: &Obligation| {
+            &*obligation.property == property && file.is_none_or(|file| file == obligation.file)
+        };
         let findings = self.findings();
         let meant = self.job.obligations.iter().positions(is_meant);
         let values = Vec::from_iter(meant.map(|at| findings[at].values().filter_map(|each| each.verdict).min()));
@@ -105,7 +107,9 @@ impl<'a> TacticRunner<'a> {
                 continue;
             }
             if let Some(failure) = self.step(tactic, step, cancel) {
-                self.open(at).into_iter().for_each(|obligation| _ = self.findings()[obligation].insert((at, 0), failure.clone()));
+                self.open(at)
+                    .into_iter()
+                    .for_each(|obligation| _ = self.findings()[obligation].insert((at, 0), failure.clone()));
                 // Release what was partly deployed, so that the next attempt starts afresh.
                 let _ = (step > Action::Resolve).then(|| self.step(tactic, Action::Release, &AtomicBool::new(false)));
                 return None;
@@ -146,7 +150,8 @@ impl<'a> TacticRunner<'a> {
         let take = || open.get(next.fetch_add(1, Relaxed)).copied();
         std::thread::scope(|scope| {
             while let Some(obligation) = take() {
-                let borrow = || spare_jobs.fetch_update(Relaxed, Relaxed, |spare_jobs| spare_jobs.checked_sub(1)).is_ok();
+                let borrow =
+                    || spare_jobs.fetch_update(Relaxed, Relaxed, |spare_jobs| spare_jobs.checked_sub(1)).is_ok();
                 for _ in (next.load(Relaxed)..open.len()).take_while(|_| borrow()) {
                     scope.spawn(|| {
                         std::iter::from_fn(take).for_each(|obligation| self.verify(tactic, obligation, cancel));
@@ -162,8 +167,9 @@ impl<'a> TacticRunner<'a> {
     fn verify(&self, at: usize, number: usize, cancel: &AtomicBool) {
         let (tactic, obligations) = (&self.plan.catalog.tactics[at], &self.job.obligations);
         let Obligation { file, property, kind, spec, .. } = &obligations[number];
-        let others =
-            obligations.iter().filter(|each| each.file == *file && each.property != *property && each.tactics.contains(&at));
+        let others = obligations
+            .iter()
+            .filter(|each| each.file == *file && each.property != *property && each.tactics.contains(&at));
         let others = others.map(|each| &*each.property).collect();
         let (goal, adapter) = (Goal { property, is_standard: *kind == Kind::Standard, others }, tactic.entry.adapter);
         let (command, arguments) = adapter.command(&tactic.entry.settings(), &goal);

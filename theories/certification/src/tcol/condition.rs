@@ -219,3 +219,63 @@ impl<'a> Parser<'a> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use serde_json::{from_value, json};
+
+    use super::*;
+    use crate::contract::Context;
+
+    struct Found;
+
+    impl Variables for Found {
+        fn formal_property(&self, _: Option<&str>, property: &str) -> Option<bool> {
+            (property != "open").then_some(property == "proved")
+        }
+
+        fn is_applied(&self, tactic: usize) -> bool {
+            tactic == 7
+        }
+    }
+
+    fn holds(text: &str) -> Result<bool, String> {
+        let tactic = json!({"name": "spin", "adapter": "spin", "properties": ["proved", "refuted", "open"]});
+        let context = Context::read(&from_value(json!({"mpi": "MPICH", "cores": 8})).unwrap())?;
+        let ancestry = BTreeMap::from([("MPICH".into(), ["MPI".into()].into()), ("MPI".into(), [].into())]);
+        let vocabulary =
+            Vocabulary { tactics: &[(7, &from_value(tactic).unwrap())], context: &context, ancestry: &ancestry };
+        Ok(Condition::read(text, &vocabulary)?.holds(&Found))
+    }
+
+    #[test]
+    fn only_true_holds_and_null_is_not_false() {
+        for (text, expected) in [
+            ("formal_properties[proved] && tc_applied[spin]", true),
+            ("formal_properties[open]", false),
+            ("!formal_properties[open]", true),
+            ("formal_properties[open] == false", false),
+            ("formal_properties[refuted] == false", true),
+            ("true || false && false", true),
+            ("mpi == MPI && cores > -9 && cores <= 8", true),
+            ("mpi == 'Java' || cores < 8", false),
+        ] {
+            assert_eq!(holds(text), Ok(expected), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_condition_that_cannot_be_meant_is_refused() {
+        let deep = "!".repeat(100) + "true";
+        for (text, cause) in [
+            ("cores", "neither true nor false"),
+            ("mpi < 3", "numbers only"),
+            ("tc_applied[z3]", "no tactic `z3`"),
+            (&deep, "nests"),
+        ] {
+            assert!(holds(text).unwrap_err().contains(cause), "{text}");
+        }
+    }
+}

@@ -46,3 +46,34 @@ pub(super) fn tokens(text: &str) -> Result<Vec<Token<'_>>, String> {
     tokens.reverse();
     Ok(tokens)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Token::{Sign, Text, Word};
+    use super::tokens;
+
+    #[test]
+    fn words_signs_and_strings_are_told_apart() {
+        let mut found = tokens("not a<=-1.5 or android['x && y']").unwrap();
+        found.reverse();
+        let expected = [
+            Sign("!"),
+            Word("a"),
+            Sign("<="),
+            Word("-1.5"),
+            Sign("||"),
+            Word("android"),
+            Sign("["),
+            Text("x && y"),
+            Sign("]"),
+        ];
+        assert_eq!(found, expected);
+    }
+
+    #[test]
+    fn a_mistake_is_named() {
+        for (text, cause) in [("a = b", "write `==`"), ("'open", "not closed"), ("a & b", "`&` has no meaning")] {
+            assert!(tokens(text).unwrap_err().contains(cause), "{text}");
+        }
+    }
+}

@@ -111,7 +111,10 @@ impl Reader<'_> {
         if children.is_empty() {
             return Err(self.fault(node, format!("`{}` needs a task; `<skip/>` will do", node.tag_name().name())));
         }
-        children.into_iter().map(|child| self.task(child, Enclosing { depth: enclosing.depth + 1, ..enclosing })).collect()
+        children
+            .into_iter()
+            .map(|child| self.task(child, Enclosing { depth: enclosing.depth + 1, ..enclosing }))
+            .collect()
     }
 
     fn choices<G>(
@@ -145,7 +148,9 @@ impl Reader<'_> {
     fn task(&mut self, node: Node, enclosing: Enclosing) -> Result<Task, InputError> {
         let name = node.tag_name().name();
         let (attributes, is_primitive): (&[&str], _) = match name {
-            _ if enclosing.depth > NESTING => return Err(self.fault(node, format!("tasks nest at most {NESTING} deep"))),
+            _ if enclosing.depth > NESTING => {
+                return Err(self.fault(node, format!("tasks nest at most {NESTING} deep")));
+            }
             _ if !TASKS.contains(&name) => return Err(self.fault(node, not_one_of("task", name, &TASKS))),
             "perform" => (&["action", "comp"], true),
             "start" => (&["action", "comp", "handle"], true),

@@ -97,8 +97,11 @@ impl Stored {
         // Runs are expensive, so those of the last few commands are kept in case the new command is a typo. `--rerun`
         // drops them, as they may be of the old version of the service.
         let earlier = old.iter().flat_map(|old| (!old.is_table).then_some(&old.origin).into_iter().chain(&old.aside));
-        let aside =
-            earlier.filter(|&origin| *origin != digest && reuse.rerun.is_empty()).take(KEPT_ORIGINS).cloned().collect_vec();
+        let aside = earlier
+            .filter(|&origin| *origin != digest && reuse.rerun.is_empty())
+            .take(KEPT_ORIGINS)
+            .cloned()
+            .collect_vec();
         let kept = aside.iter().chain((!rewrites).then_some(&digest));
         let kept = kept.map(|origin| self.runs_prefix(origin)).collect_vec();
         let is_stale = |document: &&Document| !kept.iter().any(|prefix| document.name.starts_with(prefix));
@@ -107,8 +110,9 @@ impl Stored {
         let (prefix, source) = (self.runs_prefix(&digest), self.source.clone());
         let mut journal = Journal { prefix, source, batches: if rewrites { 0 } else { batches.len() } };
         if rewrites {
-            let stays =
-                |(service, _, reply): &NamedRun| !(reuse.retry_errors && reply.is_error() || reuse.rerun.contains(*service));
+            let stays = |(service, _, reply): &NamedRun| {
+                !(reuse.retry_errors && reply.is_error() || reuse.rerun.contains(*service))
+            };
             // Runs of different versions cannot share a batch.
             let is_plain = batches.iter().all(|batch| batch.versions == Versions::default());
             let together = batches.chunks(if is_plain { batches.len().max(1) } else { 1 });

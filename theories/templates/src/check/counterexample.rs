@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::product::State;
-use crate::vocabulary::{Control, MessageType, Op};
-use crate::design::{Design};
+use crate::design::Design;
 use crate::trace::{DesignTrace, DesignTraceStep};
+use crate::vocabulary::{Control, MessageType, Op};
 
 /// An event between two parties, of which `None` is the control behaviour.
 struct Event {
@@ -23,9 +23,13 @@ impl Event {
             (None, None) if after.control == Control::Rollback => ("roll back", [None, None]),
             (None, None) => ("rest", [None, None]),
             (Some(_), Some(_)) if before.message == after.message => ("step", [before.running, after.running]),
-            (None, Some(_)) if after.control == Control::Rollback => (MessageType::Recover.word(), [None, after.running]),
+            (None, Some(_)) if after.control == Control::Rollback => {
+                (MessageType::Recover.word(), [None, after.running])
+            }
             (None, Some(_)) => (MessageType::Sync.word(), [None, after.running]),
-            (Some(_), Some(_)) if before.message == Some(MessageType::Ping) => (MessageType::Ack.word(), [before.running, None]),
+            (Some(_), Some(_)) if before.message == Some(MessageType::Ping) => {
+                (MessageType::Ack.word(), [before.running, None])
+            }
             (Some(_), Some(_)) => (message, [None, after.running]),
             (Some(_), None) => (message, [before.running, None]),
         };
@@ -40,7 +44,10 @@ pub(super) struct Counterexample<'a> {
 
 impl<'a> Counterexample<'a> {
     pub fn along(design: &'a Design, states: impl Iterator<Item = State>) -> Counterexample<'a> {
-        Counterexample { design, events: states.tuple_windows().map(|(before, after)| Event::between(before, after)).collect() }
+        Counterexample {
+            design,
+            events: states.tuple_windows().map(|(before, after)| Event::between(before, after)).collect(),
+        }
     }
 
     pub fn into_trace(self, trigger: Option<usize>, conclusion: String) -> DesignTrace {

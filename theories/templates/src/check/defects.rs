@@ -5,13 +5,13 @@ use corollary_rules::quoted;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use super::counterexample::Counterexample;
 use super::product::{Product, State};
+use crate::design::Design;
+use crate::report::{DesignDefect, DesignDefectKind, DesignWarning};
+use crate::requirement::Requirement;
 use crate::template::Prerequisite;
 use crate::vocabulary::{Atom, MessageType};
-use crate::design::{Design};
-use crate::requirement::{Requirement};
-use crate::report::{DesignDefect, DesignDefectKind, DesignWarning};
-use super::counterexample::Counterexample;
 
 /// States that one message lists.
 const LISTED: usize = 5;

@@ -25,12 +25,12 @@ use self::counterexample::Counterexample;
 use self::product::{Product, State};
 use self::resources::Resources;
 use self::verdicts::Finding;
-use crate::vocabulary::{Atom, Control, MessageType, Op};
-use crate::design::{Design};
-use crate::requirement::{Requirement, Scope};
+use crate::design::Design;
 use crate::logic::{Circuit, Goal};
 use crate::report::{DesignReport, DesignWarning, RequirementVerdict};
+use crate::requirement::{Requirement, Scope};
 use crate::trace::DesignTrace;
+use crate::vocabulary::{Atom, Control, MessageType, Op};
 
 /// Requirements times edges in one run of the rules. Small runs stay in the processor's cache, and threads share them out.
 const EDGES_AT_ONCE: usize = 10_000;

@@ -13,8 +13,8 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{CheckError, Resources};
-use crate::vocabulary::{Atom, Control, MessageType, Op};
 use crate::design::{Design, Guard};
+use crate::vocabulary::{Atom, Control, MessageType, Op};
 
 static PRODUCT: LazyLock<Theory> = theory!("rules/product.dl", "rules/well_formed.dl");
 
@@ -61,7 +61,11 @@ pub(super) struct Product {
 
 impl Product {
     /// It tells apart what the atoms and the guards ask about. That keeps every verdict, and the length of every path.
-    pub fn explore(design: &Design, atoms: impl Iterator<Item = Atom>, resources: &Resources) -> Result<Self, CheckError> {
+    pub fn explore(
+        design: &Design,
+        atoms: impl Iterator<Item = Atom>,
+        resources: &Resources,
+    ) -> Result<Self, CheckError> {
         let derived = derive(design, atoms, resources)?;
         let controls = Vec::from_iter(Control::ALL.iter().map(|&each| (PRODUCT.variant(each.word()), each)));
         let kinds = Vec::from_iter(MessageType::ALL.iter().map(|&each| (PRODUCT.variant(each.word()), each)));

@@ -71,3 +71,36 @@ impl Resources<'_> {
         Ok(in_order.into_values().collect())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_workers(workers: usize) -> Checker {
+        Checker { workers: workers.try_into().unwrap(), ..Checker::default() }
+    }
+
+    #[test]
+    fn answers_keep_the_order_of_their_jobs_and_an_error_is_not_lost() {
+        let jobs = Vec::from_iter(0..100);
+        for checker in [1, 3].map(with_workers) {
+            let resources = Resources::start(&checker);
+            assert_eq!(resources.in_parallel(&jobs, |&job| Ok(job)).unwrap(), jobs);
+            let fail = |&job: &i32| if job == 70 { Err(CheckError::TooLarge("job".into())) } else { Ok(job) };
+            assert!(resources.in_parallel(&jobs, fail).is_err());
+        }
+    }
+
+    #[test]
+    fn a_thread_that_waits_for_another_pool_starts_no_second_job() {
+        let (running, engine) = (AtomicUsize::new(0), rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap());
+        let job = |_: &()| {
+            let at_once = running.fetch_add(1, Relaxed) + 1;
+            engine.install(std::thread::yield_now);
+            running.fetch_sub(1, Relaxed);
+            Ok(at_once)
+        };
+        let at_once = Resources::start(&with_workers(2)).in_parallel(&[(); 100], job).unwrap();
+        assert!(at_once.iter().all(|&jobs| jobs <= 2), "{at_once:?}");
+    }
+}

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::product::Product;
 use super::{CheckError, Resources};
-use crate::vocabulary::{Atom};
 use crate::logic::{Circuit, Gate, Goal};
+use crate::vocabulary::Atom;
 
 static REQUIREMENTS: LazyLock<Theory> = theory!(
     "rules/1-formulas.dl",
@@ -29,7 +29,11 @@ pub(super) struct Finding {
 }
 
 /// One for each circuit.
-pub(super) fn decide(product: &Product, circuits: &[&Circuit], resources: &Resources) -> Result<Vec<Finding>, CheckError> {
+pub(super) fn decide(
+    product: &Product,
+    circuits: &[&Circuit],
+    resources: &Resources,
+) -> Result<Vec<Finding>, CheckError> {
     let mut facts = REQUIREMENTS.facts();
     facts.add("step", (0..).zip(&product.successors).flat_map(|(s, next)| next.iter().map(move |&t| [s, t as i64])));
     facts.add("rest", product.states.iter().positions(|state| state.holds(Atom::Rest)).map(|s| [s as i64]));

@@ -4,14 +4,12 @@ mod file;
 mod read;
 mod requirement;
 
-
 use corollary_rules::Name;
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
-
+use crate::requirement::Requirement;
 use crate::vocabulary::{Control, MessageType, Op, States};
-use crate::requirement::{Requirement};
 
 /// A design that has been read. It may still be ill formed.
 #[derive(Clone, Debug)]

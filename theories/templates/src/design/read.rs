@@ -7,13 +7,13 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use serde_saphyr::Spanned;
 
-use crate::condition::NO_NEGATION;
 use super::file::{File, Message, Named, Word, line};
 use super::{Design, Guard, Row};
-use crate::vocabulary::{Atom, Control, MessageType, States, name};
-use crate::condition::{Condition};
-use crate::requirement::{Requirement};
+use crate::condition::Condition;
+use crate::condition::NO_NEGATION;
 use crate::limits;
+use crate::requirement::Requirement;
+use crate::vocabulary::{Atom, Control, MessageType, States, name};
 
 /// Gathers the first faults of a file, so that one reading shows them all.
 pub(super) struct Faults<'a> {
@@ -171,7 +171,8 @@ fn row(message: &Spanned<Message>, states: &States, faults: &mut Faults) -> Opti
     match if kind.is_from_control() { (from, to) } else { (to, from) } {
         (Atom::In(control), Atom::Running(op)) if controls.contains(&control) => {
             if kind == MessageType::Ack
-                && ![Guard::Always, Guard::Any(MessageType::Ping), Guard::Exactly(op, MessageType::Ping)].contains(&guard)
+                && ![Guard::Always, Guard::Any(MessageType::Ping), Guard::Exactly(op, MessageType::Ping)]
+                    .contains(&guard)
             {
                 faults.refuse(line, "an Ack always answers a Ping, so it takes no other guard".into());
             }

@@ -4,12 +4,12 @@ use serde_saphyr::Spanned;
 
 use super::file::{self, Word, line};
 use super::read::Faults;
-use crate::vocabulary::{Atom, States, name};
-use crate::requirement::{Card, Requirement, Scope};
-use crate::condition::{Condition};
-use crate::template::Template;
+use crate::condition::Condition;
 use crate::limits;
 use crate::logic::Circuit;
+use crate::requirement::{Card, Requirement, Scope};
+use crate::template::Template;
+use crate::vocabulary::{Atom, States, name};
 
 fn optional<T>(
     word: &Option<Word>,
@@ -45,7 +45,6 @@ impl Requirement {
             Circuit::new(&requirement.claim()).fits().then_some(requirement).ok_or_else(error)
         })
     }
-
 }
 
 /// The fields that are missing, and those that would be ignored.
@@ -69,7 +68,9 @@ fn field_errors(written: &file::Requirement, start: usize, template: Template, s
     let scope_line = written.scope.as_ref().map_or(start, line);
     match (scope, &written.p) {
         (Scope::Global, None) => {}
-        _ if !template.fields().contains(&"scope") => field_errors.push((scope_line, format!("{template} takes no scope"))),
+        _ if !template.fields().contains(&"scope") => {
+            field_errors.push((scope_line, format!("{template} takes no scope")))
+        }
         (Scope::Global, Some(p)) => {
             field_errors.push((line(p), "`p` goes with the scope `P`, `not P` or `Before P`".into()))
         }

@@ -7,9 +7,9 @@ mod smv;
 use corollary_rules::words;
 use rustc_hash::FxHashSet;
 
-use crate::design::{Design};
-use crate::vocabulary::{Op};
+use crate::design::Design;
 use crate::report::DesignWarning;
+use crate::vocabulary::Op;
 
 words! {
     /// The input language of a model checker.

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::constant;
-use crate::vocabulary::{Atom, Control, MessageType};
 use crate::design::{Design, Guard, Row};
+use crate::vocabulary::{Atom, Control, MessageType};
 
 pub(super) const NONE: &str = "none";
 /// The control state, the running state, the latest message's state and type, and the state that has just completed.

@@ -5,9 +5,9 @@ use rustc_hash::FxHashMap;
 
 use super::moves::{Moves, NONE, Operators, VARIABLES};
 use super::{constant, specification_names};
-use crate::vocabulary::{Atom, Control, MessageType};
-use crate::design::{Design};
+use crate::design::Design;
 use crate::logic::{Binary, Claim, Formula, Notation, Unary};
+use crate::vocabulary::{Atom, Control, MessageType};
 
 /// Spin limits the length of a `d_step`.
 const STATEMENTS_AT_ONCE: usize = 200;

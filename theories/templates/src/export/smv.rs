@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::moves::{Move, Moves, NONE, Operators, VARIABLES};
 use super::{constant, specification_names};
-use crate::vocabulary::{Atom, Control, MessageType};
-use crate::design::{Design};
+use crate::design::Design;
 use crate::logic::{Binary, Claim, Formula, Notation, Unary};
+use crate::vocabulary::{Atom, Control, MessageType};
 
 struct Smv<'a> {
     moves: Moves<'a>,

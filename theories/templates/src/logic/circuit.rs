@@ -7,8 +7,8 @@
 use rustc_hash::FxHashMap;
 
 use super::{Binary, Claim, Formula, Unary};
-use crate::vocabulary::{Atom};
 use crate::limits;
+use crate::vocabulary::Atom;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Gate {
@@ -175,5 +175,32 @@ impl Builder {
                 self.not(dual)
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The formula's value at each moment of a run. A digit is the state that runs.
+    fn values(formula: Formula, run: &str) -> String {
+        let mut builder = Builder::default();
+        let gate = builder.add(&formula);
+        let circuit =
+            Circuit { gates: builder.gates, goal: Goal::Branches { trigger: gate, through: gate, goal: gate } };
+        let values = circuit.along(gate, run.len(), |at, atom| atom == Atom::Running(run[at..=at].parse().unwrap()));
+        values.into_iter().map(|holds| if holds { 'T' } else { '-' }).collect()
+    }
+
+    #[test]
+    fn each_temporal_operator_has_its_textbook_meaning() {
+        let [one, two] = [1, 2].map(Atom::Running);
+        assert_eq!(values(Unary::Eventually.of(two), "13211"), "TTT--");
+        assert_eq!(values(Unary::Always.of(one), "13211"), "---TT");
+        assert_eq!(values(Unary::Once.of(two), "13211"), "--TTT");
+        assert_eq!(values(Unary::Historically.of(one), "13211"), "T----");
+        assert_eq!(values(Binary::Until.of(one.into(), two), "131211"), "--TT--");
+        assert_eq!(values(Binary::WeakUntil.of(one.into(), two), "131211"), "--TTTT");
+        assert_eq!(values(Binary::Implies.of(one.into(), Unary::Once.of(two)), "1321"), "-TTT");
     }
 }

@@ -7,10 +7,10 @@
 use super::Binary::{Implies, Until, WeakUntil};
 use super::Unary::{Always, Eventually, Historically, Not, Once};
 use super::{Formula, Notation};
+use crate::requirement::{Card, Requirement, Scope};
 use crate::template::Template;
 use crate::vocabulary::Control::{Aborted, Activated, Done, Rollback};
 use crate::vocabulary::{Atom, MessageType, States};
-use crate::requirement::{Card, Requirement, Scope};
 
 pub(crate) enum Claim {
     /// LTL: on each run that ends and meets the premise, an obligation holds wherever its trigger does.

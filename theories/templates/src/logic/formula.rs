@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
+use crate::condition::Condition;
 use crate::vocabulary::{Atom, States};
-use crate::condition::{Condition};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Formula {
@@ -151,5 +151,28 @@ pub(crate) trait Notation {
 impl Notation for &States {
     fn atom(&mut self, atom: Atom) -> String {
         self.spell(atom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_operator_spreads_over_and_but_not_over_or() {
+        let mut states = States::default();
+        for name in ["a", "b", "c"] {
+            states.declare(name, 1).unwrap();
+        }
+        let parsed = |text| Condition::parse(text, &states).unwrap();
+        let eventually = |text| Formula::spread(&parsed(text), &|part| Unary::Eventually.of(part));
+        for (formula, expected) in [
+            (eventually("a & b"), "F a & F b"),
+            (eventually("a | b"), "F(a | b)"),
+            (eventually("a & b | c"), "F c | (F a & F b)"),
+            (Formula::now(&parsed("a & b")), "(a | b) & O a & O b"),
+        ] {
+            assert_eq!((&states).write(&formula), expected);
+        }
     }
 }

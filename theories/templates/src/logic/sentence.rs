@@ -1,8 +1,8 @@
 //! A requirement in English.
 
-use crate::template::Template;
 use crate::requirement::{Card, Requirement, Scope};
-use crate::vocabulary::{States};
+use crate::template::Template;
+use crate::vocabulary::States;
 
 impl Requirement {
     pub fn sentence(&self, states: &States) -> String {

@@ -16,8 +16,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::endings::{Ending, Endings};
 use super::game::{Game, Marking};
-use super::traces::Trace;
 use super::summary::Analyzer;
+use super::traces::Trace;
 use crate::element::Element;
 use crate::net::{Purpose, Role, Urgency, Wait};
 
@@ -119,7 +119,9 @@ impl Analyzer<'_> {
             }
         }
         // The tokens would meet again in every place that follows, so only the first is worth naming.
-        endings.0.extend(doubled.map(|(_, _, place, run)| (Ending::Unsynchronized(game.net.places[place].at.clone()), run)));
+        endings
+            .0
+            .extend(doubled.map(|(_, _, place, run)| (Ending::Unsynchronized(game.net.places[place].at.clone()), run)));
         self.states_left = self.states_left.saturating_sub(spent);
         space
     }
@@ -132,7 +134,9 @@ impl Analyzer<'_> {
                 continue;
             }
             game.open(place, self, purpose);
-            for transition in game.transitions_at.get(place).into_iter().flatten().map(|&transition| &game.transitions[transition]) {
+            for transition in
+                game.transitions_at.get(place).into_iter().flatten().map(|&transition| &game.transitions[transition])
+            {
                 waiting.extend(&transition.one.gives);
                 if let Some(jump @ Ending::Jump(_)) = &transition.ending {
                     endings.add(jump.clone(), Trace::ASSUMED);
@@ -193,9 +197,12 @@ fn find_cycles(game: &Game, space: &Space, livelocked: &[usize], endings: &mut E
     let is_livelocked = FxHashSet::from_iter(livelocked.iter().copied());
     let steps = Vec::from_iter(space.steps.iter().filter(|step| is_livelocked.contains(&step.0)));
     let is_due = |step: &&&(usize, usize, usize)| game.transitions[step.1].one.urgency == Urgency::Due;
-    let next: FxHashMap<_, _> = steps.iter().filter(is_due).map(|&&(from, transition, to)| (from, (transition, to))).collect();
+    let next: FxHashMap<_, _> =
+        steps.iter().filter(is_due).map(|&&(from, transition, to)| (from, (transition, to))).collect();
     let (mut state, mut seen, mut walk) = (first, FxHashMap::default(), Vec::new());
-    while let Some(&(transition, to)) = next.get(&state).filter(|_| *seen.entry(state).or_insert(walk.len()) == walk.len()) {
+    while let Some(&(transition, to)) =
+        next.get(&state).filter(|_| *seen.entry(state).or_insert(walk.len()) == walk.len())
+    {
         walk.push(game.transitions[transition].one.takes[0]);
         state = to;
     }

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::endings::Ending;
-use super::traces::Trace;
 use super::summary::Analyzer;
+use super::traces::Trace;
 use crate::element::Element;
 use crate::graph::Block;
 use crate::net::{Atom, Move, Net, Place, Purpose, Requirement, Role, Urgency, Wait};
@@ -55,13 +55,15 @@ impl<'a> Game<'a> {
         let goal = net.flow("after", at);
         let mut start = match purpose {
             Purpose::Fragment(block) => vec![net.enter(block, goal)],
-            _ => Vec::from_iter(model.processes.iter().filter(|pool| model.traits(pool.root).exchanges_messages).map(|pool| {
-                let end = net.flow("after", &pool.at);
-                net.area(|net, area| {
-                    net.landings.insert(pool.end, Move { clears: Some(area), ..Move::new([], [end]) });
-                    net.enter(pool.root, end)
-                })
-            })),
+            _ => Vec::from_iter(model.processes.iter().filter(|pool| model.traits(pool.root).exchanges_messages).map(
+                |pool| {
+                    let end = net.flow("after", &pool.at);
+                    net.area(|net, area| {
+                        net.landings.insert(pool.end, Move { clears: Some(area), ..Move::new([], [end]) });
+                        net.enter(pool.root, end)
+                    })
+                },
+            )),
         };
         start.sort_unstable();
         let is_flow = matches!(purpose, Purpose::Fragment(id) if matches!(model[id], Block::Flow(..)));
@@ -71,7 +73,8 @@ impl<'a> Game<'a> {
         let (moves, jumps) = (std::mem::take(&mut net.moves), std::mem::take(&mut net.jumps));
         let atoms = std::mem::take(&mut net.atoms).into_iter().map(|atom| (atom.from, atom)).collect();
         let (transitions, transitions_at, traps, upstream) = Default::default();
-        let mut game = Game { net, start, goal, transitions, transitions_at, atoms, traps, upstream, is_confluent, is_followed };
+        let mut game =
+            Game { net, start, goal, transitions, transitions_at, atoms, traps, upstream, is_confluent, is_followed };
         moves.into_iter().for_each(|one| game.add(one, Trace::EMPTY, None));
         jumps.into_iter().for_each(|(from, catch)| game.jump(from, catch, Trace::EMPTY));
         game
@@ -111,7 +114,9 @@ impl<'a> Game<'a> {
                     self.add(one, run, None);
                 }
                 Ending::Jump(catch) => self.jump(from, *catch, run),
-                Ending::Unknown | Ending::Unsynchronized(_) => self.add(Move::new([from], []), run, Some(ending.clone())),
+                Ending::Unknown | Ending::Unsynchronized(_) => {
+                    self.add(Move::new([from], []), run, Some(ending.clone()))
+                }
                 Ending::Deadlock(..) | Ending::Livelock(_) => {
                     // Whether an inclusive join waits for it depends on where in the atom it is caught.
                     if self.upstream.values().any(|is_upstream| is_upstream[from]) {
@@ -217,7 +222,9 @@ impl<'a> Game<'a> {
         let mut all = Vec::new();
         for (place, transitions) in marking.iter().filter_map(|&place| Some((place, self.transitions_at.get(place)?))) {
             let first = all.len();
-            all.extend(transitions.iter().filter(|&&transition| self.is_enabled(&self.transitions[transition].one, marking)));
+            all.extend(
+                transitions.iter().filter(|&&transition| self.is_enabled(&self.transitions[transition].one, marking)),
+            );
             let gets_on = |&transition: &usize| {
                 let Transition { one, ending, .. } = &self.transitions[transition];
                 let is_trapped = one.gives.iter().any(|place| self.traps.contains_key(place));

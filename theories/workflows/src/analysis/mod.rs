@@ -10,9 +10,9 @@ mod endings;
 mod explore;
 mod game;
 mod report;
-mod traces;
 mod sarif;
 mod summary;
+mod traces;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -22,14 +22,14 @@ use itertools::Itertools;
 
 use self::endings::{Ending, Endings};
 pub use self::report::{Analysis, Finding, Level, ProcessVerdicts};
-use crate::rule::{DEADLOCK_FREE, LIVELOCK_FREE, NO_DEAD_ACTIVITIES, Rule, SYNCHRONIZED, WELL_FORMED};
-use self::traces::TraceArena;
 use self::summary::Analyzer;
+use self::traces::TraceArena;
 use crate::element::Element;
-use crate::graph::{Block, EMPTY, Guard, Id, Model, Process, Role};
-use crate::net::{Purpose, Wait};
 use crate::file::Workflows;
+use crate::graph::{Block, EMPTY, Guard, Id, Model, Process, Role};
 use crate::limits;
+use crate::net::{Purpose, Wait};
+use crate::rule::{DEADLOCK_FREE, LIVELOCK_FREE, NO_DEAD_ACTIVITIES, Rule, SYNCHRONIZED, WELL_FORMED};
 
 const BEHAVIOUR: [&str; 4] = [DEADLOCK_FREE, LIVELOCK_FREE, SYNCHRONIZED, NO_DEAD_ACTIVITIES];
 
@@ -115,7 +115,8 @@ impl<'a> Analyzer<'a> {
         case.inconclusive.extend(process.undecided_rules.iter().map(|rule| rule.property()));
 
         let actions = model.actions(process.root);
-        let dead = actions.iter().filter(|(id, action)| action.role != Role::Structure && !self.reached.contains_key(id));
+        let dead =
+            actions.iter().filter(|(id, action)| action.role != Role::Structure && !self.reached.contains_key(id));
         let (dead, mut lenient) = (dead.collect_vec(), Analyzer::new(model, self.most_states, false));
         if !dead.is_empty() {
             lenient.states_left = self.states_left;
@@ -144,8 +145,9 @@ impl<'a> Analyzer<'a> {
     /// Deadlocks and livelocks that only the messages between pools bring about.
     fn pools(&mut self, cases: &mut [ProcessFindings]) {
         let model = self.model;
-        let waits =
-            |pool: &Process| model.actions(pool.root).iter().any(|(_, action)| action.awaits.is_some() && !action.starts_pool);
+        let waits = |pool: &Process| {
+            model.actions(pool.root).iter().any(|(_, action)| action.awaits.is_some() && !action.starts_pool)
+        };
         let Some(first) = model.processes.iter().find(|pool| waits(pool)) else { return };
         let endings = match model.processes.iter().all(Process::is_runnable) {
             true => self.explore(Purpose::Pools, &first.at),
@@ -204,7 +206,11 @@ fn dead_branches(model: &Model, id: Id, case: &mut ProcessFindings) {
 /// A process is no sounder than those that it calls.
 fn propagate_to_callers(model: &Model, cases: &mut [ProcessFindings]) {
     let callees = |(caller, process): (usize, &Process)| {
-        model.actions(process.root).into_iter().filter_map(move |(_, action)| Some((action.calls?, caller))).collect_vec()
+        model
+            .actions(process.root)
+            .into_iter()
+            .filter_map(move |(_, action)| Some((action.calls?, caller)))
+            .collect_vec()
     };
     let callers = model.processes.iter().enumerate().flat_map(callees).into_group_map();
     for property in [DEADLOCK_FREE, LIVELOCK_FREE, SYNCHRONIZED] {

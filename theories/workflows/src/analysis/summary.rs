@@ -107,14 +107,19 @@ impl Analyzer<'_> {
 
     /// One branch's fault is the block's only if the others need not jump out of it.
     fn parallel(&mut self, branches: &[Arc<Endings>]) -> Endings {
-        let at_rest = |branch: &Endings| branch.shortest(|ending| matches!(ending, Ending::Done | Ending::Deadlock(..)));
+        let at_rest =
+            |branch: &Endings| branch.shortest(|ending| matches!(ending, Ending::Done | Ending::Deadlock(..)));
         let past_jumps = |branch: &Endings| match branch.shortest(|ending| matches!(ending, Ending::Jump(_))) {
-            Some(_) => branch.shortest(|ending| matches!(ending, Ending::Done | Ending::Deadlock(..) | Ending::Livelock(_))),
+            Some(_) => {
+                branch.shortest(|ending| matches!(ending, Ending::Done | Ending::Deadlock(..) | Ending::Livelock(_)))
+            }
             None => Some(Trace::EMPTY),
         };
         let mut all = Endings::default();
         let done = self.around(branches, &Endings::done).first().copied().flatten();
-        all.0.extend(done.zip(branches[0].done()).map(|(others, first)| (Ending::Done, self.traces.then(first, others))));
+        all.0.extend(
+            done.zip(branches[0].done()).map(|(others, first)| (Ending::Done, self.traces.then(first, others))),
+        );
         let (resting, past) = (self.around(branches, &at_rest), self.around(branches, &past_jumps));
         for (number, branch) in branches.iter().enumerate() {
             for (ending, &run) in &branch.0 {

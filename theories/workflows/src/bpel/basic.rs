@@ -7,7 +7,7 @@ use corollary_rules::quoted;
 use super::Reader;
 use crate::element::Element;
 use crate::expression::{Term, variable};
-use crate::graph::{Block, Id, Logging, Action};
+use crate::graph::{Action, Block, Id, Logging};
 use crate::timer::Timer;
 use crate::xml::{self, Xml, child, children, named, tag};
 
@@ -56,7 +56,8 @@ impl<'a> Reader<'a> {
             "empty" | "validate" | "compensate" | "compensateScope" => {}
             _ => return self.model.unmodelled(at, &quoted(tag(node)), action.detail),
         }
-        let parts = [Some(self.model.action(action)), jump.map(|catch| self.model.add(Block::Jump(catch, "", at.clone())))];
+        let parts =
+            [Some(self.model.action(action)), jump.map(|catch| self.model.add(Block::Jump(catch, "", at.clone())))];
         self.model.sequence(parts.into_iter().flatten())
     }
 }

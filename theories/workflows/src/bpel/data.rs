@@ -8,10 +8,10 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Reader;
-use crate::rule::Rule;
 use crate::expression::Expression;
 use crate::graph::Condition;
 use crate::limits;
+use crate::rule::Rule;
 use crate::xml::{self, Xml, child, children, digest, is_name_char, named, tag};
 
 /// The attributes that name a variable, with `variables`, which names several.
@@ -95,7 +95,9 @@ impl<'a> Reader<'a> {
             let known =
                 self.declarations.last_mut().and_then(|known| known.0.insert((tag(declaration), name), version));
             if known.is_some() && tag(declaration) == "variable" {
-                self.violation(Rule::DuplicateVariable, declaration, |at| format!("{at} is declared twice in one scope"));
+                self.violation(Rule::DuplicateVariable, declaration, |at| {
+                    format!("{at} is declared twice in one scope")
+                });
             }
         }
     }

@@ -9,10 +9,10 @@ use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
 use super::Reader;
-use crate::rule::Rule;
 use crate::element::Element;
 use crate::expression::{Expression, Term};
 use crate::graph::{Block, Draft, EMPTY, Gate, Guard, Id, Link, Linked, Model};
+use crate::rule::Rule;
 use crate::xml::{self, Xml, child, children, named};
 
 /// A `source` or a `target`.
@@ -43,7 +43,10 @@ impl<'a> Reader<'a> {
             }
         }
         let mut groups = BTreeMap::<usize, (Vec<Id>, Vec<Link>)>::new();
-        parts.iter().enumerate().for_each(|(branch, &part)| groups.entry(connected.find(branch)).or_default().0.push(part));
+        parts
+            .iter()
+            .enumerate()
+            .for_each(|(branch, &part)| groups.entry(connected.find(branch)).or_default().0.push(part));
         seen.into_iter().for_each(|(link, branch)| groups.entry(connected.find(branch)).or_default().1.push(link));
         let groups = Vec::from_iter(groups.into_values().map(|(parts, links)| {
             let body = self.model.parallel(at, parts);

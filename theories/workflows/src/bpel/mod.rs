@@ -4,8 +4,8 @@ mod basic;
 mod checks;
 mod data;
 mod links;
-mod scopes;
 mod misplaced;
+mod scopes;
 mod tags;
 
 use std::sync::Arc;
@@ -18,9 +18,9 @@ use self::links::End;
 pub(crate) use self::links::flag_of;
 use self::scopes::Catcher;
 use self::tags::{activities, extensions, has_room_for_extensions, is_activity, is_standard};
-use crate::rule::Rule;
 use crate::element::Element;
-use crate::graph::{Arm, Block, Violation, Catch, EMPTY, Gate, Guard, Id, Link, Loop, Model, Process};
+use crate::graph::{Arm, Block, Catch, EMPTY, Gate, Guard, Id, Link, Loop, Model, Process, Violation};
+use crate::rule::Rule;
 use crate::xml::{self, Places, Xml, child, children, named, tag};
 
 pub(crate) const NAMESPACES: [&str; 4] = [

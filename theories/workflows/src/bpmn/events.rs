@@ -3,7 +3,7 @@
 use corollary_rules::quoted;
 
 use super::{Reader, id, local};
-use crate::graph::{Block, Catch, Cause, EMPTY, Handler, Id, Logging, Role, Action};
+use crate::graph::{Action, Block, Catch, Cause, EMPTY, Handler, Id, Logging, Role};
 use crate::timer::Timer;
 use crate::xml::{self, Xml, children, named, tag};
 

@@ -9,9 +9,9 @@ use corollary_rules::quoted;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::events::Catcher;
-use crate::rule::Rule;
 use crate::element::Element;
-use crate::graph::{Violation, Catch, Model, Process};
+use crate::graph::{Catch, Model, Process, Violation};
+use crate::rule::Rule;
 use crate::xml::{self, Places, Xml, children, named, tag};
 
 pub(crate) const NAMESPACE: &str = "http://www.omg.org/spec/BPMN/20100524/MODEL";

@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 
 use super::activities::is_event_handler;
 use super::{Reader, flow_nodes, id, local};
-use crate::rule::Rule;
 use crate::element::Element;
 use crate::graph::{Arm, Block, Condition, Draft, EMPTY, Gate, Guard, Id, Kind};
+use crate::rule::Rule;
 use crate::xml::{self, Xml, named, tag};
 
 struct Flow<'a> {

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use self::draft::Draft;
 pub(crate) use self::guard::{Condition, Guard};
-pub(crate) use self::model::{Violation, Model, Process};
+pub(crate) use self::model::{Model, Process, Violation};
 use crate::element::Element;
 use crate::expression::{Expression, Term};
 use crate::timer::Timer;

@@ -3,9 +3,9 @@
 use std::ops::{Index, Range};
 use std::sync::Arc;
 
-use super::{Arm, Block, Catch, EMPTY, Gate, Guard, Id, Link, Role, Action};
-use crate::rule::Rule;
+use super::{Action, Arm, Block, Catch, EMPTY, Gate, Guard, Id, Link, Role};
 use crate::element::{Element, Notice};
+use crate::rule::Rule;
 
 /// What a block has at any depth.
 #[derive(Clone, Default)]
@@ -99,7 +99,8 @@ impl Model {
     pub fn add(&mut self, block: Block) -> Id {
         let mut traits = Traits::default();
         for part in block.parts().into_iter().map(|part| &self.traits[part]) {
-            (traits.depth, traits.exchanges_messages) = (traits.depth.max(part.depth + 1), traits.exchanges_messages || part.exchanges_messages);
+            (traits.depth, traits.exchanges_messages) =
+                (traits.depth.max(part.depth + 1), traits.exchanges_messages || part.exchanges_messages);
             traits.crossing.extend(&part.crossing);
         }
         match &block {
@@ -149,8 +150,7 @@ impl Model {
 
     /// What a sequence begins with, settings aside.
     pub fn first_part(&self, parts: &[Id]) -> Id {
-        let is_note =
-            |id: &Id| matches!(&self[*id], Block::Action(action) if action.role == Role::Structure && action.label.is_empty());
+        let is_note = |id: &Id| matches!(&self[*id], Block::Action(action) if action.role == Role::Structure && action.label.is_empty());
         parts.iter().copied().find(|part| !is_note(part)).unwrap_or(parts[0])
     }
 

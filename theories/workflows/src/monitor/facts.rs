@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::{conditions, symbol};
 use crate::element::{Element, Notice};
 use crate::expression::Term;
-use crate::graph::{Condition, Logging, Action};
+use crate::graph::{Action, Condition, Logging};
 use crate::net::{Move, Net, Place, Role};
 use crate::timer::Timer;
 

@@ -94,8 +94,9 @@ impl Workflows {
         let tests = BTreeMap::from_iter(tests);
         let read = tests.values().filter_map(|condition| conditions::variables(&condition.expression)).flatten();
         let variables = conditions::relevant(read, &actions);
-        let is_assigned =
-            |name: &&String| actions.iter().flat_map(|action| &action.copies).any(|copy| conditions::overlaps(name, &copy.0));
+        let is_assigned = |name: &&String| {
+            actions.iter().flat_map(|action| &action.copies).any(|copy| conditions::overlaps(name, &copy.0))
+        };
         let assigned = variables.iter().filter(is_assigned).cloned().collect();
         let (sections, notices, names, uses, scopes) = Default::default();
         let mut facts =
@@ -104,7 +105,8 @@ impl Workflows {
             facts.notices.push((at.line, format!("the number of rounds of {at} is not checked")));
         }
         facts.say("start", start, &[], &[]);
-        for atom in atoms.iter().sorted_by_key(|atom| model.first_step(atom.block).map(|(_, action)| action.at.offset)) {
+        for atom in atoms.iter().sorted_by_key(|atom| model.first_step(atom.block).map(|(_, action)| action.at.offset))
+        {
             if let Block::Action(action) = &model[atom.block] {
                 facts.add_step(action, atom.from, atom.to);
             }

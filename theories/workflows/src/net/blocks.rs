@@ -119,7 +119,8 @@ impl<'a> Net<'a> {
                 self.expiries.extend(timers.iter().map(|&timer| (entry, timer)));
             }
         }
-        let starts_pool = |branch: &Branch| model.first_step(branch.arm.body).is_some_and(|(_, action)| action.starts_pool);
+        let starts_pool =
+            |branch: &Branch| model.first_step(branch.arm.body).is_some_and(|(_, action)| action.starts_pool);
         if gate == Gate::Race && !branches.iter().any(starts_pool) {
             self.places[from].role = Role::Waiting(Wait::Message);
         }

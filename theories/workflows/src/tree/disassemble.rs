@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::shape::Shape;
 use crate::bpel::flag_of;
 use crate::element::{Element, Notice};
-use crate::graph::{Arm, Block, Gate, Handler, Id, Kind, Link, Linked, Loop, Model, Process, Region, Role, Action};
+use crate::graph::{Action, Arm, Block, Gate, Handler, Id, Kind, Link, Linked, Loop, Model, Process, Region, Role};
 use crate::xml::digest;
 
 /// Rounds in which a node learns of its neighbours, to tell apart those that look alike.
@@ -31,7 +31,8 @@ struct Disassembler<'a> {
 
 /// A combination for each process, and the notices.
 pub(crate) fn disassemble(model: &Model) -> (Vec<Result<Combination, String>>, Vec<Notice>) {
-    let actions = Vec::from_iter(model.processes.iter().flat_map(|process| model.actions(process.root)).map(|action| action.1));
+    let actions =
+        Vec::from_iter(model.processes.iter().flat_map(|process| model.actions(process.root)).map(|action| action.1));
     let receivers = actions.iter().filter_map(|action| Some((action.awaits?, action.label.as_str()))).collect();
     let mut it = Disassembler { model, receivers, peers: String::new(), callees: Vec::new(), notices: Vec::new() };
     if actions.iter().any(|action| depends_on_peers(action)) {

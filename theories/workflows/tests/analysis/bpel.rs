@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::builders::{START, analyzed, combination, findings, process, started};
+use crate::builders::{START, analyzed, combination, findings, process, read, started};
 
 fn end(side: &str, name: &str, link: &str) -> String {
     format!("<empty name=\"{name}\"><{side}s><{side} linkName=\"{link}\"/></{side}s></empty>")
@@ -137,7 +137,7 @@ fn what_is_not_modelled_is_named_and_never_passes() {
     assert_eq!(findings(&own), "unknown");
     assert!(combination(&own).ends_with(", within)") && combination(&own).contains("review@"));
     assert_eq!(findings(&started("<x:annotation xmlns:x=\"urn:x\"/>")), "passed");
-    assert!(super::read(&file).to_rules(&Default::default()).unwrap_err().contains("is not modelled"));
+    assert!(read(&file).to_rules(&Default::default()).unwrap_err().contains("is not modelled"));
 }
 
 #[test]
@@ -153,5 +153,5 @@ fn a_wide_flow_with_crossing_links_needs_few_states() {
         )
     });
     let file = flow(&(0..2 * width).map(|link| format!("l{link}")).join(" "), &{ pairs }.join(""));
-    assert_eq!(super::read(&file).analyze(10_000).decision.word(), "passed");
+    assert_eq!(read(&file).analyze(10_000).decision.word(), "passed");
 }

@@ -4,7 +4,8 @@ use corollary_formats::Text;
 use corollary_workflows::{Analysis, Workflows, limits};
 use itertools::Itertools;
 
-pub const START: &str = r#"<receive name="start" partnerLink="P" operation="start" variable="x" createInstance="yes"/>"#;
+pub const START: &str =
+    r#"<receive name="start" partnerLink="P" operation="start" variable="x" createInstance="yes"/>"#;
 
 /// A WS-BPEL 2.0 process with the variables `x` and `y`.
 pub fn process(activity: &str) -> String {
