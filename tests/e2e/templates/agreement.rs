@@ -72,7 +72,7 @@ fn random_designs_agree_with_the_naive_checker() {
 
 #[test]
 fn the_number_of_workers_changes_no_counterexample() {
-    let (design, mut checker) = (generate::design(1, 10), Checker::default());
-    checker.workers = 4.try_into().unwrap();
+    let design = generate::design(1, 10);
+    let checker = Checker { workers: 4.try_into().unwrap(), ..Checker::default() };
     assert_eq!(checker.check(&read(&design)).unwrap(), check(&design));
 }

@@ -27,8 +27,7 @@ fn deviations(file: &str, runs: &[String]) -> Vec<String> {
         }
         log.push(json!({"type": "close", "case": case.to_string()}));
     }
-    let mut translation = Translation::default();
-    translation.by_name = true;
+    let translation = Translation { by_name: true, ..Translation::default() };
     let sandbox = Sandbox::new();
     sandbox.write("w.dl", read(file).to_rules(&translation).unwrap().rules).write("log.jsonl", log.iter().join("\n"));
     let run = sandbox.run("--from w.dl --from log.jsonl --workers 1 deviations --format json");
