@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -38,39 +39,59 @@ pub fn copy_folder(from: &Path, to: &Path) {
     }
 }
 
+/// Repeats an attempt until it gives something. The time limit only keeps a broken test from hanging.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(outcome) = attempt() {
+            return outcome;
+        }
+        assert!(started.elapsed() < Duration::from_secs(180), "never: {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// For a test whose setup has to fit into a real time limit. It doubles the seconds until the setup did fit, which
+/// `attempt` shows by giving something.
+#[track_caller]
+pub fn with_enough_seconds<T>(attempt: impl FnMut(u64) -> Option<T>) -> T {
+    (0..8).map(|doublings| 1 << doublings).find_map(attempt).expect("no time limit was long enough")
+}
+
 pub struct Sandbox(tempfile::TempDir);
 
 #[derive(Debug, PartialEq)]
-pub struct Run {
+pub struct CommandOutput {
     pub code: i32,
     pub out: String,
     pub err: String,
 }
 
-impl Run {
-    pub fn of(command: &mut Command, input: &[u8]) -> Run {
+impl CommandOutput {
+    pub fn of(command: &mut Command, input: &[u8]) -> CommandOutput {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         // The command may refuse its arguments before it reads.
         let _ = child.stdin.take().unwrap().write_all(input);
         let output = child.wait_with_output().unwrap();
         let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Run { code: output.status.code().unwrap(), out, err }
+        CommandOutput { code: output.status.code().unwrap(), out, err }
     }
 
     #[track_caller]
-    pub fn exits(self, code: i32) -> Run {
+    pub fn exits(self, code: i32) -> CommandOutput {
         assert_eq!(self.code, code, "{self:#?}");
         self
     }
 
     #[track_caller]
-    pub fn says(self, text: &str) -> Run {
+    pub fn says(self, text: &str) -> CommandOutput {
         assert!(self.err.contains(text), "expected {text:?} in {self:#?}");
         self
     }
 
     #[track_caller]
-    pub fn prints(self, text: &str) -> Run {
+    pub fn prints(self, text: &str) -> CommandOutput {
         assert!(self.out.contains(text), "expected {text:?} in {self:#?}");
         self
     }
@@ -108,15 +129,15 @@ impl Sandbox {
         command
     }
 
-    pub fn run(&self, arguments: &str) -> Run {
+    pub fn run(&self, arguments: &str) -> CommandOutput {
         self.pipe(arguments, "")
     }
 
-    pub fn pipe(&self, arguments: &str, input: &str) -> Run {
-        Run::of(&mut self.command(arguments), input.as_bytes())
+    pub fn pipe(&self, arguments: &str, input: &str) -> CommandOutput {
+        CommandOutput::of(&mut self.command(arguments), input.as_bytes())
     }
 
-    pub fn load(&self, records: &str) -> Run {
+    pub fn load(&self, records: &str) -> CommandOutput {
         self.pipe("load -", records)
     }
 

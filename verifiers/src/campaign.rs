@@ -1,4 +1,11 @@
-//! The loop: plan, run, record, and plan again.
+//! The loop of `verify`: plan, run, record, and plan again.
+//!
+//! Each result can decide other cells, so a plan is out of date as soon as one of its runs ends. For example, once
+//! `set(b, d)` fails, a property with `any-fail` needs no run of `set(a, b, d)`. So the loop asks for only as many runs
+//! as it can start, and asks again after each result. Where planning is slower than running, it takes more runs from
+//! each plan.
+//!
+//! The base leases the runs that it hands out, so that several machines can share one goal.
 
 use std::collections::{HashSet, VecDeque};
 use std::num::NonZeroUsize;
@@ -11,7 +18,7 @@ use jiff::Timestamp;
 
 use crate::shell::{Finished, Shell};
 
-/// Well within the term of a lease.
+/// How often the leases are renewed. This is well within their term.
 const HEARTBEAT: Duration = Duration::from_secs(5);
 /// How often to ask for work while others have it all.
 const POLL: Duration = Duration::from_millis(250);
@@ -19,10 +26,10 @@ const POLL: Duration = Duration::from_millis(250);
 const QUICK_PLAN: Duration = Duration::from_millis(100);
 const PLAN_LIFE: u32 = 4;
 /// If so many runs from the start are all inconclusive, the command is broken.
-const HOPELESS: usize = 25;
+const GIVE_UP_AFTER: usize = 25;
 
-/// The base, wherever it is, and whoever watches the loop.
-pub trait Board {
+/// What a campaign needs from its caller: access to the base, and a display of progress.
+pub trait CampaignBackend {
     /// Why the base could not be reached, or refused.
     type Error;
 
@@ -38,7 +45,6 @@ pub trait Board {
 
 /// What to verify, and how.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Campaign {
     /// What to decide.
     pub goal: PlanRuns,
@@ -52,7 +58,6 @@ pub struct Campaign {
 
 /// Why the loop ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Ending {
     /// There is nothing left to run.
     #[default]
@@ -62,24 +67,23 @@ pub enum Ending {
     /// It was told to stop.
     Cancelled,
     /// The first runs were all inconclusive.
-    Hopeless,
+    GaveUp,
 }
 
 /// How far the loop has come.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Tally {
     /// Its own runs that passed.
     pub passed: usize,
-    /// That failed.
+    /// Its own runs that failed.
     pub failed: usize,
-    /// That decided nothing.
+    /// Its own runs that decided nothing.
     pub inconclusive: usize,
     /// The goal's unknown cells at the start.
     pub unknown_at_first: usize,
     /// The latest plan.
     pub plan: Plan,
-    /// Once it has ended.
+    /// Why the loop ended. It means nothing until then.
     pub ending: Ending,
 }
 
@@ -97,7 +101,7 @@ impl Tally {
 
 struct Loop<'a, B> {
     campaign: &'a Campaign,
-    board: &'a mut B,
+    backend: &'a mut B,
     request: Assign,
     goal: PlanRuns,
     tally: Tally,
@@ -107,19 +111,14 @@ struct Loop<'a, B> {
     started: HashSet<Run>,
     /// When the plan came, how long it took, and how many runs had ended by then.
     planned: (Instant, Duration, usize),
-    told: Instant,
+    asked_at: Instant,
     /// How many runs to take with one plan, besides those that can start at once.
     spare: usize,
 }
 
 impl Campaign {
-    /// One run at a time, without a budget.
-    pub fn new(goal: PlanRuns, shell: Shell) -> Self {
-        Campaign { goal, shell, jobs: NonZeroUsize::MIN, budget: None }
-    }
-
     /// Setting `cancel` ends the runs in hand, whose results are then not stored. An error sets it too.
-    pub fn run<B: Board>(&self, board: &mut B, cancel: &AtomicBool) -> Result<Tally, B::Error> {
+    pub fn run<B: CampaignBackend>(&self, backend: &mut B, cancel: &AtomicBool) -> Result<Tally, B::Error> {
         let (runner, mut goal) =
             (format!("{:032x}", fastrand::u128(..)).parse().expect("digits are a name"), self.goal.clone());
         goal.tried_since = goal.tried_since.or(Some(Timestamp::now()));
@@ -127,7 +126,7 @@ impl Campaign {
         let (request, planned) = (Assign::new(runner), (Instant::now(), Duration::ZERO, 0));
         let mut state = Loop {
             campaign: self,
-            board,
+            backend,
             request,
             goal,
             tally,
@@ -135,7 +134,7 @@ impl Campaign {
             running,
             started,
             planned,
-            told: planned.0,
+            asked_at: planned.0,
             spare: 0,
         };
         let (done, finished) = mpsc::channel();
@@ -144,7 +143,7 @@ impl Campaign {
                 let done = done.clone();
                 scope.spawn(move || done.send((run.clone(), self.shell.verify(run, cancel))).is_ok());
             };
-            state.turn_until_the_end(&start, &finished, cancel).inspect_err(|_| cancel.store(true, Ordering::Relaxed))
+            state.run_to_the_end(&start, &finished, cancel).inspect_err(|_| cancel.store(true, Ordering::Relaxed))
         })?;
         state.queue.clear();
         state.ask(Some(0))?;
@@ -154,31 +153,31 @@ impl Campaign {
 
 type Ended = (Run, Option<Finished>);
 
-impl<B: Board> Loop<'_, B> {
-    fn turn_until_the_end(
+impl<B: CampaignBackend> Loop<'_, B> {
+    fn run_to_the_end(
         &mut self,
         start: &dyn Fn(Run),
         finished: &Receiver<Ended>,
         cancel: &AtomicBool,
     ) -> Result<(), B::Error> {
-        self.ask(Some(self.room()))?;
+        self.ask(Some(self.free_slots()))?;
         self.tally.unknown_at_first = self.tally.plan.unknown;
         loop {
             let stop = self.reason_to_stop(cancel);
-            if stop.is_none() && self.room() > 0 && self.needs_a_plan() {
+            if stop.is_none() && self.free_slots() > 0 && self.needs_a_plan() {
                 self.replan()?;
-            } else if self.told.elapsed() >= HEARTBEAT {
+            } else if self.asked_at.elapsed() >= HEARTBEAT {
                 self.ask(None)?;
             }
             while stop.is_none()
-                && self.room() > 0
+                && self.free_slots() > 0
                 && let Some(run) = self.queue.pop_front()
             {
                 self.started.insert(run.clone());
                 self.running.insert(run.clone());
                 start(run);
             }
-            self.board.show(&self.tally);
+            self.backend.show(&self.tally);
             let is_exhausted = self.planned.2 == self.tally.runs() && self.tally.plan.in_hand == 0;
             if self.running.is_empty() && (stop.is_some() || is_exhausted) {
                 self.tally.ending = stop.unwrap_or_default();
@@ -191,7 +190,7 @@ impl<B: Board> Loop<'_, B> {
     fn reason_to_stop(&self, cancel: &AtomicBool) -> Option<Ending> {
         let reasons = [
             (cancel.load(Ordering::Relaxed), Ending::Cancelled),
-            (self.tally.inconclusive >= HOPELESS && self.tally.inconclusive == self.tally.runs(), Ending::Hopeless),
+            (self.tally.inconclusive >= GIVE_UP_AFTER && self.tally.inconclusive == self.tally.runs(), Ending::GaveUp),
             (self.left() == 0, Ending::Budget),
         ];
         reasons.into_iter().find_map(|(holds, ending)| holds.then_some(ending))
@@ -202,7 +201,7 @@ impl<B: Board> Loop<'_, B> {
     }
 
     /// How many runs can start now.
-    fn room(&self) -> usize {
+    fn free_slots(&self) -> usize {
         self.left().min(self.campaign.jobs.get() - self.running.len())
     }
 
@@ -216,21 +215,22 @@ impl<B: Board> Loop<'_, B> {
     /// Where runs are much quicker than plans, each plan gives more of them.
     fn replan(&mut self) -> Result<(), B::Error> {
         let (age, took) = (self.planned.0.elapsed(), self.planned.1);
-        let is_outrun = took >= QUICK_PLAN && age < PLAN_LIFE * took;
-        self.spare = if is_outrun { (2 * self.spare + 1).min(self.tally.runs() / 2) } else { self.spare / 2 };
+        let is_planning_too_slow = took >= QUICK_PLAN && age < PLAN_LIFE * took;
+        self.spare =
+            if is_planning_too_slow { (2 * self.spare + 1).min(self.tally.runs() / 2) } else { self.spare / 2 };
         self.queue.clear();
-        self.ask(Some(self.left().min(self.room() + self.spare)))
+        self.ask(Some(self.left().min(self.free_slots() + self.spare)))
     }
 
     fn ask(&mut self, runs: Option<usize>) -> Result<(), B::Error> {
         self.request.holding = self.running.iter().chain(&self.queue).cloned().collect();
         self.goal.limit = runs.map(|runs| runs.try_into().unwrap_or(u32::MAX));
         self.request.plan = runs.map(|_| self.goal.clone());
-        self.told = Instant::now();
-        if let Some(plan) = self.board.assign(&self.request)? {
+        self.asked_at = Instant::now();
+        if let Some(plan) = self.backend.assign(&self.request)? {
             self.queue.extend(plan.items.iter().map(PlannedRun::run).filter(|run| !self.started.contains(run)));
             self.request.goes_on = true;
-            (self.planned, self.tally.plan) = ((Instant::now(), self.told.elapsed(), self.tally.runs()), plan);
+            (self.planned, self.tally.plan) = ((Instant::now(), self.asked_at.elapsed(), self.tally.runs()), plan);
         }
         Ok(())
     }
@@ -240,7 +240,7 @@ impl<B: Board> Loop<'_, B> {
         let finished @ [_, ..] = &Vec::from_iter(ended.into_iter().filter_map(|(_, finished)| finished))[..] else {
             return Ok(());
         };
-        self.board.record(finished)?;
+        self.backend.record(finished)?;
         for Finished { outcome, .. } in finished {
             *match outcome {
                 Outcome::Passed => &mut self.tally.passed,

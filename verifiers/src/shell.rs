@@ -15,7 +15,6 @@ use crate::process::{self, End};
 
 /// Names reach the command only through its environment, so none can become a part of it.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Shell {
     /// What `sh -c` runs.
     pub command: String,
@@ -27,7 +26,6 @@ pub struct Shell {
 
 /// A run that has come to its end.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Finished {
     /// What was run.
     pub run: Run,
@@ -45,7 +43,7 @@ pub struct Finished {
 
 impl Shell {
     /// `None` if it was cancelled.
-    pub fn verify(&self, run: Run, cancel: &AtomicBool) -> Option<Finished> {
+    pub(crate) fn verify(&self, run: Run, cancel: &AtomicBool) -> Option<Finished> {
         let digest = xxhash_rust::xxh3::xxh3_64(format!("{}\n{}", run.property, run.combination).as_bytes());
         let log = self.logs.as_ref().map(|folder| folder.join(format!("{digest:016x}.log")));
         let started = Timestamp::now();
@@ -81,5 +79,33 @@ impl Shell {
         command.env("COROLLARY_COMPONENTS", combination.components().iter().join("\n"));
         let end = process::run(&mut command, self.timeout, || cancel.load(Ordering::Relaxed))?;
         Ok((end, process::tail(&output)?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn verify(command: &str, is_cancelled: bool) -> Option<Finished> {
+        let run = Run { combination: "set(b, a)".parse().unwrap(), property: "builds".parse().unwrap() };
+        Shell { command: command.into(), ..Shell::default() }.verify(run, &AtomicBool::new(is_cancelled))
+    }
+
+    #[test]
+    fn only_exit_0_passes_and_only_exit_1_fails() {
+        let outcomes =
+            ["exit 0", "exit 1", "exit 2", "kill -9 $$"].map(|command| verify(command, false).unwrap().outcome);
+        assert_eq!(outcomes, [Outcome::Passed, Outcome::Failed, Outcome::Unknown, Outcome::Unknown]);
+    }
+
+    #[test]
+    fn the_command_gets_its_cell_in_variables() {
+        let finished = verify(r#"echo "$COROLLARY_PROPERTY $COROLLARY_COMPONENTS""#, false).unwrap();
+        assert_eq!(finished.tail, "builds a\nb\n");
+    }
+
+    #[test]
+    fn a_cancelled_run_has_no_outcome() {
+        assert!(verify("sleep 300", true).is_none());
     }
 }

@@ -4,7 +4,7 @@ use corollary_rules::{Combination, Name, Status, quoted, suggestion};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::setup::MAX_SERVICES;
+use crate::limits::MAX_SERVICES;
 
 /// A component that stands for any of some services.
 #[derive(Clone, Debug)]
@@ -22,7 +22,6 @@ impl Slot {
 
 /// One way to fill the slots.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Composite {
     /// With services in place of the slots.
     pub combination: Combination,
@@ -32,7 +31,6 @@ pub struct Composite {
 
 /// A composite that is not ranked, because of what the algebra knows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct LeftOut {
     /// The composite.
     pub combination: Combination,
@@ -86,5 +84,30 @@ fn filled(shape: &Combination, slots: &[Slot], services: &[Name]) -> Result<Stri
     match slots.iter().position(|slot| *slot.name == *shape.components()[0]) {
         Some(slot) => Combination::set([&*services[slot]]).map(|service| service.to_string()),
         None => Ok(shape.to_string()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn composites(shape: &str, slots: &[(&str, &[&str])]) -> Result<Vec<String>, String> {
+        let slot = |(name, services): &(&str, &[&str])| {
+            Slot::new(name.parse().unwrap(), services.iter().map(|each| each.parse().unwrap()).collect())
+        };
+        let all = compose(&shape.parse()?, &Vec::from_iter(slots.iter().map(slot)))?;
+        Ok(all.iter().map(|each| each.combination.to_string()).collect())
+    }
+
+    #[test]
+    fn slots_are_filled_in_every_way_and_other_components_stay() {
+        let found = composites("sequence(quote, log, pay)", &[("quote", &["a", "b"]), ("pay", &["x"])]);
+        assert_eq!(found.unwrap(), ["sequence(a, log, x)", "sequence(b, log, x)"]);
+    }
+
+    #[test]
+    fn a_missing_slot_and_a_name_in_two_places_are_refused() {
+        assert!(composites("sequence(quote, log)", &[("pay", &["x"])]).unwrap_err().contains("is not in"));
+        assert!(composites("sequence(quote, log)", &[("quote", &["log"])]).unwrap_err().contains("two places"));
     }
 }

@@ -1,36 +1,22 @@
-//! Hands `voting.dl` the ballots, until each vote is closed or lacks a run.
+//! Finds each test's oracle by a vote among the services.
+//!
+//! Nobody knows the right output, and asking every service is expensive. So the services vote in a fixed random order,
+//! and the vote closes when one output leads by the margin. With a margin of 3, the outputs `a a b a a` close the vote
+//! after five runs.
+//!
+//! `voting.dl` counts the ballots. This module hands them over, and lists the runs that the open votes still need.
 
 use corollary_engine::Budget;
-use corollary_rules::{Error, words};
+use corollary_rules::Error;
 use rustc_hash::FxHashMap;
 
+use crate::oracle::{Oracle, OracleBasis};
 use crate::ranking::Ranking;
-use crate::runs::{Pair, ReplyId, Runs};
+use crate::runs::{Pair, ReplyId, RunTable};
 use crate::theory::{VOTING, number};
 
 /// So many of an oracle's voters are enough to find the middle one.
 const SAMPLE: usize = 32;
-
-words! {
-    /// What a test's oracle rests on. With `none` the vote found no oracle, and with `open` it lacks runs.
-    #[non_exhaustive]
-    pub enum OracleBasis("basis") {
-        Expected = "expected",
-        Margin = "margin",
-        Weak = "weak",
-        None = "none",
-        Open = "open",
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Oracle {
-    pub basis: OracleBasis,
-    pub output: Option<ReplyId>,
-    pub votes: usize,
-    pub cast: usize,
-    pub confidence: Option<f32>,
-}
 
 #[derive(Default)]
 struct Vote {
@@ -75,7 +61,7 @@ impl Vote {
     }
 
     /// The output that is nearest to the others of its choice. The first voter's may lie at the edge.
-    fn middle(&self, runs: &Runs, choice: usize, votes: usize) -> Option<ReplyId> {
+    fn middle(&self, runs: &RunTable, choice: usize, votes: usize) -> Option<ReplyId> {
         let own = self.ballots.iter().flatten().filter(|ballot| ballot.1 == choice).map(|ballot| ballot.0);
         let own = Vec::from_iter(own.take(votes.min(SAMPLE)));
         let spreads = own.iter().map(|&id| (own.iter().map(|&other| runs.distance(id, other)).sum::<f64>(), id));
@@ -116,7 +102,7 @@ impl Poll {
     }
 
     /// The runs that the open votes wait for.
-    pub fn lacking(&mut self, ranking: &Ranking) -> Vec<Pair> {
+    pub fn missing(&mut self, ranking: &Ranking) -> Vec<Pair> {
         let mut pairs = Vec::new();
         for test in self.open() {
             let vote = &mut self.votes[test];

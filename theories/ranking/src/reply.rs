@@ -1,4 +1,8 @@
-//! What a run gave, in a form in which equal outputs have equal text.
+//! What a run gave, in a canonical form.
+//!
+//! Services vote with their outputs, so two spellings of one answer must count as one. For example, `{"b": 1.50, "a":
+//! 1e2}` and `{"a":100,"b":1.5}` both become the second text. An output that is not JSON only loses its surrounding
+//! space and its carriage returns before line feeds.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,11 +22,11 @@ const START_CHARS: usize = 200;
 
 /// What one service gave for one test.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Reply(pub(crate) Gave);
+pub struct Reply(pub(crate) ReplyKind);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Gave {
+pub(crate) enum ReplyKind {
     Output(Arc<str>),
     Error(Arc<str>),
 }
@@ -30,10 +34,10 @@ pub(crate) enum Gave {
 impl Reply {
     /// An output. The space around it and the kind of its line breaks do not count, nor does the spelling of JSON.
     pub fn output(bytes: &[u8], tolerance: Option<Tolerance>) -> Reply {
-        let Ok(text) = str::from_utf8(bytes) else {
-            return Reply(Gave::Output(format!("({} bytes, sha256 {})", bytes.len(), digest([bytes])).into()));
+        let (text, false) = encoding_rs::UTF_8.decode_with_bom_removal(bytes) else {
+            return Reply(ReplyKind::Output(format!("({} bytes, sha256 {})", bytes.len(), digest([bytes])).into()));
         };
-        let text = text.trim_start_matches('\u{feff}').trim();
+        let text = text.trim();
         let json = serde_json::from_str(text).ok().and_then(|value| canonical(value, NESTING));
         let mut text = json.unwrap_or_else(|| text.replace("\r\n", "\n"));
         // A tolerance needs every number.
@@ -41,22 +45,22 @@ impl Reply {
             let start = String::from_iter(text.chars().take(START_CHARS));
             text = format!("{start}… ({} bytes, sha256 {})", text.len(), digest([text.as_bytes()]));
         }
-        Reply(Gave::Output(text.into()))
+        Reply(ReplyKind::Output(text.into()))
     }
 
     /// A run that gave no output, and how it ended.
     pub fn error(end: &str) -> Reply {
-        Reply(Gave::Error(end.into()))
+        Reply(ReplyKind::Error(end.into()))
     }
 
     /// Whether it gave no output.
     pub fn is_error(&self) -> bool {
-        matches!(self.0, Gave::Error(_))
+        matches!(self.0, ReplyKind::Error(_))
     }
 
     /// The output, or how the run ended.
     pub fn text(&self) -> &str {
-        let (Gave::Output(text) | Gave::Error(text)) = &self.0;
+        let (ReplyKind::Output(text) | ReplyKind::Error(text)) = &self.0;
         text
     }
 }
@@ -107,4 +111,31 @@ fn decimal(number: &str) -> Option<String> {
         1..=40 => format!("{sign}{}.{}", &digits[..point as usize], &digits[point as usize..]),
         _ => format!("{sign}{digits}e{}", point - digits.len() as i64),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_answer_has_one_spelling() {
+        for (output, expected) in [
+            (r#" {"b": 1.50, "a": [1e2, "\u0041"]} "#, r#"{"a":[100,"A"],"b":1.5}"#),
+            ("-0.0", "0"),
+            ("12e-4", "0.0012"),
+            ("1.5e60", "15e59"),
+            ("90071992547409921", "90071992547409921"),
+            ("\u{feff}one\r\ntwo\r\n", "one\ntwo"),
+        ] {
+            assert_eq!(Reply::output(output.as_bytes(), None).text(), expected);
+        }
+    }
+
+    #[test]
+    fn binary_and_long_outputs_stay_apart() {
+        assert_ne!(Reply::output(b"\xff", None), Reply::output(b"\xfe", None));
+        let [one, other] = ["a", "b"].map(|end| Reply::output(("x".repeat(5000) + end).as_bytes(), None));
+        assert!(one != other && one.text().len() < 400);
+        assert_ne!(Reply::output(b"crash", None), Reply::error("crash"));
+    }
 }

@@ -20,9 +20,9 @@ pub struct Pair {
 /// Stands for all replies that are equal.
 pub(crate) type ReplyId = usize;
 
-pub(crate) struct Runs {
+pub(crate) struct RunTable {
     tolerance: Option<Tolerance>,
-    /// By service, then test: a reply's id and one, or zero.
+    /// By service, then test: the reply's id plus one, or zero if the pair has not been run.
     cells: Vec<u32>,
     replies: Vec<(Reply, OnceLock<Numbers>)>,
     ids: FxHashMap<Reply, ReplyId>,
@@ -31,9 +31,9 @@ pub(crate) struct Runs {
     pub count: usize,
 }
 
-impl Runs {
-    pub fn new(setup: &Setup) -> Runs {
-        Runs {
+impl RunTable {
+    pub fn new(setup: &Setup) -> RunTable {
+        RunTable {
             tolerance: setup.tolerance,
             cells: vec![0; setup.services.len() * setup.tests.len()],
             replies: Vec::new(),
@@ -59,7 +59,7 @@ impl Runs {
         (self.cells[service * self.by_test.len() + test] as usize).checked_sub(1)
     }
 
-    /// The first run of a pair stands. Returns whether this is it.
+    /// Only the first run of a pair is kept. Returns whether this one was the first.
     pub fn add(&mut self, Pair { service, test }: Pair, id: ReplyId) -> bool {
         let cell = &mut self.cells[service * self.by_test.len() + test];
         let is_new = *cell == 0;

@@ -1,4 +1,12 @@
-//! Chooses the runs. It only saves work: who is best, and whether that is settled, is for the rules to say.
+//! Chooses which service to run on which test next.
+//!
+//! Running every service on every test is expensive, and most of those runs cannot change who is best. So the search
+//! first makes the runs that the votes need to find each test's oracle. Then it runs the tests that fail most often
+//! first, and drops a service once it has more failures than the wanted number of finished services.
+//!
+//! For example, if the best two are wanted and two services have passed every test, one failure eliminates any other.
+//!
+//! The search only saves work. The rules in `theory/` decide from the runs who is best, and whether that is settled.
 
 use std::collections::{BinaryHeap, VecDeque};
 
@@ -7,7 +15,8 @@ use corollary_rules::Error;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use crate::poll::{Oracle, Poll};
+use crate::oracle::Oracle;
+use crate::poll::Poll;
 use crate::ranking::Ranking;
 use crate::reply::Reply;
 use crate::runs::{Pair, ReplyId};
@@ -20,7 +29,7 @@ pub struct Search {
     poll: Poll,
     ballots: std::vec::IntoIter<Pair>,
     /// It starts when all votes are closed.
-    contest: Option<Contest>,
+    elimination: Option<Elimination>,
     running: FxHashSet<Pair>,
 }
 
@@ -28,20 +37,23 @@ impl Search {
     /// Goes on from the runs that the ranking has.
     pub fn new(ranking: Ranking) -> Search {
         let (poll, running) = (Poll::new(&ranking), FxHashSet::default());
-        Search { ranking, poll, ballots: Vec::new().into_iter(), contest: None, running }
+        Search { ranking, poll, ballots: Vec::new().into_iter(), elimination: None, running }
     }
 
     /// The next run to make. Without one, the search waits for those that were handed out, or else is over.
     pub fn start(&mut self) -> Result<Option<Pair>, Error> {
-        if self.contest.is_none() && self.ballots.len() == 0 && self.running.is_empty() {
+        if self.elimination.is_none() && self.ballots.len() == 0 && self.running.is_empty() {
             self.poll.advance(&self.ranking)?;
-            self.ballots = self.poll.lacking(&self.ranking).into_iter();
-            self.contest = (self.ballots.len() == 0).then(|| Contest::new(&self.ranking, self.poll.oracles.clone()));
+            self.ballots = self.poll.missing(&self.ranking).into_iter();
+            self.elimination =
+                (self.ballots.len() == 0).then(|| Elimination::new(&self.ranking, self.poll.oracles.clone()));
         }
-        let pair = match (&mut self.contest, self.ranking.setup.mode) {
+        let pair = match (&mut self.elimination, self.ranking.setup.mode) {
             (None, _) => self.ballots.next(),
-            (Some(contest), RankingMode::Adaptive) => contest.fewest_failures_first(&self.ranking, &self.running)?,
-            (Some(contest), _) => contest.one_by_one(&self.ranking, &self.running)?,
+            (Some(elimination), RankingMode::Adaptive) => {
+                elimination.fewest_failures_first(&self.ranking, &self.running)?
+            }
+            (Some(elimination), _) => elimination.one_by_one(&self.ranking, &self.running)?,
         };
         self.running.extend(pair);
         Ok(pair)
@@ -51,9 +63,9 @@ impl Search {
     pub fn finish(&mut self, pair: Pair, reply: &Reply) {
         if self.running.remove(&pair)
             && let Some(id) = self.ranking.add(pair, reply)
-            && let Some(contest) = &mut self.contest
+            && let Some(elimination) = &mut self.elimination
         {
-            contest.note(&self.ranking, pair, id);
+            elimination.note(&self.ranking, pair, id);
         }
     }
 
@@ -68,8 +80,12 @@ impl Search {
 
     /// How many services are neither tested in full nor out of reach, or `None` while the votes go on.
     pub fn contenders(&self) -> Option<usize> {
-        let contest = self.contest.as_ref()?;
-        Some((0..contest.left.len()).filter(|&service| contest.left[service] > 0 && !contest.is_out(service)).count())
+        let elimination = self.elimination.as_ref()?;
+        Some(
+            (0..elimination.left.len())
+                .filter(|&service| elimination.left[service] > 0 && !elimination.is_out(service))
+                .count(),
+        )
     }
 
     /// With the runs so far.
@@ -82,7 +98,7 @@ impl Search {
     }
 }
 
-struct Contest {
+struct Elimination {
     oracles: Vec<Oracle>,
     /// By service: its failures, the tests that it has yet to finish, and how far it has come in `order`.
     failures: Vec<usize>,
@@ -100,11 +116,11 @@ struct Contest {
     level: usize,
 }
 
-impl Contest {
-    fn new(ranking: &Ranking, oracles: Vec<Oracle>) -> Contest {
+impl Elimination {
+    fn new(ranking: &Ranking, oracles: Vec<Oracle>) -> Elimination {
         let (services, tests) = (ranking.setup.services.len(), oracles.len());
         let in_turn = if ranking.setup.mode == RankingMode::Adaptive { 0 } else { services };
-        let mut contest = Contest {
+        let mut elimination = Elimination {
             oracles,
             failures: vec![0; services],
             left: vec![tests; services],
@@ -116,8 +132,8 @@ impl Contest {
             queue: ranking.voters(0, in_turn).into(),
             level: 0,
         };
-        ranking.runs.all().for_each(|(pair, id)| contest.note(ranking, pair, id));
-        contest
+        ranking.runs.all().for_each(|(pair, id)| elimination.note(ranking, pair, id));
+        elimination
     }
 
     fn note(&mut self, Ranking { setup, runs, .. }: &Ranking, Pair { service, test }: Pair, id: ReplyId) {
@@ -138,11 +154,12 @@ impl Contest {
         self.failures[service] > self.bound
     }
 
-    /// Each time the runs have grown by a quarter, so that the rules take a bounded share of the time.
+    /// Sorts the tests by potency again whenever the runs have grown by a quarter, so that sorting takes a bounded
+    /// share of the time.
     fn reorder(&mut self, ranking: &Ranking) -> Result<(), Error> {
         if ranking.runs() >= self.reorder_at {
             let mut facts = JUDGING.facts();
-            ranking.tell(&mut facts, &self.oracles, ranking.setup.window);
+            ranking.add_facts(&mut facts, &self.oracles, ranking.setup.window);
             let potencies =
                 facts.derive(Budget::default())?.rows("potency").map(|row| (row.number(0), row.float(1))).collect_vec();
             let order =

@@ -18,6 +18,7 @@
 mod analysis;
 mod bpel;
 mod bpmn;
+mod datalog;
 mod element;
 mod expression;
 mod file;
@@ -26,13 +27,15 @@ mod import;
 pub mod limits;
 mod monitor;
 mod net;
+mod rule;
 mod timer;
 mod tree;
 mod xml;
 
-pub use self::analysis::{Analysis, Finding, Level, ProcessVerdicts, Rule};
+pub use self::analysis::{Analysis, Finding, Level, ProcessVerdicts};
 pub use self::element::Element;
 pub use self::file::{Workflows, is_named};
 pub use self::import::Import;
 pub use self::monitor::{Monitor, Translation};
+pub use self::rule::Rule;
 pub use self::tree::{Disassemble, Tree, TreeNode, Trees};

@@ -1,4 +1,8 @@
-//! What a command reads, as far as its text shows. A stored run counts only while that is the same.
+//! Finds what a ranking's command reads, as far as its text shows.
+//!
+//! A stored run counts only while its inputs are the same. In `sh run.sh bin/$COROLLARY_SERVICE`, the script `run.sh`
+//! is an input of every run, and `bin/acme` is an input only of the runs of `acme`. The first kind goes into the
+//! ranking's origin, and the second into the version of a service or a test.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -10,13 +14,13 @@ use std::path::{Path, PathBuf};
 use corollary_ranking::{Setup, Versions};
 use sha2::{Digest, Sha256};
 
-use super::{Group, SERVICE, TEST};
+use super::{GroupTest, SERVICE, TEST};
 use crate::process::SECRETS;
 
 const SCRIPTS: [&str; 12] = ["sh", "bash", "py", "js", "mjs", "ts", "rb", "pl", "php", "awk", "jq", "jar"];
 const QUOTES: [char; 2] = ['"', '\''];
 
-impl Group {
+impl GroupTest {
     /// What must be the same for any stored run to count: the command, the time-out, the working folder, the variables
     /// that it names, and the content of `files` and of the programs whose paths are in it, as in `python3 -u run.py`.
     pub fn origin(&self, files: &[PathBuf]) -> io::Result<Vec<Vec<u8>>> {
@@ -109,4 +113,31 @@ fn digest(path: &Path) -> io::Result<String> {
         reader.consume(read);
     }
     Ok(hex::encode(&hasher.finalize()[..16]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_variable_ends_at_its_brace_or_with_its_name() {
+        assert_eq!(["A_1/x", "{A}b", "{A:-default}/x"].map(variable), [("A_1", "/x"), ("A", "b"), ("A", "/x")]);
+    }
+
+    #[test]
+    fn a_path_is_known_only_if_all_its_variables_are() {
+        let word = "bin/${COROLLARY_SERVICE}.sh";
+        assert_eq!(expanded(word, &[(SERVICE, "acme")]), Some("bin/acme.sh".into()));
+        assert_eq!(expanded(word, &[(TEST, "one")]), None);
+    }
+
+    #[test]
+    fn what_a_command_writes_is_no_input() {
+        let command = "sh run.sh <cases/in >> out.sh; cat 'my file'".into();
+        let group =
+            GroupTest { command, timeout: None, jobs: std::num::NonZeroUsize::MIN, budget: 1, variables: Vec::new() };
+        let words = group.words();
+        let has = |word: &str| words.iter().any(|own| own == word);
+        assert!(has("run.sh") && has("cases/in") && has("my file") && !has("out.sh"), "{words:?}");
+    }
 }

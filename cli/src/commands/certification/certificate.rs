@@ -8,14 +8,14 @@ use corollary_rules::{Name, quoted, suggestion};
 use itertools::Itertools;
 use serde_json::json;
 
+use super::access::{self, Author};
 use super::check::check;
-use super::desk::{self, Author};
 use super::keys;
 use crate::arguments::{Globals, examples};
 use crate::output::{self, Progress, Table, listed};
 use crate::{Exit, base};
 
-/// Fewer digits of an id are too likely a slip.
+/// A shorter prefix of an id could too easily match by accident.
 const ID_DIGITS: usize = 6;
 
 #[derive(clap::Subcommand)]
@@ -68,16 +68,14 @@ impl Certificate {
                 return check(globals, &file, &keys::trusted_keys(&trust)?, &files);
             }
             Certificate::List { component, all, at } => {
-                let mut question = Certificates::default();
-                (question.component, question.all, question.at) = (component.map(|name| name.to_string()), all, at);
+                let question = Certificates { component: component.map(|name| name.to_string()), id: None, all, at };
                 let list = base::ask(globals, &question)?;
                 let closing = listed(list.items.len(), "certificate", "certificates", list.revision);
                 let table = table(&list.items).showing("component certificate standing key created properties reason?");
                 globals.format.print_list(&list, &list.items, table, &closing)?;
             }
             Certificate::Show { certificate } => {
-                let mut question = Certificates::default();
-                question.all = true;
+                let question = Certificates { all: true, ..Certificates::default() };
                 let list = base::ask(globals, &question)?;
                 let rows = named(&Vec::from_iter(&list.items), &certificate)?;
                 output::print(|out| rows.iter().try_for_each(|row| output::json_line(out, &row.envelope)))?;
@@ -131,7 +129,7 @@ fn revoke(globals: &Globals, name: &str, reason: &str) -> Result<()> {
         let rows = named(&Vec::from_iter(ledger.certificates()), name)?;
         let ids = Vec::from_iter(rows.iter().map(|row| row.certificate.clone()).unique_by(|each| each.id.clone()));
         let rows = Vec::from_iter(rows.into_iter().filter(|row| row.standing != Standing::Revoked));
-        Ok((desk::commit(base, ledger.revoke(&rows, reason), &progress)?.unwrap_or(ledger.revision()), ids))
+        Ok((access::commit(base, ledger.revoke(&rows, reason), &progress)?.unwrap_or(ledger.revision()), ids))
     })?;
     drop(progress);
     let mut revoked = ids.iter().map(|each| format!("{} of {}", each.short_id(), each.component));

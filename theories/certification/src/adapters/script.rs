@@ -69,8 +69,21 @@ impl Marker {
     /// `None` if the script did not come to its end.
     pub fn read<T>(&self, printed: &[u8], read: impl FnOnce(&Output) -> T) -> Option<T> {
         let (printed, code) = split(printed, &format!("\n{}exit ", self.0))?;
-        let code = String::from_utf8_lossy(code).lines().next()?.trim().parse().ok()?;
+        let code = str::from_utf8(code.split(|&byte| byte == b'\n').next()?).ok()?.trim().parse().ok()?;
         let (text, report) = split(printed, &format!("\n{}report\n", self.0)).unwrap_or((printed, &[]));
         Some(read(&Output { code, text: &String::from_utf8_lossy(text), report }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_last_marked_line_gives_the_exit_status() {
+        let read = |printed: &[u8]| Marker("[m] ".into()).read(printed, |output| (output.code, output.report.to_vec()));
+        assert_eq!(read(b"\xff\n[m] report\n<a/>\n[m] exit 3\r\nclosed \xff"), Some((3, b"<a/>".into())));
+        assert_eq!(read(b"\n[m] exit 0\n\n[m] exit 1\n"), Some((1, Vec::new())));
+        assert_eq!(read(b"\n[other] exit 0\n"), None);
     }
 }

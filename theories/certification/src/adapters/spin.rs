@@ -2,8 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Goal, Output, Reading};
-use crate::catalog::entries::TacticEntry;
+use super::{Goal, Output, Reading, Settings};
 
 /// `pan` counts its own troubles as errors too, such as a state vector that is too small.
 const COUNTEREXAMPLES: [&str; 8] = [
@@ -17,7 +16,7 @@ const COUNTEREXAMPLES: [&str; 8] = [
     "event_trace error",
 ];
 
-const DOUBTS: [(&str, &str); 10] = [
+const INCOMPLETE_SEARCHES: [(&str, &str); 10] = [
     ("max search depth too small", "the search depth was too small; raise it with an option like `-m1000000`"),
     ("reached -DMEMLIM bound", "the search reached its memory bound"),
     ("out of memory", "the search ran out of memory"),
@@ -33,7 +32,7 @@ const DOUBTS: [(&str, &str); 10] = [
 /// With these, `pan` leaves out a check, and its output does not say so.
 const UNSOUND: [&str; 3] = ["-DNOBOUNDCHECK", "-DXUSAFE", "-DNOSTUTTER"];
 
-pub(super) fn check(tactic: &TacticEntry) -> Result<(), String> {
+pub(super) fn check(tactic: &Settings) -> Result<(), String> {
     // A command of the user's own needs `-DNOCLAIM` for its search for deadlocks. As an option, it is in every search.
     let is_unsound = |word: &&str| UNSOUND.contains(word) || *word == "-DNOCLAIM" && tactic.command.is_none();
     let word = super::words_of(tactic).into_iter().find(is_unsound);
@@ -50,7 +49,7 @@ pub(super) fn arguments(goal: &Goal) -> [String; 3] {
     [claim(goal.property), kind.into(), goal.others.iter().map(|other| claim(other)).join(" ")]
 }
 
-/// What follows the `+` of a check that a search made.
+/// `pan` lists each check that it made with a `+`. Returns the text after it, or `None` if the check was not made.
 fn made<'a>(search: &'a str, check: &str) -> Option<&'a str> {
     search.lines().find_map(|line| line.trim().strip_prefix(check)?.split_once('+')).map(|(_, rest)| rest.trim())
 }
@@ -72,11 +71,11 @@ pub(super) fn read(output: &Output, goal: &Goal) -> Reading {
         None if made(search, "acceptance").or(made(search, "non-progress")).is_some() => false,
         None => goal.is_standard && made(search, "invalid end states").is_some(),
     };
-    let doubt = DOUBTS.iter().find(|(sign, _)| text.contains(sign)).map(|(_, doubt)| doubt.to_string());
+    let reason = INCOMPLETE_SEARCHES.iter().find(|(sign, _)| text.contains(sign)).map(|(_, reason)| reason.to_string());
     let cause =
         text.lines().find_map(|line| line.strip_prefix("pan: error")).map(|rest| rest.trim_matches([',', ':', ' ']));
-    Reading::Inconclusive(match error.map(|(error, _)| format!("pan gave up: {}", cause.unwrap_or(error))).or(doubt) {
-        Some(doubt) => doubt,
+    Reading::Inconclusive(match error.map(|(error, _)| format!("pan gave up: {}", cause.unwrap_or(error))).or(reason) {
+        Some(reason) => reason,
         None if output.code != 0 || searches.is_empty() || !searches.iter().all(is_clean) => {
             let complaint = text.lines().find(|line| line.to_ascii_lowercase().contains("error:"));
             complaint.map_or_else(|| output.ending(), |line| line.trim().into())

@@ -1,6 +1,9 @@
-//! What a base holds on certification, read from its documents.
+//! Reads the certificates, revocations and verdicts that a base holds.
 //!
-//! Each document's name is a component's, a space, and a certificate's id or the number of a part.
+//! The base knows nothing of certification, so all three are stored as documents. A document's name is the component's
+//! name, a space, and a certificate's id or the number of a part. For example, `pay 0001` is the second part of the
+//! verdicts on `pay`. All the documents are read at one revision, so a certificate is never seen without its
+//! revocation.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -17,11 +20,10 @@ pub(super) const CERTIFICATE: &str = "certificate";
 pub(super) const REVOCATION: &str = "revocation";
 pub(super) const VERDICTS: &str = "verdicts";
 /// Up to so many components are asked for one by one, and more by asking for all.
-const FEW: usize = 16;
+const MAX_SINGLE_QUERIES: usize = 16;
 
 words! {
     /// Whether a certificate still counts. It never moves back in this order.
-    #[non_exhaustive]
     pub enum Standing("standing") {
         Valid = "valid",
         /// The component's files have changed since. It is still true of the files that it names:
@@ -34,7 +36,6 @@ words! {
 
 /// A stored certificate.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[non_exhaustive]
 pub struct CertificateRow {
     /// What the envelope claims. Only its signature can vouch for that.
     #[serde(flatten)]
@@ -58,7 +59,7 @@ pub(super) struct Revocation {
 
 /// What one source last stored of one component.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Dossier {
+pub(super) struct StoredAssessment {
     pub assessment: Assessment,
     /// The property and the source of each result that came of it.
     pub results: Vec<(Name, Name)>,
@@ -76,10 +77,10 @@ pub struct Ledger {
     pub(super) certificates: BTreeMap<Name, Vec<CertificateRow>>,
     revocations: HashMap<String, Revocation>,
     /// By component and source.
-    pub(super) dossiers: BTreeMap<(Name, Name), Dossier>,
+    pub(super) stored_assessments: BTreeMap<(Name, Name), StoredAssessment>,
 }
 
-fn halves(document: &Document) -> (&str, &str) {
+fn component_and_suffix(document: &Document) -> (&str, &str) {
     document.name.rsplit_once(' ').unwrap_or_default()
 }
 
@@ -91,7 +92,7 @@ fn documents<E>(
 ) -> Result<(u64, Vec<Vec<Document>>), E> {
     let wanted: Option<HashSet<&str>> = components.map(|all| all.iter().map(|name| &**name).collect());
     let asked: Vec<Option<&str>> = match &wanted {
-        Some(few) if (1..=FEW).contains(&few.len()) => few.iter().copied().map(Some).collect(),
+        Some(few) if (1..=MAX_SINGLE_QUERIES).contains(&few.len()) => few.iter().copied().map(Some).collect(),
         _ => vec![None],
     };
     let mut question = Documents::default();
@@ -102,7 +103,7 @@ fn documents<E>(
             let answer = ask(&question)?;
             let is_wanted =
                 |name| only.map_or(wanted.as_ref().is_none_or(|all| all.contains(name)), |only| only == name);
-            lists[at].extend(answer.items.iter().filter(|each| is_wanted(halves(each).0)).cloned());
+            lists[at].extend(answer.items.iter().filter(|each| is_wanted(component_and_suffix(each).0)).cloned());
             revisions.insert(answer.revision);
         }
         match revisions.pop_last().unwrap_or_default() {
@@ -129,26 +130,28 @@ impl Ledger {
     ) -> Result<Ledger, E> {
         let kinds = &[CERTIFICATE, REVOCATION, VERDICTS][..if with_verdicts { 3 } else { 2 }];
         let (revision, lists) = documents(kinds, components, ask)?;
-        let (certificates, revocations, dossiers) = Default::default();
-        let mut ledger = Ledger { revision, author: None, certificates, revocations, dossiers };
+        let (certificates, revocations, stored_assessments) = Default::default();
+        let mut ledger = Ledger { revision, author: None, certificates, revocations, stored_assessments };
         lists[1].iter().for_each(|document| ledger.add_revocation(document));
         lists[0].iter().for_each(|document| _ = ledger.add_certificate(document));
         ledger.certificates.values_mut().for_each(|rows| rows.sort_by_key(|row| row.certificate.created));
         let parts = lists.get(2).into_iter().flatten();
-        for ((component, source), parts) in parts.into_group_map_by(|each| (halves(each).0, &each.source)) {
-            let dossier = serde_json::from_str::<Dossier>(&parts.iter().map(|part| &part.text).join("")).ok();
-            if let Some(dossier) = dossier.filter(|dossier| &*dossier.assessment.component == component) {
-                let key = (dossier.assessment.component.clone(), source.clone());
-                ledger.dossiers.insert(key, Dossier { parts: parts.len(), ..dossier });
+        for ((component, source), parts) in parts.into_group_map_by(|each| (component_and_suffix(each).0, &each.source))
+        {
+            let stored = serde_json::from_str::<StoredAssessment>(&parts.iter().map(|part| &part.text).join("")).ok();
+            if let Some(stored) = stored.filter(|stored| &*stored.assessment.component == component) {
+                let key = (stored.assessment.component.clone(), source.clone());
+                ledger.stored_assessments.insert(key, StoredAssessment { parts: parts.len(), ..stored });
             }
         }
         Ok(ledger)
     }
 
-    /// One counts whoever stored it, and even if it cannot be read: it can only close a gate.
+    /// A revocation counts whoever stored it, and even if its text cannot be read, because it can only close a gate.
     fn add_revocation(&mut self, document: &Document) {
         let unread = || Revocation { standing: Standing::Revoked, reason: document.text.to_string(), time: None };
-        let (id, new) = (halves(document).1, serde_json::from_str(&document.text).unwrap_or_else(|_| unread()));
+        let (id, new) =
+            (component_and_suffix(document).1, serde_json::from_str(&document.text).unwrap_or_else(|_| unread()));
         if new.standing > self.standing(id).0 {
             self.revocations.insert(id.into(), new);
         }
@@ -156,7 +159,8 @@ impl Ledger {
 
     fn add_certificate(&mut self, document: &Document) -> Option<()> {
         let envelope: Envelope = serde_json::from_str(&document.text).ok()?;
-        let certificate = envelope.claims().ok().filter(|each| halves(document) == (&each.component, &each.id))?;
+        let certificate =
+            envelope.claims().ok().filter(|each| component_and_suffix(document) == (&each.component, &each.id))?;
         let (standing, reason) = self.standing(&certificate.id);
         let (reason, source) = (reason.map(String::from), document.source.clone());
         let rows = self.certificates.entry(certificate.component.clone()).or_default();
@@ -187,12 +191,15 @@ impl Ledger {
     /// What the source that it writes as last stored of each component.
     pub fn assessments(&self) -> impl Iterator<Item = &Assessment> {
         let is_own = |source: &Name| self.author.as_ref().is_some_and(|(own, _)| own == source);
-        self.dossiers.iter().filter(move |((_, source), _)| is_own(source)).map(|(_, dossier)| &dossier.assessment)
+        self.stored_assessments
+            .iter()
+            .filter(move |((_, source), _)| is_own(source))
+            .map(|(_, stored)| &stored.assessment)
     }
 
     /// What the source that it writes as last stored of a component.
     pub fn assessment(&self, component: &Name) -> Option<&Assessment> {
         let key = (component.clone(), self.author.as_ref()?.0.clone());
-        self.dossiers.get(&key).map(|dossier| &dossier.assessment)
+        self.stored_assessments.get(&key).map(|stored| &stored.assessment)
     }
 }

@@ -1,40 +1,28 @@
-//! The content that verdicts are about: files, what they include, and the scripts of tactics.
+//! Finds all the files that a verdict depends on.
+//!
+//! A catalog lists a component's files and a tactic's command, but a tool reads more than those. If we missed a file, a
+//! pass would survive a change to it. So we follow `#include` lines from the sources, and the names of scripts from the
+//! commands. For the command `sh check.sh`, where `check.sh` calls `python3 lint.py`, both scripts count.
+//!
+//! The search reads text and runs nothing. It takes any word that names an existing file, because one file too many
+//! only costs a needless run.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::io::Read;
 use std::path::Path;
 use std::rc::Rc;
 
-use corollary_formats::Text;
 use itertools::Itertools;
-use sha2::{Digest, Sha256};
 
 use super::annotations::{self, Assertion};
-use super::paths;
 use crate::catalog::Tactic;
+use crate::digests::{Digests, sha256};
+use crate::paths;
 
 /// What a script is taken to run, of the files that it names.
 const SCRIPTS: [&str; 9] = ["Makefile", ".sh", ".bash", ".py", ".pl", ".rb", ".js", ".awk", ".sed"];
 /// What follows these is written to, and so is no input.
 const WRITERS: [&str; 5] = [">", "-o", "--output", "tee", "touch"];
-
-/// Each file with its SHA-256.
-pub(crate) type Digests = BTreeMap<String, String>;
-
-pub(crate) fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    hex::encode(Sha256::digest(bytes))
-}
-
-/// Says which file is not as it was, if one is not.
-pub(crate) fn first_change<'a>(
-    folder: &Path,
-    digests: impl IntoIterator<Item = (&'a String, &'a String)>,
-) -> Option<String> {
-    digests.into_iter().find_map(|(file, digest)| match paths::read(folder, file) {
-        Ok(bytes) => (sha256(bytes) != *digest).then(|| format!("{} has changed", corollary_rules::quoted(file))),
-        Err(cause) => Some(cause),
-    })
-}
 
 pub(super) struct File {
     digest: String,
@@ -60,8 +48,8 @@ impl<'a> Files<'a> {
             return Ok(file.clone());
         }
         let bytes = paths::read(self.folder, name)?;
-        let decoded = Text::decode(name, &bytes);
-        let text = decoded.as_ref().map_or_else(|_| String::from_utf8_lossy(&bytes), |text| text.as_str().into());
+        // Only annotations and includes are read from the text, so a comment in another encoding does no harm.
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
         let words = if is_named_as_script(name) || text.starts_with("#!") { words(&text) } else { Vec::new() };
         let file = Rc::new(File {
             digest: sha256(&bytes),
@@ -101,9 +89,9 @@ impl<'a> Files<'a> {
         let folders = Vec::from_iter(folders.filter(|folder| !folder.is_empty() && !folder.starts_with('/')).unique());
         self.closure(files, |name, file| {
             let places = file.includes.iter().flat_map(|path| {
-                let searched = folders.iter().map(move |folder| paths::tidy(&format!("{folder}/{path}")));
+                let searched = folders.iter().map(move |folder| paths::normalize(&format!("{folder}/{path}")));
                 // z3 looks in the folder that it runs in.
-                let for_z3 = name.ends_with(".smt2").then(|| paths::tidy(path));
+                let for_z3 = name.ends_with(".smt2").then(|| paths::normalize(path));
                 [paths::beside(name, path)].into_iter().chain(searched).chain(for_z3)
             });
             places.collect()
@@ -152,18 +140,18 @@ fn words(command: &str) -> Vec<String> {
     let plain = Vec::from_iter(spaced.split(is_break).filter(|word| !matches!(*word, "" | "-a")));
     let after = |marks: &[&str]| {
         let marked = plain.iter().tuple_windows().filter(|(before, _)| marks.contains(before));
-        Vec::from_iter(marked.map(|(_, word)| paths::tidy(word)).unique())
+        Vec::from_iter(marked.map(|(_, word)| paths::normalize(word)).unique())
     };
     let written = HashSet::<String>::from_iter(after(&WRITERS));
     let modules = after(&["import", "from", "-m"]).into_iter();
     let modules = modules.map(|module| module.trim_start_matches('.').replace('.', "/") + ".py");
     let implied = modules.chain(plain.contains(&"make").then(|| "Makefile".into()));
     let quoted = ['"', '\''].into_iter().flat_map(|mark| spaced.split(mark).skip(1).step_by(2));
-    let all = plain.iter().copied().chain(quoted).map(paths::tidy).chain(implied).unique();
+    let all = plain.iter().copied().chain(quoted).map(paths::normalize).chain(implied).unique();
     let read = all.filter(|word| !word.is_empty() && !written.contains(word) && !word.contains(char::is_control));
     let folders = after(&["cd", "pushd", "-C"]);
     let places = |word: String| {
-        Vec::from_iter(folders.iter().map(|folder| paths::tidy(&format!("{folder}/{word}"))).chain([word.clone()]))
+        Vec::from_iter(folders.iter().map(|folder| paths::normalize(&format!("{folder}/{word}"))).chain([word.clone()]))
     };
     read.flat_map(places).collect()
 }

@@ -1,8 +1,12 @@
 //! Runs plans side by side. A [`Runner`] starts the processes.
+//!
+//! Each worker takes the next plan, and hands over its assessment at once, so that an interrupt loses no finished work.
+//! A worker that finds no plan left lends its slot to the others. With four jobs and one component of ten files, four
+//! of those files are verified at a time.
 
 mod driver;
 mod interpreter;
-mod work;
+mod tactics;
 
 use std::num::NonZeroUsize;
 use std::path::Path;
@@ -10,13 +14,13 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use self::work::Work;
+use self::tactics::TacticRunner;
 use crate::assessment::{Assessment, Report};
-use crate::plan::{Job, Plan, content};
+use crate::digests;
+use crate::plan::{Job, Plan};
 
 /// A script to run.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Invocation<'a> {
     /// Whose it is.
     pub component: &'a str,
@@ -34,7 +38,6 @@ pub struct Invocation<'a> {
 
 /// How a script came to its end.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum Ending {
     /// By itself.
     Exited,
@@ -48,7 +51,6 @@ pub enum Ending {
 
 /// What became of an [`Invocation`].
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Execution {
     /// How it ended.
     pub ending: Ending,
@@ -71,26 +73,26 @@ pub trait Runner: Sync {
     fn run(&self, invocation: &Invocation, cancel: &AtomicBool) -> Execution;
 }
 
-/// One sitting of certification.
-pub struct Session<'a> {
+/// Runs plans, a limited number at a time.
+pub struct Scheduler<'a> {
     runner: &'a dyn Runner,
     jobs: NonZeroUsize,
     cancel: &'a AtomicBool,
-    /// The jobs that no component is left for. Tactics borrow them, to verify several files at once.
-    spare: AtomicUsize,
+    /// The slots of workers that have no component left. Tactics borrow them to verify several files at once.
+    spare_jobs: AtomicUsize,
 }
 
-impl<'a> Session<'a> {
+impl<'a> Scheduler<'a> {
     /// `jobs` components are certified at a time. The tactics that an orchestration sets side by side always are.
     pub fn new(runner: &'a dyn Runner, jobs: NonZeroUsize, cancel: &'a AtomicBool) -> Self {
-        Session { runner, jobs, cancel, spare: AtomicUsize::new(0) }
+        Scheduler { runner, jobs, cancel, spare_jobs: AtomicUsize::new(0) }
     }
 
     /// Hands over assessments as they come. An error sets `cancel`, and after that no other plan is begun.
     pub fn run<E>(&self, plans: &[Plan], mut take: impl FnMut(Vec<Assessment>) -> Result<(), E>) -> Result<(), E> {
         let (next, (done, assessed), workers) =
             (AtomicUsize::new(0), mpsc::channel(), self.jobs.get().min(plans.len()));
-        self.spare.store(self.jobs.get() - workers, Ordering::Relaxed);
+        self.spare_jobs.store(self.jobs.get() - workers, Ordering::Relaxed);
         std::thread::scope(|scope| {
             for done in std::iter::repeat_n(done, workers) {
                 let waiting = std::iter::from_fn(|| plans.get(next.fetch_add(1, Ordering::Relaxed)));
@@ -98,7 +100,7 @@ impl<'a> Session<'a> {
                     for plan in waiting.take_while(|_| !self.cancel.load(Ordering::Relaxed)) {
                         let _ = done.send(self.assess(plan));
                     }
-                    self.spare.fetch_add(1, Ordering::Relaxed);
+                    self.spare_jobs.fetch_add(1, Ordering::Relaxed);
                 });
             }
             let taken =
@@ -114,11 +116,11 @@ impl<'a> Session<'a> {
     }
 
     fn report(&self, plan: &Plan, job: &Job) -> Report {
-        let (work, started) = (Work::new(self, plan, job), Instant::now());
+        let (work, started) = (TacticRunner::new(self, plan, job), Instant::now());
         let mut cut_short = driver::drive(&work);
         let (seconds, mut cells) = (started.elapsed().as_secs_f64(), work.into_cells());
-        // Nobody knows which version the tools saw.
-        if let Some(change) = content::first_change(&plan.catalog.folder, job.sources.iter().chain(&job.scripts)) {
+        // If a file changed during the run, we do not know which version the tools saw, so we drop their findings.
+        if let Some(change) = digests::first_change(&plan.catalog.folder, job.sources.iter().chain(&job.scripts)) {
             cut_short = Some(format!("while it ran, {change}"));
             cells.iter_mut().for_each(|cell| cell.findings.clear());
         }

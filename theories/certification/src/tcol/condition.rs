@@ -1,4 +1,8 @@
-//! The conditions of a `switch`. A certifier's context is fixed, so what compares its arguments is decided on reading.
+//! Parses and evaluates the conditions of a `switch`.
+//!
+//! A condition mixes two kinds of question. In `max_time < 60 && formal_properties["p"] == null`, the first half is
+//! about the certifier's context, which is fixed, so the parser reduces it to a constant. The second half is about what
+//! the tactics have found so far, so it is evaluated when the `switch` is reached.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +10,7 @@ use corollary_rules::{quoted, suggestion};
 
 use super::tokens::{Token, tokens};
 use super::{NESTING, Vocabulary};
-use crate::catalog::contract::{Amount, Argument};
+use crate::contract::{Amount, Argument};
 
 /// Its value is true, false or null, and only true takes a choice.
 #[derive(Debug)]
@@ -169,7 +173,7 @@ impl<'a> Parser<'a> {
             Token::Word("formal_properties") => match self.keys()?[..] {
                 [ref file @ .., property] if file.len() < 2 => {
                     self.vocabulary.property(property)?;
-                    Condition::Property(file.first().map(|file| crate::plan::paths::tidy(file)), property.into())
+                    Condition::Property(file.first().map(|file| crate::paths::normalize(file)), property.into())
                 }
                 _ => return Err("`formal_properties` takes a file and a property, or only a property".into()),
             },
@@ -213,5 +217,65 @@ impl<'a> Parser<'a> {
                 return Err(format!("the certifier's context has no {}{hint}", quoted(parameter)));
             }
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use serde_json::{from_value, json};
+
+    use super::*;
+    use crate::contract::Context;
+
+    struct Found;
+
+    impl Variables for Found {
+        fn formal_property(&self, _: Option<&str>, property: &str) -> Option<bool> {
+            (property != "open").then_some(property == "proved")
+        }
+
+        fn is_applied(&self, tactic: usize) -> bool {
+            tactic == 7
+        }
+    }
+
+    fn holds(text: &str) -> Result<bool, String> {
+        let tactic = json!({"name": "spin", "adapter": "spin", "properties": ["proved", "refuted", "open"]});
+        let context = Context::read(&from_value(json!({"mpi": "MPICH", "cores": 8})).unwrap())?;
+        let ancestry = BTreeMap::from([("MPICH".into(), ["MPI".into()].into()), ("MPI".into(), [].into())]);
+        let vocabulary =
+            Vocabulary { tactics: &[(7, &from_value(tactic).unwrap())], context: &context, ancestry: &ancestry };
+        Ok(Condition::read(text, &vocabulary)?.holds(&Found))
+    }
+
+    #[test]
+    fn only_true_holds_and_null_is_not_false() {
+        for (text, expected) in [
+            ("formal_properties[proved] && tc_applied[spin]", true),
+            ("formal_properties[open]", false),
+            ("!formal_properties[open]", true),
+            ("formal_properties[open] == false", false),
+            ("formal_properties[refuted] == false", true),
+            ("true || false && false", true),
+            ("mpi == MPI && cores > -9 && cores <= 8", true),
+            ("mpi == 'Java' || cores < 8", false),
+        ] {
+            assert_eq!(holds(text), Ok(expected), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_condition_that_cannot_be_meant_is_refused() {
+        let deep = "!".repeat(100) + "true";
+        for (text, cause) in [
+            ("cores", "neither true nor false"),
+            ("mpi < 3", "numbers only"),
+            ("tc_applied[z3]", "no tactic `z3`"),
+            (&deep, "nests"),
+        ] {
+            assert!(holds(text).unwrap_err().contains(cause), "{text}");
+        }
     }
 }

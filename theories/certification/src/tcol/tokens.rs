@@ -1,4 +1,4 @@
-//! The words of a condition.
+//! Splits the text of a condition into tokens.
 
 use corollary_rules::quoted;
 
@@ -22,7 +22,7 @@ impl Token<'_> {
     }
 }
 
-/// Last first, so that the next is popped.
+/// Returns the tokens in reverse order, so that the parser can pop the next one.
 pub(super) fn tokens(text: &str) -> Result<Vec<Token<'_>>, String> {
     let (mut rest, mut tokens) = (text.trim_start(), Vec::new());
     while let Some(first) = rest.chars().next() {
@@ -45,4 +45,35 @@ pub(super) fn tokens(text: &str) -> Result<Vec<Token<'_>>, String> {
     }
     tokens.reverse();
     Ok(tokens)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Token::{Sign, Text, Word};
+    use super::tokens;
+
+    #[test]
+    fn words_signs_and_strings_are_told_apart() {
+        let mut found = tokens("not a<=-1.5 or android['x && y']").unwrap();
+        found.reverse();
+        let expected = [
+            Sign("!"),
+            Word("a"),
+            Sign("<="),
+            Word("-1.5"),
+            Sign("||"),
+            Word("android"),
+            Sign("["),
+            Text("x && y"),
+            Sign("]"),
+        ];
+        assert_eq!(found, expected);
+    }
+
+    #[test]
+    fn a_mistake_is_named() {
+        for (text, cause) in [("a = b", "write `==`"), ("'open", "not closed"), ("a & b", "`&` has no meaning")] {
+            assert!(tokens(text).unwrap_err().contains(cause), "{text}");
+        }
+    }
 }

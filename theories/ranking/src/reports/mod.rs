@@ -18,12 +18,12 @@ pub use self::questions::{
 };
 pub use self::rows::{Dispute, OracleRow, RankedService, RankedTest, RankingState, RankingSummary, Standing};
 pub use self::why::{FailedTest, WhyPlaced};
-use crate::poll::{Oracle, OracleBasis, Poll};
+use crate::oracle::{Oracle, OracleBasis};
+use crate::poll::Poll;
 use crate::ranking::Ranking;
 use crate::theory::{STANDING, number};
 
 /// The three reports.
-#[non_exhaustive]
 pub struct Report<'a> {
     /// The ranking as a whole.
     pub summary: RankingSummary,
@@ -42,7 +42,7 @@ impl Ranking {
     pub fn report(&self) -> Result<Report<'_>, Error> {
         let (mut poll, mut facts, setup) = (Poll::new(self), STANDING.facts(), &self.setup);
         poll.advance(self)?;
-        self.tell(&mut facts, &poll.oracles, usize::MAX);
+        self.add_facts(&mut facts, &poll.oracles, usize::MAX);
         facts.add("service", (0..setup.services.len()).map(|service| [number(service)]));
         facts.add("top", [[number(setup.wanted())]]);
         facts.add("open", poll.open().into_iter().map(|test| [number(test)]));

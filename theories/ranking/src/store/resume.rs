@@ -1,11 +1,16 @@
 //! Decides which of a ranking's stored runs still count, and stores the new ones.
+//!
+//! A stored run saves work only if making it again would give the same output. So runs are kept under a digest of their
+//! origin, which is the command or the table, and each batch names the versions of its services and tests. For example,
+//! adding a service keeps all runs, changing one service's program drops that service's runs, and changing the command
+//! sets all of them aside.
 
 use std::collections::BTreeSet;
 
 use corollary_rules::{Document, Error, Name, Record};
 use itertools::Itertools;
 
-use super::documents::{Batch, FORMAT, Head, Run, json, records};
+use super::documents::{Batch, FORMAT, Header, NamedRun, json, records};
 use super::{Origin, Stored, filled, retraction};
 use crate::ranking::Ranking;
 use crate::reply::digest;
@@ -13,11 +18,10 @@ use crate::search::Search;
 use crate::setup::{Setup, Versions};
 
 /// For how many earlier commands the runs are kept.
-const ASIDE: usize = 3;
+const KEPT_ORIGINS: usize = 3;
 
 /// Which of the stored runs are to be made again.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Reuse {
     /// All of them.
     pub fresh: bool,
@@ -28,7 +32,6 @@ pub struct Reuse {
 }
 
 /// A ranking that is ready to go on.
-#[non_exhaustive]
 pub struct Resumed {
     /// With the stored runs that still count.
     pub ranking: Ranking,
@@ -91,10 +94,14 @@ impl Stored {
             }
         }
 
-        // The runs of earlier commands were dear, and a typo must not lose them. Those of a changed service must go.
+        // Runs are expensive, so those of the last few commands are kept in case the new command is a typo. `--rerun`
+        // drops them, as they may be of the old version of the service.
         let earlier = old.iter().flat_map(|old| (!old.is_table).then_some(&old.origin).into_iter().chain(&old.aside));
-        let aside =
-            earlier.filter(|&origin| *origin != digest && reuse.rerun.is_empty()).take(ASIDE).cloned().collect_vec();
+        let aside = earlier
+            .filter(|&origin| *origin != digest && reuse.rerun.is_empty())
+            .take(KEPT_ORIGINS)
+            .cloned()
+            .collect_vec();
         let kept = aside.iter().chain((!rewrites).then_some(&digest));
         let kept = kept.map(|origin| self.runs_prefix(origin)).collect_vec();
         let is_stale = |document: &&Document| !kept.iter().any(|prefix| document.name.starts_with(prefix));
@@ -103,8 +110,9 @@ impl Stored {
         let (prefix, source) = (self.runs_prefix(&digest), self.source.clone());
         let mut journal = Journal { prefix, source, batches: if rewrites { 0 } else { batches.len() } };
         if rewrites {
-            let stays =
-                |(service, _, reply): &Run| !(reuse.retry_errors && reply.is_error() || reuse.rerun.contains(*service));
+            let stays = |(service, _, reply): &NamedRun| {
+                !(reuse.retry_errors && reply.is_error() || reuse.rerun.contains(*service))
+            };
             // Runs of different versions cannot share a batch.
             let is_plain = batches.iter().all(|batch| batch.versions == Versions::default());
             let together = batches.chunks(if is_plain { batches.len().max(1) } else { 1 });
@@ -117,14 +125,14 @@ impl Stored {
         let arrivals = arrivals(&setup, old.as_ref().filter(|old| goes_on && old.setup.seed == setup.seed));
         let recorded = self.recorded().into_iter().chain(record.cloned()).unique().collect();
         let is_table = matches!(origin, Origin::Table(_));
-        let head = Head { format: FORMAT, origin: digest, aside, is_table, setup, arrivals, recorded };
+        let head = Header { format: FORMAT, origin: digest, aside, is_table, setup, arrivals, recorded };
         changes.extend(records(&format!("{}/setup", self.name), &self.source, &json(&head)));
         let ranking = filled(head.setup, head.arrivals, &batches)?;
         Ok(Resumed { ranking, journal, records: changes, is_displacing: old.is_some() && !goes_on, outdated })
     }
 }
 
-fn arrivals(setup: &Setup, old: Option<&Head>) -> Vec<usize> {
+fn arrivals(setup: &Setup, old: Option<&Header>) -> Vec<usize> {
     let Some(old) = old else { return vec![0; setup.services.len()] };
     let now = old.arrivals.iter().max().map_or(0, |latest| latest.saturating_add(1));
     setup

@@ -1,8 +1,16 @@
-//! Checks a design: the rules build its product, and then decide each requirement on that.
+//! Checks a design against its requirements.
+//!
+//! A design is two state machines that exchange messages, and a requirement is a temporal formula about their runs. One
+//! Datalog program derives the product: every state that the two machines can reach together. A second program
+//! evaluates each requirement's circuit on that product, and finds a shortest run that violates it.
+//!
+//! For example, `NonRetriable` of `Charge` fails if the product has a path on which `Charge` fails and later runs
+//! again, and which then ends. That path is the counterexample.
 
+mod counterexample;
 mod defects;
 mod product;
-mod session;
+mod resources;
 mod verdicts;
 
 use std::collections::BTreeMap;
@@ -13,21 +21,22 @@ use corollary_engine::EngineError;
 use corollary_rules::{Decision, Outcome};
 use itertools::Itertools;
 
-use self::product::Product;
-pub(crate) use self::product::State;
-use self::session::Session;
+use self::counterexample::Counterexample;
+use self::product::{Product, State};
+use self::resources::Resources;
 use self::verdicts::Finding;
-use crate::design::{Atom, Control, Design, Kind, Op, Requirement, Scope};
+use crate::design::Design;
 use crate::logic::{Circuit, Goal};
 use crate::report::{DesignReport, DesignWarning, RequirementVerdict};
-use crate::trace::{DesignTrace, Run};
+use crate::requirement::{Requirement, Scope};
+use crate::trace::DesignTrace;
+use crate::vocabulary::{Atom, Control, MessageType, Op};
 
 /// Requirements times edges in one run of the rules. Small runs stay in the processor's cache, and threads share them out.
 const EDGES_AT_ONCE: usize = 10_000;
 
 /// Checks designs.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Checker {
     /// Threads.
     pub workers: NonZeroUsize,
@@ -47,7 +56,6 @@ impl Default for Checker {
 
 /// Why a design has no verdicts.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum CheckError {
     /// It takes more time or memory than it may.
     #[error("the design is too large to check: {0}. Check fewer requirements at once, or split those with many `&`")]
@@ -60,18 +68,18 @@ pub enum CheckError {
 impl Checker {
     /// A design that is not well formed still gets its failures; its other requirements are `unknown`.
     pub fn check(&self, design: &Design) -> Result<DesignReport, CheckError> {
-        let session = Session::start(self);
+        let resources = Resources::start(self);
         let circuits = Vec::from_iter(design.requirements.iter().map(|each| Circuit::new(&each.claim())));
         let (mut defects, mut warnings, mut items) = (Vec::new(), Vec::new(), BTreeMap::new());
         for (lasting, group) in by_lasting_messages(&circuits) {
-            let product = Product::explore(design, group.iter().flat_map(|&at| circuits[at].atoms()), &session)?;
+            let product = Product::explore(design, group.iter().flat_map(|&at| circuits[at].atoms()), &resources)?;
             if lasting.is_empty() {
                 (defects, warnings) = (defects::defects(design, &product), defects::unused(design, &product));
             }
             let edges: usize = product.successors.iter().map(Vec::len).sum();
             let chunks = Vec::from_iter(group.chunks((EDGES_AT_ONCE / edges).max(1)));
-            let findings = session.in_parallel(&chunks, |chunk| {
-                verdicts::decide(&product, &Vec::from_iter(chunk.iter().map(|&at| &circuits[at])), &session)
+            let findings = resources.in_parallel(&chunks, |chunk| {
+                verdicts::decide(&product, &Vec::from_iter(chunk.iter().map(|&at| &circuits[at])), &resources)
             })?;
             for (&at, finding) in group.iter().zip(findings.iter().flatten()) {
                 items.insert(at, verdict(design, &design.requirements[at], &circuits[at], &product, finding));
@@ -82,7 +90,7 @@ impl Checker {
         for item in items.iter_mut().filter(|item| !well_formed && item.status == Outcome::Passed) {
             item.status = Outcome::Unknown;
         }
-        warnings.extend(doubts(design, &items));
+        warnings.extend(requirement_warnings(design, &items));
         warnings.sort_by_key(|warning| warning.line);
 
         let decision = if !well_formed || items.iter().any(|item| item.status == Outcome::Failed) {
@@ -92,14 +100,15 @@ impl Checker {
         } else {
             Decision::Passed
         };
-        let (states, edges) = Product::size_in_full(design, &session)?.unzip();
+        let (states, edges) = Product::size_in_full(design, &resources)?.unzip();
         let (digest, design) = (design.digest(), design.name.clone());
         Ok(DesignReport { design, digest, decision, well_formed, states, edges, defects, warnings, items })
     }
 }
 
-/// Remembering such a message copies every state that can follow it, so only the requirements that name it pay for that.
-fn by_lasting_messages(circuits: &[Circuit]) -> BTreeMap<Vec<(Op, Kind)>, Vec<usize>> {
+/// Groups the requirements by the long-lasting messages that they name. Tracking such a message copies every state that
+/// can follow it, so each group gets a product of its own.
+fn by_lasting_messages(circuits: &[Circuit]) -> BTreeMap<Vec<(Op, MessageType)>, Vec<usize>> {
     let mut groups = BTreeMap::from([(Vec::new(), Vec::new())]);
     for (at, circuit) in circuits.iter().enumerate() {
         let lasting = circuit.atoms().filter_map(|atom| match atom {
@@ -131,7 +140,7 @@ fn verdict(
 }
 
 fn trace(design: &Design, of: &Requirement, circuit: &Circuit, product: &Product, path: &[usize]) -> DesignTrace {
-    let (run, steps) = (Run::along(design, path.iter().map(|&at| product.states[at])), path.len() - 1);
+    let (run, steps) = (Counterexample::along(design, path.iter().map(|&at| product.states[at])), path.len() - 1);
     let (last, goal) = (product.states[path[steps]], design.states.describe(of.control));
     let Goal::Runs { breach, .. } = circuit.goal else {
         let ahead = product.reachable_from(path[steps]).into_iter().map(|at| product.states[at].control);
@@ -154,13 +163,13 @@ fn trace(design: &Design, of: &Requirement, circuit: &Circuit, product: &Product
     run.into_trace(trigger, format!("The requirement applies {moment} and is not met. The run ends {ending}."))
 }
 
-fn doubts(design: &Design, items: &[RequirementVerdict]) -> Vec<DesignWarning> {
-    let offered = defects::Offered::by(design);
+fn requirement_warnings(design: &Design, items: &[RequirementVerdict]) -> Vec<DesignWarning> {
+    let declared = defects::DeclaredEvents::by(design);
     let each = design.requirements.iter().zip(items).flat_map(|(requirement, item)| {
         let within = if matches!(requirement.scope, Scope::With | Scope::Without) { " in its scope" } else { "" };
         let vacuous = (item.vacuous && item.status == Outcome::Passed)
             .then(|| format!("{} passes vacuously: its trigger never happens{within}", requirement.id));
-        let messages = offered.lacks(design, requirement).into_iter().chain(vacuous);
+        let messages = declared.missing_events(design, requirement).into_iter().chain(vacuous);
         messages.map(|message| DesignWarning { line: Some(requirement.line), message })
     });
     let none = items.is_empty().then(|| DesignWarning { line: None, message: "the design has no requirements".into() });

@@ -1,18 +1,15 @@
 //! A design: operational behaviour, the messages between it and the control behaviour, and requirements.
 
-mod condition;
 mod file;
 mod read;
 mod requirement;
-mod vocabulary;
 
 use corollary_rules::Name;
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
-pub(crate) use self::condition::Condition;
-pub(crate) use self::requirement::{Card, Requirement, Scope};
-pub(crate) use self::vocabulary::{Atom, Control, Kind, Op, States};
+use crate::requirement::Requirement;
+use crate::vocabulary::{Control, MessageType, Op, States};
 
 /// A design that has been read. It may still be ill formed.
 #[derive(Clone, Debug)]
@@ -32,7 +29,7 @@ pub struct Design {
 #[derive(Clone, Debug)]
 pub(crate) struct Row {
     pub line: usize,
-    pub kind: Kind,
+    pub kind: MessageType,
     pub control: Control,
     pub op: Op,
     pub guard: Guard,
@@ -43,8 +40,8 @@ pub(crate) struct Row {
 pub(crate) enum Guard {
     Always,
     NoMessage,
-    Any(Kind),
-    Exactly(Op, Kind),
+    Any(MessageType),
+    Exactly(Op, MessageType),
 }
 
 impl Design {

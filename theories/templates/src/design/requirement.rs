@@ -1,48 +1,15 @@
-//! A template, filled in.
+//! Reads a requirement, and checks that it has the fields that its template takes.
 
-use corollary_rules::{Name, words};
 use serde_saphyr::Spanned;
 
 use super::file::{self, Word, line};
 use super::read::Faults;
-use super::vocabulary::name;
-use super::{Atom, Condition, Op, States};
-use crate::catalog::Template;
+use crate::condition::Condition;
 use crate::limits;
 use crate::logic::Circuit;
-
-words! {
-    /// Where a requirement applies.
-    pub(crate) enum Scope("scope") {
-        Global = "G",
-        With = "P",
-        Without = "not P",
-        Before = "Before P",
-    }
-}
-
-words! {
-    /// How many failures or completions one recovery makes up for.
-    pub(crate) enum Card("cardinality") {
-        One = "1:1",
-        Many = "Many:1",
-    }
-}
-
-/// The fields that its template does not take have values that nothing reads.
-#[derive(Clone, Debug)]
-pub(crate) struct Requirement {
-    pub id: Name,
-    pub line: usize,
-    pub template: Template,
-    pub component: Op,
-    pub control: Atom,
-    pub condition: Condition,
-    pub exec: Condition,
-    pub card: Card,
-    pub scope: Scope,
-    pub p: Condition,
-}
+use crate::requirement::{Card, Requirement, Scope};
+use crate::template::Template;
+use crate::vocabulary::{Atom, States, name};
 
 fn optional<T>(
     word: &Option<Word>,
@@ -65,9 +32,9 @@ impl Requirement {
         let scope = optional(&written.scope, faults, Scope::Global, str::parse);
 
         let (template, scope) = (template?, scope?);
-        let misfits = misfits(written, line, template, scope);
-        let fits = misfits.is_empty();
-        misfits.into_iter().for_each(|(line, message)| faults.refuse(line, message));
+        let field_errors = field_errors(written, line, template, scope);
+        let fits = field_errors.is_empty();
+        field_errors.into_iter().for_each(|(line, message)| faults.refuse(line, message));
         let (id, component, control, card) = (id.filter(|_| fits)?, component?, control?, card?);
         let (condition, exec, p) = (condition?, exec?, p?);
         let requirement = Requirement { id, line, template, component, control, condition, exec, card, scope, p };
@@ -78,16 +45,11 @@ impl Requirement {
             Circuit::new(&requirement.claim()).fits().then_some(requirement).ok_or_else(error)
         })
     }
-
-    /// All that its conditions name.
-    pub fn named_atoms(&self) -> impl Iterator<Item = Atom> {
-        [&self.condition, &self.exec, &self.p].into_iter().flat_map(Condition::atoms)
-    }
 }
 
 /// The fields that are missing, and those that would be ignored.
-fn misfits(written: &file::Requirement, start: usize, template: Template, scope: Scope) -> Vec<(usize, String)> {
-    let mut misfits = Vec::new();
+fn field_errors(written: &file::Requirement, start: usize, template: Template, scope: Scope) -> Vec<(usize, String)> {
+    let mut field_errors = Vec::new();
     let fields = [
         ("component", &written.component),
         ("control", &written.control),
@@ -97,8 +59,8 @@ fn misfits(written: &file::Requirement, start: usize, template: Template, scope:
     ];
     for (field, word) in fields {
         match (template.fields().contains(&field), word) {
-            (true, None) if field != "card" => misfits.push((start, format!("{template} needs `{field}`"))),
-            (false, Some(word)) => misfits
+            (true, None) if field != "card" => field_errors.push((start, format!("{template} needs `{field}`"))),
+            (false, Some(word)) => field_errors
                 .push((line(word), format!("{template} takes no `{field}`, only: {}", template.fields().join(", ")))),
             _ => {}
         }
@@ -106,12 +68,14 @@ fn misfits(written: &file::Requirement, start: usize, template: Template, scope:
     let scope_line = written.scope.as_ref().map_or(start, line);
     match (scope, &written.p) {
         (Scope::Global, None) => {}
-        _ if !template.fields().contains(&"scope") => misfits.push((scope_line, format!("{template} takes no scope"))),
-        (Scope::Global, Some(p)) => {
-            misfits.push((line(p), "`p` goes with the scope `P`, `not P` or `Before P`".into()))
+        _ if !template.fields().contains(&"scope") => {
+            field_errors.push((scope_line, format!("{template} takes no scope")))
         }
-        (_, None) => misfits.push((scope_line, format!("the scope `{scope}` needs the condition `p`"))),
+        (Scope::Global, Some(p)) => {
+            field_errors.push((line(p), "`p` goes with the scope `P`, `not P` or `Before P`".into()))
+        }
+        (_, None) => field_errors.push((scope_line, format!("the scope `{scope}` needs the condition `p`"))),
         _ => {}
     }
-    misfits
+    field_errors
 }

@@ -7,12 +7,12 @@ mod smv;
 use corollary_rules::words;
 use rustc_hash::FxHashSet;
 
-use crate::design::{Design, Op};
+use crate::design::Design;
 use crate::report::DesignWarning;
+use crate::vocabulary::Op;
 
 words! {
     /// The input language of a model checker.
-    #[non_exhaustive]
     pub enum ModelLanguage("language") {
         /// For NuSMV and nuXmv:
         Smv = "smv",

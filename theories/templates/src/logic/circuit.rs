@@ -1,10 +1,14 @@
-//! A claim as gates, each after its inputs. Only two kinds of gate look beyond the present moment.
+//! Compiles a claim into a circuit, so that the rules need to know only a few operators.
+//!
+//! A circuit is a list of gates, each after its inputs, and equal subformulas share a gate. Only `Once` and `Until`
+//! look beyond the present moment, and the other temporal operators are built from them. For example, `F a` is `true U
+//! a`, and `G a` is `!(true U !a)`.
 
 use rustc_hash::FxHashMap;
 
 use super::{Binary, Claim, Formula, Unary};
-use crate::design::Atom;
 use crate::limits;
+use crate::vocabulary::Atom;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Gate {
@@ -21,11 +25,11 @@ pub(crate) enum Gate {
 #[derive(Clone, Copy)]
 pub(crate) enum Goal {
     Runs {
-        /// Of a whole run.
+        /// The run is in scope, and some obligation is not met in it.
         violated: usize,
-        /// Likewise.
+        /// The run is in scope, and some trigger holds in it.
         triggered: usize,
-        /// A duty is not met at this moment.
+        /// A trigger holds at this moment, and its obligation does not.
         breach: usize,
         /// At this moment or a later one.
         breach_ahead: usize,
@@ -50,12 +54,12 @@ impl Circuit {
     pub fn new(claim: &Claim) -> Circuit {
         let mut builder = Builder::default();
         let goal = match claim {
-            Claim::Runs { premise, duties } => {
+            Claim::Runs { premise, clauses } => {
                 let in_scope = builder.add(&Formula::all(premise.clone()));
                 let scope_end = builder.gates.len();
                 let unmet = |(trigger, obligation)| Formula::all([trigger, Unary::Not.of(obligation)]);
-                let breach = builder.add(&Formula::any(duties.iter().cloned().map(unmet)));
-                let trigger = builder.add(&Formula::any(duties.iter().map(|(trigger, _)| trigger.clone())));
+                let breach = builder.add(&Formula::any(clauses.iter().cloned().map(unmet)));
+                let trigger = builder.add(&Formula::any(clauses.iter().map(|(trigger, _)| trigger.clone())));
                 let ahead @ [breach_ahead, _] = [breach, trigger].map(|gate| builder.unary(Unary::Eventually, gate));
                 let [violated, triggered] = ahead.map(|gate| builder.gate(Gate::And(in_scope, gate)));
                 let scope_excludes = matches!(premise, Some(Formula::Unary(Unary::Always, _)));
@@ -171,5 +175,32 @@ impl Builder {
                 self.not(dual)
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The formula's value at each moment of a run. A digit is the state that runs.
+    fn values(formula: Formula, run: &str) -> String {
+        let mut builder = Builder::default();
+        let gate = builder.add(&formula);
+        let circuit =
+            Circuit { gates: builder.gates, goal: Goal::Branches { trigger: gate, through: gate, goal: gate } };
+        let values = circuit.along(gate, run.len(), |at, atom| atom == Atom::Running(run[at..=at].parse().unwrap()));
+        values.into_iter().map(|holds| if holds { 'T' } else { '-' }).collect()
+    }
+
+    #[test]
+    fn each_temporal_operator_has_its_textbook_meaning() {
+        let [one, two] = [1, 2].map(Atom::Running);
+        assert_eq!(values(Unary::Eventually.of(two), "13211"), "TTT--");
+        assert_eq!(values(Unary::Always.of(one), "13211"), "---TT");
+        assert_eq!(values(Unary::Once.of(two), "13211"), "--TTT");
+        assert_eq!(values(Unary::Historically.of(one), "13211"), "T----");
+        assert_eq!(values(Binary::Until.of(one.into(), two), "131211"), "--TT--");
+        assert_eq!(values(Binary::WeakUntil.of(one.into(), two), "131211"), "--TTTT");
+        assert_eq!(values(Binary::Implies.of(one.into(), Unary::Once.of(two)), "1321"), "-TTT");
     }
 }

@@ -1,7 +1,9 @@
-//! Finds the smallest parts of a graph that one edge enters and one leaves, so that each is a region of its own.
+//! Finds the smallest parts of a graph that one edge enters and one edge leaves.
 //!
-//! Two such edges lie on the same cycles, as in "The Program Structure Tree" (Johnson, Pearson and Pingali). Each edge
-//! outside a spanning tree gets a random label, and a tree edge the XOR of those whose cycles it is on.
+//! The analysis explores each such fragment by itself, so two fragments in a row cost the sum of their states and not
+//! the product. Their entry and exit edges lie on the same cycles, as in "The Program Structure Tree" (Johnson, Pearson
+//! and Pingali). To find such pairs, each edge outside a spanning tree gets a random label, and each tree edge gets the
+//! XOR of the labels whose cycles it is on. Edges with equal labels are candidates, which we then check.
 
 use std::collections::BTreeSet;
 
@@ -80,8 +82,8 @@ impl Draft {
     fn edges_on_cycles(&self) -> FxHashSet<usize> {
         let edges = || self.vertices.iter().flat_map(|vertex| vertex.outs.iter().copied());
         let ends = |edge: usize| (self.paths[edge].from, self.paths[edge].to);
-        let knots = super::knots(edges().map(ends));
-        edges().filter(|&edge| knots[&ends(edge).0] == knots[&ends(edge).1]).collect()
+        let components = super::strongly_connected(edges().map(ends));
+        edges().filter(|&edge| components[&ends(edge).0] == components[&ends(edge).1]).collect()
     }
 
     /// The nodes between two edges, if nothing else enters or leaves them.
@@ -112,13 +114,13 @@ impl Draft {
             }
         }
         leads_out.iter().any(|&node| {
-            let strays = |&&edge: &&usize| edge != exit && !leads_out.contains(&self.paths[edge].to);
-            let mut strays = self.vertices[node].outs.iter().filter(strays);
+            let dead_ends = |&&edge: &&usize| edge != exit && !leads_out.contains(&self.paths[edge].to);
+            let mut dead_ends = self.vertices[node].outs.iter().filter(dead_ends);
             match &self.vertices[node].node.kind {
-                Kind::Gate(Gate::Parallel | Gate::Inclusive) => strays.next().is_some(),
+                Kind::Gate(Gate::Parallel | Gate::Inclusive) => dead_ends.next().is_some(),
                 Kind::Bounded(_, handlers) => {
                     let is_aside = |handler: &Handler| matches!(handler.cause, Cause::Aside | Cause::Undoing);
-                    strays.next().is_some() && handlers.iter().any(is_aside)
+                    dead_ends.next().is_some() && handlers.iter().any(is_aside)
                 }
                 _ => false,
             }

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use self::draft::Draft;
 pub(crate) use self::guard::{Condition, Guard};
-pub(crate) use self::model::{Breach, Model, Process};
+pub(crate) use self::model::{Model, Process, Violation};
 use crate::element::Element;
 use crate::expression::{Expression, Term};
 use crate::timer::Timer;
@@ -40,14 +40,15 @@ pub(crate) enum Role {
 pub(crate) enum Logging {
     #[default]
     Always,
-    /// It is deduced where the log lacks it.
+    /// Logs often leave it out, so a monitor infers it.
     Seldom,
-    /// Likewise, and it may have taken any time.
+    /// A monitor infers it too, and it may have taken any time.
     SeldomAndWaits,
 }
 
+/// A leaf of the graph: an activity, an event or a setting.
 #[derive(Default)]
-pub(crate) struct Step {
+pub(crate) struct Action {
     pub at: Arc<Element>,
     pub role: Role,
     pub label: String,
@@ -97,6 +98,7 @@ pub(crate) struct Loop {
     pub is_concurrent: bool,
 }
 
+/// What starts a handler. The names of the variants go into the digests of stored combinations, so they must stay.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cause {
     /// Any activity may fault, so it can come at any time. But no run can count on it.
@@ -170,7 +172,7 @@ pub(crate) struct Region {
 
 pub(crate) enum Block {
     Empty,
-    Step(Box<Step>),
+    Action(Box<Action>),
     Sequence(Vec<Id>),
     Split(Gate, Arc<Element>, Vec<Arm>),
     Loop(Box<Loop>),
@@ -190,7 +192,7 @@ impl Block {
         let bodies =
             |body: Id, handlers: &[Handler]| [body].into_iter().chain(handlers.iter().map(|h| h.body)).collect();
         match self {
-            Block::Empty | Block::Step(_) | Block::Jump(..) | Block::DeadEnd(_) => Vec::new(),
+            Block::Empty | Block::Action(_) | Block::Jump(..) | Block::DeadEnd(_) => Vec::new(),
             Block::Sequence(parts) => parts.clone(),
             Block::Split(_, _, arms) => arms.iter().map(|arm| arm.body).collect(),
             Block::Loop(repeated) => vec![repeated.body, repeated.redo],
@@ -208,8 +210,8 @@ impl Block {
     }
 }
 
-/// A number for each node, the same for those that are on a cycle together.
-pub(crate) fn knots(edges: impl Iterator<Item = (usize, usize)>) -> FxHashMap<usize, usize> {
-    let knots = petgraph::algo::kosaraju_scc(&DiGraphMap::<usize, ()>::from_edges(edges)).into_iter().enumerate();
-    knots.flat_map(|(knot, nodes)| nodes.into_iter().map(move |node| (node, knot))).collect()
+/// Numbers the strongly connected components: two nodes get the same number if they are on a cycle together.
+pub(crate) fn strongly_connected(edges: impl Iterator<Item = (usize, usize)>) -> FxHashMap<usize, usize> {
+    let components = petgraph::algo::kosaraju_scc(&DiGraphMap::<usize, ()>::from_edges(edges)).into_iter().enumerate();
+    components.flat_map(|(component, nodes)| nodes.into_iter().map(move |node| (node, component))).collect()
 }

@@ -1,4 +1,11 @@
-//! Contexts, the contracts that choose among them, and the types that both speak of.
+//! Decides which certifiers fit a component.
+//!
+//! A certifier describes itself with a context, such as `{mpi: MPICH2, max_time: 30}`. A component states what it needs
+//! in a contract, such as `{mpi: MPI, max_time: 60}`. The context fits if each of its types is the wanted type or a
+//! subtype of it, and each of its numbers is within the wanted limits. A tactic chooses its platforms in the same way.
+//!
+//! This module reads contexts and contracts and turns them into facts. `theory/contracts.dl` derives the demands that
+//! are not met, and we put each of those into words.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -15,7 +22,7 @@ use crate::theory::{CONTRACTS, derive};
 const TIME: [&str; 4] = ["max_verification_time", "max-verification-time", "max_time", "max-time"];
 
 /// Parameters with their arguments, as the catalog has them.
-pub(crate) type Written = BTreeMap<Name, Json>;
+pub(crate) type Arguments = BTreeMap<Name, Json>;
 
 /// A double's sign and the bits of its size. These are ordered as the doubles are, and the rules' floats would round.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -42,7 +49,7 @@ pub(crate) struct Contract(Vec<(Name, Demand)>);
 
 /// What a bare number is, where its parameter's name starts with neither `min` nor `max`.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Bare {
+pub(crate) enum BareNumber {
     Floor,
     Ceiling,
 }
@@ -86,7 +93,7 @@ fn types(parameter: &str, written: &Json) -> Result<Vec<String>, String> {
 }
 
 impl Context {
-    pub fn read(written: &Written) -> Result<Context, String> {
+    pub fn read(written: &Arguments) -> Result<Context, String> {
         let argument = |(parameter, written): (&Name, &Json)| match Amount::read(parameter, written)? {
             Some(amount) => Ok((parameter.clone(), Argument::Number(amount))),
             None => Ok((parameter.clone(), Argument::Types(types(parameter, written)?))),
@@ -101,7 +108,7 @@ impl Context {
         })
     }
 
-    fn shortfall(&self, (parameter, demand): &(Name, Demand)) -> String {
+    fn objection(&self, (parameter, demand): &(Name, Demand)) -> String {
         let wanted = match demand {
             Demand::Type(name) => quoted(name),
             Demand::AtLeast(limit) => format!("at least {}", limit.number()),
@@ -119,12 +126,12 @@ impl Context {
 }
 
 impl Contract {
-    pub fn read(written: &Written, bare: Bare) -> Result<Contract, String> {
+    pub fn read(written: &Arguments, bare: BareNumber) -> Result<Contract, String> {
         let mut demands = Vec::new();
         for (parameter, written) in written {
             let mut demand = |demand| demands.push((parameter.clone(), demand));
             let unclear = || format!("the limits of {} are written like `{{min: 1, max: 8}}`", quoted(parameter));
-            let is_floor = parameter.starts_with("min") || (bare == Bare::Floor && !parameter.starts_with("max"));
+            let is_floor = parameter.starts_with("min") || (bare == BareNumber::Floor && !parameter.starts_with("max"));
             match (written, Amount::read(parameter, written)?) {
                 (Json::Object(limits), _) if limits.is_empty() => return Err(unclear()),
                 (Json::Object(limits), _) => {
@@ -149,7 +156,7 @@ impl Contract {
 pub(crate) struct Types(Vec<(Name, String)>);
 
 impl Types {
-    pub fn read(written: &Written) -> Result<Types, String> {
+    pub fn read(written: &Arguments) -> Result<Types, String> {
         let mut pairs = Vec::new();
         for (sub, supers) in written {
             let supers =
@@ -206,8 +213,43 @@ impl Types {
         let mut objections = vec![vec![Vec::new(); candidates.len()]; contracts.len()];
         for row in derive(facts).rows("rules_out").sorted() {
             let [contract, candidate, demand] = [0, 1, 2].map(|column| row.number(column));
-            objections[contract][candidate].push(candidates[candidate].shortfall(&contracts[contract].0[demand]));
+            objections[contract][candidate].push(candidates[candidate].objection(&contracts[contract].0[demand]));
         }
         objections
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn arguments(written: Json) -> Arguments {
+        serde_json::from_value(written).unwrap()
+    }
+
+    #[test]
+    fn a_context_fits_by_subtype_and_within_limits() {
+        let types = Types::read(&arguments(json!({"MPICH2": "MPICH", "MPICH": "MPI"}))).unwrap();
+        let contract =
+            Contract::read(&arguments(json!({"mpi": "MPI", "max_time": "1m"})), BareNumber::Ceiling).unwrap();
+        let [fitting, slow] = [json!({"mpi": "MPICH2", "max_time": 60}), json!({"max_time": 60.5})]
+            .map(|each| Context::read(&arguments(each)).unwrap());
+        let expected = ["`max_time` is 60.5, not at most 60", "`mpi` must be `MPI`, and is not stated"];
+        assert_eq!(types.objections(&[&contract], &[&fitting, &slow]), [[&[][..], &expected]]);
+    }
+
+    #[test]
+    fn amounts_are_ordered_as_their_numbers() {
+        let amounts = [-2.5, -1.0, 0.0, 1e-9, 16_777_216.0, 16_777_217.0].map(|number| Amount::new(number).unwrap());
+        assert!(amounts.is_sorted_by(|one, next| one < next));
+        assert_eq!([Amount::new(f64::NAN), Amount::new(1e16)], [None, None]);
+    }
+
+    #[test]
+    fn a_bare_duration_is_seconds_and_none_is_zero() {
+        assert_eq!(["90", "1h 30m"].map(|text| duration(text).unwrap().as_secs()), [90, 5400]);
+        assert!(duration("0s").is_err() && duration("soon").is_err());
     }
 }
