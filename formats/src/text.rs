@@ -23,22 +23,15 @@ impl<'a> Text<'a> {
 
     /// Likewise, or in the encoding that its XML declaration names.
     pub fn decode_xml(name: &str, bytes: &'a [u8]) -> Result<Self, InputError> {
-        let declared = match quick_xml::Reader::from_reader(bytes).read_event() {
-            Ok(quick_xml::events::Event::Decl(declaration)) => {
-                declaration.encoding().and_then(|label| encoding_rs::Encoding::for_label(label.ok()?.as_bytes()))
-            }
-            _ => None,
-        };
-        // A declaration that could be read byte by byte is not in UTF-16, whatever it says.
-        Self::decode_as(declared.map_or(encoding_rs::UTF_8, encoding_rs::Encoding::output_encoding), name, bytes)
+        Self::decode_as(xmldecl::parse(bytes).unwrap_or(encoding_rs::UTF_8), name, bytes)
     }
 
     fn decode_as(encoding: &'static encoding_rs::Encoding, name: &str, bytes: &'a [u8]) -> Result<Self, InputError> {
-        let (text, _, is_malformed) = encoding.decode(bytes);
+        let (text, encoding, is_malformed) = encoding.decode(bytes);
         let text = Text { name: name.into(), text };
         if is_malformed {
             let line = text.lines().at(text.text.find(char::REPLACEMENT_CHARACTER).unwrap_or_default());
-            return Err(text.fault(Some(line), "this is not UTF-8 text; save the file as UTF-8"));
+            return Err(text.fault(Some(line), format!("this is not {} text; save the file as UTF-8", encoding.name())));
         }
         Ok(text)
     }
@@ -139,4 +132,33 @@ pub fn unzipped<'a>(name: &str, bytes: &'a [u8], limit: u64) -> Result<Cow<'a, [
         Err(error) => format!("this gzip is broken or cut short: {error}"),
     };
     Err(InputError(vec![Fault { place: Place { file: name.into(), line: None }, message }]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_byte_order_mark_or_an_xml_declaration_gives_the_encoding() {
+        let declared = |encoding: &str| format!("<?xml version='1.0' encoding='{encoding}'?><é/>");
+        let marked = format!("\u{feff}{}", declared("UTF-16"));
+        let files: [Vec<u8>; 5] = [
+            marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            marked.into(),
+            declared("ISO-8859-1").chars().map(|c| c as u8).collect(),
+            // .NET declares this for any XML that it writes to a string, however the string is then saved.
+            declared("utf-16").into(),
+        ];
+        for bytes in files {
+            let text = Text::decode_xml("a.xml", &bytes).unwrap();
+            assert!(text.as_str().starts_with("<?xml") && text.as_str().ends_with("<é/>"), "{}", text.as_str());
+        }
+    }
+
+    #[test]
+    fn malformed_text_is_refused_with_its_line() {
+        let error = Text::decode("a.csv", b"name\r\nZo\xeb").err().unwrap();
+        assert_eq!(error.to_string(), "a.csv:2: this is not UTF-8 text; save the file as UTF-8");
+    }
 }
