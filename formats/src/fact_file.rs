@@ -7,7 +7,6 @@ use crate::text::Text;
 
 /// The options of an `.input` or an `.output`.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct FactFile {
     /// Between cells.
     pub delimiter: String,

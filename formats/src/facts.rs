@@ -2,9 +2,11 @@
 
 use corollary_rules::{Fact, Name, Record};
 
+use crate::fact_file::FactFile;
+use crate::intent::Intent;
 use crate::located::{InputError, Located};
 use crate::table::Table;
-use crate::{FactFile, Intent, Text};
+use crate::text::Text;
 
 /// Where a table's rows go.
 #[derive(Clone, Debug)]

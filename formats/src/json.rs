@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use serde_json::value::RawValue;
 
-use crate::Intent;
+use crate::intent::Intent;
 use crate::located::{InputError, Located};
 use crate::text::Text;
 

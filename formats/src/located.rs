@@ -8,7 +8,6 @@ use itertools::Itertools;
 
 /// A line of a file, or the file as a whole.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Place {
     /// The file's name.
     pub file: Arc<str>,
@@ -26,7 +25,6 @@ impl fmt::Display for Place {
 /// One thing that is wrong with a file, or that a report tells of.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{place}: {message}")]
-#[non_exhaustive]
 pub struct Fault {
     /// Where.
     pub place: Place,
@@ -41,7 +39,6 @@ pub struct InputError(pub Vec<Fault>);
 
 /// Records, and where each came from.
 #[derive(Debug, Default)]
-#[non_exhaustive]
 pub struct Located {
     /// In the order of the files.
     pub records: Vec<Record>,

@@ -7,10 +7,11 @@ use corollary_rules::{Application, Combination, Name, Outcome, Property, Record,
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use crate::intent::Intent;
 use crate::located::{InputError, Located};
 use crate::table::{Row, Table};
 use crate::text::Text;
-use crate::{Intent, outcome, table};
+use crate::{outcome, table};
 
 /// `COLUMN=PROPERTY`: the column that has a property's results.
 #[derive(Clone, Debug)]
@@ -30,7 +31,6 @@ impl FromStr for OutcomeColumn {
 
 /// How to read a configuration matrix.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Matrix {
     /// At least one.
     pub outcomes: Vec<OutcomeColumn>,

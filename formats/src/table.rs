@@ -1,4 +1,8 @@
 //! A table as people save it: with any usual separator, a title above the header, and empty rows.
+//!
+//! Nothing in such a file says which separator it has or where its header is, but the caller knows the name of one
+//! column. So we try each separator, and look for the first row that has this name as a cell. For the column `Test`, the
+//! lines `Nightly, May` and `Db;Os;Test` give the separator `;`, and a header on line 2.
 
 use corollary_rules::{quoted, suggestion};
 use csv::StringRecord;

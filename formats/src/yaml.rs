@@ -3,7 +3,7 @@
 use corollary_rules::RecordFields;
 use serde_saphyr::Spanned;
 
-use crate::Intent;
+use crate::intent::Intent;
 use crate::located::{InputError, Located};
 use crate::text::Text;
 

@@ -4,12 +4,14 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Map, Value};
 
-use super::reading::{Fields, Usual};
+use super::reading::{DefaultFields, Fields};
 use super::{Log, Reading};
-use crate::{InputError, Text, json};
+use crate::json;
+use crate::located::InputError;
+use crate::text::Text;
 
 pub(super) fn read<'a>(log: &'a Log, text: &Text) -> Result<Reading<'a>, InputError> {
-    let usual = Usual {
+    let defaults = DefaultFields {
         case: &["subject", "source"],
         event: "type",
         time: "time",
@@ -17,7 +19,7 @@ pub(super) fn read<'a>(log: &'a Log, text: &Text) -> Result<Reading<'a>, InputEr
         may_lack_time: true,
         may_lack_case: false,
     };
-    let mut reading = Reading::new(log, text.name(), usual);
+    let mut reading = Reading::new(log, text.name(), defaults);
     for (line, written) in json::values_with_lines(text)? {
         let event =
             serde_json::from_str(written).map_err(|error| format!("this is not a CloudEvent: {}", json::cause(&error)));

@@ -41,7 +41,7 @@ static SPELLED: LazyLock<Regex> = LazyLock::new(|| {
 
 enum Format {
     /// With whether the day comes before the month, where they are numbers before the year.
-    Usual {
+    DefaultFields {
         is_day_first: Option<bool>,
     },
     Integer,
@@ -93,9 +93,9 @@ impl Dates {
                         format!("{} and {} have the day and the month in different orders", quoted(one), quoted(other)),
                     ));
                 }
-                Format::Usual { is_day_first: first.map(|sign| sign.0) }
+                Format::DefaultFields { is_day_first: first.map(|sign| sign.0) }
             }
-            Some(order @ ("dmy" | "mdy")) => Format::Usual { is_day_first: Some(order == "dmy") },
+            Some(order @ ("dmy" | "mdy")) => Format::DefaultFields { is_day_first: Some(order == "dmy") },
             Some("integer") => Format::Integer,
             Some(given) if given.contains('%') => Format::Given(given.into()),
             Some(word) => {
@@ -120,7 +120,7 @@ impl Dates {
             Format::Integer => return Time::integer(text.parse().map_err(|_| refuse("is not an integer"))?),
             Format::Epoch(unit) => since_the_epoch(text, *unit).ok_or("is not a number of that unit since 1970".into()),
             Format::Given(format) => self.as_given(format, text),
-            Format::Usual { is_day_first } => match (text.parse::<Timestamp>(), text.parse::<i64>()) {
+            Format::DefaultFields { is_day_first } => match (text.parse::<Timestamp>(), text.parse::<i64>()) {
                 (Ok(date), _) => Ok(date),
                 // A larger one could count from 1970, or spell a date.
                 (_, Ok(ticks @ ..10_000_000)) => return Time::integer(ticks),

@@ -3,9 +3,10 @@
 use corollary_rules::quoted;
 use regex::RegexBuilder;
 
-use super::reading::{Fields, Usual};
+use super::reading::{DefaultFields, Fields};
 use super::{Log, Reading};
-use crate::{InputError, Text};
+use crate::located::InputError;
+use crate::text::Text;
 
 pub(super) fn read<'a>(log: &'a Log, text: &Text) -> Result<Reading<'a>, InputError> {
     let compile = |pattern: &String| {
@@ -21,7 +22,7 @@ pub(super) fn read<'a>(log: &'a Log, text: &Text) -> Result<Reading<'a>, InputEr
     let mut reading = Reading::new(
         log,
         text.name(),
-        Usual { case, event: "name", time: "time", id, may_lack_time: false, may_lack_case: false },
+        DefaultFields { case, event: "name", time: "time", id, may_lack_time: false, may_lack_case: false },
     );
 
     // However the file was saved, one pattern fits it.

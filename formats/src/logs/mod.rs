@@ -13,7 +13,11 @@ use corollary_rules::RecordType;
 use serde_json::Value;
 
 use self::reading::Reading;
-use crate::{InputError, Intent, Located, Syntax, Text};
+use crate::intent::Intent;
+use crate::located::{InputError, Located};
+use crate::syntax::{Syntax, extension};
+use crate::text::Text;
+use crate::xml;
 
 /// The keys of the XES standard, which CSV exports use too.
 const CASE: &str = "case:concept:name";
@@ -22,7 +26,6 @@ const TIME: &str = "time:timestamp";
 
 /// The kinds of log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum LogKind {
     /// IEEE 1849.
     Xes,
@@ -38,7 +41,6 @@ pub enum LogKind {
 
 /// How a log's fields make events. A field is a column, an attribute, or a named group of a pattern.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Log {
     /// The field that has the case.
     pub case: Option<String>,
@@ -61,12 +63,12 @@ pub struct Log {
 impl Log {
     /// Whether a file's name says that it is a log.
     pub fn is_named(name: &str) -> bool {
-        crate::extension(name).is_some_and(|extension| extension == "xes")
+        extension(name).is_some_and(|extension| extension == "xes")
     }
 
     /// Whether a file's name says that it has OTLP traces in Protocol Buffers.
     pub fn is_named_binary(name: &str) -> bool {
-        crate::extension(name).is_some_and(|extension| matches!(&*extension, "pb" | "binpb"))
+        extension(name).is_some_and(|extension| matches!(&*extension, "pb" | "binpb"))
     }
 
     /// Whether anything is said here that only a log can use.
@@ -86,14 +88,15 @@ impl Log {
     pub fn kind_of(&self, text: &Text) -> Option<LogKind> {
         let (syntax, start) = (Syntax::of(text.name()), text.as_str().trim_start());
         let top = &start[..start.floor_char_boundary(1 << 16)];
+        let root = xml::root_tag(start);
         match syntax {
             Some(Syntax::Yaml | Syntax::Datalog) => None,
-            _ if Log::is_named(text.name()) || (start.starts_with('<') && xes::is_log(text)) => Some(LogKind::Xes),
+            _ if Log::is_named(text.name()) || root.as_deref() == Some("log") => Some(LogKind::Xes),
             None if !self.patterns.is_empty() => Some(LogKind::Lines),
             Some(Syntax::Json) if !self.patterns.is_empty() && !has_records(start) => Some(LogKind::Lines),
             Some(Syntax::Json) => json_kind(start),
             None if start.starts_with(['{', '[']) => json_kind(start),
-            None if start.starts_with(['<', '-']) || (start.starts_with('#') && !self.is_mapped()) => None,
+            None if root.is_some() || start.starts_with('-') || (start.starts_with('#') && !self.is_mapped()) => None,
             _ => (self.is_mapped() || top.to_lowercase().contains(NAME)).then_some(LogKind::Table),
         }
     }

@@ -1,4 +1,9 @@
 //! Turns each entry's fields into an event, whatever kind of log they are from.
+//!
+//! Loading a log twice must add nothing, but most logs give their events no id. So an event's id is a digest of its
+//! case, name, time and attributes. Two entries can be equal in all of those and still be two events: the second then
+//! gets the digest with `-2` after it, the third with `-3`. Times are parsed last, because only all of them together show
+//! whether `01/02/2024` has the day or the month first.
 
 use std::sync::Arc;
 
@@ -10,12 +15,13 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::Log;
 use super::dates::Dates;
-use crate::{Fault, InputError, Intent, Located, Place};
+use crate::intent::Intent;
+use crate::located::{Fault, InputError, Located, Place};
 
 pub(super) type Fields = Vec<(Name, Arc<str>)>;
 
 /// The fields that a kind of log has, unless the user names others.
-pub(super) struct Usual {
+pub(super) struct DefaultFields {
     /// The first that an entry has counts.
     pub case: &'static [&'static str],
     pub event: &'static str,
@@ -38,7 +44,7 @@ struct Entry {
 
 pub(super) struct Reading<'a> {
     log: &'a Log,
-    usual: Usual,
+    defaults: DefaultFields,
     file: Arc<str>,
     /// A log says the same few things again and again.
     names: FxHashSet<Name>,
@@ -53,9 +59,9 @@ pub(super) struct Reading<'a> {
 }
 
 impl<'a> Reading<'a> {
-    pub fn new(log: &'a Log, file: &str, usual: Usual) -> Self {
+    pub fn new(log: &'a Log, file: &str, defaults: DefaultFields) -> Self {
         let (names, values, entries, later, cases, faults, notices) = Default::default();
-        Reading { log, usual, file: file.into(), names, values, entries, later, cases, faults, notices }
+        Reading { log, defaults, file: file.into(), names, values, entries, later, cases, faults, notices }
     }
 
     pub fn followed_by(mut self, later: Self) -> Self {
@@ -66,7 +72,7 @@ impl<'a> Reading<'a> {
     }
 
     pub fn time_field(&self) -> &'a str {
-        self.log.time.as_deref().unwrap_or(self.usual.time)
+        self.log.time.as_deref().unwrap_or(self.defaults.time)
     }
 
     pub fn fault(&self, line: Option<usize>, message: impl Into<String>) -> Fault {
@@ -112,13 +118,13 @@ impl<'a> Reading<'a> {
 
     pub fn case(&mut self, line: Option<usize>, fields: &Fields) -> Result<Name, String> {
         let named = self.log.case.as_deref();
-        let keys = if named.is_some() { named.as_slice() } else { self.usual.case };
-        let fallbacks = if self.usual.may_lack_case { self.usual.case } else { &[] };
+        let keys = if named.is_some() { named.as_slice() } else { self.defaults.case };
+        let fallbacks = if self.defaults.may_lack_case { self.defaults.case } else { &[] };
         let found = keys.iter().chain(fallbacks).find_map(|key| fields.iter().find(|field| *field.0 == **key));
         let case = match found {
             Some((_, case)) => self.name(case)?,
             None if keys.is_empty() => self.name("default")?,
-            None => return Err(lacks("case", keys[0], fields)),
+            None => return Err(missing_field("case", keys[0], fields)),
         };
         self.cases.entry(case.clone()).or_insert(line);
         Ok(case)
@@ -134,21 +140,21 @@ impl<'a> Reading<'a> {
     fn entry(&mut self, line: Option<usize>, mut fields: Fields) -> Result<Entry, String> {
         let (log, case) = (self.log, self.case(line, &fields)?);
         // A field of the user's own stays, for `same` and `arguments`.
-        let is_just_the_case = |key: &str| [super::CASE, "case"].contains(&key) && self.usual.case.contains(&key);
+        let is_just_the_case = |key: &str| [super::CASE, "case"].contains(&key) && self.defaults.case.contains(&key);
         fields.retain(|(key, _)| !is_just_the_case(key) || log.case.as_ref().is_some_and(|own| **own != **key));
         let mut take = |what: &str, key: &str| match fields.iter().position(|field| *field.0 == *key) {
             Some(at) => Ok(fields.swap_remove(at).1),
-            None => Err(lacks(what, key, &fields)),
+            None => Err(missing_field(what, key, &fields)),
         };
         let name = match &log.event[..] {
-            [] => take("name", self.usual.event)?,
+            [] => take("name", self.defaults.event)?,
             keys => keys.iter().map(|key| take("name", key)).collect::<Result<Vec<_>, _>>()?.join("+").into(),
         };
         let time = match take("time", self.time_field()) {
-            Err(_) if self.usual.may_lack_time && log.time.is_none() => None,
+            Err(_) if self.defaults.may_lack_time && log.time.is_none() => None,
             time => Some(time?),
         };
-        let id = log.id.as_deref().or(self.usual.id).map(|key| take("id", key)?.parse()).transpose()?;
+        let id = log.id.as_deref().or(self.defaults.id).map(|key| take("id", key)?.parse()).transpose()?;
         Ok(Entry { line, id, case, name: self.name(&name)?, time, attributes: fields })
     }
 
@@ -171,14 +177,14 @@ impl<'a> Reading<'a> {
             pieces.into_par_iter().map(|piece| piece.into_par_iter().with_min_len(2048).map(read).collect()).collect();
         // Few events are alike, and a sort finds them sooner than a map of all does.
         let mut digests =
-            Vec::from_iter(events.iter().flatten().filter_map(|(_, read)| Some(half(read.as_ref().ok()?.1))));
+            Vec::from_iter(events.iter().flatten().filter_map(|(_, read)| Some(upper_half(read.as_ref().ok()?.1))));
         digests.par_sort_unstable();
         let mut seen =
             FxHashMap::from_iter(digests.windows(2).filter(|two| two[0] == two[1]).map(|two| (two[0], 0u32)));
         let (mut given, place) = (FxHashMap::default(), |line| Place { file: self.file.clone(), line });
         let records = events.into_iter().flatten().map(|(line, read)| {
             let record = read.and_then(|(mut event, digest, has_id)| {
-                let copies = seen.get_mut(&half(digest)).map_or(1, |copies| {
+                let copies = seen.get_mut(&upper_half(digest)).map_or(1, |copies| {
                     *copies += 1;
                     *copies
                 });
@@ -197,11 +203,11 @@ impl<'a> Reading<'a> {
     }
 }
 
-fn half(digest: u128) -> u64 {
+fn upper_half(digest: u128) -> u64 {
     (digest >> 64) as u64
 }
 
-fn lacks(what: &str, key: &str, fields: &Fields) -> String {
+fn missing_field(what: &str, key: &str, fields: &Fields) -> String {
     let hint = suggestion(key, fields.iter().map(|field| &*field.0));
     format!("this event has no {}, which is to be its {what}{hint}", quoted(key))
 }

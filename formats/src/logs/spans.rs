@@ -7,12 +7,14 @@ use jiff::Timestamp;
 use prost::Message;
 
 use super::otlp::{Pair, Request, Span};
-use super::reading::{Fields, Usual};
+use super::reading::{DefaultFields, Fields};
 use super::{Log, Reading};
-use crate::{InputError, Text, json};
+use crate::json;
+use crate::located::InputError;
+use crate::text::Text;
 
 /// No attribute of a user's is likely to have these names.
-const USUAL: Usual = Usual {
+const DEFAULTS: DefaultFields = DefaultFields {
     case: &["corollary.case", "trace_id"],
     event: "span:name",
     time: "span:time",
@@ -22,7 +24,7 @@ const USUAL: Usual = Usual {
 };
 
 pub(super) fn read_json<'a>(log: &'a Log, text: &Text) -> Result<Reading<'a>, InputError> {
-    let mut reading = Reading::new(log, text.name(), USUAL);
+    let mut reading = Reading::new(log, text.name(), DEFAULTS);
     for (line, written) in json::values_with_lines(text)? {
         match serde_json::from_str::<Request>(written) {
             Ok(request) if request.resource_spans.is_empty() && written.contains("\"resource_spans\"") => {
@@ -39,7 +41,7 @@ pub(super) fn read_json<'a>(log: &'a Log, text: &Text) -> Result<Reading<'a>, In
 }
 
 pub(super) fn read_binary<'a>(log: &'a Log, name: &str, bytes: &[u8]) -> Result<Reading<'a>, InputError> {
-    let mut reading = Reading::new(log, name, USUAL);
+    let mut reading = Reading::new(log, name, DEFAULTS);
     match Request::decode(bytes) {
         Ok(request) => add(&mut reading, None, &request),
         Err(error) => reading.refuse(None, format!("this is not OTLP: {error}")),
@@ -74,7 +76,7 @@ fn add(reading: &mut Reading, line: Option<usize>, request: &Request) {
                 let time =
                     Timestamp::from_nanosecond(time.max(start).into()).map(|time| time.to_string()).unwrap_or_default();
                 let id = format!("{}/{}{suffix}", all["trace_id"], all["span_id"]);
-                all.extend([(USUAL.event, name), (USUAL.time, time), ("span:key", id)]);
+                all.extend([(DEFAULTS.event, name), (DEFAULTS.time, time), ("span:key", id)]);
                 let read = all
                     .iter()
                     .filter(|(key, _)| !key.trim().is_empty())

@@ -1,13 +1,15 @@
 //! A table with a row for each event.
 
-use super::reading::{Fields, Usual};
+use super::reading::{DefaultFields, Fields};
 use super::{CASE, Log, NAME, Reading, TIME};
+use crate::located::InputError;
 use crate::table::Table;
-use crate::{InputError, Text};
+use crate::text::Text;
 
 pub(super) fn read<'a>(log: &'a Log, text: &Text) -> Result<Reading<'a>, InputError> {
-    let usual = Usual { case: &[CASE], event: NAME, time: TIME, id: None, may_lack_time: false, may_lack_case: false };
-    let mut reading = Reading::new(log, text.name(), usual);
+    let defaults =
+        DefaultFields { case: &[CASE], event: NAME, time: TIME, id: None, may_lack_time: false, may_lack_case: false };
+    let mut reading = Reading::new(log, text.name(), defaults);
     let with_hint = |mut error: InputError| {
         error.0.push(text.remark(None, "name a log's columns with `--case`, `--event` and `--time`"));
         error

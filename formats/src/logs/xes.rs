@@ -1,25 +1,19 @@
 //! XES. A trace's attributes go to each of its events, after `case:`. Those within an attribute are about it, and are left out.
+//!
+//! A log can have a gigabyte, and an XML parser uses one thread. So we cut the text before a `<trace` every few
+//! megabytes, and parse the pieces in parallel, each as if `<log>` were open already. A cut may fall in the wrong place,
+//! as in `<!-- <trace> -->`. The piece before it then does not parse, and we read the whole text again in one piece.
 
 use corollary_rules::quoted;
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 use rayon::prelude::*;
 
-use super::reading::{Fields, Usual};
+use super::reading::{DefaultFields, Fields};
 use super::{CASE, Log, NAME, Reading, TIME};
+use crate::located::InputError;
 use crate::text::Piece;
-use crate::{InputError, Text};
-
-pub(super) fn is_log(text: &Text) -> bool {
-    let mut xml = Reader::from_str(text.as_str());
-    loop {
-        match xml.read_event() {
-            Ok(Event::Start(root) | Event::Empty(root)) => return root.local_name().as_ref() == "log",
-            Ok(Event::Eof) | Err(_) => return false,
-            Ok(_) => {}
-        }
-    }
-}
+use crate::text::Text;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Element {
@@ -38,9 +32,10 @@ pub(super) fn read<'a>(log: &'a Log, text: &Text) -> Result<Reading<'a>, InputEr
 }
 
 fn read_piece<'a>(log: &'a Log, text: &Text, piece: Piece) -> Result<Reading<'a>, InputError> {
-    let usual = Usual { case: &[CASE], event: NAME, time: TIME, id: None, may_lack_time: false, may_lack_case: false };
+    let defaults =
+        DefaultFields { case: &[CASE], event: NAME, time: TIME, id: None, may_lack_time: false, may_lack_case: false };
     let Piece { text: own, start: base, is_last, mut lines } = piece;
-    let (mut reading, mut xml) = (Reading::new(log, text.name(), usual), Reader::from_str(own));
+    let (mut reading, mut xml) = (Reading::new(log, text.name(), defaults), Reader::from_str(own));
     xml.config_mut().allow_unmatched_ends = base > 0 && is_last;
     let (mut open, mut has_root) = (Vec::from_iter((base > 0).then_some(Element::Log)), base > 0);
     // A trace's attributes may follow its events.

@@ -10,7 +10,6 @@ use crate::text::Text;
 
 /// What some reports say, all together.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Report {
     /// Test cases that ran, and analyses that came to their end.
     pub ran: usize,
