@@ -74,6 +74,11 @@ impl<'a> Text<'a> {
         pieces
     }
 
+    /// Each line with its number, whichever way it ends.
+    pub(crate) fn numbered_lines(&self) -> impl Iterator<Item = (usize, &str)> {
+        (1..).zip(self.text.lines().flat_map(|line| line.split('\r')))
+    }
+
     /// Counts its lines.
     pub fn lines(&self) -> Lines<'_> {
         Lines { bytes: self.text.as_bytes(), offset: 0, line: 1 }
