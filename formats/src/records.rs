@@ -4,7 +4,7 @@ use corollary_rules::{Name, Record, RuleSet};
 
 use crate::intent::Intent;
 use crate::located::{InputError, Located, Place};
-use crate::report::Report;
+use crate::report::is_named_as_report;
 use crate::syntax::Syntax;
 use crate::text::Text;
 use crate::{json, xml, yaml};
@@ -12,7 +12,7 @@ use crate::{json, xml, yaml};
 /// Reads JSON Lines, a JSON array, a YAML list or a rule set. Where the name does not say which, the first character does.
 pub fn read_records(text: &Text, intent: Intent) -> Result<Located, InputError> {
     let looks_like_json = text.as_str().trim_start().starts_with(['{', '[']);
-    if Report::is_named(text.name()) || xml::root_tag(text.as_str()).is_some() {
+    if is_named_as_report(text.name()) || xml::root_tag(text.as_str()).is_some() {
         return Err(text.fault(None, "a report needs `--target` and `--property`, to say what it is about"));
     }
     match Syntax::of(text.name()).unwrap_or(if looks_like_json { Syntax::Json } else { Syntax::Yaml }) {

@@ -31,6 +31,12 @@ pub(crate) fn extension(name: &str) -> Option<String> {
     Some(name.to_ascii_lowercase().trim_end_matches(".gz").rsplit_once('.')?.1.into())
 }
 
+/// In any letter case, and before any `.gz`.
+pub(crate) fn has_ending(name: &str, endings: &[&str]) -> bool {
+    let name = name.to_ascii_lowercase();
+    endings.iter().any(|ending| name.trim_end_matches(".gz").ends_with(ending))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use corollary_formats::{Log, Report, Syntax};
+use corollary_formats::{Log, Syntax};
 use itertools::Itertools;
 
 use super::decoded;
@@ -31,16 +31,6 @@ pub fn workflow_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 
 fn is_log(path: &Path) -> bool {
     decoded(path, |text| Ok(Log::default().kind_of(text).is_some())).unwrap_or(false)
-}
-
-pub fn report_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    files(paths, ".xml or .sarif", |path| {
-        let name = path.to_string_lossy();
-        if !Report::is_named(&name) && Syntax::of(&name) == Some(Syntax::Json) {
-            output::notice(&format!("{name} is left out; if it is SARIF, name it on the command line"));
-        }
-        Report::is_named(&name)
-    })
 }
 
 /// Those in a folder and below it, in order of their names, but for the hidden ones: the base may be among them.

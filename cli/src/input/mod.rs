@@ -1,6 +1,7 @@
 //! Reads the files that a command names.
 
 mod folders;
+mod reports;
 
 use std::fs::File;
 use std::io::Read;
@@ -11,7 +12,8 @@ use corollary_formats::{InputError, Intent, Located, Log, MAX_BYTES, Matrix, Syn
 use corollary_rules::limits;
 use itertools::Itertools;
 
-pub use self::folders::{files_in, record_files, report_files, workflow_files};
+pub use self::folders::{files_in, record_files, workflow_files};
+pub use self::reports::reports;
 use crate::output::{self, Progress, name_of};
 
 pub fn bytes(path: &Path) -> Result<Vec<u8>> {

@@ -1,18 +1,29 @@
-//! SARIF 2.1.0. The section numbers are those of the OASIS standard.
+//! SARIF 2.1.0. The section numbers are those of the OASIS standard. A run counts as one test, named after its tool.
+//!
+//! Tools disagree on levels. One gives a leaked key no level at all, and another calls a long line a warning. The standard
+//! makes both a `warning`, and neither passing nor failing all warnings would be right. So an error fails, as does a
+//! `security-severity` of 7 or more, and a warning leaves the scan undecided until a [`FailOn`] says which it is.
 
 use corollary_rules::quoted;
 use serde_json::Value;
 
-use super::Report;
+use super::fail_on::FailOn;
+use super::file_report::FileReport;
+use super::values::{list, number, string};
+use super::{names, times};
 use crate::located::InputError;
-use crate::text::Text;
 
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
+/// Where "high" begins on the scale of CVSS.
+const FAILING_SEVERITY: f64 = 7.0;
+
+enum Verdict {
+    Passes,
+    Undecided,
+    Fails,
 }
 
 fn is(value: &Value, word: &str) -> bool {
-    value.as_str().is_some_and(|text| text.trim().eq_ignore_ascii_case(word))
+    string(value).eq_ignore_ascii_case(word)
 }
 
 /// An index is -1 where there is none.
@@ -20,36 +31,60 @@ fn at<'a>(items: &'a Value, index: &Value) -> Option<&'a Value> {
     list(items).get(usize::try_from(index.as_u64()?).ok()?)
 }
 
-pub(super) fn read(text: &Text, report: &mut Report) -> Result<(), InputError> {
-    let log: Value = serde_json::from_str(text.as_str()).map_err(|error| {
-        text.fault(Some(error.line()), format!("this SARIF is broken or cut short: {}", crate::json::cause(&error)))
-    })?;
-    if !log["version"].as_str().is_some_and(|version| version.starts_with("2.1")) || log.get("runs").is_none() {
-        return Err(text.fault(None, "this is not SARIF 2.1, which has `version` and `runs`"));
+pub(super) fn is_log(json: &Value) -> bool {
+    string(&json["$schema"]).contains("sarif")
+        || (json.get("runs").is_some() && json.get("version").is_some())
+        || json["runs"][0].get("tool").is_some()
+}
+
+pub(super) fn read(file: &mut FileReport, log: &Value, fail_on: Option<FailOn>) -> Result<(), InputError> {
+    if !string(&log["version"]).starts_with("2.1") || log.get("runs").is_none() {
+        return Err(file.text.fault(None, "this is not SARIF 2.1, which has `version` and `runs`"));
     }
-    if !log["runs"].is_array() {
-        report.breakdowns.push(text.remark(None, "the tool did not get to start a run"));
+    if list(&log["runs"]).is_empty() {
+        file.breakdown(None, "the tool did not get to start a run");
     }
-    for run in list(&log["runs"]) {
-        let tool = quoted(run["tool"]["driver"]["name"].as_str().unwrap_or("the tool"));
-        match breakdown(run) {
-            Some(what) => report.breakdowns.push(text.remark(None, format!("{tool} {what}"))),
-            None => report.ran += 1,
+    list(&log["runs"]).iter().try_for_each(|run| read_run(file, run, fail_on))
+}
+
+fn read_run(file: &mut FileReport, run: &Value, fail_on: Option<FailOn>) -> Result<(), InputError> {
+    let (start, name) = (file.tally(), names::tidy(run["tool"]["driver"]["name"].as_str().unwrap_or("the tool")));
+    let tool = quoted(&name);
+    for invocation in list(&run["invocations"]) {
+        ["startTimeUtc", "endTimeUtc"].iter().for_each(|&key| file.ran_at(times::parse(string(&invocation[key]))));
+    }
+    if let Some(what) = breakdown(run) {
+        file.breakdown(None, format!("{tool} {what}"));
+    }
+    let mut undecided = Vec::new();
+    for (number, finding) in (1..).zip(list(&run["results"])) {
+        let refuse = |cause: &str| file.text.fault(None, format!("in finding {number} of {tool}: {cause}"));
+        match verdict(run, finding, fail_on).map_err(refuse)? {
+            _ if is_suppressed(finding) || is(&finding["baselineState"], "absent") => {}
+            Verdict::Fails => file.failure(None, format!("{tool} found {}", describe(run, finding))),
+            Verdict::Undecided => undecided.push(finding),
+            Verdict::Passes => {}
         }
-        for (number, finding) in (1..).zip(list(&run["results"])) {
-            let refuse = |cause: &str| text.fault(None, format!("in finding {number} of {tool}: {cause}"));
-            if is_error(run, finding).map_err(refuse)?
-                && !is_suppressed(finding)
-                && !is(&finding["baselineState"], "absent")
-            {
-                let rule = rule_id(finding).or_else(|| rule(run, finding)?["id"].as_str()).unwrap_or("an error");
-                let file = finding["locations"][0]["physicalLocation"]["artifactLocation"]["uri"].as_str();
-                let place = file.map(|file| format!(" in {}", quoted(file))).unwrap_or_default();
-                report.failures.push(text.remark(None, format!("{tool} found {}{place}", quoted(rule))));
-            }
-        }
+    }
+    if file.since(start).failures > 0 {
+        file.failed.push(name);
+    } else if let Some(first) = undecided.first() {
+        let (count, first) = (undecided.len(), describe(run, first));
+        let what = format!("{tool} has {count} warning(s) or finding(s) without a level, such as {first}");
+        file.breakdown(
+            None,
+            format!("{what}; `--fail-on warning` makes them fail, and `--fail-on error` lets them pass"),
+        );
+    } else if file.since(start).breakdowns == 0 {
+        file.passed.push(name);
     }
     Ok(())
+}
+
+fn describe(run: &Value, finding: &Value) -> String {
+    let rule = rule_id(finding).or_else(|| rule(run, finding)?["id"].as_str()).unwrap_or("a problem");
+    let file = finding["locations"][0]["physicalLocation"]["artifactLocation"]["uri"].as_str();
+    format!("{}{}", quoted(rule), file.map(|file| format!(" in {}", quoted(file))).unwrap_or_default())
 }
 
 /// §3.14.23 and §3.20.21.
@@ -102,29 +137,112 @@ fn rule<'a>(run: &'a Value, finding: &Value) -> Option<&'a Value> {
     find_rule(run, &finding["rule"], &finding["ruleIndex"], rule_id(finding))
 }
 
-/// §3.27.10: its own level, else its invocation's for its rule, else its rule's, else `warning`.
-fn is_error(run: &Value, finding: &Value) -> Result<bool, &'static str> {
-    let configured = || {
-        let (rule, invocations) = (rule(run, finding), &run["invocations"]);
-        let only = list(invocations).first().filter(|_| list(invocations).len() == 1);
-        let invocation = at(invocations, &finding["provenance"]["invocationIndex"]).or(only);
-        let overrides = invocation.into_iter().flat_map(|invocation| list(&invocation["ruleConfigurationOverrides"]));
-        let is_for_it = |each: &&Value| {
-            let (reference, id) = (&each["descriptor"], each["descriptor"]["id"].as_str());
-            rule.map_or(id.is_some() && id == rule_id(finding), |rule| {
-                find_rule(run, reference, &Value::Null, id) == Some(rule)
-            })
-        };
-        let levels = overrides.filter(is_for_it).map(|each| &each["configuration"]["level"]);
-        levels.chain(rule.map(|rule| &rule["defaultConfiguration"]["level"])).find(|level| !level.is_null())
+/// §3.27.10: the level that the finding's invocation gives its rule, or else the rule's own.
+fn configured_level<'a>(run: &'a Value, finding: &Value) -> Option<&'a Value> {
+    let (rule, invocations) = (rule(run, finding), &run["invocations"]);
+    let only = list(invocations).first().filter(|_| list(invocations).len() == 1);
+    let invocation = at(invocations, &finding["provenance"]["invocationIndex"]).or(only);
+    let overrides = invocation.into_iter().flat_map(|invocation| list(&invocation["ruleConfigurationOverrides"]));
+    let is_for_it = |each: &&Value| {
+        let (reference, id) = (&each["descriptor"], each["descriptor"]["id"].as_str());
+        rule.map_or(id.is_some() && id == rule_id(finding), |rule| {
+            find_rule(run, reference, &Value::Null, id) == Some(rule)
+        })
     };
-    let is_failure = finding["kind"].is_null() || is(&finding["kind"], "fail");
-    match Some(&finding["level"]).filter(|level| !level.is_null()).or_else(|| is_failure.then(configured).flatten()) {
-        _ if !finding.is_object() => Err("it is not an object"),
-        Some(level) if is(level, "error") => Ok(true),
-        Some(level) if !["warning", "note", "none"].iter().any(|word| is(level, word)) => {
-            Err("its level is not error, warning, note or none")
+    let levels = overrides.filter(is_for_it).map(|each| &each["configuration"]["level"]);
+    levels.chain(rule.map(|rule| &rule["defaultConfiguration"]["level"])).find(|level| !level.is_null())
+}
+
+/// The `security-severity` is GitHub's addition to the standard. It is a score, though some tools write its word.
+fn is_severe(owner: &Value) -> bool {
+    let severity = &owner["properties"]["security-severity"];
+    number(severity).is_some_and(|score| score >= FAILING_SEVERITY) || is(severity, "high") || is(severity, "critical")
+}
+
+fn verdict(run: &Value, finding: &Value, fail_on: Option<FailOn>) -> Result<Verdict, &'static str> {
+    if !finding.is_object() {
+        return Err("it is not an object");
+    }
+    // §3.27.9: these kinds say that there is no problem, while `open` and `review` say that there may be one.
+    let is_problem = !["pass", "notApplicable", "informational"].iter().any(|kind| is(&finding["kind"], kind));
+    let own = Some(&finding["level"]).filter(|level| !level.is_null());
+    let level = match own.or_else(|| configured_level(run, finding).filter(|_| is_problem)) {
+        Some(level) => string(level).to_lowercase(),
+        None if is_problem => "warning".into(),
+        None => "none".into(),
+    };
+    Ok(match (&*level, fail_on) {
+        ("error", _) => Verdict::Fails,
+        (level, _) if !["warning", "note", "none"].contains(&level) => {
+            return Err("its level is not error, warning, note or none");
         }
-        _ => Ok(false),
+        _ if !is_problem => Verdict::Passes,
+        _ if is_severe(finding) || rule(run, finding).is_some_and(is_severe) => Verdict::Fails,
+        ("warning", None) => Verdict::Undecided,
+        ("warning", Some(FailOn::Warning | FailOn::Note)) | ("note", Some(FailOn::Note)) => Verdict::Fails,
+        _ => Verdict::Passes,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use corollary_rules::Outcome::{Failed, Passed, Unknown};
+    use serde_json::json;
+
+    use super::*;
+    use crate::report::Report;
+    use crate::report::testing::{assert_cleared, read, read_all, says};
+    use crate::text::Text;
+
+    fn scan(findings: &[Value]) -> String {
+        let rules = json!([
+            {"id": "injection", "properties": {"security-severity": "8.8"}},
+            {"id": "style", "defaultConfiguration": {"level": "note"}},
+        ]);
+        let (tool, invocation) =
+            (json!({"driver": {"name": "lint", "rules": rules}}), json!({"endTimeUtc": "2024-05-01T10:00:00Z"}));
+        json!({"version": "2.1.0", "runs": [{"tool": tool, "invocations": [invocation], "results": findings}]})
+            .to_string()
+    }
+
+    #[test]
+    fn the_level_the_severity_and_fail_on_decide() {
+        let severe = |level, severity: Value| json!({"level": level, "properties": {"security-severity": severity}});
+        for (finding, expected) in [
+            (json!({"level": "error"}), [Failed; 4]),
+            (json!({"level": "warning"}), [Unknown, Passed, Failed, Failed]),
+            (json!({"ruleId": "key"}), [Unknown, Passed, Failed, Failed]),
+            (json!({"kind": "review"}), [Unknown, Passed, Failed, Failed]),
+            (json!({"ruleId": "style"}), [Passed, Passed, Passed, Failed]),
+            (json!({"level": "none"}), [Passed; 4]),
+            (severe("warning", json!("6.9")), [Unknown, Passed, Failed, Failed]),
+            (severe("note", json!(7)), [Failed; 4]),
+            (severe("note", json!("HIGH")), [Failed; 4]),
+            (json!({"ruleId": "injection", "level": "note"}), [Failed; 4]),
+            (json!({"ruleId": "injection", "kind": "pass"}), [Passed; 4]),
+            (json!({"ruleId": "injection", "suppressions": [{"kind": "inSource"}]}), [Passed; 4]),
+        ] {
+            let log = scan(std::slice::from_ref(&finding));
+            let outcomes = [None, Some(FailOn::Error), Some(FailOn::Warning), Some(FailOn::Note)].map(|fail_on| {
+                let mut report = Report::new(fail_on);
+                report.read(&Text::decode("scan", log.as_bytes()).unwrap()).unwrap();
+                report.outcome()
+            });
+            assert_eq!(outcomes, expected, "{finding}");
+        }
+    }
+
+    #[test]
+    fn a_scan_is_one_test_named_after_its_tool() {
+        let red = scan(&[json!({"level": "error"}), json!({"ruleId": "injection"})]);
+        assert_cleared(&red, &["lint"], &scan(&[]));
+        assert_eq!((read(&red).failures.len(), read(&red).time), (2, "2024-05-01T10:00:00Z".parse().ok()));
+        let undecided = read(&scan(&[json!({"ruleId": "key"})]));
+        assert!(undecided.passed.is_empty() && says(&undecided.breakdowns, "such as `key`; `--fail-on"));
+    }
+
+    #[test]
+    fn green_tests_do_not_make_up_for_a_scan_that_never_ran() {
+        assert_eq!(read_all(&["1..1\nok", r#"{"version": "2.1.0", "runs": []}"#]).outcome(), Unknown);
     }
 }

@@ -1,4 +1,4 @@
-//! JUnit XML and SARIF in; JUnit XML and Markdown out.
+//! Other tools' reports in; JUnit XML and Markdown out.
 
 use serde_json::{Value, json};
 
@@ -25,7 +25,7 @@ fn outcome(content: impl AsRef<[u8]>) -> String {
 }
 
 #[test]
-fn junit_counts_test_cases_and_never_the_header() {
+fn junit_counts_test_cases_and_a_header_can_only_rule_out_a_pass() {
     for (cases, expected) in [
         ("<testcase name='a'/>", "passed"),
         ("<testcase name='a'><system-out><![CDATA[<failure/>]]>R&D \u{1b}[31m</system-out></testcase>", "passed"),
@@ -43,7 +43,8 @@ fn junit_counts_test_cases_and_never_the_header() {
         ("<testcase name='a'/><error message='no database'/>", "unknown"),
         ("<testcase name='a'>", "refused at 1"),
     ] {
-        for header in ["tests='9' failures='0'", "tests='0' failures='3'"] {
+        let despite_failures = if expected == "passed" { "unknown" } else { expected };
+        for (header, expected) in [("tests='9' failures='0'", expected), ("tests='0' failures='3'", despite_failures)] {
             assert_eq!(
                 outcome(format!("<testsuites><testsuite {header}>{cases}</testsuite></testsuites>")),
                 expected,
@@ -63,7 +64,7 @@ fn junit_counts_test_cases_and_never_the_header() {
 
 #[test]
 fn sarif_fails_on_an_unsuppressed_error_with_the_standards_defaults() {
-    let rules = json!([{"id": "E", "defaultConfiguration": {"level": "error"}}, {"id": "W"}]);
+    let rules = json!([{"id": "E", "defaultConfiguration": {"level": "error"}}, {"id": "W"}, {"id": "N", "defaultConfiguration": {"level": "note"}}]);
     let sarif = |finding: &Value, more: Value| {
         let pack = json!({"name": "pack", "rules": [{"id": "P", "defaultConfiguration": {"level": "error"}}]});
         let mut run =
@@ -72,7 +73,7 @@ fn sarif_fails_on_an_unsuppressed_error_with_the_standards_defaults() {
         outcome(json!({"version": "2.1.0", "runs": [run]}).to_string())
     };
     for (finding, expected) in [
-        (json!({"ruleId": "W"}), "passed"),
+        (json!({"ruleId": "W"}), "unknown"),
         (json!({"ruleId": "W", "level": "error"}), "failed"),
         (json!({"ruleId": "E"}), "failed"),
         (json!({"ruleId": "E/md5"}), "failed"),
@@ -89,7 +90,7 @@ fn sarif_fails_on_an_unsuppressed_error_with_the_standards_defaults() {
     ] {
         assert_eq!(sarif(&finding, json!({})), expected, "{finding}");
     }
-    let raised = json!([{"descriptor": {"id": "W"}, "configuration": {"level": "error"}}]);
+    let raised = json!([{"descriptor": {"id": "N"}, "configuration": {"level": "error"}}]);
     for (more, expected) in [
         (json!({"invocations": [{"executionSuccessful": true, "ruleConfigurationOverrides": raised}]}), "failed"),
         (json!({"invocations": [{"executionSuccessful": false}]}), "unknown"),
@@ -100,7 +101,7 @@ fn sarif_fails_on_an_unsuppressed_error_with_the_standards_defaults() {
         (json!({"results": null}), "unknown"),
         (json!({"results": []}), "passed"),
     ] {
-        assert_eq!(sarif(&json!({"ruleId": "W"}), more.clone()), expected, "{more}");
+        assert_eq!(sarif(&json!({"ruleId": "N"}), more.clone()), expected, "{more}");
     }
     assert_eq!(outcome(r#"{"version": "2.1.0", "runs": []}"#), "unknown");
     assert_eq!(outcome(r#"{"version": "1.0.0", "runs": []}"#), "refused at 1");
@@ -121,13 +122,33 @@ fn all_files_make_one_result_for_the_combination_that_was_tested() {
     assert_eq!(load("out crash.sarif", files).0, "unknown");
     assert_eq!(load("out --dry-run", files).0, "unknown");
     let (status, run) = load("out crash.sarif b.xml", files);
-    assert_eq!((&*status, run.says("b.xml:2: the test `T b` failed").code), ("failed", 0));
+    assert_eq!((&*status, run.says("b.xml:2: the test `T.b` failed").code), ("failed", 0));
     let (status, run) = load("out --expect 'set(a, c)'", files);
     assert_eq!((&*status, run.says("is now set(a, b)").code), ("refused at 1", 2));
     let base = base_of(&[], ["a"]);
     files(&base);
     base.run("load b.xml").exits(2).says("a report needs `--target`");
     base.run("load b.xml --target ap-0 --property builds").exits(2).says("did you mean `app-0`");
+}
+
+#[test]
+fn a_folder_is_read_by_content_and_each_file_that_is_left_out_is_named() {
+    let with = |files: &[(&str, &str)]| {
+        load("out", |base| {
+            std::fs::create_dir_all(base.path("out/deeper")).unwrap();
+            base.write("out/failsafe-summary.xml", "<failsafe-summary/>");
+            files.iter().for_each(|(name, content)| _ = base.write(&format!("out/deeper/{name}"), content));
+        })
+    };
+    let green = ("unit", "1..1\nok 1 - adds");
+    let (status, run) = with(&[green]);
+    assert_eq!((&*status, run.err.contains("left out")), ("passed", false));
+    let trx = "<TestRun><Results><UnitTestResult testName='Pays' outcome='Failed'/></Results></TestRun>";
+    assert_eq!(with(&[green, ("api.dat", trx)]).0, "failed");
+    with(&[green, ("api.dat", &trx[..40])]).1.exits(2).says("api.dat:1: this XML is broken or cut short");
+    with(&[]).1.exits(2).says("out has no report");
+    let others = ["a.md", "b.md", "c.md", "d.md", "e.md", "f.md"].map(|name| (name, "notes"));
+    with(&[&others[..], &[green]].concat()).1.exits(0).says("a.md is left out").says("f.md is left out");
 }
 
 #[test]
@@ -157,12 +178,14 @@ fn the_gates_own_junit_passes_only_when_the_gate_does_and_names_stay_text() {
 #[test]
 #[ignore = "needs other tools' reports, in COROLLARY_TEST_DATA"]
 fn outside_data_of_real_reports_gives_the_right_results() {
-    let files = ["junit", "sarif"].into_iter().flat_map(|folder| std::fs::read_dir(outside_data(folder)).unwrap());
+    let files = ["junit", "sarif", "other-reports"]
+        .into_iter()
+        .flat_map(|folder| std::fs::read_dir(outside_data(folder)).unwrap());
     let checked = files.map(|file| file.unwrap().path()).map(|path| {
         let name = path.file_stem().unwrap().to_str().unwrap();
         let expected = match name {
-            "gradle" | "roslyn" | "surefire-flaky" => "passed",
-            "edge-header-only" | "edge-tool-crashed" => "unknown",
+            "gradle" | "surefire-flaky" => "passed",
+            "edge-header-only" | "edge-tool-crashed" | "roslyn" => "unknown",
             "edge-truncated" => "refused at 1",
             _ => "failed",
         };
@@ -170,7 +193,7 @@ fn outside_data_of_real_reports_gives_the_right_results() {
         assert_eq!(status, expected, "{name}");
         assert_eq!(run.err.contains("flaky: it failed"), ["surefire-flaky", "go-rerun"].contains(&name), "{name}");
     });
-    assert_eq!(checked.count(), 11);
+    assert_eq!(checked.count(), 14);
 }
 
 #[test]

@@ -5,16 +5,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_formats::{Fault, Report};
-use corollary_rules::{Check, Combination, Name, Outcome, Record, RunResult};
+use corollary_formats::Report;
+use corollary_rules::{Check, Combination, Name, Record, RunResult};
 
 use crate::base::Base;
 use crate::input;
-use crate::output::{self, Progress};
+use crate::output::Progress;
 
-const REPORTS: &str = "JUnit XML and SARIF reports";
-/// Of each kind.
-const REMARKS: usize = 5;
+const REPORTS: &str = "Reports of tests and scans";
 
 #[derive(clap::Args)]
 pub struct ReportOptions {
@@ -38,24 +36,7 @@ pub struct ReportOptions {
 }
 
 pub fn read(paths: &[PathBuf], progress: &Progress) -> Result<Report> {
-    let mut report = Report::default();
-    for path in progress.suspend(|| input::report_files(paths))? {
-        input::with_text(&path, progress, |text| Ok(report.read(text)?))?;
-    }
-    progress.suspend(|| {
-        [&report.failures, &report.breakdowns, &report.notices].into_iter().for_each(|remarks| tell(remarks));
-        if report.outcome() == Outcome::Unknown && report.breakdowns.is_empty() {
-            output::notice("no test ran, so the result is unknown");
-        }
-    });
-    Ok(report)
-}
-
-fn tell(remarks: &[Fault]) {
-    remarks.iter().take(REMARKS).for_each(|remark| output::notice(&remark.to_string()));
-    if remarks.len() > REMARKS {
-        output::notice(&format!("and {} more like those", remarks.len() - REMARKS));
-    }
+    input::reports(paths, None, progress)
 }
 
 impl ReportOptions {
