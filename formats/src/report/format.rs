@@ -20,7 +20,7 @@ use crate::xml;
 pub(super) const FORMATS: &str = "JUnit XML, TRX, NUnit, xUnit, TAP, CTRF, Cucumber JSON, `go test -json` or SARIF";
 
 /// The endings of files that have to be XML or JSON, if they are not one of the formats made of lines.
-const STRUCTURED_ENDINGS: [&str; 2] = [".xml", ".json"];
+const STRUCTURED_ENDINGS: [&str; 4] = [".xml", ".json", ".jsonl", ".ndjson"];
 /// The endings of files that have to be reports.
 const REPORT_ENDINGS: [&str; 4] = [".trx", ".tap", ".sarif", ".sarif.json"];
 
@@ -39,7 +39,7 @@ fn xml_reader(root: &str) -> Option<XmlReader> {
     match root {
         "testsuites" | "testsuite" => Some(junit::read),
         "testrun" => Some(trx::read),
-        "test-run" | "test-results" => Some(nunit::read),
+        "test-run" | "test-results" | "test-suite" => Some(nunit::read),
         "assemblies" | "assembly" => Some(xunit::read),
         _ => None,
     }
@@ -49,7 +49,8 @@ fn xml_reader(root: &str) -> Option<XmlReader> {
 /// it can hold whatever the tests printed.
 fn has_report_marks(name: &str, text: &str) -> bool {
     static MARKS: LazyLock<Regex> = LazyLock::new(|| {
-        let xml = r"(?m:^)[ \t]*(<\?xml[^>]*>)?<(testsuites?|TestRun|test-run|test-results|assemblies)([ \t\r\n>]|$)";
+        let xml =
+            r"(?m:^)[ \t]*(<\?xml[^>]*>)?<(testsuites?|TestRun|test-(run|results|suite)|assemblies)([ \t\r\n>]|$)";
         let json = r#"^[\s\[]*\{(?s:.)*"(runs|reportFormat|results|elements)"\s*:"#;
         Regex::new(&format!("{xml}|{json}")).expect("the patterns are fixed")
     });

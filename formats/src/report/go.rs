@@ -14,6 +14,7 @@ use serde::Deserialize;
 
 use super::file_report::{Fate, FileReport};
 use super::{names, times, values};
+use crate::json;
 use crate::located::InputError;
 
 #[derive(Deserialize, Default)]
@@ -46,7 +47,7 @@ struct Package {
 pub(super) fn is_events(text: &str) -> bool {
     static EVENT: LazyLock<Regex> = LazyLock::new(|| {
         let action = "start|run|pause|cont|pass|bench|fail|output|skip|build-output|build-fail";
-        Regex::new(&format!(r#"(?mR)^[ \t]*\{{[^{{\r\n]*"Action"\s*:\s*"({action})""#)).expect("the pattern is fixed")
+        Regex::new(&format!(r#"(?mR)^[ \t\[]*\{{[^{{]*"Action"\s*:\s*"({action})""#)).expect("the pattern is fixed")
     });
     EVENT.is_match(text)
 }
@@ -54,8 +55,10 @@ pub(super) fn is_events(text: &str) -> bool {
 pub(super) fn read(file: &mut FileReport) -> Result<(), InputError> {
     let text = file.text;
     let (mut packages, mut has_failed_build, mut other_line) = (BTreeMap::<String, Package>::new(), false, None);
-    for (line, written) in text.numbered_lines().map(|(line, written)| (line, written.trim())) {
-        let event = if written.starts_with('{') {
+    // After `jq`, the events may span lines or be in an array. With standard error among them, they are not all JSON.
+    let entries = json::values_with_lines(text).unwrap_or_else(|_| text.numbered_lines().collect());
+    for (line, written) in entries.into_iter().map(|(line, written)| (line, written.trim())) {
+        let event = if written.trim_start_matches('[').starts_with('{') {
             serde_json::from_str(written).map_err(|error| values::refusal(text, line, &error))?
         } else if let Some(rest) = written.strip_prefix("FAIL").filter(|rest| rest.starts_with([' ', '\t'])) {
             // Before Go 1.24, a package that does not build gets only the line `FAIL shop/cart [build failed]`.
@@ -193,6 +196,13 @@ mod tests {
         assert_cleared(&events("build-fail"), &[], &green);
         let before_1_24 = format!("# shop\n./a.go:1: bad\nFAIL\tshop [build failed]\n{}", events("build-output"));
         assert_cleared(&before_1_24, &["shop"], &green);
+    }
+
+    #[test]
+    fn the_events_may_be_in_an_array() {
+        let array = format!("[\n{}\n]", events("fail TestA, fail").replace('\n', ",").replace(',', ",\n"));
+        assert_eq!(read(&array).failed, ["shop.TestA"]);
+        assert!(refusal(&array[..array.len() - 1]).contains("cut short"));
     }
 
     #[test]

@@ -95,7 +95,8 @@ impl Reader<'_, '_> {
                 return self.file.group_failure(line, class);
             }
             ("", _) if is_collection_error => ("", names::tidy(name)),
-            ("", _) if name.is_empty() => ("", names::tidy(name)),
+            // Bazel names a suite and its one case after the target.
+            ("", _) if name.is_empty() || name == path => ("", names::tidy(name)),
             ("" | NODE_CLASS, script) => (path, names::nested(path, script.unwrap_or(name))),
             // Jest and CTest repeat the name as the class.
             _ if class == name => ("", names::tidy(name)),

@@ -1,15 +1,26 @@
 //! Names of tests, which must be the same in every run.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
 use regex::Regex;
+use unicode_normalization::UnicodeNormalization;
 
 const MAX_NAME_BYTES: usize = 1000;
 const UNNAMED: &str = "(unnamed)";
 
-/// Puts a name on one line. A long one is cut, and ends in a digest of the whole, so that it stays distinct.
+/// Whether a runner colours its output depends on the terminal.
+pub(super) fn without_colours(text: &str) -> Cow<'_, str> {
+    static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*m").expect("the pattern is fixed"));
+    COLOUR.replace_all(text, "")
+}
+
+/// Puts a name on one line, with its accents composed, as they are not in file names from macOS. A long name is cut, and
+/// ends in a digest of the whole, so that it stays distinct.
 pub(super) fn tidy(name: &str) -> String {
+    let name = without_colours(name);
+    let name = if name.is_ascii() { name } else { name.nfc().collect() };
     let name = name.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()).join(" ");
     match name.len() {
         0 => UNNAMED.into(),
@@ -48,6 +59,8 @@ pub(super) fn is_stand_in(name: &str) -> bool {
             // Jest, Mocha and Cypress
             r"Test suite failed to run|Test execution failure: could be caused by test hooks",
             r#""(before|after) (all|each)" hook|Uncaught error outside test suite|uncaught error was detected outside"#,
+            // xUnit.net
+            r"\[Test [A-Za-z ]*Cleanup Failure",
             // tape and Bats
             r"test exited without ending|plan != count|(^|\.)(setup|teardown)_(file|suite)( failed)?$",
         ];
@@ -71,6 +84,7 @@ mod tests {
     #[test]
     fn a_name_is_one_short_line_and_stays_distinct() {
         assert_eq!(tidy(" adds\r\n\t two\u{7f}"), "adds two");
+        assert_eq!(tidy("\x1b[32mZoe\u{308}\x1b[0m"), "Zoë");
         let [one, other] = ["a", "b"].map(|end| tidy(&("é".repeat(5000) + end)));
         assert!(one != other && one.len() <= MAX_NAME_BYTES && tidy(&one) == one);
     }

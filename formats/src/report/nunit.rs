@@ -113,6 +113,7 @@ mod tests {
         let unloaded =
             "<test-run><test-suite type='Assembly' fullname='/tmp/a.dll' result='Failed' label='Invalid'/></test-run>";
         assert_cleared(unloaded, &[], &green);
+        assert_cleared("<test-suite type='TestFixture' fullname='Shop.Cart' result='Failed'/>", &["Shop.Cart"], &green);
     }
 
     #[test]

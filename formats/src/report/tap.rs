@@ -30,7 +30,7 @@ fn pattern(text: &str) -> Regex {
 }
 
 static PLAN: LazyLock<Regex> = LazyLock::new(|| pattern(r"^1\.\.([0-9]+)\s*(#.*)?$"));
-static POINT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(not\s+)?ok(?:\s+([0-9]+))?(?:\s+-)?(\s.*|#.*)?$"));
+static POINT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(not\s+)?ok(?:\s+([0-9]+))?(?:\s+[-–—])?(\s.*|#.*)?$"));
 /// A directive begins at a `#` that is neither escaped nor within a word, as that of `a.html#skip` is.
 static DIRECTIVE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^((?:[^\\#]|\\.|#\S)*?)(?:(?:^|\s)#\s*|#\s+)(?i:(skip|todo))"));
@@ -59,7 +59,7 @@ pub(super) fn is_tap(text: &str) -> bool {
     static MARKS: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"(?mR)^(TAP version [0-9]+|1\.\.[0-9]+[ \t]*(#.*)?|ok [0-9]+( - .*)?|not ok( .*)?|Bail out!.*)[ \t]*$")
     });
-    MARKS.is_match(text)
+    MARKS.is_match(&names::without_colours(text))
 }
 
 pub(super) fn read(file: &mut FileReport) -> Result<(), InputError> {
@@ -67,6 +67,7 @@ pub(super) fn read(file: &mut FileReport) -> Result<(), InputError> {
     // The streams that are open, from the outermost, and the line and the indentation of an open block of YAML.
     let (mut open, mut yaml, mut follows_point) = (vec![Stream::default()], None, false);
     for (line, written) in text.numbered_lines() {
+        let written = names::without_colours(written);
         let content = written.trim();
         let indent = written.len() - written.trim_start_matches(' ').len();
         if content.is_empty() {
@@ -222,6 +223,7 @@ mod tests {
             "ok 1 adds\rok 2 pays \\#1 in 12ms\r1..2",
         );
         assert_cleared("not ok 1 - /tmp/x/a.test.js\n1..1", &[], "1..1\nok");
+        assert_cleared("\x1b[31mnot ok 1\x1b[0m – pays\n1..1", &["pays"], "1..1\nok pays");
         assert_cleared("not ok 1\n1..1", &[], "1..1\nok");
     }
 
