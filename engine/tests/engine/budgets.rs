@@ -18,7 +18,6 @@ fn each_kind_of_runaway_is_stopped_by_the_bound_that_it_passes() {
     (by_size.rows, by_size.bytes) = (Some(50_000), Some(8 << 20));
     let numbers = ".decl n(x: number) n(x) :- x = range(0, 10000).";
     for (rules, budget, reason) in [
-        (".decl r(x: long) r(0). r(x + 1) :- r(x).".into(), by_time, "it took over 100ms while deriving `r`"),
         (".decl r(x: long) r(x) :- x = range(0, 9000000000000), x < 0.".into(), by_time, "it took over"),
         (format!("{numbers} .decl r() r() :- n(a), n(b), n(c), a + b + c < 0."), by_time, "it took over"),
         (format!("{numbers} .decl r(a: number, b: number) r(a, b) :- n(a), n(b)."), by_size, "it held over 50000 rows"),
@@ -42,10 +41,32 @@ fn each_kind_of_runaway_is_stopped_by_the_bound_that_it_passes() {
     }
 }
 
+/// The dataflow is built first, without the budget, so the time can only run out while `r` is being derived.
+#[test]
+fn an_overrun_names_the_relation_that_was_being_derived() {
+    let program =
+        compile(".decl n(x: long) .input n .decl r(x: long) .output r r(x) :- n(x). r(x + 1) :- r(x), x >= 0.");
+    let (n, workers) = (program.relation("n").unwrap(), 2.try_into().unwrap());
+    let budget = Budget { time: Some(Duration::from_millis(100)), ..Budget::default() };
+    let insert = |number: i64| {
+        let mut changes = Changes::new(&program);
+        changes.insert(n, &[number.into()]).unwrap();
+        changes
+    };
+    let mut engine =
+        Engine::start_unbounded(program.clone(), &Placement::Threads(workers), budget, Interrupt::default()).unwrap();
+    engine.commit_unbounded(insert(-1)).unwrap();
+    let mut batch = Batch::new(&program);
+    batch.insert(n, &[0.into()]).unwrap();
+    for outcome in [engine.commit(insert(0)).map(drop), batch.run(workers, budget, &Interrupt::default()).map(drop)] {
+        let is_named = |why| why == "it took over 100ms while deriving `r`";
+        assert!(matches!(&outcome, Err(EngineError::OverBudget(why)) if is_named(why)), "{outcome:?}");
+    }
+}
+
 #[test]
 fn a_match_that_could_not_be_stopped_is_not_started() {
-    let mut budget = Budget::default();
-    budget.time = Some(Duration::from_secs(600));
+    let budget = Budget { time: Some(Duration::MAX), ..Budget::default() };
     let program = compile(
         ".decl s(n: number, t: symbol) s(0, \"a\"). s(n + 1, cat(t, t)) :- s(n, t), n < 19.
          .decl r() r() :- s(19, t), match(\"(a*){900}b\", t).",
@@ -59,8 +80,7 @@ fn a_match_that_could_not_be_stopped_is_not_started() {
 
 #[test]
 fn a_confined_program_has_no_files_and_no_containment() {
-    let mut settings = Settings::default();
-    settings.mode = Mode::Confined;
+    let settings = Settings { mode: Mode::Confined, ..Settings::default() };
     let members = ".decl m(w: number, k: number, r: number, m: number)";
     for (text, reason) in [
         (".decl r(x: symbol) .input r(filename = \"secret\")".into(), "only a batch has files"),
@@ -136,7 +156,8 @@ fn an_interrupt_stops_a_query_a_batch_and_a_search_that_are_running() {
     let endless = "n(0, a), n(0, b), n(0, c), n(0, d), a + b + c + d >= 0";
     // The engine joins `one` with `two` first, and finds nothing. A search starts with the atoms that have a constant.
     let program = compile(&format!(
-        "{numbers} .decl one(x: number) one(1). .decl two(x: number) two(2). .decl r() r() :- one(x), two(x), {endless}."
+        "{numbers} .decl one(x: number) one(1). .decl two(x: number) two(2).
+         .decl r() r() :- one(x), two(x), {endless}."
     ));
     let snapshot = Engine::start(program.clone(), 1.try_into().unwrap()).unwrap().snapshot().clone();
     let query = Query::compile(&program, Source { name: "query", text: &endless.replace(">=", "<") }).unwrap();

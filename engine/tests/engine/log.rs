@@ -10,6 +10,11 @@ fn create(path: &Path) -> Log {
     Log::open_or_create(path, Duration::ZERO).unwrap()
 }
 
+/// sled's own threads can go on using its files after a log is dropped. They hold a lock until they are done.
+fn wait_for_sled(path: &Path) {
+    fs::File::open(path.join("log-1/db")).unwrap().lock().unwrap();
+}
+
 fn contents(path: &Path) -> Result<Vec<(u64, Vec<u8>)>, LogError> {
     let log = Log::open(path, Duration::ZERO)?.unwrap();
     let reader = log.reader()?;
@@ -64,6 +69,7 @@ fn a_foreign_folder_is_refused_untouched() {
 fn a_newer_format_is_refused_untouched() {
     let folder = tempfile::tempdir().unwrap();
     create(folder.path()).append(&["one"]).unwrap();
+    wait_for_sled(folder.path());
     fs::write(folder.path().join("corollary-format"), "2\n").unwrap();
     let everything = || [listing(folder.path()), listing(&folder.path().join("log-1"))];
     let before = everything();
@@ -77,7 +83,7 @@ fn a_second_opener_waits_or_is_told() {
     let first = create(folder.path());
     assert!(matches!(Log::open(folder.path(), Duration::ZERO), Err(LogError::Busy(_))));
     std::thread::scope(|scope| {
-        let second = scope.spawn(|| Log::open(folder.path(), Duration::from_secs(60)));
+        let second = scope.spawn(|| Log::open(folder.path(), Duration::MAX));
         drop(first);
         assert!(second.join().unwrap().unwrap().is_some());
     });
@@ -87,11 +93,12 @@ fn a_second_opener_waits_or_is_told() {
 fn half_an_entry_and_half_a_snapshot_are_cleared_away() {
     let folder = tempfile::tempdir().unwrap();
     create(folder.path()).append(&["one"]).unwrap();
-    let db =
-        std::iter::repeat_with(|| sled::open(folder.path().join("log-1"))).take(100_000).find_map(Result::ok).unwrap();
+    wait_for_sled(folder.path());
+    let db = sled::open(folder.path().join("log-1")).unwrap();
     db.insert([0, 0, 0, 0, 0, 0, 0, 2, 0, 0, 0, 0], noise(4000)).unwrap();
     db.flush().unwrap();
     drop(db);
+    wait_for_sled(folder.path());
     fs::write(folder.path().join("log-1/snap.00000000FFFFFFFF.generating"), "half").unwrap();
 
     create(folder.path()).append(&["two"]).unwrap();
@@ -106,6 +113,7 @@ fn damage_is_reported_and_never_shortens_the_log() {
         let mut log = create(folder.path());
         entries.iter().for_each(|entry| log.append(&[entry]).unwrap());
         drop(log);
+        wait_for_sled(folder.path());
         let file = folder.path().join("log-1/db");
         let mut bytes = fs::read(&file).unwrap();
         let at = bytes.windows(entries[damaged].len()).rposition(|window| window == entries[damaged]).unwrap();
@@ -122,6 +130,7 @@ fn a_lost_part_of_the_folder_is_damage() {
     for lost in ["head", "log-1"] {
         let folder = tempfile::tempdir().unwrap();
         create(folder.path()).append(&["one"]).unwrap();
+        wait_for_sled(folder.path());
         fs::rename(folder.path().join(lost), folder.path().join("elsewhere")).unwrap();
         assert!(matches!(contents(folder.path()), Err(LogError::Damaged { .. })), "{lost}");
     }

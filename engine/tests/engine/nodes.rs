@@ -45,9 +45,10 @@ impl Nodes {
     }
 }
 
+/// The limit of ten minutes only turns a hang into a failure.
 fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
     let pause = |_: &Option<T>| std::thread::sleep(Duration::from_millis(20));
-    (0..6000).map(|_| attempt()).inspect(pause).flatten().next().expect("it never happened")
+    (0..30_000).map(|_| attempt()).inspect(pause).flatten().next().expect("it never happened")
 }
 
 fn set(engine: &mut Engine, input: &str, rows: impl Iterator<Item = (Value, bool)>) -> Result<(), EngineError> {
@@ -158,7 +159,7 @@ fn an_overrun_or_an_interrupt_stops_one_engine_and_loses_nothing() {
 
     let (interrupt, before) = (Interrupt::default(), nodes.cluster.nodes()[0].sent);
     std::thread::scope(|scope| {
-        scope.spawn(|| eventually(|| (nodes.cluster.nodes()[0].sent > before + 1_000_000).then(|| interrupt.raise())));
+        scope.spawn(|| eventually(|| (nodes.cluster.nodes()[0].sent > before + 200_000).then(|| interrupt.raise())));
         let mut engine = nodes.engine(endless, Budget::default(), Interrupt::default()).unwrap();
         set(&mut engine, "n", [].into_iter()).unwrap();
         let stopped = nodes.engine(endless, Budget::default(), interrupt.clone());

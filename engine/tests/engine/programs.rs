@@ -10,8 +10,7 @@ use itertools::Itertools;
 use crate::{explain, files};
 
 pub fn for_batch(name: &str, text: &str) -> Option<Arc<Program>> {
-    let mut settings = Settings::default();
-    settings.mode = Mode::Batch;
+    let settings = Settings { mode: Mode::Batch, ..Settings::default() };
     Program::compile_with(&[Source { name, text }], &settings).ok().map(Arc::new)
 }
 

@@ -78,7 +78,7 @@ pub fn check(seed: u64, with_containment: bool, placement: &Placement) -> usize 
     let mut proved = 0;
     for step in 0..6 {
         let (earlier, earlier_model) = (engine.snapshot().clone(), model.clone());
-        // Long enough for all inputs to rest.
+        // Enough commits for all inputs to count as idle.
         for _ in 0..if (seed + step).is_multiple_of(4) { 9 } else { 0 } {
             engine.commit(Changes::new(&program)).expect(&context);
         }
