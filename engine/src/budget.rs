@@ -1,4 +1,7 @@
-//! Bounds on what a program may take.
+//! Bounds on the time and memory that a program may take, and the switch that stops it from outside.
+//!
+//! A user's rules may never end, and a thread cannot be killed. So the work stops itself. Each container of rows adds
+//! its size to a shared [`Meter`] for as long as it lives, and each loop looks at the meter about every thousand rows.
 
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
@@ -16,11 +19,11 @@ const VALUE_BYTES: usize = 1 << 20;
 /// What a program may take. The default has no bounds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Budget {
-    /// For one commit, batch, query or proof.
+    /// The longest that one commit, batch, query or proof may take.
     pub time: Option<Duration>,
-    /// Held at once, in relations, in indexes and on their way there.
+    /// The most rows that may be held at once, in relations, in indexes and on their way there.
     pub rows: Option<u64>,
-    /// Of those rows, and of their symbols and records.
+    /// The most bytes that those rows may take, with their symbols and records.
     pub bytes: Option<u64>,
 }
 
@@ -53,7 +56,7 @@ impl Interrupt {
     }
 }
 
-/// Keeps count for all the threads of one program. Once it is overrun, it stays so.
+/// Measures the work of all the threads of one program against its budget. Once it is overrun, it stays so.
 #[derive(Debug)]
 pub(crate) struct Meter {
     pub budget: Budget,
@@ -87,7 +90,7 @@ impl Meter {
         self.budget != Budget::default()
     }
 
-    /// Rows and bytes.
+    /// The rows and the bytes that are held now.
     pub fn held(&self) -> [u64; 2] {
         [&self.rows, &self.bytes].map(|count| count.load(Relaxed).max(0) as u64)
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use itertools::Itertools;
 
-/// More would only bury the first.
+/// The most errors that are shown. More would only bury the first.
 const SHOWN: usize = 100;
 
 /// One file of a program.
@@ -78,7 +78,7 @@ impl Diagnostic {
         Diagnostic { span, message: message.into(), help: None }
     }
 
-    /// Follows from an error that has been reported, and is not shown.
+    /// An error that only follows from one that has been reported. It is not shown.
     pub fn echo() -> Self {
         Diagnostic::new(Span::default(), "")
     }

@@ -28,6 +28,23 @@
 //! assert_eq!(engine.commit(changes)?.rows(needs, &["shop".into()]).len(), 1);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # The modules
+//!
+//! Each imports only those that come before it here.
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | `gallop`, `diagnostic`, `value`, `error`, `budget`, `expr` | Searching, errors, values, limits and expressions |
+//! | `syntax`, `program` | Parsing, and then checking and stratifying |
+//! | `profile`, `plan` | A graph of operators for each stratum, and its description |
+//! | `dataflow`, `containment` | The containers and kernels of those operators |
+//! | `render` | Building a plan's dataflow on one worker |
+//! | `workers` | The worker threads of one process, and the rows that they hold |
+//! | `cluster` | Workers on other machines |
+//! | `runtime` | The [`Engine`], its [`Snapshot`]s, and proofs |
+//! | `batch`, [`mod@theory`] | Running a program once, and queries |
+//! | `log` | The durable [`Log`], which needs none of the others |
 
 #![warn(missing_docs)]
 

@@ -15,15 +15,15 @@ pub struct RuleProfile {
     pub name: String,
     /// The rule as written, on one line.
     pub text: String,
-    /// What it does, in order. There is nothing while a relation that it needs has never had a row.
+    /// What it does, in order. This is empty while a relation that it needs has never had a row.
     pub steps: Vec<String>,
     /// How many derivations it has. Several may be of one row.
     pub rows: u64,
-    /// In its scans and joins, summed over the threads. Sorting serves all rules, and is not in it.
+    /// The time in its scans and joins, summed over the threads. Sorting serves all rules, and is not counted.
     pub time: Duration,
 }
 
-/// One step of a rule's plan, for people.
+/// A description of one step of a rule's plan, for a profile.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct PlanNote {
     pub verb: &'static str,

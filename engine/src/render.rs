@@ -1,4 +1,7 @@
-//! Builds one stratum's dataflow on one worker.
+//! Builds the dataflow of one stratum's plan, on one worker.
+//!
+//! Each stratum is a dataflow of its own. It imports the traces of the relations that it reads, and exports those that
+//! it derives. So one stratum can be replaced while the engine runs, and catches up from the traces below it.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -33,13 +36,13 @@ use crate::expr::Context;
 use crate::plan::{Index, IndexId, Mapper, Plan, Reducer, Rows, RowsId, RulesPlan, Source};
 use crate::program::{Containment, Relation};
 
-/// One worker's share of what the dataflows export.
+/// One worker's part of the relations and graphs that the dataflows export.
 #[derive(Default)]
 pub(crate) struct Exports {
     pub rows: BTreeMap<Relation, Trace<u64>>,
     /// A recursive relation as its loop sees it. The round in which a row first appears orders its proofs.
     pub rounds: BTreeMap<Relation, Trace<Iteration>>,
-    /// By the relation of their whole routes.
+    /// The containment graphs, each under the relation of its whole routes.
     pub graphs: BTreeMap<Relation, SharedGraph>,
 }
 
@@ -62,7 +65,7 @@ impl Drop for Dataflow {
 type Local<'s, T> = Arranged<'s, Trace<T>>;
 
 impl Dataflow {
-    /// Its results are right from the epoch `since` on.
+    /// Builds the dataflow. Its results are right from the epoch `since` on.
     pub fn render(scope: Scope<u64>, plan: &Plan, since: u64, exports: &mut Exports, context: Rc<Context>) -> Dataflow {
         let (probe, faults, gauges, imports) = Default::default();
         let mut dataflow = Dataflow { probe, faults, gauges, context, floor: Time::new(since, 0), imports };
@@ -128,7 +131,8 @@ impl Dataflow {
                 let rows = distinct(derivations.inner, width);
                 let left = Collection::new(self.copy(&rows, width)).leave(outer).inner;
                 results.push(arrange_core(left, Pipeline, "Export", |_, _| UpdateBatcher::default()));
-                // Or each round would keep a run of its own, and a deep recursion would read them all in every round.
+                // Allow all runs to merge. Otherwise each round would keep its own, and a deep recursion would read
+                // them all in every round.
                 let mut rounds = rows.trace.clone();
                 rounds.set_physical_compaction(AntichainRef::new(&[]));
                 exports.rounds.insert(relation, rounds);

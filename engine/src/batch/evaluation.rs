@@ -1,4 +1,11 @@
-//! Takes each stratum to its fixed point. Each round joins only with what the last one added.
+//! Semi-naive evaluation: takes each stratum to its fixed point.
+//!
+//! Running every rule on all rows in each round would derive the same rows again and again. A derivation can only be
+//! new if it uses a row that the last round added. So a recursive rule gets one plan for each of its recursive atoms,
+//! in which that atom reads only the recent rows.
+//!
+//! For example, `path(a, c) :- path(a, b), path(b, c)` has two plans. One joins the recent paths with all paths, and
+//! the other joins the old paths with the recent ones.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -15,7 +22,7 @@ use crate::{EngineError, Snapshot};
 
 /// An outer loop is shared out in at least this many pieces for each thread, because their work can differ widely.
 const PIECES: usize = 64;
-/// Waking the other threads takes as long as this many rows.
+/// Waking the other threads takes as long as handling this many rows, so a smaller round stays on one thread.
 const WORTH_SHARING: usize = 128;
 
 pub(super) struct Evaluation<'a> {
@@ -23,7 +30,7 @@ pub(super) struct Evaluation<'a> {
     pub tables: Vec<Table>,
     pub externals: Vec<Option<&'a Snapshot>>,
     pub interpreters: Vec<Interpreter>,
-    /// By rule, the steps of its first plan.
+    /// For each rule, the steps of its first plan, which a profile shows.
     pub steps: Vec<Vec<PlanNote>>,
 }
 
@@ -69,7 +76,7 @@ impl<'a> Evaluation<'a> {
             literal.visit_atoms(true, &mut |atom, _| is_own |= stratum.relations.binary_search(&atom.relation).is_ok());
             is_own
         };
-        // A count grows with any of its rows.
+        // A count can grow with any of its rows, so a rule with a recursive count is run in full in each round.
         if body.iter().any(|literal| matches!(literal, Literal::Tally(_)) && is_own(literal)) {
             return vec![self.plan(number, &[], None)];
         }
@@ -181,7 +188,7 @@ impl<'a> Evaluation<'a> {
 }
 
 impl Loops<'_> {
-    /// With its key and its index, if threads can share it out.
+    /// The outermost loop with its key and its index, if its rows can be divided among threads.
     fn outer_loop(&self) -> Option<(&super::plan::Lookup, Vec<u32>, usize)> {
         let Op::Each(lookup) = self.ops.first()? else { return None };
         let mut key = Vec::new();

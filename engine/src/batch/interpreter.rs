@@ -1,4 +1,4 @@
-//! Runs nested loops on one thread.
+//! Runs the nested loops of a rule's plan on one thread.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -29,13 +29,13 @@ pub(super) struct RoundInput<'a> {
     pub program: &'a Program,
     pub tables: &'a [Table],
     pub externals: &'a [Option<&'a Snapshot>],
-    /// Whether the rules name rows to remove, which are known, and not rows to add.
+    /// Whether this round's rules derive known rows that are to be removed, as subsumption does, and not new rows.
     pub is_removing: bool,
 }
 
 pub(super) struct Interpreter {
     pub context: Context,
-    /// By rule: derivations and time.
+    /// For each rule, its number of derivations and the time spent on it.
     pub gauges: FxHashMap<usize, (u64, Duration)>,
     pub faults: BTreeSet<(usize, Fault)>,
     outputs: BTreeMap<Relation, Output>,
@@ -92,7 +92,7 @@ impl Interpreter {
         *gauge = (gauge.0 + derivations, gauge.1 + start.elapsed());
     }
 
-    /// Sorts out what is left, so that [`Interpreter::take`] has little to do.
+    /// Merges what this thread has derived, so that [`Interpreter::take`], which runs on one thread, has little to do.
     pub fn finish_round(&mut self, input: RoundInput) {
         for (relation, output) in &mut self.outputs {
             output.flush(&input.tables[relation.0], input.is_removing, &self.context);
@@ -282,7 +282,7 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
-    /// A count collects nothing, and only adds to the last element.
+    /// Notes one match of an aggregate's body. A plain count has no variables, and only increments the last element.
     fn collect(&mut self, vars: &[usize]) {
         if let (&[], Some(count)) = (vars, self.collected.last_mut()) {
             *count += 1;

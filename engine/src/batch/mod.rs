@@ -1,4 +1,8 @@
 //! Runs a program once, for its outputs. Queries run here too, over the snapshots of engines.
+//!
+//! Differential dataflow keeps a time and a count with each row, so that it can retract the row later. A batch never
+//! retracts, so it has an evaluator of its own, which holds bare sorted rows. `plan` turns a rule into nested loops,
+//! `interpreter` runs those on one thread, and `evaluation` repeats them until nothing new is derived.
 
 mod evaluation;
 mod interpreter;
@@ -25,7 +29,8 @@ use crate::syntax::Action;
 use crate::value::{Dictionary, Value};
 use crate::{Budget, EngineError, Interrupt, Snapshot};
 
-/// The facts for one run of a program. It keeps no history, and so is faster and smaller than an [`Engine`](crate::Engine).
+/// The facts for one run of a program. It keeps no history, and so is faster and smaller than an
+/// [`Engine`](crate::Engine).
 ///
 /// ```
 /// use corollary_engine::{Batch, Budget, Interrupt, Program, Source};
@@ -42,12 +47,12 @@ use crate::{Budget, EngineError, Interrupt, Snapshot};
 pub struct Batch {
     program: Arc<Program>,
     dictionary: Dictionary,
-    /// By relation.
+    /// For each relation, the words of its rows.
     facts: Vec<Vec<u32>>,
 }
 
 impl Batch {
-    /// No facts yet.
+    /// Makes a batch without facts.
     pub fn new(program: &Arc<Program>) -> Batch {
         Batch::over(program, &[])
     }
@@ -68,7 +73,7 @@ impl Batch {
         self.add(relation, |program, dictionary, words| program.encode_whole(relation, row, dictionary, words))
     }
 
-    /// Likewise, from the cells of a table.
+    /// Adds a fact to an `.input`, reading its values from the cells of a table.
     pub fn insert_text<'a>(
         &mut self,
         relation: Relation,

@@ -19,7 +19,7 @@ pub struct Outcome {
     dictionary: Dictionary,
     tables: Vec<Table>,
     warnings: Vec<String>,
-    /// By rule.
+    /// For each rule: its plan, its number of derivations, and its time.
     costs: Vec<(Vec<PlanNote>, u64, Duration)>,
 }
 
@@ -45,7 +45,7 @@ impl Outcome {
         rows.map(move |row| value::codes(&self.program.declared(relation).columns, row))
     }
 
-    /// In an order that depends only on their values.
+    /// The rows of a relation, in an order that depends only on their values.
     pub fn iter(&self, relation: Relation) -> impl Iterator<Item = Vec<Value>> {
         self.codes(relation).map(move |row| self.program.values(relation, row, &self.dictionary))
     }

@@ -1,4 +1,4 @@
-//! Sifts the rows that one thread derives down to those that are new.
+//! Filters the rows that one thread derives down to those that are new.
 
 use super::rows::{Layers, Rows};
 use super::table::Table;
@@ -11,7 +11,8 @@ const SEEN_ROWS: usize = 1 << 15;
 pub(super) struct Output {
     pub piece: Rows,
     pub new: Layers,
-    /// The latest row for each hash. Most repeats follow soon, and need not be sorted.
+    /// A small cache with the latest row for each hash. Most duplicates follow soon, and are dropped here before
+    /// sorting.
     seen: Vec<u32>,
     charge: Charge,
 }
@@ -35,7 +36,7 @@ impl Output {
         self.charge.set(&context.meter, self.new.len(), 4 * self.new.len() * table.width());
     }
 
-    /// Takes the last row back if it was seen.
+    /// Removes the row that was added last, if the cache shows that it is a duplicate.
     #[inline]
     pub fn filter(&mut self) {
         let (width, words) = (self.piece.width, &mut self.piece.words);

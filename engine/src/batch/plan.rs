@@ -1,4 +1,8 @@
 //! Turns a rule into nested loops.
+//!
+//! The literals are ordered greedily: filters come as soon as their variables have values, then joins, and cross
+//! products last. For example, `r(a, c) :- e(a, b), e(b, c), a != c` becomes a loop over `e`, within it a loop over the
+//! rows of `e` that start with `b`, and within that the test and the head.
 
 use super::table::{Age, Table};
 use crate::Snapshot;
@@ -27,11 +31,12 @@ pub(super) struct Lookup {
 #[derive(Debug)]
 pub(super) enum Op<'a> {
     Each(Lookup),
-    /// Each value that both have in their last column, which is their only open one. A hub in one then costs nothing.
+    /// Intersects two atoms that each lack only the same variable. It walks the shorter list and searches the longer,
+    /// so a key with very many rows costs little.
     Both([Lookup; 2]),
     None(Lookup),
     Scalar(ScalarOp),
-    /// With whether its result has a value already, which it must then equal.
+    /// The flag says whether the result has a value already, which the aggregate must then equal.
     Aggregate(&'a Aggregate, Vec<Op<'a>>, bool),
     Tally(&'a Tally, Vec<Op<'a>>),
     /// Ends the loops of an aggregate.
@@ -54,7 +59,7 @@ pub(super) struct Planner<'a, 'b> {
     pub steps: Vec<PlanNote>,
 }
 
-/// The least goes first. What can fail runs late, so that the other literals can guard it.
+/// The literal with the least priority runs first. What can fail runs late, so that the other literals can guard it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Priority {
     Test,
@@ -70,7 +75,7 @@ enum Priority {
 }
 
 impl<'a> Planner<'a, '_> {
-    /// `ages` has one for each literal. The one at `first` is the outermost loop.
+    /// `ages` says for each literal which rows it reads. The literal at `first` becomes the outermost loop.
     pub fn rule(mut self, number: usize, ages: &[Age], first: Option<usize>) -> Loops<'a> {
         let (rule, columns) = (self.rule, &self.program.declared(self.rule.head.relation).columns);
         let mut ops = self.body(&rule.body, ages, first, &rule.head.vars(), false);
@@ -146,7 +151,7 @@ impl<'a> Planner<'a, '_> {
         ops
     }
 
-    /// The variable in the one column that has no value yet, of an atom that is joined on others.
+    /// If the literal is a joined atom that lacks a value in just one column, the variable of that column.
     fn only_open(&self, literal: &Literal) -> Option<Var> {
         let Literal::Positive(atom) = literal else { return None };
         let (known, open): (Vec<_>, Vec<_>) = atom.vars().into_iter().partition(|&var| self.bound[var]);

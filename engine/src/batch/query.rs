@@ -19,7 +19,7 @@ pub struct Query {
 }
 
 impl Query {
-    /// It may use the relations and types of the program that it is about.
+    /// Parses and checks a query. It may use the relations and types of the program that it is about.
     pub fn compile(about: &Program, source: Source) -> Result<Query, CompileError> {
         let program = Arc::new(about.asked(source)?);
         Ok(Query { answer: program.goal.expect("a query without a question is refused"), program })
@@ -30,7 +30,8 @@ impl Query {
         &self.program
     }
 
-    /// Has a column for each variable of the question, except those that start with `_`.
+    /// The relation that holds the answer. It has a column for each variable of the question, except those that start
+    /// with `_`.
     pub fn answer(&self) -> Relation {
         self.answer
     }

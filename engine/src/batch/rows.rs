@@ -24,13 +24,13 @@ macro_rules! for_width {
 
 #[derive(Clone, Debug)]
 pub(super) struct Rows {
-    /// At least one.
+    /// The words in a row, which is at least one.
     pub width: usize,
     pub words: Vec<u32>,
     directory: OnceLock<Directory>,
 }
 
-/// In sorted rows, where those start whose first word is in each of many equal ranges.
+/// Speeds up a search of sorted rows. It cuts the range of first words into equal buckets, and notes where each starts.
 #[derive(Clone, Debug)]
 struct Directory {
     least: u32,
@@ -59,7 +59,7 @@ impl Rows {
         std::mem::replace(self, Rows::new(self.width, Vec::new()))
     }
 
-    /// And drops repeats.
+    /// Sorts the rows and drops duplicates.
     pub fn sorted(mut self) -> Rows {
         fn sort_as<const WIDTH: usize>(words: &mut [u32]) {
             words.as_chunks_mut::<WIDTH>().0.sort_unstable_by(|left, right| compare(left, right));
@@ -87,7 +87,7 @@ impl Rows {
         self.directory.take();
     }
 
-    /// Both are sorted.
+    /// Removes the rows that `other` has. Both must be sorted.
     pub fn subtract(&mut self, other: &Rows) {
         let (mut at, theirs) = (0, &other.words[..]);
         for_width!(self.width, width => keep(&mut self.words, width, |_, row| {
@@ -97,7 +97,7 @@ impl Rows {
         self.directory.take();
     }
 
-    /// Both are sorted. It merges from the back, and so needs no third list.
+    /// Adds the rows of `other`. Both must be sorted. It merges from the back, and so needs no third list.
     pub fn merge(&mut self, other: &Rows) {
         let (mut own, mut theirs) = (self.words.len(), other.words.len());
         self.words.reserve_exact(theirs);
@@ -147,7 +147,7 @@ impl Rows {
     }
 }
 
-/// `is_kept` also gets the rows that are kept so far.
+/// Filters rows in place. `is_kept` gets the words that are kept so far, and then the row to judge.
 #[inline(always)]
 fn keep(words: &mut Vec<u32>, width: usize, mut is_kept: impl FnMut(&[u32], &[u32]) -> bool) {
     let mut end = 0;
@@ -165,7 +165,7 @@ fn seek(words: &[u32], width: usize, start: usize, row: &[u32]) -> usize {
     skip(words, width, start, |other| compare(other, row).is_lt())
 }
 
-/// Where the rows from `start` on stop being passed.
+/// The position of the first row from `start` on for which `is_passed` is false.
 #[inline(always)]
 pub(super) fn skip(words: &[u32], width: usize, start: usize, is_passed: impl Fn(&[u32]) -> bool) -> usize {
     gallop(start, width, |end| words.get(end - width..end).is_some_and(&is_passed))
@@ -215,5 +215,32 @@ impl Layers {
             larger.merge(&smaller);
             larger
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::Rows;
+
+    #[test]
+    fn sorted_rows_of_each_width_behave_as_a_set_of_rows_does() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for width in 1..9 {
+            let mut random = || {
+                let words = Vec::from_iter((0..60 * width).map(|_| [0, 1, 900, u32::MAX][rng.usize(..4)]));
+                (BTreeSet::from_iter(words.chunks(width).map(<[u32]>::to_vec)), Rows::new(width, words).sorted())
+            };
+            let ((one_set, mut one), (other_set, other)) = (random(), random());
+            assert!(one.iter().eq(&one_set));
+            for key in other_set.iter().flat_map(|row| (0..=width).map(|length| &row[..length])) {
+                assert!(one.find(key).chunks(width).eq(one_set.iter().filter(|row| row.starts_with(key))), "{key:?}");
+            }
+            one.subtract(&other);
+            assert!(one.iter().eq(one_set.difference(&other_set)));
+            one.merge(&other);
+            assert!(one.iter().eq(one_set.union(&other_set)));
+        }
     }
 }

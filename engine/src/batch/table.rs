@@ -17,7 +17,7 @@ pub(super) enum Age {
 
 pub(super) struct Index {
     pub columns: Vec<usize>,
-    /// The places in a row of its words.
+    /// For each word of this index's rows, its position in a row of the declared order.
     order: Vec<usize>,
     old: Layers,
     recent: Rows,
@@ -32,7 +32,7 @@ impl Index {
 }
 
 pub(super) struct Table {
-    /// The first has the declared order.
+    /// The first index has the columns in their declared order.
     pub indexes: Vec<Index>,
     /// Where each column's words start, and where the last one's end.
     offsets: Vec<usize>,
@@ -51,7 +51,7 @@ impl Table {
         table
     }
 
-    /// The empty row is stored as a zero.
+    /// The words in a row. A relation without columns stores its one row as a zero.
     pub fn width(&self) -> usize {
         self.offsets[self.offsets.len() - 1].max(1)
     }
@@ -85,7 +85,7 @@ impl Table {
         self.indexes[0].recent.len()
     }
 
-    /// Sorts, and drops what is here already.
+    /// Sorts the rows, and drops those that the table has already.
     pub fn unknown(&self, rows: Rows) -> Rows {
         let mut rows = rows.sorted();
         self.indexes[0].runs(Age::Any).for_each(|run| rows.subtract(run));
@@ -124,7 +124,7 @@ impl Table {
         }
     }
 
-    /// Leaves one run, in the declared order.
+    /// Merges the table into one run in the declared order, and frees its other indexes.
     pub fn complete(&mut self) {
         self.indexes.truncate(1);
         self.choices.clear();

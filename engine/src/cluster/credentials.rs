@@ -6,13 +6,13 @@ use std::io;
 use sha2::{Digest, Sha256};
 use xxhash_rust::xxh3::Xxh3;
 
-/// Whoever records a handshake can try secrets against it at leisure.
+/// Whoever records a handshake can try secrets against it offline, so a short secret is refused.
 const LEAST_SECRET_BYTES: usize = 16;
 
 /// Why a process cannot take part in a cluster.
 #[derive(Debug, thiserror::Error)]
 pub enum ClusterError {
-    /// It could be guessed.
+    /// The secret is so short that it could be guessed.
     #[error("the cluster's secret must have {LEAST_SECRET_BYTES} characters or more; `openssl rand -hex 32` makes one")]
     ShortSecret,
     /// The operating system refused.

@@ -15,7 +15,7 @@ use super::sockets::SocketGroup;
 use super::watch::HEARTBEAT_INTERVAL;
 use crate::dataflow::exchange::owner;
 
-/// Links to each node. Each takes a thread there, and more readers wait their turn.
+/// The most links for reading that are opened to one node. Each takes a thread there, so further readers wait.
 const READERS: usize = 32;
 
 /// The payload with which any use of a lost [`Formation`], its engines or their snapshots unwinds.
@@ -26,13 +26,14 @@ const READERS: usize = 32;
 pub struct Lost(String);
 
 impl Lost {
-    /// Does the work. Other panics go on.
+    /// Does the work, and turns the loss of a formation into an error. Any other panic keeps unwinding.
     pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, Lost> {
         catch_unwind(AssertUnwindSafe(work)).map_err(|panic| *panic.downcast().unwrap_or_else(|own| resume_unwind(own)))
     }
 }
 
-/// Nodes that hold the shares of engines between them. Once it is lost, it stays so. A clone is the same formation.
+/// The nodes that are in use, which hold each engine's rows between them. Once it is lost, it stays so. A clone is the
+/// same formation.
 #[derive(Clone)]
 pub struct Formation(pub(super) Arc<Members>, pub(super) Spare);
 
@@ -40,7 +41,7 @@ type Spare = bool;
 
 pub(super) struct Members {
     pub addresses: Vec<String>,
-    /// Timely needs as many on each node.
+    /// The worker threads of an engine on each node. Timely needs the same number on all of them.
     pub threads: usize,
     pub sockets: SocketGroup,
     credentials: Arc<Credentials>,
@@ -62,13 +63,13 @@ impl Formation {
         )
     }
 
-    /// Those of its nodes.
+    /// The addresses of its nodes.
     pub fn addresses(&self) -> &[String] {
         &self.0.addresses
     }
 
-    /// The same nodes, for engines that can be done without. One that fills a node stops as if it had overrun its budget,
-    /// and the formation is not lost.
+    /// The same nodes, for engines that can be done without. One that fills a node stops as if it had overrun its
+    /// budget, and the formation is not lost.
     pub(crate) fn for_spare_engines(&self) -> Formation {
         Formation(self.0.clone(), true)
     }
@@ -91,12 +92,13 @@ impl Formation {
         format!("{} is lost: {}", self.0.addresses[node], handshake::describe(error))
     }
 
-    /// What has been sent to a node, or got from it.
+    /// Unwraps the outcome of talking to a node. An error loses the formation.
     pub(super) fn expect<T>(&self, node: usize, outcome: io::Result<T>) -> T {
         outcome.unwrap_or_else(|error| self.lose(self.describe(node, &error)))
     }
 
-    /// A crowd can make a node hang up, so it tries again. Of a node that is gone, the pulse tells meanwhile.
+    /// Opens a link to a node. A node with too many new connections may hang up, so this tries again for a while. If
+    /// the node is really gone, its missing heartbeat ends the formation meanwhile.
     pub(super) fn connect(&self, node: usize, purpose: &Purpose) -> Link {
         let started = Instant::now();
         loop {
@@ -130,7 +132,7 @@ impl Formation {
         owner(row, self.0.addresses.len() * self.0.threads) / self.0.threads
     }
 
-    /// The nodes work on their requests at the same time.
+    /// Sends each node its request, if it has one, and then collects the replies. So the nodes work at the same time.
     pub(super) fn read(&self, request: impl Fn(usize) -> Option<ReadRequest>) -> Vec<ReadReply> {
         self.check();
         let send = |node: usize| {

@@ -14,13 +14,14 @@ use super::link::{Link, read_frame, write_frame};
 use super::protocol::Purpose;
 
 const NOISE: &str = "Noise_NNpsk0_25519_AESGCM_SHA256";
-/// Each end's first bytes. Everything up to the comparison of builds must stay as it is, or no clear refusal is possible.
+/// Each end's first bytes. Everything up to the comparison of builds must stay as it is, or no clear refusal is
+/// possible.
 const MAGIC: &[u8; 12] = b"corollary/1\n";
 const HANDSHAKE_BYTES: usize = 128;
 const REPLY_TO_OTHER_PROTOCOLS: &str = "HTTP/1.0 400 Bad Request\r\nContent-Type: text/plain\r\n\r\n\
     This is a compute node of Corollary. It talks only to the server of its cluster.\n";
 
-/// How long another process may say nothing when it is due to, before it counts as lost.
+/// How long another process may take to answer before it counts as lost.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(4);
 
 fn refusal(reason: impl Into<String>) -> io::Error {
@@ -31,7 +32,7 @@ pub(super) fn is_refusal(error: &io::Error) -> bool {
     error.kind() == ErrorKind::PermissionDenied
 }
 
-/// A clause about the other end.
+/// Says what went wrong as a clause about the other end, such as "it hung up".
 pub(super) fn describe(error: &io::Error) -> String {
     match error.kind() {
         ErrorKind::WouldBlock | ErrorKind::TimedOut => format!("it has not answered for {TIMEOUT:?}"),
@@ -48,7 +49,7 @@ fn noise(credentials: &Credentials) -> Result<snow::Builder<'_>, snow::Error> {
 fn prepare(socket: &TcpStream) -> io::Result<()> {
     socket.set_nodelay(true)?;
     socket.set_read_timeout(Some(TIMEOUT))?;
-    // Pulses show that a node is there. These show that each of its other links is, through a firewall that forgets.
+    // Heartbeats show that a node is alive, but a firewall can still drop one idle link. Keepalives detect that.
     #[cfg(target_os = "linux")]
     SockRef::from(socket).set_tcp_user_timeout(Some(6 * TIMEOUT))?;
     SockRef::from(socket).set_tcp_keepalive(&TcpKeepalive::new().with_time(TIMEOUT).with_interval(TIMEOUT))
@@ -76,7 +77,7 @@ fn finish(socket: Arc<TcpStream>, noise: HandshakeState, own: &str) -> io::Resul
     }
 }
 
-/// Reads from the link wait for as long as it takes.
+/// Connects to a node. Reads from the link that it returns have no timeout.
 pub(super) fn connect(address: &str, credentials: &Credentials, purpose: &Purpose) -> io::Result<Link> {
     let mut socket = Err(io::Error::other("its name has no address"));
     for address in address.to_socket_addrs()? {
@@ -97,7 +98,7 @@ pub(super) fn connect(address: &str, credentials: &Credentials, purpose: &Purpos
     link.socket().set_read_timeout(None).map(|()| link)
 }
 
-/// Likewise. `on_proof` is called as soon as the other end has shown the secret.
+/// The node's side of [`connect`]. `on_proof` is called as soon as the other end has proved that it has the secret.
 pub(super) fn accept(
     socket: Arc<TcpStream>,
     credentials: &Credentials,
@@ -106,7 +107,7 @@ pub(super) fn accept(
     prepare(&socket)?;
     if !has_magic(&socket)? {
         (&*socket).write_all(REPLY_TO_OTHER_PROTOCOLS.as_bytes())?;
-        // Closing a socket with unread bytes would take the answer back.
+        // Closing a socket with unread bytes resets the connection, which could discard the reply.
         let _ = socket.set_nonblocking(true).and_then(|()| (&*socket).read(&mut [0; 1 << 14]));
         return Err(refusal("it does not speak the cluster's protocol"));
     }

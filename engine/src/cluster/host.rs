@@ -1,4 +1,4 @@
-//! One engine's share on a node: its workers, and the commits that the server still reads.
+//! One engine's part on a node: its workers, and the commits that the server still reads.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -26,16 +26,16 @@ use crate::workers::worker::Command;
 
 pub(super) struct Commit {
     pub shard: Shard,
-    /// If the server's does not have all that its rows use.
+    /// The node's own dictionary, if the rows may use values that the server does not have.
     pub dictionary: Option<Dictionary>,
     pub rows: usize,
 }
 
-/// What the node's other threads know of it.
+/// What the node's other threads need of a [`Host`], to read its commits and to stop it.
 pub(super) struct HostHandle {
-    /// By the first epoch after each.
+    /// The commits that the server has not released, each under the first epoch after it.
     pub commits: Mutex<BTreeMap<u64, Arc<Commit>>>,
-    /// For links from the nodes with higher numbers.
+    /// Takes the links that the nodes with higher numbers open to this one.
     pub arrivals: Sender<(usize, Link)>,
     mesh: Arc<SocketGroup>,
     stop: Arc<StopSignal>,
@@ -52,7 +52,7 @@ impl HostHandle {
         self.stop.raise();
     }
 
-    /// Stops it for want of memory, if it is spare and at work.
+    /// Stops the engine for lack of memory, if it is a spare one and at work. Returns whether it did.
     pub fn stop_if_spare(&self) -> bool {
         let may = self.is_stoppable.swap(false, Relaxed);
         if may {
@@ -63,7 +63,7 @@ impl HostHandle {
         may
     }
 
-    /// Likewise whatever it is, which loses the formation.
+    /// Stops the engine for lack of memory even if it is not spare, which loses the formation.
     pub fn give_up(&self) {
         self.shortage.get_or_init(|| Failure::Full(needs_more(self.limit.bytes)));
         self.stop();
@@ -89,7 +89,7 @@ pub(super) struct Host {
     dictionary: Dictionary,
     swept: Option<usize>,
     indexes: Arc<IndexCache>,
-    /// The first epoch after the commit in hand.
+    /// The first epoch after the current commit.
     end: u64,
 }
 
@@ -104,7 +104,8 @@ impl Host {
         Host { handle, spec, arrivals, meter, workers: None, dictionary, swept: None, indexes, end: 0 }
     }
 
-    /// Until the link closes. This thread only listens, so that it hears of that while the workers are busy.
+    /// Serves the server until the link closes. This thread only listens, so that it notices that while the workers are
+    /// busy.
     pub fn serve(self, Link { mut inbound, mut outbound }: Link, credentials: &Credentials) -> io::Result<()> {
         let ((requests, inbox), handle) = (unbounded(), self.handle.clone());
         outbound.send(&0u8)?;
@@ -135,7 +136,7 @@ impl Host {
             let has_failed = outcome.is_err();
             // The listening thread notices a link that has failed.
             let _ = outbound.send(&outcome.unwrap_or_else(|error| HostReply::Failed(self.handle.failure(error))));
-            // That halts the other nodes' workers.
+            // Dropping the workers closes their streams, which stops the workers on the other nodes too.
             self.workers.take_if(|_| has_failed);
         }
     }
@@ -191,7 +192,8 @@ impl Host {
         }
         self.handle.is_stoppable.store(self.spec.is_spare, Relaxed);
         let (workers, summary) = self.workers()?.settle(command)?;
-        // Or it could end between two looks at the memory, and leave the blame to the others.
+        // Check the memory here too. Otherwise a spare engine could finish between two polls, and the others would be
+        // stopped for it.
         if self.spec.is_spare && self.handle.limit.is_passed() {
             return Err(EngineError::OverBudget(self.handle.limit.no_room()));
         }

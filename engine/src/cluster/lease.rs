@@ -1,7 +1,11 @@
-//! Reads one commit's rows from the nodes, which keep them for as long as its lease lives.
+//! Reads one commit's rows from the nodes, which keep them for as long as its [`Lease`] lives.
 //!
-//! A reader that goes through a relation key by key would spend its time on round trips. So once those of one thread
-//! have cost as much as fetching the relation would, it is fetched, and kept until that reading pauses.
+//! A read is a round trip to the node that owns the key. A reader that goes through a relation key by key would spend
+//! all its time on those. So each thread counts its reads of each relation while they follow each other closely, which
+//! we call a pass. Once they have cost as much as fetching the whole relation would, it is fetched and cached until the
+//! reading pauses.
+//!
+//! For example, a relation of 100,000 rows is fetched after about 130 reads in a row.
 
 use std::cell::RefCell;
 use std::sync::{Arc, OnceLock, Weak};
@@ -19,9 +23,9 @@ use crate::value::Dictionary;
 use crate::workers::indexes::prefix_length;
 use crate::workers::shard::Shard;
 
-/// A round trip takes about as long as this many rows do.
+/// A round trip takes about as long as fetching this many rows.
 const ROWS_PER_TRIP: usize = 1024;
-/// Fewer are never worth a copy.
+/// Fewer reads than this are never worth a copy, however small the relation.
 const FEW_TRIPS: usize = 32;
 /// A thread that does anything else for this long between two reads is not in one pass.
 const GAP: Duration = Duration::from_millis(1);
@@ -34,12 +38,13 @@ pub(crate) struct Lease {
     cache: Arc<Cache>,
 }
 
-/// Each with the time of its last use in a pass.
+/// The cached relations, each with the time of its last use in a pass.
 type Cache = Mutex<FxHashMap<RelationVersion, (Arc<OnceLock<Arc<CachedRelation>>>, Instant)>>;
 
 thread_local! {
     /// When this thread's last read ended, and how often it has read each relation in its pass.
-    static PASS: RefCell<(Instant, FxHashMap<RelationVersion, usize>)> = RefCell::new((Instant::now(), FxHashMap::default()));
+    static PASS: RefCell<(Instant, FxHashMap<RelationVersion, usize>)> =
+        RefCell::new((Instant::now(), FxHashMap::default()));
 }
 
 fn end_read<T>(outcome: T) -> T {
@@ -47,10 +52,11 @@ fn end_read<T>(outcome: T) -> T {
     outcome
 }
 
-/// Counts one more, and gives the count.
+/// Counts one more read of the relation in this thread's pass, and returns the count.
 fn begin_read(at: RelationVersion) -> usize {
     PASS.with_borrow_mut(|(ended, reads)| {
-        // Halving lets a pass outlast the odd pause, as when its thread is not given a core.
+        // After a pause the counts are halved and not cleared, so that a pass survives its thread losing the core
+        // briefly.
         if ended.elapsed() > GAP || reads.len() > RELATIONS_OF_A_PASS {
             reads.retain(|_, count| {
                 *count /= 2;
@@ -61,7 +67,7 @@ fn begin_read(at: RelationVersion) -> usize {
     })
 }
 
-/// A passing copy of a relation.
+/// A temporary local copy of a relation.
 pub(crate) struct CachedRelation {
     pub shard: Shard,
     pub dictionary: Dictionary,
@@ -73,12 +79,13 @@ pub(crate) struct FetchedRows {
 }
 
 impl FetchedRows {
-    /// `known` has what the nodes are not sent.
+    /// Joins the nodes' replies. `known` is the server's dictionary, whose entries the nodes need not send.
     fn new(parts: Vec<ReadReply>, known: &Dictionary) -> FetchedRows {
         let (mut rows, dictionary) = (Updates::default(), Dictionary::over(vec![known.clone()]));
         for mut part in parts {
             rows.append(&mut part.rows);
-            // Two values with one code stop the engine when they meet on a node. Until then, either is what the code means.
+            // Two values with one code stop the engine when they meet on a node. Until then, either is what the code
+            // means.
             part.excerpts.iter().for_each(|excerpt| _ = dictionary.learn(excerpt));
         }
         rows.sort();
@@ -99,7 +106,7 @@ impl Lease {
         RelationVersion { engine: self.hosts.engine, end: self.end, epoch, home }
     }
 
-    /// Whether equal rows of the two are on one node.
+    /// Whether both leases are on the same formation, so that equal rows are on the same node.
     pub fn has_same_nodes(&self, other: &Lease) -> bool {
         Arc::ptr_eq(&self.hosts.formation.0, &other.hosts.formation.0)
     }
@@ -153,7 +160,7 @@ impl Lease {
             return cache.get(&at)?.0.get().cloned().map(end_read);
         } else if !cache.contains_key(&at) {
             let cache = Arc::downgrade(&self.cache);
-            std::thread::Builder::new().name("loan".into()).spawn(move || evict_when_idle(&cache, at)).ok()?;
+            std::thread::Builder::new().name("cache".into()).spawn(move || evict_when_idle(&cache, at)).ok()?;
         }
         let (slot, used) = cache.entry(at).or_insert_with(|| (Arc::default(), Instant::now()));
         *used = Instant::now();

@@ -54,7 +54,7 @@ impl Link {
     }
 }
 
-/// A frame is its length in two bytes, and then that many.
+/// Reads a frame: its length in two bytes, and then that many bytes.
 pub(super) fn read_frame(mut socket: &TcpStream, into: &mut Vec<u8>) -> io::Result<()> {
     let mut length = [0; 2];
     socket.read_exact(&mut length)?;

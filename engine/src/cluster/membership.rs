@@ -1,4 +1,11 @@
-//! Knows which nodes are up, and which of them to use.
+//! Tracks which nodes are up, and chooses those to use.
+//!
+//! Changing the nodes means deriving everything again, so it should happen seldom, but never leave a dead node in use.
+//! Each node's heartbeat says which other nodes it can reach. From those the cluster works out the largest group in
+//! which all reach each other. It ends the formation at once when a member fails, but waits before it takes a node
+//! back.
+//!
+//! For example, if A and B both reach C but not each other, one of A and B is left out.
 
 use std::io;
 use std::num::NonZeroUsize;
@@ -14,11 +21,13 @@ use super::protocol::Heartbeat;
 use super::watch::{HEARTBEAT_INTERVAL, watch};
 use super::{ClusterError, Credentials, Formation, handshake};
 
-/// While some node is missing, the others must have stayed the same for this long, since more changes tend to follow one.
+/// While some node is missing, the others must have stayed the same for this long, since more changes tend to follow
+/// one.
 const SETTLING_TIME: Duration = Duration::from_secs(1);
-/// A node that returns costs a pause. So it must first stay up for a time, which doubles with each recent loss.
+/// Taking a node back pauses the server. So the node must first stay up for a time, which doubles with each recent
+/// loss.
 const LONGEST_PROBATION: Duration = Duration::from_secs(60);
-/// A node that has been lost this often lately is not used before that time even if there is a pause anyway.
+/// A node that has been lost this often lately must serve its probation even if a new formation is being made anyway.
 const FLAPPING: usize = 3;
 const RECENT: Duration = Duration::from_secs(300);
 
@@ -27,7 +36,7 @@ const RECENT: Duration = Duration::from_secs(300);
 pub enum NodeState {
     /// It is in the formation.
     InUse,
-    /// It answers, and is not.
+    /// It answers, but is not in the formation.
     Idle,
     /// It does not answer.
     Down,
@@ -38,7 +47,7 @@ pub enum NodeState {
 /// A node, as last heard. The figures are of its whole process, and zero if it does not answer.
 #[derive(Clone, Debug)]
 pub struct NodeStatus {
-    /// As it was given.
+    /// Its address, as it was given.
     pub address: String,
     /// What it is to the cluster.
     pub state: NodeState,
@@ -46,13 +55,13 @@ pub struct NodeStatus {
     pub problem: Option<String>,
     /// The threads that each engine has there, or could have.
     pub workers: usize,
-    /// In its shares of relations, with their recent changes. Indexes are not counted.
+    /// The rows that it holds of all relations, with their recent changes. Indexes are not counted.
     pub rows: u64,
-    /// Resident, in bytes.
+    /// Its resident memory, in bytes.
     pub memory: u64,
-    /// In bytes.
+    /// The bytes that it has sent.
     pub sent: u64,
-    /// In bytes.
+    /// The bytes that it has received.
     pub received: u64,
 }
 
@@ -68,7 +77,7 @@ struct Shared {
 
 struct Membership {
     nodes: Vec<NodeRecord>,
-    /// The most nodes that all reach each other, and since when.
+    /// The largest group of nodes that all reach each other, and since when it has been that group.
     best: (Vec<usize>, Instant),
     current: Option<(Vec<usize>, Weak<Members>)>,
     /// Since when a formation has been wanted.
@@ -108,14 +117,14 @@ impl Cluster {
         Ok(Cluster(shared))
     }
 
-    /// Ends the last formation. It gives one of the most nodes that work together, once they have settled, if they are
-    /// more than `more_than`. Call it until it does.
+    /// Ends the last formation, and makes a new one of the most nodes that work together. It gives `None` until they
+    /// have settled, and while they are not more than `more_than`. Call it until it gives a formation.
     pub fn form(&self, more_than: usize) -> Option<Formation> {
         let membership = &mut *self.0.membership.lock();
         membership.formation().inspect(|(_, last)| _ = last.sockets.close("another formation is wanted".into()));
         let ((mut members, since), wanted) =
             (membership.best.clone(), *membership.wanted.get_or_insert_with(Instant::now));
-        // A link can tell of a loss before the pulse does.
+        // A link can fail before a heartbeat is missed, so only heartbeats that came after the request count.
         let is_stale = members.iter().any(|&node| membership.nodes[node].when <= wanted);
         if is_stale || members.len() < membership.nodes.len() && since.elapsed() < SETTLING_TIME {
             return None;
@@ -136,7 +145,7 @@ impl Cluster {
         Some(formation)
     }
 
-    /// In the order of their addresses.
+    /// The status of each node, in the order of their addresses.
     pub fn nodes(&self) -> Vec<NodeStatus> {
         let (membership, addresses) = (self.0.membership.lock(), &self.0.addresses);
         let (members, threads) =
@@ -170,7 +179,7 @@ impl Membership {
         self.nodes[node].heartbeat.as_ref().ok()
     }
 
-    /// Unless it is lost.
+    /// The current formation with its members, unless it is lost.
     fn formation(&self) -> Option<(&[usize], Arc<Members>)> {
         let (members, formation) = self.current.as_ref()?;
         Some((members, formation.upgrade().filter(|own| own.sockets.reason().is_none())?))
@@ -184,7 +193,7 @@ impl Membership {
         (HEARTBEAT_INTERVAL * (2 << self.losses(node).min(10))).min(LONGEST_PROBATION)
     }
 
-    /// The shares are equal, so the smallest node decides.
+    /// The memory that these nodes offer together. They all hold equal parts, so the smallest node decides.
     fn room(&self, nodes: impl Iterator<Item = usize> + Clone) -> u128 {
         let least = nodes
             .clone()
@@ -217,8 +226,8 @@ impl Shared {
         }
     }
 
-    /// Leaves out the node with the most rifts until there is none, and then those that have run out of memory, if
-    /// the others have more room without them.
+    /// Chooses the nodes to use. It leaves out the node with the most conflicts until there are none. Then it leaves
+    /// out nodes that have run out of memory, if the others have more room without them.
     fn best(&self, membership: &Membership) -> Vec<usize> {
         let mut nodes =
             Vec::from_iter((0..membership.nodes.len()).filter(|&node| membership.heartbeat(node).is_some()));
@@ -267,7 +276,7 @@ impl Shared {
         }
     }
 
-    /// Why a formation of these should end.
+    /// Why a formation of these members should end, if it should.
     fn reason_to_end(&self, membership: &Membership, members: &[usize]) -> Option<String> {
         let lost = |&node: &usize| {
             Some(format!("{} is lost: {}", self.addresses[node], membership.nodes[node].heartbeat.as_ref().err()?.1))

@@ -34,7 +34,8 @@ impl MemoryLimit {
         format!("it does not fit in a node's {} MiB of memory", self.bytes.unwrap_or_default() >> 20)
     }
 
-    /// Spare engines that are at work go first, since one of them is the likely cause. Only then do all.
+    /// Polls the process's memory for ever. When it is over the limit, the spare engines that are at work are stopped,
+    /// since one of them is the likely cause. If there are none, all engines are.
     pub fn enforce(&self, engines: impl Fn() -> Vec<Arc<HostHandle>>) -> ! {
         loop {
             std::thread::sleep(POLL_INTERVAL);

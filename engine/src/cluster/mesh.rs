@@ -1,7 +1,7 @@
 //! Runs timely's cluster runtime over links.
 //!
-//! Timely panics in all its threads when a socket fails. So it gets streams that never do: a failed one ends as if the peer
-//! had finished, after its last whole message, and the workers are halted.
+//! Timely panics in all its threads when a socket fails. So it gets streams that never do: a failed one ends as if the
+//! peer had finished, after its last whole message, and the workers are halted.
 
 use std::io::{self, Cursor, Read, Write};
 use std::net::Shutdown;
@@ -22,7 +22,8 @@ use crate::workers::threads::{Channels, StopSignal};
 const HEADER_BYTES: usize = 48;
 const LENGTH: std::ops::Range<usize> = 32..40;
 
-/// `links` has each peer's, with its address, in the order of the nodes.
+/// Builds timely's channels. `links` has each peer's link and address in the order of the nodes, and `None` for this
+/// node.
 pub(super) fn channels(
     links: Vec<Option<(Link, String)>>,
     threads: usize,
@@ -36,7 +37,7 @@ pub(super) fn channels(
     };
     let streams = links.into_iter().map(|link| link.map(stream)).collect();
     let mut hooks = Hooks::default();
-    // Or each buffer that a large commit needed would stay.
+    // Otherwise timely would keep every buffer that a large commit needed.
     hooks.refill.limit = Some(1);
     let within = ProcessBuilder::new_typed_vector(threads, hooks.refill.clone(), None);
     let (allocators, guard) = initialize_networking_from_sockets(within, streams, number, threads, hooks)?;
@@ -47,7 +48,7 @@ pub(super) fn channels(
 struct MeshStream(Arc<StreamState>);
 
 struct StreamState {
-    /// With the message in hand, and whether that is the last.
+    /// The link, the message that is being read, and whether that is the last one.
     reading: Mutex<(Inbound, Cursor<Vec<u8>>, bool)>,
     writing: Mutex<Outbound>,
     peer: String,
@@ -108,12 +109,12 @@ impl Stream for MeshStream {
         Ok(self.clone())
     }
 
-    /// Timely asks only for blocking, which a link is.
+    /// Timely only ever asks for blocking mode, in which a link always is.
     fn set_nonblocking(&self, _: bool) -> io::Result<()> {
         Ok(())
     }
 
-    /// The last header has told the peer, and the socket closes with the wire.
+    /// There is nothing to do: the last header has told the peer, and the socket closes when the stream is dropped.
     fn shutdown(&self, _: Shutdown) -> io::Result<()> {
         Ok(())
     }

@@ -1,8 +1,12 @@
 //! Engines whose workers are in other processes.
 //!
-//! A [`Cluster`] watches its nodes, and makes a [`Formation`] of those that reach each other. Each engine on it has a link
-//! to each [`Node`], and a timely instance of its own across them. Nothing is mended: when any link fails the whole
-//! formation is [`Lost`], and its owner derives everything again on a new one.
+//! A [`Cluster`] watches its nodes, and makes a [`Formation`] of those that reach each other. Each engine on it has a
+//! link to each [`Node`], and a timely instance of its own across them. The server plans the rules and sends commands.
+//! The nodes derive and hold the rows, and store nothing on disk.
+//!
+//! Timely cannot go on without one of its processes, so there is no repair of a running formation. When any link fails,
+//! all its sockets are closed, every use of it unwinds with [`Lost`], and its owner derives everything again on a new
+//! one.
 
 mod credentials;
 mod formation;

@@ -1,4 +1,4 @@
-//! A compute node: it holds shares of engines for whoever proves the secret, and stores nothing.
+//! A compute node. It runs workers for whoever proves that they have the secret, and stores nothing on disk.
 
 use std::collections::VecDeque;
 use std::io;
@@ -22,20 +22,21 @@ use super::{ClusterError, Credentials};
 use crate::dataflow::updates::Updates;
 use crate::workers::shard::difference;
 
-/// Past this many connections that have proved nothing, the oldest is closed. So strangers cannot keep the server out.
+/// Past this many connections that are not authenticated yet, the oldest is closed. So strangers cannot lock the server
+/// out.
 const MAX_UNAUTHENTICATED: usize = 128;
-/// A refusal is logged once in this time, since the refused keep trying.
+/// The same refusal is logged only once in this time, since those who are refused keep trying.
 const REMINDER: Duration = Duration::from_secs(60);
 
 /// A process that runs workers for a [`Cluster`](crate::Cluster).
 #[derive(Debug)]
 pub struct Node {
-    /// Threads for each engine. A formation uses as many on each node as its smallest offers.
+    /// The threads that it offers each engine. A formation uses, on every node, the least number that its nodes offer.
     pub workers: NonZeroUsize,
     /// If the process takes more bytes than this, it stops the [spare engines](crate::Placement::spare)
-    /// that are at work. If that is not enough, it gives up all its shares, and the formations that use it are lost.
+    /// that are at work. If that is not enough, it gives up all its engines, and the formations that use it are lost.
     pub memory: Option<u64>,
-    /// Called when an engine's share has been freed, so that the program can give the memory back.
+    /// Called when an engine's rows have been freed, so that the program can give the memory back to the system.
     pub after_freeing: fn(),
     listener: TcpListener,
     credentials: Arc<Credentials>,
@@ -94,7 +95,7 @@ impl Shared {
         drop(unauthenticated);
         let forget = || self.unauthenticated.lock().retain(|other| !other.ptr_eq(&own));
         let accepted = handshake::accept(socket, &self.node.credentials, forget).inspect_err(|_| forget());
-        // However a link ends, its other end is the one to act.
+        // Errors are ignored here, because it is up to the other end to react when a link closes.
         let _ = match accepted {
             Ok((link, Purpose::Watch(peers))) => self.send_heartbeats(link, peers),
             Ok((link, Purpose::Host(spec))) => self.host(link, *spec, from),

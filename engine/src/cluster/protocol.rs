@@ -1,4 +1,4 @@
-//! What is said over a link. Both ends are the same build, so none of it is a format to keep.
+//! The messages that go over a link. Both ends are the same build, so this format can change freely.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,14 +10,14 @@ use crate::value::Excerpt;
 use crate::workers::shard::Summary;
 use crate::workers::worker::{Command, ProgramInfo, Reply};
 
-/// Random, so that those of two servers, or of one before and after a restart, do not meet.
+/// Ids are random, so that those of two servers, or of one server before and after a restart, do not collide.
 pub(super) type Id = u128;
 
 pub(super) fn new_id() -> Id {
     fastrand::u128(..)
 }
 
-/// The first message to a node.
+/// The first message on a link to a node, which says what the link is for.
 #[derive(Serialize, Deserialize)]
 pub(super) enum Purpose {
     /// It answers each byte with a [`Heartbeat`], and watches these nodes meanwhile.
@@ -32,21 +32,21 @@ pub(super) enum Purpose {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Heartbeat {
-    /// Of this run of the node's process.
+    /// Identifies this run of the node's process.
     pub id: Id,
     pub workers: usize,
     pub rows: u64,
     pub memory: u64,
-    /// The most that it may take, and how often it has given up its shares for that.
+    /// The most memory that it may take. `overflows` counts how often it has given up its engines because of that.
     pub limit: Option<u64>,
     pub overflows: u64,
     /// Bytes sent and received.
     pub traffic: [u64; 2],
-    /// Whom it finds at each address that it watches.
+    /// For each address that it watches, the id of the node that answers there.
     pub reaches: Vec<Option<Id>>,
 }
 
-/// One node's part in an engine.
+/// What a node needs to know to start its part of an engine.
 #[derive(Serialize, Deserialize)]
 pub(super) struct EngineSpec {
     pub engine: Id,
@@ -62,10 +62,11 @@ pub(super) struct EngineSpec {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum HostCommand {
-    /// Connects to the other nodes. It gets an [`HostReply`], as do the next two.
+    /// Connects to the other nodes. It gets a [`HostReply`], as do the next two.
     Start,
     Ask(Command),
-    /// The node keeps its share under the first epoch after the commit, until that is released.
+    /// Runs a command that derives rows. The node keeps the result under the first epoch after the commit, until that
+    /// is released.
     Settle(Command, Excerpt),
     Tell(Command),
     Release(u64),
@@ -80,7 +81,7 @@ pub(super) enum HostReply {
     Failed(Failure),
 }
 
-/// One node's failure makes the others fail. The least is the likeliest cause.
+/// One node's failure makes the others fail too. The variants are ordered so that the least is the likeliest cause.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Failure {
     Full(String),

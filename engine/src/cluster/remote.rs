@@ -19,7 +19,7 @@ use crate::workers::worker::{Command, ProgramInfo, Reply};
 /// How often to look for an interrupt while the nodes work.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
-/// The nodes keep an engine's shares for as long as this lives, which its snapshots see to.
+/// The links to an engine's hosts. The nodes keep its rows for as long as this lives, and each snapshot holds on to it.
 pub(super) struct Hosts {
     pub engine: Id,
     pub formation: Formation,
@@ -27,7 +27,7 @@ pub(super) struct Hosts {
 }
 
 impl Hosts {
-    /// It does not unwind, so it can be part of a drop. The next use of the formation does.
+    /// Sends a command. A failure closes the formation's sockets but does not unwind, so that this is safe in a drop.
     fn tell(&self, node: usize, request: &HostCommand) {
         if let Err(error) = self.requests[node].lock().send(request) {
             self.formation.0.sockets.close(self.formation.describe(node, &error));
@@ -43,10 +43,10 @@ pub(crate) struct Remote {
     hosts: Arc<Hosts>,
     /// Locked from a question to its last answer.
     answers: Mutex<Vec<Inbound>>,
-    /// Of the inputs.
+    /// The server's dictionary, which has the values of the inputs.
     pub dictionary: Dictionary,
     sends_values: bool,
-    /// Each node keeps its share within the whole budget, and this the sum.
+    /// Each node checks its own part against the whole budget. This meter checks the sum of the parts.
     meter: Arc<Meter>,
     charge: Charge,
 }
@@ -63,7 +63,7 @@ impl Remote {
             formation.expect(number, inbound.receive::<u8>());
             (inbound, Mutex::new(outbound))
         };
-        // Only once all have their charters can they tell each other's links from strangers'.
+        // Every node must have the spec before any starts, or it would not recognize the links from its peers.
         let (answers, requests): (Vec<_>, _) = (0..addresses.len()).map(register).unzip();
         let hosts = Arc::new(Hosts { engine, formation: formation.clone(), requests });
         let (sends_values, dictionary, charge) = (info.sends_values, Dictionary::default(), Charge::default());

@@ -1,4 +1,7 @@
-//! Sockets that fail together, so that no thread goes on waiting at one of them.
+//! A group of sockets that are closed together.
+//!
+//! When one link of a formation fails, other threads may be blocked in reads on its other links. Shutting all the
+//! sockets down wakes each of them with an error.
 
 use std::net::{Shutdown, TcpStream};
 use std::sync::{Arc, OnceLock, Weak};
@@ -21,7 +24,7 @@ impl SocketGroup {
         }
     }
 
-    /// The first reason stays.
+    /// Shuts down all the sockets, and any that are added later. Returns the reason that was given first.
     pub fn close(&self, reason: String) -> &str {
         let reason = self.reason.get_or_init(|| reason);
         self.sockets.lock().drain(..).for_each(hang_up);

@@ -1,4 +1,4 @@
-//! Takes a node's pulse, and keeps trying while there is none.
+//! Asks a node for its heartbeat at intervals, and keeps reconnecting while there is none.
 
 use std::io;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use super::protocol::{Heartbeat, Purpose};
 
 pub(super) const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(250);
 
-/// On a thread of its own. `on_heartbeat` gets each pulse and each failure, and says whether to go on.
+/// Watches on a thread of its own. `on_heartbeat` gets each heartbeat and each failure, and returns whether to go on.
 pub(super) fn watch(
     address: String,
     peers: Vec<String>,

@@ -1,7 +1,8 @@
-//! Which payloads each sub has at the four corners of one time.
+//! Groups subs by the payloads that they have, so that a whole is counted by class and not by sub and payload.
 //!
-//! Many wholes share a sub, and most subs have the same payloads as others. So each sub is looked at once, and falls into a
-//! class, by which a whole is counted.
+//! Many wholes share a sub, and most subs have the same payloads as others. For example, thousands of pairs may have
+//! passed just the properties 1 and 2. They form one class, and a whole with 45 such subs adds 45 to two counts. A
+//! class records the payloads at each of the four corners of one time, which `count` explains.
 
 use std::rc::Rc;
 
@@ -23,7 +24,7 @@ pub(super) struct Class {
 
 #[derive(Default)]
 pub(super) struct Classes {
-    /// By sub: one more than its class, or zero.
+    /// For each sub, one more than the number of its class, or zero if it has none yet.
     classes_of: Vec<u32>,
     seen: Vec<u32>,
     pub all: Vec<Rc<Class>>,
@@ -70,7 +71,7 @@ impl Classes {
         class as usize
     }
 
-    /// Before another time.
+    /// Clears the classes. They hold for one time only.
     pub fn forget(&mut self) {
         self.seen.drain(..).for_each(|sub| self.classes_of[sub as usize] = 0);
         (self.all, self.numbers) = Default::default();

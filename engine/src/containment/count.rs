@@ -1,7 +1,12 @@
 //! Counts, for each whole and payload, the subs that have the payload or the members that they span.
 //!
-//! No output is stored. The change of a function F at (epoch, round) follows from F at four corners:
-//! `F(e, r) - F(e - 1, r) - F(e, r - 1) + F(e - 1, r - 1)`.
+//! A join and a `reduce` would store a row for each edge and payload. This kernel stores no output. When a sub's facts
+//! change, it counts each of the sub's wholes again, both before and after the change, and emits the difference.
+//!
+//! Time has two dimensions, the epoch and the round of a recursion, so "before" takes three counts. The change of a
+//! count F at `(e, r)` follows from F at four corners: `F(e, r) - F(e - 1, r) - F(e, r - 1) + F(e - 1, r - 1)`. For
+//! example, if a whole had 2 such subs and has 3 from round 0 of this epoch, the row with 2 is retracted and one with 3
+//! is added.
 
 use std::collections::BTreeMap;
 
@@ -19,23 +24,24 @@ const SIGNS: [i32; 4] = [1, -1, -1, 1];
 pub(super) struct Count {
     of_members: bool,
     schedule: BTreeMap<Time, Vec<u32>>,
-    /// By whole: whether it is among `reached`.
+    /// For each whole, whether the current changes have reached it already.
     is_reached: Vec<bool>,
     classes: Classes,
-    /// For the whole in hand: what the subs of each class amount to, and what those with each payload do at each corner.
+    /// Scratch space for the current whole: the total of the subs in each class, and the totals of each payload at each
+    /// corner.
     by_class: Tallies,
     by_payload: Tallies,
-    /// By a member's last byte: where it likely is in the whole in hand.
+    /// A member's likely position in the current whole, by the member's lowest byte. It saves most binary searches.
     hints: Vec<u32>,
     later: Vec<Time>,
     counts: Vec<(u32, i32)>,
 }
 
-/// Some words for each key that has been met: a number of subs, or a bit for each member.
+/// A sparse table of totals that is cheap to clear. A total is a number of subs, or a bit for each member.
 #[derive(Default)]
 struct Tallies {
     keys: Vec<usize>,
-    /// By key: one more than its place in `keys`, or zero.
+    /// For each key, one more than its place in `keys`, or zero.
     places: Vec<usize>,
     words: Vec<u64>,
 }

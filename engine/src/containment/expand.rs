@@ -1,4 +1,11 @@
-//! The operator that carries facts along the graph's edges. It works through the complete times in order.
+//! The operator that carries facts along the graph's edges.
+//!
+//! It acts as a join of facts with the edges, without a row for each edge. A fact comes addressed to a node, with a
+//! *payload*: the values of the variables that the rest of the rule needs. The nodes at the far ends of its edges are
+//! its *targets*. For example, in `ok(c, p) :- ok(s, p), sub(s, c, _)` the fact goes to the node of `s`, its payload is
+//! `p`, and its targets are the wholes `c`.
+//!
+//! The operator works through the complete times in order, and hands each to a [`Kernel`], which makes the output.
 
 use timely::container::NoopBuilder;
 use timely::dataflow::Stream;

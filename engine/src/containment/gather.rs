@@ -1,4 +1,7 @@
-//! The operator by which each worker makes sets of the rows that it owns, and sends those that change to all.
+//! The operator that turns rows of members into sets, and sends each set that changes to all workers.
+//!
+//! All rows of a set are on one worker, since they begin with its id. But any worker may own a whole that the set lies
+//! within, so every worker needs every set.
 
 use std::collections::BTreeMap;
 
@@ -64,9 +67,10 @@ fn by_epoch(run: SortedRun, floor: Time) -> Vec<(u64, SortedRun)> {
 
 #[derive(Default)]
 struct Owned {
-    /// With their kinds. They share their members with this process's graphs.
+    /// Each set with its kind. The members are shared with the graphs of this process.
     sets: FxHashMap<u32, (u32, Members)>,
-    /// A whole has one kind: its rows' least. Those of other kinds wait here.
+    /// A set has one kind, the least among its rows. Rows of other kinds wait here, in case those of that kind are
+    /// removed.
     outranked: FxHashMap<u32, Vec<(u32, Member)>>,
 }
 

@@ -1,7 +1,11 @@
 //! One worker's graph between the wholes that it owns and their subs.
 //!
-//! A node that dies keeps its edges until [`Graph::sweep`], because operators downstream still have to carry the
-//! retraction along them.
+//! A new set needs edges in both directions. Its subsets are found in a set trie. Its supersets are found by
+//! intersecting, for each of its members, the list of wholes that have that member. For example, the supersets of
+//! `{a, b}` are the wholes that are in both the list of `a` and the list of `b`.
+//!
+//! A node that is removed keeps its edges until [`Graph::sweep`], because the operators downstream still have to carry
+//! the retractions along them.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -52,7 +56,7 @@ struct Sub {
     set: Option<u32>,
     /// Ascending. For a member, this is also the inverted index that finds supersets.
     wholes: Vec<u32>,
-    /// None of them is higher. To look at the last one would miss the cache.
+    /// No element of `wholes` is higher than this. Reading the last element instead would miss the cache.
     highest: u32,
     live_wholes: u32,
     is_alive: bool,
@@ -91,7 +95,7 @@ impl Graph {
         owner(&self.set(set).key, self.workers) == self.worker
     }
 
-    /// Gives each id its new kind and members; none removes the set.
+    /// Gives each id its new kind and members. An id without members is removed.
     pub(super) fn replace(&mut self, changed: Vec<(Key, Members)>) {
         let removed: Vec<u32> = changed.iter().filter_map(|(key, _)| self.remove(key[0])).collect();
         let new = changed.into_iter().filter(|(_, members)| !members.ids.is_empty());
@@ -107,7 +111,7 @@ impl Graph {
                 self.link_to_subs(set, &mut found);
             }
         }
-        // Last, so that a sub which only passes from an old whole to a new one keeps its route.
+        // This comes last, so that a sub which only passes from an old whole to a new one keeps its route.
         for set in removed {
             for at in 0..self.set(set).subs.len() {
                 let sub = self.set(set).subs[at];
@@ -308,7 +312,7 @@ pub(crate) fn all_edges(rows: &[&[u32]], visit: &mut dyn FnMut(Edge)) {
     }
 }
 
-/// Both lists ascend, and `kept` is the shorter.
+/// Keeps only the elements that `others` has too. Both lists ascend, and `kept` is the shorter.
 fn intersect(kept: &mut Vec<u32>, mut others: &[u32]) {
     kept.retain(|&id| {
         others = &others[gallop(0, 1, |end| others.get(end - 1).is_some_and(|&other| other < id))..];
@@ -316,7 +320,7 @@ fn intersect(kept: &mut Vec<u32>, mut others: &[u32]) {
     });
 }
 
-/// Both lists ascend, and `list` has all that are `lost`.
+/// Removes the `lost` elements, which must all be in the list. Both lists ascend.
 fn subtract(list: &mut Vec<u32>, lost: &[u32]) {
     let holes: Vec<usize> = lost.iter().map(|id| list.partition_point(|other| other < id)).collect();
     for (closed, &hole) in holes.iter().enumerate() {

@@ -69,7 +69,8 @@ pub(super) struct History {
     /// Each node's facts, sorted.
     facts: Vec<Vec<Fact>>,
     lifetimes: Vec<Lifetime>,
-    /// Each with the number of facts that carry it. Numbers make payloads cheap to group by.
+    /// Each distinct payload, with the number of facts that carry it. Facts refer to it by number, which is cheap to
+    /// group by.
     payloads: Slab<(Rc<[u32]>, usize)>,
     numbers: FxHashMap<Rc<[u32]>, u32>,
     uncompacted: Vec<u32>,

@@ -1,8 +1,14 @@
-//! Which sets lie within which, kept up to date without ever arranging the pairs.
+//! Keeps track of which sets lie within which, without storing a row for each pair.
 //!
-//! Every worker indexes all sets, and keeps the edges of the wholes that it owns as plain adjacency lists. The graph
-//! publishes a *route* for each node. Rules join their facts with the routes, and so address them to a node, from
-//! which [`expand`] carries them along the edges.
+//! A set is a *whole*. Its *subs* are its members, and the sets that have some but not all of its members. For example,
+//! the subs of `{a, b, c}` are `a`, `b` and `c`, and `{a, b}` if that set exists. There are far more such pairs than
+//! sets, so as rows in an index they would take most of the memory.
+//!
+//! So each worker keeps the pairs as adjacency lists, for the wholes that it owns. The graph publishes a *route* for
+//! each of its nodes, which is a row that says on which worker and where the node is. A rule joins its facts with the
+//! routes, which addresses each fact to a node, and [`expand()`] carries it from there along the edges.
+//!
+//! The graph changes with each commit. Snapshots answer from their rows of members instead, through [`Signatures`].
 
 mod classes;
 mod count;

@@ -82,7 +82,42 @@ impl Set {
     }
 }
 
-/// Both lists ascend.
+/// Whether `large` has every element of `small`. Both lists ascend.
 pub(super) fn is_subset(small: &[u32], mut large: &[u32]) -> bool {
     small.iter().all(|id| large.binary_search(id).map(|at| large = &large[at + 1..]).is_ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Set;
+
+    /// Each row is a kind, a rank and a member.
+    fn set(rows: &[[i32; 3]]) -> Set {
+        let rows =
+            Vec::from_iter(rows.iter().map(|&[kind, rank, member]| [0, kind as u32, rank as u32, member as u32]));
+        Set::of_rows(rows.iter().map(|row| &row[..])).unwrap()
+    }
+
+    #[test]
+    fn the_least_kind_and_the_least_rank_count() {
+        let mixed = set(&[[1, 0, 7], [-1, 5, 9], [-1, 2, 9], [-1, 3, 8]]);
+        assert_eq!((mixed.kind as i32, mixed.members()), (-1, &[8, 9][..]));
+        assert!(mixed.lies_within(&set(&[[-1, 0, 9], [-1, 1, 8], [-1, 2, 1]])));
+        assert!(!mixed.lies_within(&set(&[[-1, 0, 8], [-1, 1, 9], [-1, 2, 1]])));
+    }
+
+    #[test]
+    fn a_set_lies_within_a_larger_one_that_keeps_the_order_of_each_pair() {
+        // Every way to leave out or rank each of four members.
+        let choices = itertools::iproduct!(-1..3, -1..3, -1..3, -1..3).map(<[i32; 4]>::from).skip(1);
+        let rows = |ranks: [i32; 4]| Vec::from_iter((0..4).map(|m| [0, ranks[m], m as i32]).filter(|row| row[1] >= 0));
+        let sets = Vec::from_iter(choices.map(|ranks| (ranks, rows(ranks), set(&rows(ranks)))));
+        for ((_, sub_rows, sub), (ranks, whole_rows, whole)) in itertools::iproduct!(&sets, &sets) {
+            let rank = |row: &[i32; 3]| ranks[row[2] as usize];
+            let expected = sub_rows.len() < whole_rows.len()
+                && sub_rows.iter().all(|row| rank(row) >= 0)
+                && itertools::iproduct!(sub_rows, sub_rows).all(|(a, b)| a[1] >= b[1] || rank(a) < rank(b));
+            assert_eq!(sub.lies_within(whole), expected, "{sub_rows:?} within {whole_rows:?}");
+        }
+    }
 }

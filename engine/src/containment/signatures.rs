@@ -2,11 +2,12 @@
 //!
 //! The graph belongs to the workers and changes with each commit, so a reader of a snapshot cannot use it. Comparing
 //! the given set with every stored set would be too slow. So each set gets a *signature*: 128 bits, of which each
-//! member sets one. A subset's bits are among those of its superset, so one instruction rules out most sets, and only
-//! the few that remain are read from the rows and compared exactly.
+//! member sets one. A subset's bits are among those of its superset, so a test of the bits rules out most sets, and
+//! only the few that remain are read from the rows and compared exactly.
 //!
-//! For example, let the members 1, 2 and 3 have the bits `001`, `010` and `100`, and let 4 have `001` too. The search for
-//! the subsets of `{1, 2, 9}` rules out `{2, 3}` by its bits. It reads `{1, 2}` and `{2, 4}`, and keeps the first.
+//! For example, let the members 1, 2 and 3 have the bits `001`, `010` and `100`, and let 4 and 9 have `001` too. The
+//! search for the subsets of `{1, 2, 9}` rules out `{2, 3}` by its bits. It reads `{1, 2}` and `{2, 4}`, and keeps the
+//! first.
 //!
 //! The signatures are made for one run of updates, when a reader first needs them, and serve every snapshot that has
 //! the run. A run holds changes and not whole sets, so it gets a signature for each state in which it leaves a set,
@@ -123,4 +124,46 @@ impl Signatures {
 fn around<'a, I: Iterator<Item = &'a Entry>>(members: &[u32], entries: I) -> impl Iterator<Item = u32> + use<'a, I> {
     let (given, least) = (Signature::of(members), members[0]);
     entries.filter(move |entry| given.is_within(entry.signature) && entry.least_member <= least).map(|entry| entry.id)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Set, SetSearch, Signatures, SortedRun, Updates};
+    use crate::dataflow::time::Time;
+
+    /// Each update is an id, a member, an epoch and a diff.
+    fn run(updates: impl IntoIterator<Item = (u32, u32, u64, i32)>) -> SortedRun {
+        let mut run = Updates::default();
+        for (id, member, epoch, diff) in updates {
+            run.push(&[id, 0, 0, member], Time::new(epoch, 0), diff);
+        }
+        run.consolidate();
+        run.into()
+    }
+
+    fn candidates(signatures: &Signatures, search: fn(Set) -> SetSearch, members: &[u32]) -> Vec<u32> {
+        let (rows, mut ids) = (Vec::from_iter(members.iter().map(|&member| [0, 0, 0, member])), Vec::new());
+        signatures.candidates(&search(Set::of_rows(rows.iter().map(|row| &row[..])).unwrap()), &mut ids);
+        ids
+    }
+
+    #[test]
+    fn a_run_has_each_state_in_which_it_leaves_a_set() {
+        // The set is {1, 2, 3}, then {1, 2} at epoch 1, and then {1, 2, 4, 5} at epoch 2.
+        let earlier = [run([1, 2, 3].map(|member| (7, member, 0, 1)))];
+        let signatures = Signatures::new(&run([(7, 3, 1, -1), (7, 4, 2, 1), (7, 5, 2, 1)]), &earlier);
+        assert_eq!(candidates(&signatures, SetSearch::Subsets, &[1, 2, 9]), [7]);
+        assert_eq!(candidates(&signatures, SetSearch::Supersets, &[1, 2, 5]), [7]);
+    }
+
+    #[test]
+    fn few_sets_that_are_not_subsets_remain_to_be_read() {
+        let pairs = itertools::iproduct!(0..100, 0..100).filter(|(a, b)| a < b);
+        let all = run(pairs.flat_map(|(a, b)| [a, b].map(|member| (100 * a + b, member, 0, 1))));
+        let members = [3, 11, 18, 25, 40, 47, 62, 70, 81, 99];
+        let found = candidates(&Signatures::new(&all, &[]), SetSearch::Subsets, &members);
+        let subsets = found.iter().filter(|&id| members.contains(&(id / 100)) && members.contains(&(id % 100)));
+        assert_eq!(subsets.count(), 45);
+        assert!(found.len() < 90, "{} of 4950", found.len());
+    }
 }

@@ -1,4 +1,7 @@
-//! A join of facts with the graph's edges, which sums what reaches one target before it makes a row of it.
+//! The kernel that joins facts with the graph's edges.
+//!
+//! Many subs of a whole often carry the same payload. The kernel adds up what reaches each target, and emits one update
+//! with that sum. So 45 subs with one payload make one row with a count of 45, and not 45 rows.
 
 use super::expand::{Kernel, KernelContext};
 use super::history::{Fact, grown};
@@ -10,7 +13,7 @@ use crate::plan::Direction;
 pub(super) struct Spread {
     direction: Direction,
     by_member: bool,
-    /// By target. All zero between calls.
+    /// The sum that has reached each target. All are zero between calls.
     sums: Vec<i32>,
     reached: Vec<u32>,
     gathered: Vec<Fact>,

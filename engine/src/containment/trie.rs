@@ -1,4 +1,9 @@
-//! A set trie over sets of one size. It finds the subsets of a given set.
+//! A set trie, which finds the stored subsets of a given set without looking at the other sets.
+//!
+//! Each set is a path through the trie, by its members in ascending order. A search follows only the branches whose
+//! member the given set has. For example, with `{1, 2}`, `{1, 5}` and `{3, 4}` stored, a search within `{1, 2, 4}`
+//! never enters the branch of 3. All sets in one trie have the same size, so the search also stops where too few
+//! members remain.
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -10,7 +15,8 @@ const LEAF_SIZE: usize = 4;
 /// Bounds the recursion.
 const MAX_DEPTH: usize = 1000;
 
-/// The largest sets are nothing's subsets, and are often the most, so a set waits until a larger one comes.
+/// A trie that puts off its insertions. The largest sets are often the most numerous and are subsets of nothing, so a
+/// set is indexed only once a larger one exists.
 #[derive(Default)]
 pub(super) struct LazyTrie {
     pub indexed: Trie,
@@ -121,6 +127,40 @@ impl Trie {
                         .for_each(|at| labels.binary_search(&next[at]).into_iter().for_each(|l| descend(l, at)));
                 }
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::LazyTrie;
+
+    #[test]
+    fn it_finds_the_subsets_that_comparing_with_each_set_finds() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut random_set = |size| Vec::from_iter(BTreeSet::from_iter(rng.choose_multiple(0..12u32, size)));
+        for size in 1..5 {
+            let sets = Vec::from_iter((0..200).map(|_| random_set(size)));
+            let members_of = |set: u32| &sets[set as usize][..];
+            let mut trie = LazyTrie::default();
+            (0..200).for_each(|set| trie.insert(set));
+            // Some sets are removed while they wait, and some once they are indexed.
+            (0..200).step_by(4).for_each(|set| trie.remove(set, members_of(set)));
+            trie.catch_up(&members_of);
+            (1..200).step_by(4).for_each(|set| trie.remove(set, members_of(set)));
+            let kept = || (0..200).filter(|set| set % 4 > 1);
+
+            for whole in (0..=12).map(&mut random_set) {
+                let mut found = Vec::new();
+                trie.indexed.subsets(size, &whole, &members_of, &mut found);
+                found.sort_unstable();
+                let expected = kept().filter(|&set| members_of(set).iter().all(|member| whole.contains(member)));
+                assert_eq!(found, Vec::from_iter(expected), "sets of {size} within {whole:?}");
+            }
+            kept().for_each(|set| trie.remove(set, members_of(set)));
+            assert!(trie.is_empty());
         }
     }
 }

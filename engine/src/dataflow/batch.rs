@@ -1,4 +1,8 @@
 //! Sorted [`Updates`] as the batches of differential's traces.
+//!
+//! A *trace* is differential's index of a collection's history. As in an LSM tree, it is a list of immutable sorted
+//! runs, to which each commit adds one, and which are merged in the background. This module says how to make and merge
+//! runs.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -14,7 +18,8 @@ use super::thread_state;
 use super::time::{Clock, Frontier, Time};
 use super::updates::{Updates, add, compare};
 
-/// Consolidated and immutable, so that other threads can read it while the worker goes on.
+/// Updates that are sorted and consolidated. A run never changes, so other threads can read it while the worker goes
+/// on.
 pub(crate) type SortedRun = Arc<Updates>;
 
 pub(crate) type Trace<T> = TraceAgent<Spine<Batch<T>>>;
@@ -157,7 +162,7 @@ impl<T> Default for UpdateBatcher<T> {
 impl<T: Clock> Batcher<Updates> for UpdateBatcher<T> {
     fn insert(&mut self, updates: &mut Updates) {
         self.updates.append(updates);
-        // Many derivations of few rows must not pile up.
+        // Consolidate now and then, so that many derivations of a few rows do not pile up.
         if self.updates.len() > (2 * self.consolidated).max(1 << 19) {
             self.updates.consolidate();
             self.updates.charge();

@@ -75,17 +75,18 @@ impl Accountable for Updates {
 }
 
 impl Updates {
-    /// Encoded, and padded to the eight bytes that timely aligns messages to. It is empty unless the rules need it.
+    /// The dictionary entries of these rows, encoded and padded to the eight bytes that timely aligns messages to. It
+    /// is empty unless the rules need them.
     fn excerpt(&self) -> Vec<u8> {
         let Some(context) = thread_state::value_context() else { return Vec::new() };
         let excerpt = context.dictionary.borrow().excerpt(self.iter().map(|update| update.row));
-        let mut bytes = bincode::serialize(&excerpt).expect("a glossary is plain data");
+        let mut bytes = bincode::serialize(&excerpt).expect("an excerpt is plain data");
         bytes.resize(bytes.len().next_multiple_of(8), 0);
         bytes
     }
 }
 
-/// The width and the number of words, the words, padded likewise, and the glossary.
+/// A message has the width, the number of words, the words padded to eight bytes, and then the dictionary excerpt.
 impl ContainerBytes for Updates {
     fn from_bytes(bytes: timely::bytes::arc::Bytes) -> Self {
         let [width, count] = bytemuck::pod_read_unaligned::<[u32; 2]>(&bytes[..8]).map(|number| number as usize);

@@ -1,4 +1,7 @@
-//! The kernel of a join: a galloping merge of each new run with each run of the other side.
+//! The kernel of a join: a merge join of each new run with each run of the other side.
+//!
+//! A new run is usually tiny and the other side large. So the merge gallops past keys that do not match, and its cost
+//! follows the smaller side.
 
 use differential_dataflow::operators::join::{Fresh, JoinTactic};
 

@@ -18,13 +18,15 @@ pub(crate) const PIECE: usize = 1 << 14;
 /// The changes to the number of faults, by rule, kind and epoch. A retraction takes its fault back.
 pub(crate) type Faults = Rc<RefCell<BTreeMap<(usize, Fault, u64), i64>>>;
 
+/// Takes the rows of a scan or a join, runs the mapper on each, and collects the output.
 #[derive(Clone)]
 pub(crate) struct Sink {
     mapper: Rc<Mapper>,
     faults: Faults,
     pub context: Rc<Context>,
     pub gauge: Rc<Gauge>,
-    /// A dataflow that starts late reads history that is compacted unevenly. It is right only from this time on.
+    /// A dataflow that is rendered late reads history that is compacted unevenly. Earlier times are moved up to this
+    /// one.
     floor: Time,
     row: Vec<u32>,
     pub output: Updates,
@@ -62,7 +64,7 @@ impl Sink {
         }
     }
 
-    /// Whether the row is to be put out.
+    /// Runs the mapper's steps from `first` on. `Ok` means that the row is to be emitted.
     #[inline]
     fn steps(&mut self, first: usize, time: Time, diff: i32) -> Result<(), Fault> {
         for (at, step) in self.mapper.steps.iter().enumerate().skip(first) {

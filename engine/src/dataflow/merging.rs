@@ -1,7 +1,8 @@
-//! Keeps traces from filling up with rows that cancel.
+//! Keeps traces from filling up with updates that cancel.
 //!
-//! Left alone, a trace merges its largest run only once the others are as large. Here it does once they are an eighth,
-//! a little at each turn of its operator, but only in some commits, so that most pay nothing.
+//! An insert and its retraction cancel only when their runs are merged. By default, differential merges the largest run
+//! only once the others together are as large, so a trace can be twice the size of its rows. Here it does so once they
+//! are an eighth. The work is done in small pieces, and only in one commit of eight, so most commits pay nothing.
 
 use std::cell::Cell;
 use std::sync::Arc;

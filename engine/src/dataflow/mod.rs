@@ -1,8 +1,9 @@
-//! Renders plans to differential dataflow.
+//! The containers and operator kernels with which differential dataflow runs rules that are loaded at run time.
 //!
-//! Rows are flat runs of 32-bit words whose width is known only at run time. So each row takes exactly its width,
-//! and every operator is compiled once for each of the two kinds of scope. Differential supplies the arrangements,
-//! their merging and sharing, iteration, and the drivers of `join` and `reduce`; this module supplies their kernels.
+//! Differential expects a Rust type for each kind of row, but our relations are not known when the engine is compiled.
+//! So a row is a slice of 32-bit words whose width is known only at run time. Each row takes exactly its width, and
+//! every operator is compiled just twice, for use inside and outside of a recursion. Differential supplies the indexes,
+//! their merging and sharing, iteration, and the drivers of `join` and `reduce`. This module supplies their kernels.
 
 pub(crate) mod batch;
 pub(crate) mod broadcast;

@@ -1,6 +1,11 @@
-//! The kernel that gives each question the first candidate from it on.
+//! The kernel of an aggregate such as `min x : { event(x), x >= t }`.
 //!
-//! A new question costs a search. A new candidate costs the questions since the candidate before it.
+//! Each value of `t` is a *question*, and each value of `x` a *candidate*. Both are kept sorted in one index, and a
+//! question's answer is the first candidate from it on. For example, with the candidates 10 and 20, the questions 12
+//! and 15 both have the answer 20.
+//!
+//! A new question costs one search. A new candidate can change only the questions between it and the candidate before
+//! it: adding 13 changes the answer for 12 and not for 15.
 
 use differential_dataflow::operators::reduce::ReduceTactic;
 use differential_dataflow::trace::{Description, Span};
@@ -30,7 +35,7 @@ impl<T: Clock> ReduceTactic<T, Batch<T>, Batch<T>> for Nearest {
     }
 }
 
-/// What one run has of the key in hand.
+/// The part of one run that has the current key.
 struct KeyRange<'a> {
     run: &'a Updates,
     is_new: bool,

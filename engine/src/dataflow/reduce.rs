@@ -1,7 +1,11 @@
 //! The kernel of `distinct` and of the aggregates.
 //!
-//! A key's output can change at each time at which its input changed, and at each join of such a time with one from
-//! its history. At each of those that is complete, the output is recomputed and corrected.
+//! A key's output can change at each time at which its input changed. Times are only partially ordered, so it can also
+//! change at the least upper bound of such a time and one from the key's history. For example, a row that is derived in
+//! round 3 of epoch 1, and in round 1 of epoch 2, needs a correction in round 3 of epoch 2, or it would count twice.
+//!
+//! At each of those times that is complete, the output is computed again and the difference is emitted. The other times
+//! are postponed.
 
 use differential_dataflow::operators::reduce::ReduceTactic;
 use differential_dataflow::trace::{Description, Span};

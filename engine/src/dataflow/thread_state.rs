@@ -1,4 +1,7 @@
-//! What a worker thread keeps count of, in code that differential calls without any context.
+//! The state of a worker thread that is kept in thread-locals.
+//!
+//! Differential and timely call our containers without any context, as when they merge two runs or serialize a message.
+//! The containers find the meter, the list of runs and the dictionary here.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -16,7 +19,8 @@ thread_local! {
     static VALUE_CONTEXT: RefCell<Option<Rc<Context>>> = const { RefCell::new(None) };
 }
 
-/// Runs are listed only where rules make values, which may then be in no relation, but in an index.
+/// Sets this thread up for a worker. `lists_runs` keeps a list of all its runs for sweeping the dictionary, because a
+/// value that a rule makes may be in an index and in no relation.
 pub(crate) fn open(meter: &Arc<Meter>, lists_runs: bool) {
     METER.set(meter.has_bounds().then(|| meter.clone()));
     RUNS.set(lists_runs.then(Vec::new));
@@ -53,7 +57,7 @@ pub(crate) fn listed_runs() -> Vec<SortedRun> {
 /// The work of one scan or join.
 #[derive(Debug, Default)]
 pub(crate) struct Gauge {
-    /// What it has put out, less what it has taken back.
+    /// The rows that it has emitted, less those that it has retracted.
     pub rows: Cell<i64>,
     pub time: Cell<Duration>,
 }

@@ -1,4 +1,7 @@
 //! Logical time: an epoch of input, and a round of iteration within it.
+//!
+//! One time precedes another only if both its epoch and its round do. So round 5 of epoch 1 and round 2 of epoch 2 are
+//! not ordered, which lets a recursion reuse the rounds of earlier epochs.
 
 use differential_dataflow::lattice::Lattice;
 use smallvec::SmallVec;
@@ -83,7 +86,7 @@ impl Clock for Iteration {
     }
 }
 
-/// The least of some times.
+/// The earliest of some times, none of which precedes another.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Frontier(SmallVec<[Time; 4]>);
 

@@ -1,4 +1,7 @@
-//! The one container of the dataflow: `(row, time, diff)` triples, laid end to end.
+//! The one container of the dataflow: `(row, time, diff)` triples, laid end to end in one list of words.
+//!
+//! The diff says how the row's count changes at that time: 1 for an insert, and -1 for a retraction. For example,
+//! adding the row `(7, 8)` takes five words: 7, 8, two for the time, and 1.
 
 use std::cell::Cell;
 use std::cmp::Ordering;
@@ -164,7 +167,7 @@ impl Updates {
         self.words.truncate(len * self.stride());
     }
 
-    /// By row, then time, then diff as an unsigned number.
+    /// Sorts by row, then time, then diff as an unsigned number.
     pub fn sort(&mut self) {
         // The stable sort finds and merges sorted runs, which most inputs are made of.
         fn sort_as<const STRIDE: usize>(words: &mut [u32]) {

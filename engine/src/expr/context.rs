@@ -12,13 +12,13 @@ use smallvec::SmallVec;
 use crate::budget::Meter;
 use crate::value::{Collision, Dictionary};
 
-/// The work between two looks at the meter, in rows.
+/// The rows of work between two checks of the meter.
 const STRIDE: usize = 1024;
 const PATTERNS: usize = 256;
-/// A pattern takes at most the last of these, once it is compiled. Which one it fits tells about how many states it has.
+/// The size limits with which a pattern is compiled, in turn. The first that it fits gives an estimate of its states.
 const PATTERN_BYTES: [usize; 4] = [1 << 11, 1 << 13, 1 << 15, 1 << 17];
 const STATE_BYTES: usize = 32;
-/// Nothing interrupts a match, so under a budget its text's bytes times its pattern's states are bounded.
+/// A match cannot be interrupted. So under a budget, the text's bytes times the pattern's states may not exceed this.
 const MATCH_STEPS: usize = 1 << 26;
 
 /// Why an expression has no value.
@@ -55,14 +55,14 @@ impl Fault {
     }
 }
 
-/// With its states.
+/// A compiled regular expression, with an estimate of its states.
 type Pattern = Result<(Regex, usize), Fault>;
 
 pub(crate) struct Context {
     pub dictionary: RefCell<Dictionary>,
     pub meter: Arc<Meter>,
     counter: Arc<AtomicI32>,
-    /// Zero once the meter has stopped the work.
+    /// The rows of work that remain until the next check. It stays zero once the meter has stopped the work.
     allowance: Cell<usize>,
     patterns: RefCell<FxHashMap<i64, Pattern>>,
 }
@@ -73,7 +73,7 @@ impl Context {
         Context { dictionary: dictionary.into(), meter, counter, allowance: STRIDE.into(), patterns }
     }
 
-    /// For another thread of the same work.
+    /// A context for another thread of the same work.
     pub fn sibling(&self) -> Context {
         Context { counter: self.counter.clone(), ..Context::new(self.dictionary.borrow().clone(), self.meter.clone()) }
     }
@@ -153,7 +153,7 @@ impl Context {
 
     pub fn compile(pattern: &str) -> Pattern {
         let build = |pattern: &str, bytes| RegexBuilder::new(pattern).size_limit(bytes).build();
-        // Alone first, because `a)(b` is not a pattern, although it is one within parentheses.
+        // Compile it alone first, because `a)(b` is not a pattern, although it is one within parentheses.
         build(pattern, PATTERN_BYTES[3]).map_err(|error| {
             let is_ours = ["not supported", "size limit", "too"].iter().any(|words| error.to_string().contains(words));
             if is_ours { Fault::UnsupportedPattern } else { Fault::BadPattern }

@@ -86,7 +86,8 @@ impl Expr {
     }
 
     pub fn calls(&self, predicate: fn(Functor) -> bool) -> bool {
-        matches!(self, Expr::Call(functor, arguments) if predicate(*functor) || arguments.iter().any(|a| a.calls(predicate)))
+        let Expr::Call(functor, arguments) = self else { return false };
+        predicate(*functor) || arguments.iter().any(|argument| argument.calls(predicate))
     }
 
     pub fn rename(&self, to: &impl Fn(Var) -> Var) -> Expr {
@@ -117,7 +118,7 @@ fn eval_all(all: &[Expr], value_of: &impl Fn(Var) -> i64, context: &Context) -> 
     all.iter().map(|argument| argument.eval(value_of, context)).collect()
 }
 
-/// A comparison, or an equality that gives a variable its value.
+/// What a comparison in a rule's body does at run time: it tests its two sides, or gives a variable its value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum ScalarOp {
     Test(Comparison, Expr, Expr),

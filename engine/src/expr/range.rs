@@ -3,7 +3,7 @@
 use super::{Context, Fault};
 use crate::value::{Type, float_code, float_of};
 
-/// It yields codes.
+/// An iterator over the codes of a range's values.
 pub(crate) enum Range {
     Integers { of: Type, next: i128, to: i128, step: i128 },
     Floats { next: f32, to: f32, step: f32 },

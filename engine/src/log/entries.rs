@@ -86,7 +86,8 @@ impl Entries {
         Ok(self.file.sync_data()?)
     }
 
-    /// Gives up a log that was being made, and its room on the disk. After an I/O error, sled can hang as it shuts down.
+    /// Gives up a log that was being made, and its room on the disk. After an I/O error, sled can hang as it shuts
+    /// down.
     pub fn abandon(&self) {
         std::mem::forget(self.clone());
         let _ = self.file.set_len(0);
@@ -124,5 +125,59 @@ impl Entries {
             removed |= self.db.remove(key?)?.is_some();
         }
         Ok(removed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{CHUNK, Entries, MARKER, Problem, key};
+
+    fn with_entries(test: impl FnOnce(&Entries) -> Result<(), Problem>) {
+        let folder = tempfile::tempdir().unwrap();
+        let outcome = Entries::open(&folder.path().join("log")).and_then(|entries| test(&entries));
+        outcome.map_err(|problem| problem.at(folder.path())).unwrap();
+    }
+
+    /// Bytes that do not compress.
+    fn noise(length: usize) -> Vec<u8> {
+        let mut bytes = vec![0; length];
+        fastrand::Rng::with_seed(1).fill(&mut bytes);
+        bytes
+    }
+
+    /// The checksum is that of zlib's `crc32` on the revision, the entry and the byte that says it is not packed.
+    #[test]
+    fn a_short_entry_is_stored_as_the_format_says() {
+        with_entries(|entries| {
+            entries.write(2, b"abc")?;
+            let stored = entries.db.get([0, 0, 0, 0, 0, 0, 0, 2, 255, 255, 255, 255])?.unwrap();
+            assert_eq!(*stored, [b'a', b'b', b'c', 0, 0x87, 0x0c, 0x22, 0x43]);
+            Ok(())
+        });
+    }
+
+    #[test]
+    fn an_entry_without_its_last_chunk_does_not_count_and_is_removed() {
+        with_entries(|entries| {
+            (1..=2).try_for_each(|revision| entries.write(revision, &noise(3 * CHUNK)))?;
+            entries.db.remove(key(2, MARKER))?;
+            assert_eq!(entries.last_complete()?, Some(1));
+            assert_eq!([entries.remove_after(1)?, entries.remove_after(1)?], [true, false]);
+            assert!(entries.read(1)? == noise(3 * CHUNK));
+            Ok(())
+        });
+    }
+
+    #[test]
+    fn a_missing_chunk_and_an_entry_under_another_revision_are_damage() {
+        with_entries(|entries| {
+            entries.write(1, &noise(3 * CHUNK))?;
+            entries.db.remove(key(1, 1))?;
+            entries.write(2, b"two")?;
+            entries.db.insert(key(3, MARKER), entries.db.get(key(2, MARKER))?.unwrap())?;
+            let is_damaged = |revision| matches!(entries.read(revision), Err(Problem::Damaged(_)));
+            assert_eq!([1, 2, 3, 4].map(is_damaged), [true, false, true, true]);
+            Ok(())
+        });
     }
 }

@@ -13,7 +13,8 @@ const HEAD_FILE: &str = "head";
 pub(super) const AS_FOUND: &str = "as-found";
 const GENERATION_PREFIX: &str = "log-";
 
-/// Kept outside sled, which can take damage for a torn tail and cut the log there without a word.
+/// What the log is known to hold. It is kept outside sled, which can take damage for a torn write and silently cut the
+/// log there.
 #[derive(Clone, Copy)]
 pub(super) struct Head {
     /// Which sled folder is the log. A rewrite makes the next one.
@@ -120,7 +121,7 @@ impl Folder {
         fs::read_dir(path)?.filter_map(|file| file.map(number).transpose()).collect()
     }
 
-    /// The others are what a rewrite replaced, or did not finish.
+    /// Removes the other sled folders. They are what a rewrite replaced, or did not finish.
     pub fn remove_generations_except(&self, kept: u64) -> Result<(), Problem> {
         let generations = Folder::generations(&self.path)?;
         if !generations.is_empty() && !generations.contains(&kept) {
@@ -140,7 +141,7 @@ impl Folder {
             }
             fs::rename(&draft, &copy)
         };
-        // A disk without room for the copy must not keep a sound base shut.
+        // A disk without room for the copy must not keep a sound log from opening.
         if !copy.exists() && copy_files().is_err() {
             let _ = fs::remove_dir_all(&draft);
         }
@@ -150,7 +151,7 @@ impl Folder {
         let _ = fs::remove_dir_all(self.path.join(AS_FOUND));
     }
 
-    /// `last` is only a lower bound, so a note that a power cut takes back does no harm, and needs no sync.
+    /// `last` is only a lower bound. So an append needs no sync here: if a power cut undoes the write, no harm is done.
     pub fn write_head(&self, head: Head, durably: bool) -> Result<(), Problem> {
         write_over(&self.head, head)?;
         Ok(if durably { self.head.sync_data() } else { Ok(()) }?)

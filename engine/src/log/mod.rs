@@ -97,7 +97,7 @@ impl Log {
         Log::recover(Folder::lock(path, true, patience)?.ok_or_else(|| LogError::Foreign(path.into()))?)
     }
 
-    /// A glance, without the lock, at how far the log in a folder reaches. `None` if that cannot be told just now.
+    /// Reads how far the log in a folder reaches, without taking its lock. `None` if that cannot be told just now.
     pub fn last_acknowledged(path: &Path) -> Option<u64> {
         Head::read(path).ok().map(|head| head.last)
     }
@@ -115,7 +115,8 @@ impl Log {
                     head.last
                 )));
             }
-            // A whole entry whose writer died before it could answer counts, so it must now be as durable as the rest.
+            // A complete entry counts even if its writer died before acknowledging it, so it must now be made as
+            // durable as the rest.
             if entries.remove_after(last)? || last > head.last {
                 entries.sync()?;
                 head.last = last;
@@ -184,7 +185,7 @@ impl Log {
             entries.sync().map_err(abandon)?;
             Ok(entries)
         };
-        // The error at hand says more than one in tidying up, which the next opening does too.
+        // An error in cleaning up is ignored: the first error says more, and the next opening cleans up too.
         let entries = filled().inspect_err(|_| drop(self.folder.remove_generations_except(self.head.generation)))?;
         // Whether a failed switch reached the disk is unknown, so neither generation may take more entries.
         self.entries = None;

@@ -1,4 +1,12 @@
-//! Orders a rule's literals: as written, but tests as early as possible and cross products last.
+//! Orders the literals of a rule's body, and plans each in turn.
+//!
+//! Atoms are joined in the order in which they are written, so the author controls the plan. But tests run as early as
+//! possible, and cross products as late as possible.
+//!
+//! An atom of a containment is planned in two halves. Joining its near end, the one whose value is known, opens an
+//! edge. Following the edge to its far end multiplies the rows, so that waits until nothing cheaper remains. For
+//! example, in `holds(s, p), sub(s, c, k), attribute(p, k)` the join with `attribute` comes before any row is made for
+//! a `c`.
 
 use super::flow::{Flow, Planner};
 use super::{Direction, Expand, Extra, Index, Reducer, Rows, RowsId, RuleInfo, Source};
@@ -43,7 +51,8 @@ impl Body<'_> {
         self.remaining.iter().flat_map(|literal| literal.vars()).chain(open).chain(self.wanted.clone()).collect()
     }
 
-    /// An atom that looks up a `min` or a `max` comes after it, or it would pair each binding with every candidate.
+    /// Whether an atom with these variables reads the result of a `min` or a `max` that could run now. It must come
+    /// after that, or it would pair each binding with every candidate.
     fn awaits_an_extreme(&self, vars: &[Var]) -> bool {
         let is_read = |result: Var| {
             let is_alias = |literal: &&Literal| match literal {
@@ -106,7 +115,8 @@ impl Body<'_> {
     }
 }
 
-/// What can fail, as a division can, runs late, so that the other literals can guard it. So does making a head's symbol.
+/// The literal with the least priority runs first. What can fail, such as a division, runs late, so that the other
+/// literals can guard it. So does making a symbol that only the head needs.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Priority {
     Test,
@@ -199,7 +209,7 @@ impl Planner<'_, '_> {
                 }
                 let mut right = self.scan(atom.relation, &atom.terms);
                 let (shared, new): (Vec<Var>, Vec<Var>) = atom.vars().into_iter().partition(|&var| body.binds(var));
-                // Where only existence matters, duplicates would multiply for nothing.
+                // If only the existence of a match matters, remove duplicates first, or they would multiply the rows.
                 if !body.counted
                     && body.flow.is_some()
                     && !new.is_empty()
@@ -290,7 +300,8 @@ impl Planner<'_, '_> {
         self.reduce(input, group, Reducer::CountValues, Some(*result))
     }
 
-    /// A count for each whole, over its subs or their members, needs no row for each edge.
+    /// Whether the count can be done within the containment's operator, which then needs no row for each edge. It must
+    /// be a count for each whole, over its subs or their members.
     fn fusion(tally: &Tally, body: &Body) -> Option<Extra> {
         let [edge @ OpenEdge { direction: Direction::ToWholes, far: [Term::Var(whole), _, member], .. }] =
             &body.open[..]

@@ -1,7 +1,9 @@
 //! Relational operations on a rule's bindings.
 //!
-//! A [`Flow`] leaves its filters and projection undecided until something consumes it, so that they fuse into the
-//! operator before, and so that a join can read an existing index in place.
+//! If each filter and projection were an operator, rows would be copied between them. So a [`Flow`] only collects its
+//! filters until something consumes it. They then run within the scan or join that produces the rows. For example,
+//! `edge(a, b), a < b, edge(b, c)` needs no operator for the test. This also lets a join read an existing index in
+//! place.
 
 use rustc_hash::FxHashMap;
 
@@ -59,7 +61,7 @@ pub(super) struct Planner<'a, 'b> {
     pub homes: &'a Homes,
     pub rule: usize,
     pub steps: Vec<PlanNote>,
-    /// The words of each variable, the planner's own included.
+    /// How many words each variable takes, including those that the planner adds.
     words: Vec<usize>,
 }
 

@@ -1,4 +1,8 @@
-//! From a stratum's rules to a graph of operators. A plan is plain data, and the same on every worker.
+//! Turns a stratum's rules into a graph of operators.
+//!
+//! A plan has *indexes*, which are sorted rows, and *streams*, which are the outputs of scans and joins of indexes. For
+//! example, `r(a, c) :- e(a, b), e(b, c)` has an index of `e` by its second column, and a stream that joins that with
+//! the stored `e`. A plan is plain data, so it can be sent to other machines and is the same on every worker.
 
 mod body;
 mod builder;
@@ -84,7 +88,8 @@ pub(crate) enum Index {
 pub(crate) struct Nearest {
     pub key_words: usize,
     pub value_words: usize,
-    /// Its exclusive or with a value is that value's rank, and the reverse.
+    /// A value's rank is its exclusive or with this, and the reverse. It orders the values ascending for `min`, and
+    /// descending for `max`.
     pub flip: i64,
     /// Whether a candidate of the question's own rank is passed over.
     pub is_strict: bool,
@@ -149,7 +154,7 @@ pub(crate) enum Extra {
     Member,
     /// One row for each whole and payload, with the number of subs that have the payload.
     CountOfSubs,
-    /// Likewise, with the number of members that those subs span together.
+    /// One row for each whole and payload, with the number of members that those subs span together.
     CountOfMembers,
 }
 
@@ -160,7 +165,7 @@ pub(crate) struct Mapper {
     /// The offsets of the words to keep.
     pub output: Vec<usize>,
     pub negated: bool,
-    /// Whom to blame, if a step can fail.
+    /// The rule to report a fault for, if a step can fail.
     pub rule: Option<usize>,
 }
 

@@ -1,4 +1,7 @@
-//! Plans `min x : { …, x >= t }` and its like as a lookup among sorted values, where a join would pair each `t` with each `x`.
+//! Plans an aggregate such as `min x : { event(x), x >= t }` as a search among sorted values.
+//!
+//! The general plan would pair each `t` with every later `x`, which is quadratic. This module recognizes the form, and
+//! plans it as an [`Index::Nearest`], which keeps only the values of `t` and of `x`.
 
 use super::flow::{Flow, Planner};
 use super::{Index, Nearest, Rows, Source};
@@ -8,7 +11,7 @@ use crate::value::Type;
 
 /// An aggregate, taken apart.
 struct Search {
-    /// Its other keys.
+    /// The aggregate's keys, except the one that bounds it.
     group: Vec<Var>,
     from: Var,
     target: Var,

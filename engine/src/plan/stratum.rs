@@ -1,4 +1,8 @@
-//! Plans the rules of a stratum that can fire. The others cost nothing until their inputs hold facts.
+//! Plans the rules of a stratum that can fire.
+//!
+//! Even an idle operator costs time in each commit. So a rule is left out while a relation that it needs has never held
+//! a fact, and the stratum is planned again once it has. For example, `ok(x) :- passed(x), !banned(x)` is at first just
+//! a copy of `passed`, which is not even stored. The first fact of `banned` makes it a real antijoin.
 
 use super::builder::Builder;
 use super::flow::Planner;
@@ -6,7 +10,8 @@ use super::{Plan, Rows, RuleInfo};
 use crate::profile::PlanNote;
 use crate::program::{Containment, Literal, Origin, Program, Relation, Rule, Stratum};
 
-/// Which stored relation holds each relation's rows. `None` has never held a fact.
+/// For each relation, its *home*: the stored relation that holds its rows. That is the relation itself, or the one that
+/// it merely copies. It is `None` if the relation has never held a fact.
 #[derive(Clone, Debug)]
 pub(crate) struct Homes(Vec<Option<Relation>>);
 
@@ -80,7 +85,7 @@ pub(crate) fn plan(program: &Program, stratum: &Stratum, homes: &Homes) -> Plan 
     live.iter()
         .for_each(|&rule| program.rules[rule].visit_atoms(|atom, _| is_recursive |= woken.contains(&atom.relation)));
     let mut builder = Builder::new(program, is_recursive);
-    // A copy wakes after what it copies, so its home is final by then.
+    // A copy comes after what it copies in this list, so the home of that is final by then.
     woken.retain(|&relation| {
         let [only] = rules_of(relation).collect::<Vec<_>>()[..] else { return true };
         let Some(home) = homes.copied_by(program, &program.rules[only]).and_then(|copied| homes.get(copied)) else {

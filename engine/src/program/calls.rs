@@ -8,7 +8,7 @@ use crate::expr::{Context, Expr, Fault, Functor, Operator};
 use crate::syntax::ast::{self, ExprKind};
 use crate::value::Type;
 
-/// With the types that it takes.
+/// The operator of this name, with the types that it takes.
 fn operator(name: &str) -> Option<(Operator, Kinds)> {
     Some(match name {
         "+" => (Operator::Add, PRIMITIVE),
@@ -32,7 +32,7 @@ fn operator(name: &str) -> Option<(Operator, Kinds)> {
     })
 }
 
-/// Of those whose types are fixed: the arguments and the result.
+/// The types of the arguments and of the result, for a functor whose types are fixed.
 fn signature(name: &str) -> Option<(Functor, &'static [Type], Type)> {
     use Type::{Number, Symbol};
     Some(match name {

@@ -1,4 +1,8 @@
-//! Spells `eqrel`, subsumption and inputs that have rules out as plain rules over hidden relations.
+//! Rewrites `eqrel`, subsumption, and inputs that also have rules, as plain rules over hidden relations.
+//!
+//! The planner then needs to know none of them. For example, if `r` is an input and also has rules, its facts go to a
+//! hidden input, and one more rule copies that into `r`. A relation with subsumption becomes all its derived rows, less
+//! a hidden relation of the subsumed ones.
 
 use super::{Atom, Declared, Literal, Origin, Program, Relation, Role, Rule, Term, strata};
 use crate::diagnostic::Diagnostic;

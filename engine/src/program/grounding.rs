@@ -1,4 +1,10 @@
-//! Makes sure that each variable gets a value, and settles which of an aggregate's variables come from outside.
+//! Checks that each variable gets a value, and settles which of an aggregate's variables come from outside it.
+//!
+//! A variable gets its value from a positive atom, or from an equality whose other side has one. So `r(x) :- !s(x)` is
+//! refused, since nothing says which values of `x` to try.
+//!
+//! Soufflé also lets a `min` or a `max` give values to *witnesses*. In `best(n) :- p = min x : price(n, x)`, `n` is the
+//! name at which the minimum is reached. That is rewritten as the aggregate, followed by a join with `price(n, p)`.
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -26,7 +32,7 @@ fn bound(body: &[Literal], given: impl IntoIterator<Item = Var>) -> FxHashSet<Va
             };
             new.map(|new| bound.extend(new)).is_none()
         });
-        // A chain that is written backwards takes two passes, not one for each link.
+        // Reversing lets a chain of equalities that is written backwards take two passes, and not one for each link.
         waiting.reverse();
     }
     bound
@@ -41,7 +47,8 @@ fn all_vars(body: &[Literal]) -> Vec<Var> {
 }
 
 impl Lowering<'_> {
-    /// Refuses a body that, starting from the `given` variables, leaves one of its own or a `wanted` one without a value.
+    /// Refuses a body that, starting from the `given` variables, leaves one of its own or a `wanted` one without a
+    /// value.
     pub fn ground(&mut self, body: &mut Vec<Literal>, given: &[Var], wanted: &[Var]) -> Checked {
         let outside = bound(body, given.iter().copied().chain(aggregates(body).map(|own| own.result)));
         let mut witnesses = Vec::new();

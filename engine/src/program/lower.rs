@@ -11,7 +11,7 @@ use crate::expr::{Comparison, Expr, Functor, Var};
 use crate::syntax::ast::{self, ExprKind};
 use crate::value::Type;
 
-/// Of the variables, the literals and the records that a rule is taken apart into.
+/// The most variables, literals and records that one rule may be lowered into.
 const MAX_PARTS: usize = 1000;
 
 pub(super) fn rule(program: &Program, rule: &ast::Rule) -> Checked<Rule> {
@@ -115,7 +115,7 @@ impl<'a> Lowering<'a> {
         }
         let of_type = self.typing.one_of(ANY);
         let var = self.unnamed(span, of_type)?;
-        // The parser's own have a space.
+        // Variables that the parser made up have a space in their name, and stay unnamed.
         self.vars[var].name = Some(name.into()).filter(|_| !name.contains(' '));
         self.scopes.last_mut().map(|scope| scope.insert(name.into(), var));
         Ok(var)
@@ -231,7 +231,8 @@ impl<'a> Lowering<'a> {
         Ok(Atom { relation, terms, span: atom.span })
     }
 
-    /// Subtypes that share no value are the same at run time, but a join of them is a slip.
+    /// Notes that a variable stands in a column. Two subtypes that share no value are the same at run time, but joining
+    /// them is a mistake.
     fn stands_in(&mut self, var: Var, type_name: &'a str, span: Span) -> Checked {
         let known = &mut self.vars[var].columns;
         if known.contains(&type_name) {

@@ -32,7 +32,7 @@ use crate::value::{Dictionary, Type, Variant};
 
 type Checked<T = ()> = Result<T, Diagnostic>;
 
-/// Each rule is a dataflow of its own, whose making no budget interrupts.
+/// A budget cannot interrupt the building of a dataflow, so the size of an untrusted program is limited instead.
 const MAX_CONFINED_LITERALS: usize = 5000;
 const MAX_CONFINED_RELATIONS: usize = 1000;
 
@@ -64,10 +64,10 @@ pub(crate) struct Declared {
     pub origin: Origin,
     /// Where facts about it go: to itself, or to a hidden input if rules derive it too.
     pub feed: Option<Relation>,
-    /// Of the prelude, or of the program that a query asks.
+    /// Whether it is read-only here, because it belongs to the prelude or to the program that a query is about.
     pub is_fixed: bool,
     pub is_equivalence: bool,
-    /// Each is columns that determine the others.
+    /// Each choice is a list of columns that determine the others.
     pub choices: Vec<Vec<usize>>,
     /// Its recursion stops once it has this many rows.
     pub limit: Option<usize>,
@@ -103,7 +103,7 @@ pub struct Program {
     /// A query's answer.
     pub(crate) goal: Option<Relation>,
     directives: Vec<Directive>,
-    /// `None` is declared with an error.
+    /// `None` stands for a relation whose declaration has an error.
     by_name: FxHashMap<String, Option<Relation>>,
 }
 

@@ -1,4 +1,4 @@
-//! Between a relation's rows as values, as text and as words.
+//! Converts a relation's rows between values, text and words.
 
 use itertools::Itertools;
 

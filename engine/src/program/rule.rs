@@ -13,7 +13,7 @@ pub(crate) struct Rule {
     pub head: Atom,
     pub body: Vec<Literal>,
     pub var_types: Vec<Type>,
-    /// Of those that the author named.
+    /// The names of the variables that the author named.
     pub var_names: Vec<(Var, String)>,
     pub role: Role,
     pub span: Span,
@@ -82,7 +82,7 @@ impl Aggregator {
         }
     }
 
-    /// Likewise, of values in any order, for a result of this type.
+    /// Like [`Aggregator::fold`], for values in any order, and a result of this type.
     pub fn of_all(self, mut values: Vec<i64>, of: Type) -> Option<i64> {
         values.sort_unstable();
         let result = self.fold(values.chunk_by(i64::eq).map(|equal| (equal[0], equal.len() as i64)));

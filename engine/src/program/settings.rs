@@ -10,7 +10,8 @@ pub enum Mode {
     /// For an [`Engine`](crate::Engine). What depends on the order of evaluation is refused.
     #[default]
     Live,
-    /// Likewise, from an author who is not trusted. What a [`Budget`](crate::Budget) cannot bound is refused too.
+    /// For an [`Engine`](crate::Engine), from an author who is not trusted. What a [`Budget`](crate::Budget) cannot
+    /// bound is refused too.
     Confined,
     /// For a [`Batch`](crate::Batch).
     Batch,

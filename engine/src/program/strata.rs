@@ -1,4 +1,7 @@
 //! Orders relations so that each is complete before anything negates or aggregates it.
+//!
+//! The relations that depend on each other form a *stratum*, which is a strongly connected component of the graph of
+//! dependencies. A negation within one stratum, as in `p(x) :- q(x), !p(x)`, has no meaning and is refused.
 
 use petgraph::graph::{DiGraph, NodeIndex};
 

@@ -1,4 +1,4 @@
-//! Between codes, values and text. A record can nest very deep, so nothing here recurses.
+//! Converts between codes, values and text. A record can nest very deeply, so nothing here recurses.
 
 use std::fmt::Write;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ pub enum Spelling {
     Rule,
     /// As in Soufflé's files: symbols bare, and floats with nine digits.
     File,
-    /// Likewise, but with quotes around a symbol within a record or a variant.
+    /// Like `File`, but with quotes around a symbol within a record or a variant.
     QuotedFile,
 }
 
@@ -203,7 +203,7 @@ impl Types {
     }
 }
 
-/// Is cloned only if the dictionary does not have it yet.
+/// A shared text that is cloned only if the dictionary does not have it yet.
 struct Shared<'a>(&'a Arc<str>);
 
 impl AsRef<str> for Shared<'_> {

@@ -37,7 +37,7 @@ pub(crate) struct Types {
     pub variants: Vec<Variant>,
     pub records: Vec<Vec<Type>>,
     names: FxHashMap<Type, String>,
-    /// `None` is defined with an error.
+    /// `None` stands for a type whose definition has an error.
     by_name: FxHashMap<String, Option<Named>>,
     variant_numbers: FxHashMap<String, usize>,
 }

@@ -1,4 +1,7 @@
 //! Infers the types within one rule, by unification.
+//!
+//! Each variable and expression starts with a set of the types that it could have, and each use narrows the set. For
+//! example, in `r(x + 1) :- s(x)` the literal `1` could be of any numeric type, and the column of `s` decides which.
 
 use itertools::Itertools;
 
@@ -9,7 +12,8 @@ use crate::value::Type;
 /// A set of the kinds in [`KINDS`].
 pub(super) type Kinds = u8;
 
-/// What nothing constrains further is the first that it can be. A record of no known type is only ever a code.
+/// The kinds of type. An expression that could have several gets the first. A record of unknown type is handled as its
+/// code.
 const KINDS: [(&str, Type); 7] = [
     ("number", Type::Number),
     ("unsigned", Type::Unsigned),

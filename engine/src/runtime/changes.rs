@@ -18,12 +18,13 @@ pub struct Changes {
 }
 
 impl Changes {
-    /// No changes yet, for an engine that runs this program.
+    /// Makes an empty list of changes, for an engine that runs this program.
     pub fn new(program: &Arc<Program>) -> Self {
         Changes { program: program.clone(), facts: Facts::new(), dictionary: Dictionary::default(), row: Vec::new() }
     }
 
-    /// No changes yet, for another thread to make. They are quicker to [append](Changes::append) to these than new ones.
+    /// Makes an empty list of changes for another thread to fill. It shares this list's dictionary, so it is quicker to
+    /// [append](Changes::append) than a new one.
     pub fn branch(&self) -> Self {
         Changes { dictionary: self.dictionary.clone(), ..Changes::new(&self.program) }
     }

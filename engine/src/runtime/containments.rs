@@ -1,7 +1,7 @@
 //! Reads containments from a snapshot.
 //!
-//! A containment's rows are never stored, because there are so many: 100,000 sets of ten members each can have
-//! 5,500,000 subs among the members and their pairs. So a snapshot works out the few rows that are asked for, from its
+//! A containment's rows are never stored, because there are so many: 100,000 sets of ten members make 5,500,000
+//! rows with just their members and pairs. So a snapshot works out the few rows that are asked for, from its
 //! own rows of members. A commit pays nothing for that. [`Signatures`](crate::containment::Signatures) tells how the
 //! search is made quick.
 

@@ -1,4 +1,8 @@
-//! Feeds the workers, and renders each stratum when its rules can first fire.
+//! Feeds the workers, and builds each stratum's dataflow when its rules can first fire.
+//!
+//! A commit gives the workers the changes and waits until all dataflows have caught up. Then it goes through the strata
+//! from the bottom. If a relation has held its first fact, the plans of the strata that read it may change, and those
+//! are built again. The workers' sorted runs at that point become the new snapshot.
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -28,7 +32,7 @@ pub struct Engine {
     homes: Homes,
     pub(super) strata: Vec<Option<Rendered>>,
     pub(super) dictionary: Dictionary,
-    /// The bytes that the last sweep left.
+    /// The size of the dictionary after the last sweep, in bytes.
     pub(super) swept: Option<usize>,
     meter: Arc<Meter>,
     epochs: Epochs,
@@ -41,12 +45,13 @@ impl Engine {
         Engine::start_within(program, workers, Budget::default())
     }
 
-    /// Likewise, for an engine that stops for good once it overruns the budget.
+    /// Like [`Engine::start`], for an engine that stops for good once it overruns the budget.
     pub fn start_within(program: Arc<Program>, workers: NonZeroUsize, budget: Budget) -> Result<Engine, EngineError> {
         Engine::start_on(program, &Placement::Threads(workers), budget, Interrupt::default())
     }
 
-    /// Likewise, for one that also stops once it is interrupted, and whose workers may be on other machines.
+    /// Like [`Engine::start_within`], for an engine that also stops once it is interrupted, and whose workers may be on
+    /// other machines.
     pub fn start_on(
         program: Arc<Program>,
         placement: &Placement,
@@ -157,7 +162,7 @@ impl Engine {
 
     fn derive(&mut self, feed: Feed) -> Result<(Vec<Report>, Summary), EngineError> {
         feed.facts.iter().flat_map(Facts::keys).for_each(|&input| self.homes.set(input, Some(input)));
-        // What is known to be outdated need not work through the new facts first.
+        // Drop outdated dataflows first, so that they do not work through the new facts for nothing.
         (0..self.strata.len()).for_each(|stratum| self.drop_if_outdated(stratum));
         let mut settled = self.workers.settle(Command::Feed(Arc::new(feed)))?;
         for stratum in 0..self.strata.len() {

@@ -16,7 +16,7 @@ impl Snapshot {
         rows.map(|row| self.program().values(relation, row, &reader_dictionary)).collect()
     }
 
-    /// A dictionary for one reader, to which its lookups add the contents that only nodes have.
+    /// A dictionary for one reader. Its lookups add the symbols and records that only the nodes have.
     pub(super) fn reader_dictionary(&self) -> Dictionary {
         Dictionary::over(vec![self.dictionary().clone()])
     }
@@ -38,7 +38,7 @@ impl Snapshot {
         }
         self.select(relation, &[key], Some(&offsets), |rows, dictionary| {
             if !dictionary.is(self.dictionary()) && dictionary.len() > 0 {
-                // What the reader made itself keeps its meaning, as it does on one machine.
+                // If an entry collides with one that the reader made itself, the reader's is kept, as on one machine.
                 let _ = reader_dictionary.learn(&dictionary.excerpt(rows.iter().copied()));
             }
             Updates::of_rows(rows.iter().map(|&row| (row, 1)))

@@ -1,4 +1,4 @@
-//! Runs a program: the [`Engine`] on the caller's thread, and the workers that it commands.
+//! Runs a program. The [`Engine`] commands the workers from the caller's thread, and [`Snapshot`]s answer questions.
 
 mod changes;
 mod containments;

@@ -20,7 +20,8 @@ pub struct Obstacle {
 }
 
 impl Snapshot {
-    /// For each rule of a relation that has no row with these values, where it stops.
+    /// Says, for each rule of a relation that has no row with these values, where it stops. The search fails once it is
+    /// over budget or interrupted.
     pub fn obstacles(
         &self,
         relation: Relation,
@@ -36,7 +37,7 @@ impl Snapshot {
         let codes =
             program.encode_pattern(relation, pattern, Some(&prover.context.dictionary.borrow())).ok_or_else(misfit)?;
         let mut obstacles = Vec::new();
-        // The hidden relations that stand behind one have its name.
+        // Compare by name, because the rules may have moved to a hidden relation of the same name.
         let rules = program.rules.iter().filter(|rule| program.name(rule.head.relation) == program.name(relation));
         for rule in rules.filter(|rule| rule.role == Role::Derives) {
             let (reason, bindings) = prover.furthest(rule, &codes)?;

@@ -1,4 +1,4 @@
-//! An engine's workers, wherever they are.
+//! One interface to an engine's workers, whether they are threads of this process or on nodes.
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -65,7 +65,7 @@ impl Workers {
         }
     }
 
-    /// The replies in the order of the workers.
+    /// Sends a command to all workers, and returns their replies in the order of the workers.
     pub fn ask(&self, command: Command) -> Result<Vec<Reply>, EngineError> {
         match self {
             Workers::Threads(workers, _) => workers.ask(command),
@@ -73,7 +73,7 @@ impl Workers {
         }
     }
 
-    /// Nodes keep their reports to themselves.
+    /// Runs a command that derives rows, and waits for it. Nodes keep their reports, and send only the summary.
     pub fn settle(&mut self, command: Command) -> Result<(Vec<Report>, Summary), EngineError> {
         match self {
             Workers::Threads(workers, _) => workers.settle(command),
@@ -81,7 +81,7 @@ impl Workers {
         }
     }
 
-    /// The rows as of the last settling, for as long as the result lives.
+    /// Keeps the rows as of the last [`Workers::settle`], for as long as the result lives.
     pub fn keep(&self, workers: Vec<Report>, end: u64) -> RowLocation {
         match self {
             Workers::Threads(_, indexes) => {

@@ -1,4 +1,4 @@
-//! Why a fact holds. Proofs are found on demand, so normal work pays nothing for them.
+//! Why a fact holds. Proofs are searched for on demand, so commits pay nothing for them.
 
 use rustc_hash::FxHashMap;
 

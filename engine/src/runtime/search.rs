@@ -1,7 +1,9 @@
-//! Finds one rule instance that derives a fact, by running the rule backwards over the indexes.
+//! Finds one rule instance that derives a fact, by running the rule backwards over a snapshot's indexes.
 //!
-//! Within a recursion it takes only premises from earlier rounds. One always exists, so the search never has to
-//! take a step back, and the proof is well-founded and of least height.
+//! The fact gives the head's variables their values, and the body is then searched for a match. In a recursion that
+//! could go in circles: `path(a, b)` may follow from `path(a, c)`, which follows from `path(a, b)`. So the search takes
+//! only premises that first appeared in an earlier round than the fact. Such premises always exist, so the search never
+//! has to undo a step, and the proof is well-founded and of least height.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -50,7 +52,8 @@ fn unify(bindings: &Bindings, terms: impl IntoIterator<Item = Term>, row: &[i64]
     fits.then_some(bindings)
 }
 
-/// A head's `x + 1` is solved for `x`, or each step of a count's proof would scan the relation.
+/// What a comparison can do now. It solves a head's `x + 1` for `x`, or each step in the proof of a counter would scan
+/// the relation.
 fn step(comparison: Comparison, [left, right]: [&Expr; 2], bindings: &Bindings) -> Option<ScalarOp> {
     let bound = |var: Var| bindings[var].is_some();
     ScalarOp::ready(comparison, left, right, &bound).or_else(|| ScalarOp::solved(comparison, left, right, &bound))
@@ -139,7 +142,7 @@ impl<'a> Prover<'a> {
 }
 
 impl<'a> Search<'a> {
-    /// Lower is cheaper. `None` cannot run yet.
+    /// An estimate of a literal's cost, where lower is cheaper. `None` means that it cannot run yet.
     fn cost(&self, literal: &Literal, bindings: &Bindings) -> Option<u32> {
         let all_bound = |vars: &[Var]| vars.iter().all(|&var| bindings[var].is_some());
         match literal {

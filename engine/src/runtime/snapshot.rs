@@ -1,4 +1,8 @@
 //! Every relation as of one epoch, readable from any thread.
+//!
+//! A question must not wait for a commit, and copying the relations for each commit would be too slow. But a trace is a
+//! list of immutable sorted runs. So a snapshot just holds on to the runs that the traces had after its commit, and
+//! adds up the updates of a row when it is read. Later commits add and merge runs without touching these.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -51,7 +55,8 @@ impl Snapshot {
         self.visit_each(relation, [prefix], visit);
     }
 
-    /// Likewise for several prefixes, in no particular order. On a cluster they share one request to each node.
+    /// Like [`Snapshot::visit`] for several prefixes, in no particular order. On a cluster they share one request to
+    /// each node.
     pub fn visit_each(
         &self,
         relation: Relation,
@@ -100,7 +105,7 @@ impl Snapshot {
         changes
     }
 
-    /// The program that it is of.
+    /// The program whose relations it holds.
     pub fn program(&self) -> &Arc<Program> {
         &self.state.program
     }
@@ -167,7 +172,8 @@ impl Snapshot {
         self.state.dictionary.len()
     }
 
-    /// Reads the rows that have one of the keys at the offsets, or else begin with one, and their dictionary.
+    /// Reads the rows that have one of the keys at the word offsets, or that begin with one if there are no offsets.
+    /// `read` also gets the dictionary that has their values.
     pub(super) fn select<T>(
         &self,
         relation: Relation,

@@ -17,7 +17,8 @@ impl Engine {
                 [] => workers.used(&self.dictionary)?,
                 _ => return Ok(()),
             },
-            // What nodes make stays in their own dictionaries.
+            // Only the inputs can hold values of this dictionary. What the rules make on nodes stays in the nodes'
+            // dictionaries.
             _ => {
                 let holds_codes = |&input: &_| program.declared(input).columns.iter().any(|column| column.is_hashed());
                 let copy = |rows: &[&[u32]], _: &_| Updates::of_rows(rows.iter().map(|&row| (row, 1)));

@@ -41,7 +41,7 @@ pub(crate) struct Declaration {
     pub columns: Vec<Field>,
     pub is_equivalence: bool,
     pub is_overridable: bool,
-    /// Each is columns that determine the others.
+    /// Each choice is a list of columns that determine the others.
     pub choices: Vec<Vec<Name>>,
     /// The relation of members, if this one is their containment.
     pub containment_of: Option<Name>,
@@ -91,7 +91,7 @@ pub(crate) struct Rule {
     /// It comes from an instance within its component, and so cannot be overridden.
     pub is_nested: bool,
     pub span: Span,
-    /// In tokens.
+    /// Its length in tokens.
     pub length: usize,
 }
 

@@ -1,4 +1,6 @@
-//! Replaces each `.init` by a copy of its component, whose own names get the instance's as a prefix.
+//! Replaces each `.init` by a copy of its component, whose own names get the instance's name as a prefix.
+//!
+//! For example, `.comp C { .decl r() } .init a = C` declares the relation `a.r`.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 

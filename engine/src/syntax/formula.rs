@@ -1,4 +1,6 @@
-//! Spells a body with `;` and `!` out as alternatives, each a list of literals.
+//! Rewrites a body with `;` and `!` in disjunctive normal form, as alternatives that are each a list of literals.
+//!
+//! For example, `a, (b ; !(c ; d))` has the alternatives `a, b` and `a, !c, !d`. Each becomes a rule of its own.
 
 use super::ast::Literal;
 use super::parser::Parsed;

@@ -12,7 +12,7 @@ pub(super) enum Kind {
     Number,
     String,
     Punctuation,
-    /// Its text is the reason. It is an error only where the preprocessor keeps it.
+    /// Text that is no token. The token's text says why. It is an error only if the preprocessor does not skip it.
     Bad,
     End,
 }
@@ -66,7 +66,7 @@ fn is_directive(rest: &str) -> bool {
     DIRECTIVES.contains(&word) && !after.starts_with(['(', '.', ',', ')'])
 }
 
-/// The kind, if it is not space, and the length. An error has the length to skip.
+/// The kind of the next token, which is `None` for space and comments, and its length. An error has the length to skip.
 fn next(rest: &str, first: char) -> Result<(Option<Kind>, usize), (String, usize)> {
     let line = || rest.find('\n').unwrap_or(rest.len());
     Ok(match first {
@@ -110,4 +110,40 @@ pub(super) fn tokens(file: usize, text: &str) -> Vec<Token> {
         start += length;
     }
     tokens
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Kind, tokens};
+
+    fn texts(text: &str) -> String {
+        Vec::from_iter(tokens(0, text).iter().map(|token| token.text.to_string())).join(" ")
+    }
+
+    #[test]
+    fn the_longest_token_wins_and_comments_are_space() {
+        assert_eq!(texts("r(x):-x<=1.5,/* , */y!=\"a\\\"//\".// end"), r#"r ( x ) :- x <= 1.5 , y != "a\"//" ."#);
+    }
+
+    #[test]
+    fn a_dot_ends_a_fact_joins_a_name_or_starts_a_directive() {
+        assert_eq!(texts("a(1).input b"), "a ( 1 ) .input b");
+        assert_eq!(texts("a.input(x)"), "a . input ( x )");
+        assert_eq!(texts("x=1.r(2)."), "x = 1 . r ( 2 ) .");
+    }
+
+    #[test]
+    fn a_backslash_continues_a_line() {
+        let starts = Vec::from_iter(tokens(0, "a \\\n b \\\r\n c\n d").iter().map(|token| token.starts_line));
+        assert_eq!(starts, [true, false, false, true]);
+    }
+
+    #[test]
+    fn bad_text_is_marked_at_its_first_character_and_lexing_goes_on() {
+        let found = tokens(0, "é a \"open\nb /* open");
+        let marks = Vec::from_iter(found.iter().map(|token| (token.kind, token.span.start..token.span.end)));
+        let expected =
+            [(Kind::Bad, 0..2), (Kind::Word, 3..4), (Kind::Bad, 5..6), (Kind::Word, 11..12), (Kind::Bad, 13..14)];
+        assert_eq!(marks, expected);
+    }
 }

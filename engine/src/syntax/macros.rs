@@ -11,7 +11,7 @@ use super::quote;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::value::numerals;
 
-/// In all, with each token counted as its bytes and 8 more.
+/// The most that macros may expand to in all. Each token counts as its bytes and 8 more.
 const MAX_EXPANSION: usize = 1 << 25;
 
 struct Macro {

@@ -37,7 +37,7 @@ impl<'a> Preprocessor<'a> {
         Preprocessor { files, include, macros, once: FxHashSet::default() }
     }
 
-    /// The last is of the kind `End`.
+    /// The tokens of a file after preprocessing. The last is of the kind `End`.
     pub fn tokens(&mut self, file: usize) -> Parsed<Vec<Token>> {
         let mut tokens = Vec::new();
         self.file(file, 0, &mut tokens)?;

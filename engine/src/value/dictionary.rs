@@ -1,7 +1,11 @@
 //! What the codes of symbols, records and variants stand for.
 //!
-//! A code is a hash of its content, so any thread can name a value without asking another. The dictionary checks that no
-//! two contents share one. It only grows: a sweep makes a new one, and readers keep the one that they have.
+//! A row has a 64-bit code in place of each such value. If codes were handed out in turn, workers would have to agree
+//! on them. So a code is a hash of its content: any thread on any machine gives `"shop"` the same code without asking
+//! another. The dictionary has the contents, and checks that no two of them share a code.
+//!
+//! A dictionary only grows. A sweep makes a new one with the entries that are in use, and readers keep the one that
+//! they have.
 
 use std::collections::hash_map::Entry as Slot;
 use std::sync::Arc;
@@ -14,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 const SHARDS: usize = 16;
-/// Entries that are worth handing to other threads.
+/// A merge of this many entries is worth spreading over several threads.
 const MANY: usize = 1 << 14;
 /// What an entry takes besides its content.
 const OVERHEAD: usize = 80;
@@ -52,7 +56,7 @@ struct Entry {
     content: Content,
     /// How many entries came before it.
     ordinal: u32,
-    /// Its bytes with those of all that it holds. Shared parts count each time, as they do in its text.
+    /// Its size in bytes with all the values that it holds. Shared parts count each time, as they do in its text.
     weight: u32,
 }
 
@@ -65,11 +69,11 @@ struct Shared {
     parents: Vec<Dictionary>,
 }
 
-/// Entries on their way to another process.
+/// Some of a dictionary's entries, on their way to another process.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Excerpt(FxHashMap<i64, Entry>);
 
-/// A clone is the same dictionary.
+/// The contents of codes. A clone is the same dictionary.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Dictionary(Arc<Shared>);
 
@@ -115,7 +119,7 @@ impl Dictionary {
         self.with(code, &|entry| entry.ordinal)
     }
 
-    /// Zero for what is not here.
+    /// The size of a value with all that it holds, or zero if it is not here.
     pub fn weight(&self, code: i64) -> u32 {
         self.with(code, &|entry| entry.weight).unwrap_or(0)
     }
@@ -162,7 +166,8 @@ impl Dictionary {
         entries.into_iter().try_for_each(|(&code, entry)| self.copy(code, entry))
     }
 
-    /// Likewise, in any order, which is several times as fast. Only a batch can ask for an ordinal.
+    /// Like [`Dictionary::absorb`] in any order, which is several times as fast. The order matters only to `ord`, in a
+    /// batch.
     pub fn merge(&self, other: &Dictionary) -> Result<(), Collision> {
         let merge = |at: usize| {
             let theirs = other.0.shards[at].read();
@@ -177,7 +182,8 @@ impl Dictionary {
         }
     }
 
-    /// Visits those of the codes that are here and all that they hold, and looks into each that `is_new`.
+    /// Visits the entries of the codes that are here. If `is_new` returns true for a record, its fields are visited
+    /// too.
     fn reach(&self, mut used: impl Iterator<Item = i64>, mut is_new: impl FnMut(i64, &Entry) -> bool) {
         let mut codes = Vec::new();
         while let Some(code) = codes.pop().or_else(|| used.next()) {
@@ -188,26 +194,26 @@ impl Dictionary {
         }
     }
 
-    /// A new dictionary with what the rows may use.
+    /// A new dictionary with only the entries that the rows may use.
     pub fn only<'a>(&self, rows: impl Iterator<Item = &'a [u32]>) -> Dictionary {
         let kept = Dictionary::over(self.0.parents.clone());
         self.reach(possible_codes(rows), |code, entry| !kept.contains(code) && kept.copy(code, entry).is_ok());
         kept
     }
 
-    /// What the rows may use.
+    /// The entries that the rows may use.
     pub fn excerpt<'a>(&self, rows: impl Iterator<Item = &'a [u32]>) -> Excerpt {
         let mut entries = FxHashMap::default();
         self.reach(possible_codes(rows), |code, entry| entries.insert(code, entry.clone()).is_none());
         Excerpt(entries)
     }
 
-    /// Its own entries.
+    /// All its own entries, without those of its parents.
     pub fn full_excerpt(&self) -> Excerpt {
         Excerpt(self.0.shards.iter().flat_map(|shard| shard.read().clone()).collect())
     }
 
-    /// Adds all that does not collide.
+    /// Adds the entries of an excerpt. Those that collide are left out, and one of them is reported.
     pub fn learn(&self, excerpt: &Excerpt) -> Result<(), Collision> {
         let mut outcome = Ok(());
         for (&code, entry) in &excerpt.0 {
@@ -217,7 +223,7 @@ impl Dictionary {
     }
 }
 
-/// An index does not know its types, so any two words count as a code.
+/// An index does not know its columns' types, so any two adjacent words count as a possible code.
 fn possible_codes<'a>(rows: impl Iterator<Item = &'a [u32]>) -> impl Iterator<Item = i64> {
     rows.flat_map(|row| row.windows(2).map(super::read))
 }

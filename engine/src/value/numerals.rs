@@ -2,7 +2,7 @@
 
 use super::{Type, float_code};
 
-/// Decimal, `0x` or `0b`, with a sign.
+/// Reads a decimal, `0x` or `0b` integer, which may have a sign.
 pub(crate) fn integer(text: &str) -> Option<i64> {
     if let Ok(decimal) = text.parse() {
         return Some(decimal);
@@ -24,7 +24,7 @@ pub(crate) fn parse(of: Type, text: &str) -> Option<i64> {
     float_code(value).filter(|_| value.is_finite() || !text.contains(|c: char| c.is_ascii_digit()))
 }
 
-/// As C's `%.9g`.
+/// Writes a float as C's `%.9g` does.
 pub(crate) fn nine_digits(value: f32) -> String {
     let scientific = format!("{value:.8e}");
     let Some((digits, Ok(exponent))) = scientific.split_once('e').map(|(digits, e)| (digits, e.parse::<i32>())) else {
@@ -35,5 +35,58 @@ pub(crate) fn nine_digits(value: f32) -> String {
     match exponent {
         -4..9 => short(&format!("{value:.*}", (8 - exponent) as usize)),
         _ => format!("{}e{exponent:+03}", short(digits)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Type, integer, nine_digits, parse};
+
+    #[test]
+    fn an_integer_has_three_bases_and_no_overflow() {
+        let read = ["-12", "0x1F", "-0b101", "-0x8000000000000000"].map(integer);
+        assert_eq!(read, [-12, 31, -5, i64::MIN].map(Some));
+        for text in ["", "0x", "0x+1", "0x-1", "--1", "0b2", "1.0", "0x8000000000000000", "9223372036854775808"] {
+            assert_eq!(integer(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_numeral_must_fit_its_type() {
+        for (of, fits, does_not) in [
+            (Type::Number, " 2147483647 ", "2147483648"),
+            (Type::Unsigned, "4294967295", "-1"),
+            (Type::Float, "inf", "1e39"),
+            (Type::Float, "1e38", "NaN"),
+        ] {
+            assert!(parse(of, fits).is_some() && parse(of, does_not).is_none(), "{fits}, {does_not}");
+        }
+        assert_eq!(parse(Type::Float, "-0.0"), parse(Type::Float, "0"));
+    }
+
+    /// The texts are those of C's `printf("%.9g")`.
+    #[test]
+    fn floats_are_written_as_in_c() {
+        for (value, text) in [
+            (0.0, "0"),
+            (0.1, "0.100000001"),
+            (-2.5, "-2.5"),
+            (100.0, "100"),
+            (1e8, "100000000"),
+            (1e9, "1e+09"),
+            (0.001, "0.00100000005"),
+            (0.0001, "9.99999975e-05"),
+            (3e38, "3.00000001e+38"),
+        ] {
+            assert_eq!(nine_digits(value), text);
+        }
+    }
+
+    #[test]
+    fn nine_digits_give_every_float_back() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for value in (0..5000).map(|_| f32::from_bits(rng.u32(..))).filter(|value| !value.is_nan()) {
+            assert_eq!(nine_digits(value).parse(), Ok(value));
+        }
     }
 }

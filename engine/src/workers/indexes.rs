@@ -1,6 +1,8 @@
-//! Finds a snapshot's rows by any columns.
+//! Finds a snapshot's rows by any columns, with indexes that are made on demand.
 //!
-//! A run never changes, so an index on it is made when it is first wanted, and serves every snapshot that has the run.
+//! A run is sorted by its first columns only, and keeping other orders up to date would slow every commit. But a run
+//! never changes. So an index on it is made when a reader first needs it, and serves every snapshot that has the run.
+//! After a small commit, only the small new run has to be indexed.
 
 use std::sync::{Arc, OnceLock, Weak};
 
@@ -12,9 +14,9 @@ use crate::containment::{Set, SetSearch, Signatures};
 use crate::dataflow::batch::{SortedRun, consolidate};
 use crate::dataflow::updates::Updates;
 
-/// This many updates are read sooner than an index is made.
+/// Scanning this many updates is quicker than making an index.
 const FEW: usize = 256;
-/// Each takes four bytes a row, and queries choose them.
+/// The most orders that are kept for a run. Each takes four bytes a row, and queries can ask for any.
 const INDEXES_OF_A_RUN: usize = 8;
 
 /// The places of a run's updates, sorted by some of their words.
@@ -28,7 +30,7 @@ struct RunIndexes {
     signatures: Arc<OnceLock<Signatures>>,
 }
 
-/// By the address of a run.
+/// The indexes of all runs that are still in use, by the address of the run.
 #[derive(Default)]
 pub(crate) struct IndexCache(Mutex<FxHashMap<usize, RunIndexes>>);
 
@@ -55,7 +57,7 @@ impl IndexCache {
     }
 }
 
-/// How many of the offsets are a row's first.
+/// How many of the offsets are 0, 1, 2, … and so form a prefix of the row.
 pub(crate) fn prefix_length(offsets: &[usize]) -> usize {
     offsets.iter().enumerate().take_while(|&(at, &offset)| at == offset).count()
 }

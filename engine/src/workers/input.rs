@@ -1,4 +1,7 @@
-//! One worker's share of an input relation, written straight into its trace.
+//! One worker's part of an input relation, written straight into its trace.
+//!
+//! An input is a set, so inserting a row twice must count once. A `distinct` operator would hold a second copy of the
+//! rows for that. Instead each change is looked up in the trace, and only those that change something are written.
 
 use differential_dataflow::operators::arrange::{TraceAgent, TraceWriter};
 use differential_dataflow::trace::implementations::spine_fueled::Spine;
@@ -26,7 +29,7 @@ impl Input {
 
     /// Writes the epochs `first..end`. Of the `requested` changes, only those that change something count.
     pub fn write(&mut self, trace: &Trace<u64>, mut requested: Updates, first: u64, end: u64) {
-        // No operator does this for an input, and an operator gets many turns in a commit.
+        // An input has no operator to drive its merges, so give it about as many turns as an operator gets in a commit.
         (0..16).for_each(|_| self.writer.exert());
         let start = std::mem::replace(&mut self.closed_until, end);
         if requested.is_empty() {

@@ -1,4 +1,8 @@
-//! The rows that this process holds of one commit: the traces' own immutable runs, so keeping them copies nothing.
+//! The rows that one process holds of one commit.
+//!
+//! They are the traces' own immutable runs, so keeping them copies nothing. A row is present at an epoch if its diffs
+//! up to that epoch add up to one. For example, with an insert at epoch 3 and a retraction at epoch 5, it is there at 3
+//! and 4.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,13 +17,14 @@ use crate::dataflow::updates::{Update, Updates};
 use crate::expr::Fault;
 use crate::program::Relation;
 
+/// The runs of all the workers of one process, after one commit.
 #[derive(Default)]
 pub(crate) struct Shard {
     pub workers: Vec<Report>,
-    /// The number of the first of them, and how many the engine has in all its processes.
+    /// The number of the first of these workers. `peers` is how many the engine has in all its processes.
     pub first: usize,
     pub peers: usize,
-    /// The first epoch that it does not have.
+    /// The first epoch after the commit.
     pub end: u64,
     pub indexes: Arc<IndexCache>,
 }
@@ -27,7 +32,7 @@ pub(crate) struct Shard {
 /// What is known of a commit without reading its rows.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Summary {
-    /// In updates, of the relations that have any.
+    /// The number of updates in each relation that has any.
     sizes: BTreeMap<Relation, usize>,
     pub updates: usize,
     /// `((rule, kind, epoch), change)`
@@ -58,7 +63,7 @@ impl Summary {
 }
 
 impl Shard {
-    /// One relation's sorted rows, as of every epoch.
+    /// A shard that has one relation, with these sorted rows at every epoch.
     pub fn of_rows(home: Relation, rows: Updates) -> Shard {
         let rows = BTreeMap::from([(home, TraceRuns { all: vec![rows.into()], old: 0 })]);
         Shard { workers: vec![Report { rows, ..Report::default() }], peers: 1, ..Shard::default() }
@@ -69,7 +74,7 @@ impl Shard {
     }
 }
 
-/// A share of one relation, as of one epoch.
+/// One process's part of one relation, as of one epoch.
 #[derive(Clone, Copy)]
 pub(crate) struct StoredRelation<'a> {
     pub(super) shard: &'a Shard,
@@ -86,7 +91,7 @@ impl<'a> StoredRelation<'a> {
         owners.iter().filter_map(move |report| traces(report).get(&self.home))
     }
 
-    /// Those that can have rows that begin with the key.
+    /// The runs that can have rows that begin with the key.
     pub(super) fn runs(self, key: &[u32]) -> impl Iterator<Item = &'a SortedRun> + use<'a> {
         self.traces(|report| &report.rows, key).flat_map(|runs| &runs.all)
     }
@@ -96,7 +101,7 @@ impl<'a> StoredRelation<'a> {
         self.traces(|report| &report.rows, &[]).map(|runs| &runs.all[..])
     }
 
-    /// Those that have nothing later than this epoch.
+    /// The runs that have no update later than this epoch.
     fn whole_runs(self) -> impl Iterator<Item = &'a SortedRun> {
         let is_last = self.epoch + 1 == self.shard.end;
         let traces = self.traces(|report| &report.rows, &[]);
@@ -130,7 +135,7 @@ impl<'a> StoredRelation<'a> {
         self.updates(|report| &report.rounds, row).map(|u| i64::from(u.diff) * i64::from(u.time.round())).sum()
     }
 
-    /// What its epoch changed.
+    /// The updates of its own epoch.
     pub fn changes(self) -> impl Iterator<Item = (&'a [u32], i32)> {
         let runs = self.traces(|report| &report.rows, &[]).flat_map(|runs| &runs.all[runs.old..]);
         let updates = runs.flat_map(|run| run.iter()).filter(move |update| update.time.epoch() == self.epoch);
@@ -149,7 +154,7 @@ pub(super) fn present<'a>(updates: impl Iterator<Item = Update<'a>>) -> Vec<&'a 
 
 /// The rows that only the later side has, with 1, and those that only the earlier has, with -1, sorted.
 pub(crate) fn difference<'a>([later, earlier]: [Option<StoredRelation<'a>>; 2]) -> Vec<(&'a [u32], i32)> {
-    // A run that both have, and both see whole, is the same in both.
+    // A run that both sides have, and see all of, adds nothing to the difference.
     let is_shared = |run: &SortedRun| {
         let sees_whole = |side: StoredRelation| side.whole_runs().any(|own| Arc::ptr_eq(run, own));
         later.is_some_and(sees_whole) && earlier.is_some_and(sees_whole)

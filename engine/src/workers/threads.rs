@@ -22,10 +22,10 @@ use crate::value::Dictionary;
 /// A small change is many short exchanges between workers, and waking a parked thread takes longer than one of them.
 const SPIN: Duration = Duration::from_micros(100);
 
-/// An allocator for each thread, and what must outlive them.
+/// Timely's channel allocator for each thread, and a guard that must outlive them.
 pub(crate) type Channels = (Vec<AllocatorBuilder>, Box<dyn Any + Send>);
 
-/// A worker whose sibling has failed would wait for it for ever, but for this.
+/// Tells all workers to stop. Without it, a worker would wait for ever for a sibling that has failed.
 #[derive(Default)]
 pub(crate) struct StopSignal {
     is_raised: AtomicBool,
@@ -48,7 +48,7 @@ pub(crate) struct WorkerThreads {
     /// Locked from a question to its last reply, so that two askers do not take each other's.
     replies: Mutex<Receiver<(usize, Reply)>>,
     stop: Arc<StopSignal>,
-    /// Joins the threads when dropped, so it comes last. The lock only lets threads share an engine.
+    /// Joins the threads when dropped, so it comes last. The lock is there only to make the engine `Sync`.
     _threads: Mutex<WorkerGuards<()>>,
 }
 
@@ -99,7 +99,7 @@ impl WorkerThreads {
         self.commands.iter().for_each(|worker| drop(worker.send(command.clone())));
     }
 
-    /// The replies in the order of the workers.
+    /// Sends a command to all workers, and returns their replies in the order of the workers.
     pub fn ask(&self, command: Command) -> Result<Vec<Reply>, EngineError> {
         let inbox = self.replies.lock();
         if self.stop.is_raised() {
@@ -123,7 +123,7 @@ impl WorkerThreads {
         Ok(replies.into_iter().map(|(_, reply)| reply).collect())
     }
 
-    /// For a command that is answered with reports.
+    /// Like [`WorkerThreads::ask`], for a command that is answered with reports.
     pub fn settle(&self, command: Command) -> Result<(Vec<Report>, Summary), EngineError> {
         let report = |reply| if let Reply::Report(report) = reply { Some(report) } else { None };
         let reports = Vec::from_iter(self.ask(command)?.into_iter().filter_map(report));

@@ -27,7 +27,8 @@ use crate::program::{Program, Relation};
 use crate::render::{Dataflow, Exports};
 use crate::value::Dictionary;
 
-/// What stays in its process comes last, here and in a reply, since variants travel by their number.
+/// What a worker is told to do. Variants are serialized by number, so those that are never sent to a node come last,
+/// here and in [`Reply`].
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Command {
     /// Opens its epochs, and answers with a report once they are complete.
@@ -51,7 +52,7 @@ pub(crate) enum Command {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Reply {
-    /// For each whole that was asked about.
+    /// The subs of each whole that was asked about.
     Subs(Vec<Vec<i32>>),
     /// `(stratum, stream, rows, time)`
     Gauges(Vec<(usize, RowsId, i64, Duration)>),
@@ -68,9 +69,10 @@ pub(crate) enum Reply {
 pub(crate) struct ProgramInfo {
     inputs: Vec<Relation>,
     names: Vec<String>,
-    /// Whether the dictionary can be swept only by the runs of all indexes.
+    /// Whether a sweep of the dictionary must look at the runs of all indexes, because rules may put values there.
     pub lists_runs: bool,
-    /// Whether it is one of several processes, and its rules look into symbols or records, or make them.
+    /// Whether messages between processes must carry the contents of their symbols and records. That is so on a
+    /// cluster, if the rules look into such values or make them.
     pub sends_values: bool,
 }
 
@@ -87,7 +89,7 @@ impl ProgramInfo {
     }
 }
 
-/// One worker's share of the state, once the open epochs are complete.
+/// One worker's part of the state, once the open epochs are complete.
 #[derive(Default)]
 pub(crate) struct Report {
     pub rows: BTreeMap<Relation, TraceRuns>,
@@ -99,7 +101,7 @@ pub(crate) struct Report {
 #[derive(Default)]
 pub(crate) struct TraceRuns {
     pub all: Vec<SortedRun>,
-    /// How many of them end before the open epochs.
+    /// How many of the runs end before the open epochs. They come first.
     pub old: usize,
 }
 
@@ -210,7 +212,7 @@ impl<'a> Worker<'a> {
         Reply::Report(Report { rows, rounds, faults })
     }
 
-    /// The names of the lowest stratum that is still at work.
+    /// Names the relations of the lowest stratum that is still at work, for the message about an overrun.
     fn unfinished(&self) -> String {
         let busy = self.dataflows.values().find(|(_, dataflow)| dataflow.probe.less_than(&self.open.end));
         while_deriving(busy.iter().flat_map(|(plan, _)| plan.stores()).map(|own| &*self.info.names[own.0]))
