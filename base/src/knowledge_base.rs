@@ -8,7 +8,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use corollary_engine::{Formation, Interrupt, Log, Lost, Placement};
-use corollary_model::{Author, ChangeFilter, Compact, Compacted, Expire, Expired, Name, Notice, Receipt, Record, Restored, Scope, Transaction};
+use corollary_model::{
+    Author, ChangeFilter, Compact, Compacted, Expire, Expired, Name, Notice, Receipt, Record, Restored, Scope,
+    Transaction,
+};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
@@ -19,8 +22,8 @@ use crate::changes::RevisionChanges;
 use crate::deviations::old_events;
 use crate::engines::Deriver;
 use crate::error::Error;
-use crate::log::{Entry, Header, Journal, Replay, Storage, archive, compaction};
 use crate::log::archive::Export;
+use crate::log::{Entry, Header, Journal, Replay, Storage, archive, compaction};
 use crate::published::Published;
 use crate::reader::{Reader, Shared};
 use crate::view::View;

@@ -10,8 +10,8 @@ use corollary_engine::{Snapshot, Value};
 use corollary_model::{DeviationChange, DeviationState, Name, Requirement, Time};
 use corollary_rules::events::{FOREVER, START};
 use corollary_rules::values::{long, relation, text};
-use imbl::{OrdMap, OrdSet};
 use imbl::ordmap::DiffItem;
+use imbl::{OrdMap, OrdSet};
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::Events;

@@ -4,7 +4,10 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use corollary_engine::{Interrupt, Placement};
-use corollary_model::{Assign, Assignment, Author, ChangeFilter, Combination, Notice, Preview, Record, RecordType, Scope, Transaction, limits};
+use corollary_model::{
+    Assign, Assignment, Author, ChangeFilter, Combination, Notice, Preview, Record, RecordType, Scope, Transaction,
+    limits,
+};
 use jiff::Timestamp;
 use rustc_hash::FxHashSet;
 

@@ -4,6 +4,9 @@ mod allocator;
 mod arguments;
 mod base;
 mod commands;
+mod exit;
+mod globals;
+mod help;
 mod input;
 mod output;
 mod signals;
@@ -11,28 +14,7 @@ mod values;
 
 use std::process::ExitCode;
 
-use corollary_rules::Decision;
-
-/// The exit codes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Exit {
-    Done = 0,
-    Failed = 1,
-    Error = 2,
-    Unknown = 3,
-    Conflict = 4,
-}
-
-impl From<Decision> for Exit {
-    fn from(decision: Decision) -> Exit {
-        match decision {
-            Decision::Passed => Exit::Done,
-            Decision::Failed => Exit::Failed,
-            Decision::Unknown => Exit::Unknown,
-            Decision::Conflict => Exit::Conflict,
-        }
-    }
-}
+use crate::exit::Exit;
 
 fn main() -> ExitCode {
     allocator::tune();

@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use crate::{Exit, output};
+use crate::exit::Exit;
 
 /// Longer than the runs have to end.
 const WINDING_DOWN: Duration = Duration::from_secs(8);
@@ -30,7 +30,8 @@ fn obey(signal: i32) {
     if HAS_RUNS.load(Ordering::Relaxed) {
         CANCEL.store(true, Ordering::Relaxed);
         std::thread::sleep(WINDING_DOWN);
-        output::error("interrupted, and the base does not answer; the last results may not be stored");
+        let message = "interrupted, and the base does not answer; the last results may not be stored";
+        let _ = writeln!(std::io::stderr(), "error: {message}");
         std::process::exit(Exit::Error as i32);
     }
     // The lock keeps the bar from being drawn again.

@@ -15,7 +15,7 @@ pub fn duration(text: &str) -> Result<Duration, String> {
 }
 
 /// For a name that a command makes up.
-pub fn name(text: &str) -> anyhow::Result<corollary_rules::Name> {
+pub fn name(text: &str) -> anyhow::Result<corollary_model::Name> {
     text.parse().map_err(anyhow::Error::msg)
 }
 

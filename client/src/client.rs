@@ -106,8 +106,12 @@ impl<C: Client> Update<'_, C> {
 
     /// Stores a transaction, if all that was read since the last one is still so.
     pub fn commit(&self, mut transaction: Transaction) -> Result<Receipt, ClientError> {
+        // Another attempt would bring the same preconditions of its own, and be refused again.
+        let may_start_again = transaction.preconditions.is_empty();
         transaction.preconditions.extend(self.read.take());
-        self.client.commit(transaction).inspect_err(|error| self.is_outdated.set(error.is_outdated()))
+        self.client
+            .commit(transaction)
+            .inspect_err(|error| self.is_outdated.set(may_start_again && error.is_outdated()))
     }
 
     /// Whether the last commit was refused for a precondition, so that the work is about to start again.

@@ -42,10 +42,13 @@ pub enum ClientError {
     },
 }
 
-
 impl ClientError {
     /// Whether a transaction was refused because one of its preconditions no longer holds.
     pub fn is_outdated(&self) -> bool {
-        matches!(self, ClientError::Base(corollary_base::Error::Outdated(_)) | ClientError::Refused(ProblemDetails { status: 412, .. }))
+        matches!(
+            self,
+            ClientError::Base(corollary_base::Error::Outdated(_))
+                | ClientError::Refused(ProblemDetails { status: 412, .. })
+        )
     }
 }

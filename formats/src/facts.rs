@@ -1,6 +1,6 @@
 //! A table as the facts of a rule set's input.
 
-use corollary_rules::{Fact, Name, Record};
+use corollary_model::{Fact, Name, Record};
 
 use crate::fact_file::FactFile;
 use crate::intent::Intent;

@@ -1,6 +1,6 @@
 //! Whether a file is loaded or retracted.
 
-use corollary_rules::{Record, RecordFields};
+use corollary_model::{Record, RecordFields};
 
 /// What is to happen to a file's records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

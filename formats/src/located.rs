@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use corollary_rules::{Record, limits};
+use corollary_model::{Record, limits};
 use itertools::Itertools;
 
 /// A line of a file, or the file as a whole.

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
-use corollary_rules::{Application, Combination, Name, Outcome, Property, Record, RunResult, quoted};
+use corollary_model::{Application, Combination, Name, Outcome, Property, Record, RunResult, quoted};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 

@@ -1,6 +1,6 @@
 //! The usual words for how a run went.
 
-use corollary_rules::{Outcome, quoted};
+use corollary_model::{Outcome, quoted};
 
 const WORDS: [(Outcome, &[&str]); 4] = [
     (

@@ -1,6 +1,6 @@
 //! Files that are written for Corollary: records in JSON or YAML, and rule sets.
 
-use corollary_rules::{Name, Record, RuleSet};
+use corollary_model::{Name, Record, RuleSet};
 
 use crate::intent::Intent;
 use crate::located::{InputError, Located, Place};

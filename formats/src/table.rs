@@ -4,7 +4,7 @@
 //! column. So we try each separator, and look for the first row that has this name as a cell. For the column `Test`, the
 //! lines `Nightly, May` and `Db;Os;Test` give the separator `;`, and a header on line 2.
 
-use corollary_rules::{quoted, suggestion};
+use corollary_model::{quoted, suggestion};
 use csv::StringRecord;
 use itertools::Itertools;
 

@@ -1,6 +1,6 @@
 //! YAML lists of records.
 
-use corollary_rules::RecordFields;
+use corollary_model::RecordFields;
 use serde_saphyr::Spanned;
 
 use crate::intent::Intent;

@@ -2,7 +2,7 @@
 
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, StatusCode, Uri, header, request};
-use corollary_rules::{Author, Scope};
+use corollary_model::{Author, Role, Scope, Token, is_loopback};
 
 use crate::problem::HttpError;
 use crate::service::Service;
@@ -78,15 +78,14 @@ impl Caller {
 
     pub fn author(&self) -> Author {
         let Some(Token { name, role, source, .. }) = self.token().cloned() else { return Author::default() };
-Author { source: (role != Role::Admin).then(|| source.unwrap_or_else(|| name.clone())), name: Some(name) }
-}
+        Author { source: (role != Role::Admin).then(|| source.unwrap_or_else(|| name.clone())), name: Some(name) }
+    }
 }
 
 fn bearer(headers: &HeaderMap) -> Option<&str> {
     let (scheme, secret) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then_some(secret.trim())
 }
-
 
 /// Any page can make a browser send a request to a local port, and can reach it under its own name by changing its DNS.
 fn keep_browsers_out(service: &Service, request: &request::Parts) -> Result<(), HttpError> {

@@ -1,5 +1,6 @@
 //! The OpenAPI document, made from the table of routes and the types that they use.
 
+use corollary_model::{ProblemDetails, Role};
 use serde_json::{Map, Value, json};
 use utoipa::{IntoParams, ToSchema};
 
@@ -14,7 +15,7 @@ const ERRORS: [(u16, &str); 13] = [
     (409, "The base's present state does not allow it."),
     (410, "It lies before the horizon of a compaction."),
     (412, "A precondition does not hold. Nothing was stored."),
-(413, "The body is too large."),
+    (413, "The body is too large."),
     (415, "The body has another media type."),
     (422, "The request breaks a rule. Nothing was stored."),
     (429, "A queue is full. Try again."),

@@ -4,16 +4,15 @@ use std::io::ErrorKind;
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use corollary_formats::InputError;
 use corollary_base::Error;
 use corollary_engine::{EngineError, LogError};
+use corollary_formats::InputError;
+use corollary_model::{ProblemDetails, RecordProblem};
 use itertools::Itertools;
 
 use crate::tokens::TokenError;
 
 pub(crate) const MEDIA_TYPE: &str = "application/problem+json";
-
-
 
 /// Why a request is refused.
 #[derive(Debug, thiserror::Error)]
@@ -48,7 +47,6 @@ impl HttpError {
     pub(crate) fn rebuilding() -> Self {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "the server's nodes have changed, and it must replay its log")
     }
-
 }
 
 fn status_of(cause: &std::io::Error) -> StatusCode {
@@ -72,7 +70,7 @@ impl From<&Error> for HttpError {
             Error::NotFound(_) => StatusCode::NOT_FOUND,
             Error::Mismatch(_) | Error::Stopped(_) | Error::Engine(EngineError::OverBudget(_)) => StatusCode::CONFLICT,
             Error::Outdated(_) => StatusCode::PRECONDITION_FAILED,
-Error::Gone { .. } => StatusCode::GONE,
+            Error::Gone { .. } => StatusCode::GONE,
             Error::Refused(_) | Error::KeyReused { .. } => StatusCode::UNPROCESSABLE_ENTITY,
             Error::Busy | Error::Surrendered | Error::Cancelled => StatusCode::SERVICE_UNAVAILABLE,
             Error::Log(LogError::Io { cause, .. }) => status_of(cause),

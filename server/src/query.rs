@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 use serde::de::DeserializeOwned;
 
 use crate::problem::HttpError;

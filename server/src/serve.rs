@@ -8,14 +8,14 @@ use std::time::Duration;
 
 use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
+use corollary_base::FolderLock;
 use corollary_engine::{Cluster, ClusterError};
-use corollary_rules::{KnowledgeBase, Options, Period};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::address_file::{ServerAddressFile, server_holding};
-use crate::settings::Settings;
 use crate::routes;
 use crate::service::{QUEUED_TRANSACTIONS, Service};
+use crate::settings::Settings;
 use crate::supervisor::Supervisor;
 use crate::tokens::{TokenError, TokenStore};
 
@@ -23,8 +23,6 @@ use crate::tokens::{TokenError, TokenStore};
 const GRACE: Duration = Duration::from_secs(20);
 /// How long a connection may take over a request's headers, or stay idle before them.
 const HEADER_TIME: Duration = Duration::from_secs(60);
-
-
 
 /// Why the service did not start, or had to stop.
 #[derive(Debug, thiserror::Error)]
@@ -54,7 +52,7 @@ pub enum ServeError {
     Cluster(#[from] ClusterError),
     /// The base cannot be opened, or a write to it failed.
     #[error(transparent)]
-    Base(#[from] corollary_rules::Error),
+    Base(#[from] corollary_base::Error),
 }
 
 fn cannot(what: impl Into<String>) -> impl FnOnce(io::Error) -> ServeError {
@@ -105,7 +103,7 @@ pub fn serve(
 async fn read_tls(chain: &Path, key: &Path) -> Result<RustlsConfig, ServeError> {
     // It fails only if the program has chosen a provider already.
     #[allow(deprecated, reason = "the client has the reason for ring")]
-let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = rustls::crypto::ring::default_provider().install_default();
     let what = format!("use the certificate {} with the key {}", chain.display(), key.display());
     RustlsConfig::from_pem_file(chain, key).await.map_err(cannot(what))
 }

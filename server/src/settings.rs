@@ -4,7 +4,9 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use corollary_base::Options;
 use corollary_engine::Credentials;
+use corollary_model::Period;
 
 /// How to serve a base.
 #[derive(Clone, Debug)]
@@ -65,4 +67,3 @@ impl ClusterSettings {
         ClusterSettings { nodes, least: NonZeroUsize::MIN, credentials }
     }
 }
-

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
+use corollary_base::{Error, FolderLock, KnowledgeBase};
 use corollary_engine::{Cluster, Formation};
-use corollary_rules::{FolderLock, Error, KnowledgeBase};
 use tokio::runtime::Handle;
 
 use crate::service::{Job, Open, Service};

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use corollary_rules::{Name, quoted, suggestion};
+use corollary_model::{Grant, IssuedToken, Name, Role, Token, TokenList, quoted, suggestion};
 use itertools::Itertools;
 use jiff::Timestamp;
 use parking_lot::{RwLock, RwLockUpgradableReadGuard};
@@ -17,13 +17,6 @@ use sha2::{Digest, Sha256};
 const FILE: &str = "tokens.json";
 /// Lets a scanner for leaked secrets tell a token.
 const PREFIX: &str = "corollary_";
-
-
-
-
-
-
-
 
 /// Why the tokens were not read or changed.
 #[derive(Debug, thiserror::Error)]

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use corollary_rules::{Compact, Error, KnowledgeBase, Transaction};
+use corollary_base::{Error, KnowledgeBase};
+use corollary_model::{Compact, Transaction};
 use jiff::Timestamp;
 
 use crate::service::{Service, blocking};
@@ -48,7 +49,7 @@ pub(crate) async fn drop_what_is_old(service: Arc<Service>) {
             tracing::info!(dropped = expired.dropped, kept = expired.kept, "old events are dropped");
         }
         let before = history.and_then(|keep| Timestamp::now().checked_sub(keep).ok());
-before.map_or(Ok(()), |_| base.compact(&Compact { before, horizon: None }).map(drop))
+        before.map_or(Ok(()), |_| base.compact(&Compact { before, horizon: None }).map(drop))
     };
     while let Ok(base) = service.base() {
         if let Err(problem) = blocking(move || Ok(sweep(&base)?)).await {

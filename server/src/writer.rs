@@ -3,8 +3,9 @@
 use std::sync::mpsc::{Receiver, TrySendError};
 use std::time::{Duration, Instant};
 
+use corollary_base::Error;
 use corollary_engine::Lost;
-use corollary_rules::{Error, Receipt, Transaction};
+use corollary_model::{Receipt, Transaction};
 use tokio::sync::oneshot;
 
 use crate::problem::HttpError;
@@ -13,7 +14,6 @@ use crate::service::{Job, Open, Service};
 const BATCH: usize = 256;
 /// How often an idle writer looks at its nodes.
 pub(crate) const POLL: Duration = Duration::from_millis(50);
-
 
 pub(crate) async fn submit(service: &Service, transaction: Transaction) -> Result<Receipt, HttpError> {
     let (answer, receipt) = oneshot::channel();

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, ensure};
-use corollary_rules::{Deviations, Event, KnowledgeBase, Options, Question, Record, Time};
+use corollary_base::{KnowledgeBase, Options, Question};
+use corollary_model::{Deviations, Event, Record, Time};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -55,8 +56,7 @@ fn event(id: &str, case: usize, name: &str, second: i64) -> Result<Record> {
 
 /// With the seconds that its events took.
 fn derived(bench: &Bench, theory: &[Value], count: usize, is_one_case: bool) -> Result<(KnowledgeBase, f64)> {
-    let mut options = Options::default();
-    options.workers = 2.try_into()?;
+    let options = Options { workers: 2.try_into()?, ..Options::default() };
     let base = KnowledgeBase::in_memory(&options)?;
     for records in theory {
         base.commit(serde_json::from_value::<Vec<_>>(records.clone())?.into())?;

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
-use corollary_rules::{Assign, Outcome, Plan, PlanRuns, PlannedRun, Run};
+use corollary_model::{Assign, Outcome, Plan, PlanRuns, PlannedRun, RunKey};
 use jiff::Timestamp;
 
 use crate::shell::{Finished, Shell};
@@ -105,10 +105,10 @@ struct Loop<'a, B> {
     request: Assign,
     goal: PlanRuns,
     tally: Tally,
-    queue: VecDeque<Run>,
-    running: HashSet<Run>,
+    queue: VecDeque<RunKey>,
+    running: HashSet<RunKey>,
     /// None is started twice, whatever the plans say.
-    started: HashSet<Run>,
+    started: HashSet<RunKey>,
     /// When the plan came, how long it took, and how many runs had ended by then.
     planned: (Instant, Duration, usize),
     asked_at: Instant,
@@ -139,7 +139,7 @@ impl Campaign {
         };
         let (done, finished) = mpsc::channel();
         std::thread::scope(|scope| {
-            let start = |run: Run| {
+            let start = |run: RunKey| {
                 let done = done.clone();
                 scope.spawn(move || done.send((run.clone(), self.shell.verify(run, cancel))).is_ok());
             };
@@ -151,12 +151,12 @@ impl Campaign {
     }
 }
 
-type Ended = (Run, Option<Finished>);
+type Ended = (RunKey, Option<Finished>);
 
 impl<B: CampaignBackend> Loop<'_, B> {
     fn run_to_the_end(
         &mut self,
-        start: &dyn Fn(Run),
+        start: &dyn Fn(RunKey),
         finished: &Receiver<Ended>,
         cancel: &AtomicBool,
     ) -> Result<(), B::Error> {

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use corollary_rules::{Outcome, Run};
+use corollary_model::{Outcome, RunKey};
 use itertools::Itertools;
 use jiff::Timestamp;
 
@@ -28,7 +28,7 @@ pub struct Shell {
 #[derive(Clone, Debug)]
 pub struct Finished {
     /// What was run.
-    pub run: Run,
+    pub run: RunKey,
     /// Exit 0 is passed, 1 is failed, and all else is unknown.
     pub outcome: Outcome,
     /// When it began.
@@ -43,7 +43,7 @@ pub struct Finished {
 
 impl Shell {
     /// `None` if it was cancelled.
-    pub(crate) fn verify(&self, run: Run, cancel: &AtomicBool) -> Option<Finished> {
+    pub(crate) fn verify(&self, run: RunKey, cancel: &AtomicBool) -> Option<Finished> {
         let digest = xxhash_rust::xxh3::xxh3_64(format!("{}\n{}", run.property, run.combination).as_bytes());
         let log = self.logs.as_ref().map(|folder| folder.join(format!("{digest:016x}.log")));
         let started = Timestamp::now();
@@ -61,7 +61,7 @@ impl Shell {
 
     fn start(
         &self,
-        Run { combination, property }: &Run,
+        RunKey { combination, property }: &RunKey,
         log: Option<&PathBuf>,
         cancel: &AtomicBool,
     ) -> io::Result<(End, String)> {
@@ -87,7 +87,7 @@ mod tests {
     use super::*;
 
     fn verify(command: &str, is_cancelled: bool) -> Option<Finished> {
-        let run = Run { combination: "set(b, a)".parse().unwrap(), property: "builds".parse().unwrap() };
+        let run = RunKey { combination: "set(b, a)".parse().unwrap(), property: "builds".parse().unwrap() };
         Shell { command: command.into(), ..Shell::default() }.verify(run, &AtomicBool::new(is_cancelled))
     }
 

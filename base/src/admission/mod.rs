@@ -14,16 +14,19 @@ mod verdicts;
 
 use std::borrow::Cow;
 
-use corollary_model::{Application, Close, Infeasible, Key, Name, Notice, NoticeKind, Record, Transaction, Waiver, limits, quoted, suggestion};
 use corollary_model::canonical::{component_name, leaves_of};
+use corollary_model::{
+    Application, Close, Infeasible, Key, Name, Notice, NoticeKind, Record, Transaction, Waiver, limits, quoted,
+    suggestion,
+};
 use jiff::Timestamp;
 
-use crate::catalog::{Catalog, Edit};
-use crate::error::Error;
 use self::findings::Findings;
 use self::gate_links::check_gate_links;
 use self::results::replaces_live_result;
 use self::rule_sets::{check_datalog, policy_warning};
+use crate::catalog::{Catalog, Edit};
+use crate::error::Error;
 
 pub(crate) struct Admitted {
     pub edit: Edit,

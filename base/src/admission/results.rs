@@ -3,8 +3,8 @@
 use corollary_model::{NoticeKind, Outcome, RunResult, quoted};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::catalog::Catalog;
 use super::findings::Findings;
+use crate::catalog::Catalog;
 
 /// How far a pipeline's clock may run ahead of ours.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(5);

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use corollary_engine::{Changes, EngineError};
-use corollary_model::{Application, Combination, Key, Name, Outcome, Property, Record, Relation, Waiver};
 use corollary_model::canonical::leaves_of;
+use corollary_model::{Application, Combination, Key, Name, Outcome, Property, Record, Relation, Waiver};
 use corollary_rules::algebra::{ALGEBRA, Facts};
 use corollary_rules::values::Id;
 use jiff::Timestamp;
 
-use super::{Catalog, LiveResult, PropertyEntry};
 use super::known::Holder;
+use super::{Catalog, LiveResult, PropertyEntry};
 
 type Done<T = ()> = Result<T, EngineError>;
 

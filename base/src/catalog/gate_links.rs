@@ -8,8 +8,8 @@ use std::sync::Arc;
 use corollary_engine::EngineError;
 use corollary_model::{Name, Requirement};
 
-use super::{Catalog, LiveResult, least_name};
 use super::edit::Edit;
+use super::{Catalog, LiveResult, least_name};
 
 /// With a requirement's name, the source of its failure.
 pub(crate) const VIOLATION_SOURCE: &str = "requirement:";

@@ -12,17 +12,20 @@ mod rule_sets;
 
 use std::sync::Arc;
 
-use corollary_model::{Application, Combination, Component, Document, Key, Name, Property, Record, Relation, RunResult, Waiver, quoted, suggestion};
 use corollary_model::canonical::leaves_of;
+use corollary_model::{
+    Application, Combination, Component, Document, Key, Name, Property, Record, Relation, RunResult, Waiver, quoted,
+    suggestion,
+};
 use corollary_rules::values::Id;
-use imbl::{OrdMap, OrdSet};
 use imbl::ordmap::DiffItem;
+use imbl::{OrdMap, OrdSet};
 use jiff::Timestamp;
 
-use self::ids::Ids;
 pub(crate) use self::edit::Edit;
 pub(crate) use self::events::Events;
 pub(crate) use self::gate_links::VIOLATION_SOURCE;
+use self::ids::Ids;
 pub(crate) use self::known::Known;
 pub(crate) use self::rule_sets::{StoredFacts, StoredRules};
 

@@ -8,8 +8,8 @@ use corollary_rules::values::id;
 use itertools::{Itertools, izip};
 use rayon::prelude::*;
 
-use crate::view::{Cells, UNKNOWN, View};
 use super::{ChangedApplication, ChangedCell, RevisionChanges};
+use crate::view::{Cells, UNKNOWN, View};
 
 const APPLICATIONS_PER_TASK: usize = 256;
 /// From a record for this many applications on, comparing all of them is quicker than finding those that changed.

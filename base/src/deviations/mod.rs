@@ -7,4 +7,3 @@ mod warnings;
 pub(crate) use self::reasons::{events_behind, reason};
 pub(crate) use self::retention::old_events;
 pub(crate) use self::warnings::{unit_warning, warnings};
-

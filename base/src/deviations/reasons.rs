@@ -1,7 +1,7 @@
 //! Why something is a deviation: in a sentence, and by the events that it rests on.
 
 use corollary_engine::{Relation, Snapshot, Value};
-use corollary_model::{FactStep, Name, RequirementPattern as Pattern, Requirement, quoted};
+use corollary_model::{FactStep, Name, Requirement, RequirementPattern as Pattern, quoted};
 use corollary_rules::events::{FOREVER, LiveEvent, START, scope_of};
 use corollary_rules::values::relation;
 use itertools::Itertools;

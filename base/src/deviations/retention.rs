@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use corollary_model::{Key, Name, RequirementPattern as Pattern, Period, Record, Transaction, quoted};
+use corollary_model::{Key, Name, Period, Record, RequirementPattern as Pattern, Transaction, quoted};
 use corollary_rules::events::{LiveEvent, START, layers, scope_of};
 use corollary_rules::values::{long, relation, text};
 use itertools::Itertools;
 use jiff::Timestamp;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::reasons::{events_behind, events_in_proof};
 use crate::cancellation::Cancellation;
 use crate::error::Error;
 use crate::view::{Monitored, View};
-use super::reasons::{events_behind, events_in_proof};
 
 /// In the first few, a case only keeps more events. After those, it is left whole.
 const TRIES: usize = 6;

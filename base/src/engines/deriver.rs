@@ -6,6 +6,7 @@ use corollary_engine::{Changes, Engine, EngineError, Interrupt, Placement, Snaps
 use corollary_rules::algebra::ALGEBRA;
 use jiff::Timestamp;
 
+use super::start_engine;
 use crate::cancellation::Cancellation;
 use crate::catalog::{Catalog, Edit};
 use crate::changes::RevisionChanges;
@@ -14,7 +15,6 @@ use crate::error::Error;
 use crate::log::{Entries, Replay};
 use crate::monitors::{Monitors, count_violations};
 use crate::view::{Monitored, View};
-use super::start_engine;
 
 /// A revision whose records and deviations are known, and whose statuses are not yet.
 pub(crate) struct PendingRevision {

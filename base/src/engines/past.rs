@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 use corollary_engine::Placement;
 use parking_lot::Mutex;
 
+use super::deriver::Deriver;
+use super::spare::Spare;
 use crate::cancellation::Cancellation;
 use crate::changes::{Feed, REVISIONS_PER_CALL, RevisionChanges};
 use crate::error::Error;
 use crate::log::{Entries, Replay};
 use crate::view::View;
-use super::deriver::Deriver;
-use super::spare::Spare;
 
 const KEPT_VIEWS: usize = 8;
 

@@ -8,12 +8,12 @@ use corollary_rules::algebra::ALGEBRA;
 use corollary_rules::values::Id;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::deriver::Deriver;
 use crate::cancellation::Cancellation;
 use crate::catalog::Edit;
 use crate::error::Error;
 use crate::log::Source;
 use crate::view::View;
-use super::deriver::Deriver;
 
 pub(crate) struct PlanningEngine {
     deriver: Deriver,

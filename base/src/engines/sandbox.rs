@@ -7,11 +7,11 @@
 use corollary_engine::{Changes, Engine, Interrupt, Placement, Snapshot};
 use jiff::Timestamp;
 
+use super::{copy_row, inputs, start_engine};
 use crate::catalog::Edit;
 use crate::error::Error;
 use crate::monitors::Monitors;
 use crate::view::{Monitored, View};
-use super::{copy_row, inputs, start_engine};
 
 pub(crate) struct Sandbox {
     algebra: Engine,

@@ -15,18 +15,18 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use corollary_engine::{Changes, Engine, EngineError, Interrupt, Placement, Relation, Snapshot, Value};
-use corollary_model::{Attribute, Combination, Pattern};
 use corollary_model::canonical::{parts_of, pattern_of};
+use corollary_model::{Attribute, Combination, Pattern};
 use corollary_rules::algebra::{ALGEBRA, Facts, rank};
 use corollary_rules::values::{Id, id, number};
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::{copy_row, inputs, start_engine};
 use crate::cancellation::Cancellation;
 use crate::catalog::{Catalog, Edit};
 use crate::error::Error;
 use crate::view::{Slice, View};
-use super::{copy_row, inputs, start_engine};
 
 /// A slice of more combinations takes longer than the sandbox does.
 const MOST_COMBINATIONS: usize = 20_000;

@@ -3,12 +3,12 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use serde::{Deserialize, Serialize};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
-use crate::error::Error;
 use super::entries::Entries;
 use super::entry::Entry;
+use crate::error::Error;
 
 const FORMAT: u32 = 1;
 /// No record comes near this. A checkpoint's first line can, as it has the idempotency keys.

@@ -5,11 +5,11 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 
-use crate::error::Error;
 use super::entries::Entries;
 use super::entry::{Entry, Header};
 use super::keys::Keys;
 use super::replay::Replay;
+use crate::error::Error;
 
 /// The earliest revision that the request keeps.
 pub(crate) fn horizon(entries: &Entries, request: &Compact) -> Result<u64, Error> {

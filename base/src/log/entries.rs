@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use corollary_engine::{Log, LogError, LogReader};
 
-use crate::error::Error;
 use super::entry::{Entry, Header};
+use crate::error::Error;
 
 #[derive(Clone)]
 pub(crate) enum Source {

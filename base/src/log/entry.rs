@@ -5,8 +5,8 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::view::Overruns;
 use super::keys::UsedKey;
+use crate::view::Overruns;
 
 /// Below this, handing work to other threads costs more than it saves.
 const RECORDS_PER_TASK: usize = 2048;

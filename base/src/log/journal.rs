@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use corollary_engine::Log;
 
-use crate::cancellation::Cancellation;
-use crate::error::Error;
 use super::entries::Source;
 use super::entry::Entry;
 use super::keys::Keys;
 use super::replay::Replay;
+use crate::cancellation::Cancellation;
+use crate::error::Error;
 
 pub(crate) enum Storage {
     Memory(imbl::Vector<Arc<Entry>>),

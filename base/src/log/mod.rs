@@ -13,4 +13,3 @@ pub(crate) use self::entry::{Entry, Header, Logged, encode_lines};
 pub(crate) use self::journal::{Journal, Storage};
 pub(crate) use self::keys::{Keys, OwnedKey, UsedKey, digest};
 pub(crate) use self::replay::Replay;
-

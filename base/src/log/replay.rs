@@ -2,13 +2,13 @@
 
 use jiff::Timestamp;
 
+use super::entries::Entries;
+use super::entry::Entry;
+use super::keys::Keys;
 use crate::cancellation::Cancellation;
 use crate::catalog::{Catalog, Edit};
 use crate::error::Error;
 use crate::view::{Overruns, View};
-use super::entries::Entries;
-use super::entry::Entry;
-use super::keys::Keys;
 
 /// The live records as of a revision, before anything is derived from them.
 pub(crate) struct Replay {

@@ -16,10 +16,10 @@ use corollary_model::Name;
 use corollary_rules::events::{EVENT_CALCULUS, START};
 use jiff::Timestamp;
 
+pub(crate) use self::violations::{count_violations, counts_against};
 use crate::catalog::{Catalog, StoredRules};
 use crate::rule_sets::{EventFeed, Runner};
 use crate::view::{MonitorState, Monitored, Overruns, View};
-pub(crate) use self::violations::{count_violations, counts_against};
 
 /// It goes from any records to any others, so a dry run needs no undoing.
 pub(crate) struct Monitors {

@@ -2,14 +2,14 @@
 
 use std::cmp::Reverse;
 
-use corollary_model::{Attribute, Combination, Pattern, Status};
 use corollary_model::canonical::{choices, parts_of};
+use corollary_model::{Attribute, Combination, Pattern, Status};
 use corollary_rules::values::Id;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::error::Error;
 use super::goal::{Cell, Goal, PlanContext};
+use crate::error::Error;
 
 /// These bound the time for a plan. Beyond them it has fewer runs to choose from, and is still right.
 const CHOICES_PER_WHOLE: f64 = 200_000.0;

@@ -5,9 +5,9 @@ use corollary_rules::values::Id;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::goal::{Goal, PlanContext};
 use crate::error::Error;
 use crate::view::Cells;
-use super::goal::{Goal, PlanContext};
 
 #[derive(Default)]
 pub(super) struct Node {

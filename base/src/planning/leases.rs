@@ -7,8 +7,8 @@ use corollary_model::{Assign, Author, Name, Plan, PlanRuns, PlannedRun, RunKey};
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::error::Error;
 use super::Planner;
+use crate::error::Error;
 
 /// How long a runner may be silent before its runs go to others.
 const TERM: Duration = Duration::from_secs(30);

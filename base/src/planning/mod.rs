@@ -20,12 +20,12 @@ mod shrink;
 use corollary_model::{Plan, PlanRuns, RunKey, Scope, limits};
 use rustc_hash::FxHashSet;
 
+use self::goal::{Goal, PlanContext};
+pub(crate) use self::leases::Leases;
 use crate::cancellation::Cancellation;
 use crate::engines::PlanningEngine;
 use crate::error::Error;
 use crate::view::View;
-use self::goal::{Goal, PlanContext};
-pub(crate) use self::leases::Leases;
 
 const DEFAULT_RUNS: usize = 100;
 

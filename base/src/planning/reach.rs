@@ -4,8 +4,8 @@
 //! graph: from the run's cell along `any-pass`, `any-fail`, their contrapositives and the relations. For `all-agree` and
 //! `cover` it counts a share: if a whole still needs four pairs to pass, a pass of one of them is worth a quarter.
 
-use corollary_model::{Attribute, Name, Pattern, Property, Status, Verdict};
 use corollary_model::canonical::choices;
+use corollary_model::{Attribute, Name, Pattern, Property, Status, Verdict};
 use rayon::prelude::*;
 
 use super::goal::PlanContext;

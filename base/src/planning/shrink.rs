@@ -2,13 +2,13 @@
 //!
 //! It keeps no state. The smallest failed sub and the statuses around it tell how far it has come.
 
-use corollary_model::{Attribute, Plan, PlannedRun, Status};
 use corollary_model::canonical::parts_of;
+use corollary_model::{Attribute, Plan, PlannedRun, Status};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::error::Error;
 use super::goal::{Cell, Goal, PlanContext};
+use crate::error::Error;
 
 /// The last step makes a combination for each part, with all the others.
 const MOST_PARTS: usize = 2000;

@@ -3,20 +3,23 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use corollary_model::{Application, ApplicationCell, ApplicationPage, ApplicationRow, ApplicationTotals, Applications, Check, Combination, Scope, is_under};
 use corollary_model::canonical::leaves_of;
+use corollary_model::{
+    Application, ApplicationCell, ApplicationPage, ApplicationRow, ApplicationTotals, Applications, Check, Combination,
+    Scope, is_under,
+};
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::Question;
+use super::check::decide;
+use super::directory::Search;
+use super::summary::Counts;
 use crate::cursor;
 use crate::error::Error;
 use crate::reader::Reader;
 use crate::target::{Properties, Target, gated, properties};
 use crate::view::{Cells, View};
-use super::Question;
-use super::check::decide;
-use super::directory::Search;
-use super::summary::Counts;
 
 /// A page is filled from this many applications at a time, so that a common status costs little and a rare one is
 /// looked for by all cores.

@@ -1,17 +1,20 @@
 //! The deploy gate.
 
-use corollary_model::{Attribute, Basis, Check, Combination, Decision, Gate, Name, Objection, Property, Scope, Status, StatusRow, WaiverRow, Warning, quoted};
+use corollary_model::{
+    Attribute, Basis, Check, Combination, Decision, Gate, Name, Objection, Property, Scope, Status, StatusRow,
+    WaiverRow, Warning, quoted,
+};
 use corollary_rules::values::Id;
 use itertools::Itertools;
 
+use super::Question;
+use super::policy::objections;
 use crate::deviations::unit_warning;
 use crate::error::Error;
 use crate::reader::Reader;
 use crate::target::{Target, gated};
 use crate::view::View;
 use crate::visibility::Visibility;
-use super::Question;
-use super::policy::objections;
 
 /// For each property. The first few make the point.
 const WARNINGS: usize = 5;

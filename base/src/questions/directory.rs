@@ -3,15 +3,15 @@
 use std::borrow::Cow;
 use std::num::NonZeroUsize;
 
-use corollary_model::{ComponentPage, ComponentRow, Components, Name, TenantPage, TenantRow, Tenants};
 use corollary_model::canonical::{component_name, leaves_of};
+use corollary_model::{ComponentPage, ComponentRow, Components, Name, TenantPage, TenantRow, Tenants};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::Question;
 use crate::cursor;
 use crate::error::Error;
 use crate::reader::Reader;
-use super::Question;
 
 /// Words that a name must all have, in any letter case.
 pub(super) struct Search(Vec<String>);

@@ -2,9 +2,9 @@
 
 use corollary_model::{Document, DocumentList, Documents};
 
+use super::Question;
 use crate::error::Error;
 use crate::reader::Reader;
-use super::Question;
 
 impl Question for Documents {
     fn answer(&self, reader: &Reader) -> Result<DocumentList, Error> {

@@ -6,13 +6,13 @@ use corollary_model::{Action, History, HistoryPage, HistoryRow, Key, Name, Recor
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
+use super::Question;
 use crate::cursor;
 use crate::error::Error;
 use crate::log::Logged;
 use crate::reader::Reader;
 use crate::target::Target;
 use crate::visibility::Visibility;
-use super::Question;
 
 /// The first row of the next page.
 #[derive(Clone, Copy, Serialize, Deserialize)]

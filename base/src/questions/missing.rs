@@ -1,7 +1,9 @@
 //! What would decide an unknown cell: for each rule that could pass it, the evidence that is missing.
 
-use corollary_model::{Attribute, Combination, DecidingRule, MissingEvidence, Outcome, Pattern, Property, Status, quoted};
 use corollary_model::canonical::{parts_of, pattern_of};
+use corollary_model::{
+    Attribute, Combination, DecidingRule, MissingEvidence, Outcome, Pattern, Property, Status, quoted,
+};
 use corollary_rules::algebra::ALGEBRA;
 use corollary_rules::values::{Id, id, number};
 use itertools::Itertools;

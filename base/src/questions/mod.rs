@@ -21,11 +21,11 @@ mod why;
 
 use corollary_model::{Request, Scope};
 
+pub use self::datalog::rule_cost;
 use crate::cancellation::Cancellation;
 use crate::error::Error;
 use crate::knowledge_base::KnowledgeBase;
 use crate::reader::Reader;
-pub use self::datalog::rule_cost;
 
 /// A request that a [`KnowledgeBase`] can answer.
 pub trait Question: Request {

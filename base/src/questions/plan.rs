@@ -2,9 +2,9 @@
 
 use corollary_model::{Plan, PlanRuns};
 
+use super::Question;
 use crate::error::Error;
 use crate::reader::Reader;
-use super::Question;
 
 impl Question for PlanRuns {
     fn answer(&self, reader: &Reader) -> Result<Plan, Error> {

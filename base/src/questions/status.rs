@@ -5,13 +5,13 @@ use std::ops::Bound;
 use corollary_model::{Combination, Name, StatusPage, StatusRow, Statuses};
 use itertools::Itertools;
 
+use super::Question;
 use crate::cursor;
 use crate::error::Error;
 use crate::reader::Reader;
 use crate::target::properties;
 use crate::view::View;
 use crate::visibility::Visibility;
-use super::Question;
 
 /// An application, or a combination as such.
 pub(super) type Subject = (Option<Name>, Combination);

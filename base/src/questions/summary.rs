@@ -3,12 +3,12 @@
 use corollary_model::{Basis, Combination, Status, Summarize, Summary, SummaryRow};
 use rayon::prelude::*;
 
+use super::Question;
+use super::status::with_subjects;
 use crate::error::Error;
 use crate::reader::Reader;
 use crate::target::{Properties, properties};
 use crate::view::{Cells, View};
-use super::Question;
-use super::status::with_subjects;
 
 const SUBJECTS_PER_TASK: usize = 4096;
 

@@ -2,9 +2,9 @@
 
 use corollary_model::{Resolve, Resolved};
 
+use super::Question;
 use crate::error::Error;
 use crate::reader::Reader;
-use super::Question;
 
 impl Question for Resolve {
     fn answer(&self, reader: &Reader) -> Result<Resolved, Error> {

@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
-use corollary_model::{Application, Combination, Name, Record, Scope, Upgrade, UpgradeReport, UpgradedApplication, UpgradedCell, is_under, quoted, suggestion};
 use corollary_model::canonical::leaves_of;
+use corollary_model::{
+    Application, Combination, Name, Record, Scope, Upgrade, UpgradeReport, UpgradedApplication, UpgradedCell, is_under,
+    quoted, suggestion,
+};
 use itertools::Itertools;
 
+use super::Question;
 use crate::error::Error;
 use crate::reader::{DryRun, Reader};
 use crate::target::{Target, gated};
 use crate::view::View;
-use super::Question;
 
 impl Question for Upgrade {
     fn answer(&self, reader: &Reader) -> Result<UpgradeReport, Error> {

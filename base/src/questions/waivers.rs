@@ -2,9 +2,9 @@
 
 use corollary_model::{WaiverList, WaiverRow, Waivers};
 
+use super::Question;
 use crate::error::Error;
 use crate::reader::Reader;
-use super::Question;
 
 impl Question for Waivers {
     fn answer(&self, reader: &Reader) -> Result<WaiverList, Error> {

@@ -3,13 +3,13 @@
 use corollary_model::{Explanation, Status, StatusRow, Why};
 use itertools::Itertools;
 
-use crate::error::Error;
-use crate::reader::Reader;
-use crate::visibility::Visibility;
 use super::Question;
 use super::events::violations_behind;
 use super::missing::missing_evidence;
 use super::proof::{Prover, inconsistent};
+use crate::error::Error;
+use crate::reader::Reader;
+use crate::visibility::Visibility;
 
 impl Question for Why {
     fn answer(&self, reader: &Reader) -> Result<Explanation, Error> {

@@ -1,19 +1,19 @@
 //! The rows of the built-in relations, as the difference between two revisions.
 
 use corollary_engine::{Changes, EngineError, Relation, Value};
-use corollary_model::{Application, Name};
 use corollary_model::canonical::{component_name, leaves_of};
+use corollary_model::{Application, Name};
 use corollary_rules::algebra::ALGEBRA;
 use corollary_rules::rule_sets::{BUILT_IN, component_row, result_row, status_columns, waiver_row};
 use corollary_rules::values::{id, symbol};
-use imbl::{OrdMap, ordset};
 use imbl::ordmap::DiffItem;
+use imbl::{OrdMap, ordset};
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::fits;
 use crate::catalog::{Catalog, sides};
 use crate::view::View;
-use super::fits;
 
 type Done = Result<(), EngineError>;
 

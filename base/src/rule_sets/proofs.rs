@@ -4,9 +4,9 @@ use corollary_engine::{EngineError, Program, Relation, Snapshot, Spelling, Value
 use corollary_model::{Datum, FactStep};
 use corollary_rules::rule_sets::is_built_in;
 
+use super::default_budget;
 use crate::cancellation::Cancellation;
 use crate::error::Error;
-use super::default_budget;
 
 pub(crate) fn halted(error: EngineError) -> Error {
     match error {

@@ -8,11 +8,11 @@ use corollary_rules::rule_sets::BUILT_IN;
 use imbl::ordset::DiffItem;
 use rustc_hash::FxHashMap;
 
-use crate::catalog::{StoredFacts, StoredRules};
-use crate::view::View;
 use super::budget;
 use super::built_in::{BuiltInFeed, has_lost_records};
 use super::event_feed::EventFeed;
+use crate::catalog::{StoredFacts, StoredRules};
+use crate::view::View;
 
 /// A rule set that has overrun is tried again after this many times as long as that took.
 const BACK_OFF: u32 = 10;

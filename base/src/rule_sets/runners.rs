@@ -9,11 +9,11 @@ use corollary_model::{Name, quoted};
 use imbl::OrdMap;
 use parking_lot::{Mutex, MutexGuard};
 
+use super::runner::Runner;
 use crate::cancellation::Cancellation;
 use crate::catalog::StoredRules;
 use crate::error::Error;
 use crate::view::View;
-use super::runner::Runner;
 
 const WATCHED: usize = 32;
 

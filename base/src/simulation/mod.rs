@@ -4,16 +4,19 @@ mod truth;
 
 use std::sync::Arc;
 
-use corollary_model::{Application, Attribute, Combination, Name, Outcome, PlanRuns, Property, Record, Relation, RunResult, Status, Verdict};
+use corollary_model::{
+    Application, Attribute, Combination, Name, Outcome, PlanRuns, Property, Record, Relation, RunResult, Status,
+    Verdict,
+};
 use itertools::Itertools;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use self::truth::Truth;
 use crate::error::Error;
 use crate::knowledge_base::{KnowledgeBase, Options};
 use crate::planning::goal::Goal;
 use crate::questions::Question;
-use self::truth::Truth;
 
 /// A kind of component, how many there are, and how many an application takes.
 const KINDS: [(&str, usize, usize); 4] = [("gui", 30, 4), ("workflow", 30, 3), ("service", 20, 2), ("data", 20, 1)];

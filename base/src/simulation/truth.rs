@@ -1,7 +1,7 @@
 //! The hidden truth of a simulation. It obeys the property's attribute, and is a function of the seed alone.
 
-use corollary_model::{Attribute, Combination};
 use corollary_model::canonical::leaves_of;
+use corollary_model::{Attribute, Combination};
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 

@@ -12,9 +12,9 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use rustc_hash::FxHashSet;
 
+pub(crate) use self::monitored::{MonitorState, Monitored, Overruns};
 use crate::catalog::Catalog;
 use crate::error::Error;
-pub(crate) use self::monitored::{MonitorState, Monitored, Overruns};
 
 /// A status and its basis.
 pub(crate) type Cell = (Status, Option<Basis>);

@@ -6,14 +6,14 @@ use corollary_engine::Interrupt;
 use corollary_model::{Notice, Receipt, Record, Transaction};
 use jiff::Timestamp;
 
+use super::Writer;
 use crate::admission::{Admitted, admit};
 use crate::changes::difference::between;
 use crate::engines::{Deriver, PendingRevision};
 use crate::error::Error;
-use crate::log::{Entry, Header, OwnedKey, Replay, UsedKey, encode_lines};
 use crate::log::digest;
+use crate::log::{Entry, Header, OwnedKey, Replay, UsedKey, encode_lines};
 use crate::published::Published;
-use super::Writer;
 
 /// A transaction, with what can be worked out before it is judged.
 struct Prepared {

@@ -9,8 +9,8 @@ use crate::admission::admit;
 use crate::changes::RevisionChanges;
 use crate::engines::Deriver;
 use crate::error::Error;
-use crate::log::{Entry, Journal, Keys, Replay, Storage};
 use crate::log::archive::Export;
+use crate::log::{Entry, Journal, Keys, Replay, Storage};
 use crate::published::Published;
 use crate::view::Monitored;
 

@@ -1,20 +1,22 @@
 //! Reaches the base that the global options name: through a server, in its folder, or made from files.
 
 mod send;
-mod visits;
+mod shared_access;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use corollary_base::{Error, KnowledgeBase, Options, Question};
+use corollary_client::{Client, ClientError, HttpClient};
+use corollary_engine::LogError;
 use corollary_formats::Intent;
-use corollary_rules::{Assign, Combination, Error, KnowledgeBase, LogError, Name, Options, Statuses, quoted};
-use corollary_server::{Client, ClientError, Remote, server_holding};
-use corollary_workflows::Disassemble;
+use corollary_model::{Identity, Name, Preview, Receipt, Resolve, Resolved, Transaction, quoted};
+use corollary_server::server_holding;
 
-pub use self::send::{commit_to, preview, store, tell};
-pub use self::visits::Visits;
-use crate::arguments::{Globals, Location};
+pub use self::send::{commit, commit_located, preview, store, tell};
+pub use self::shared_access::SharedAccess;
+use crate::globals::{Globals, Location};
 use crate::input;
 use crate::output::Progress;
 
@@ -27,12 +29,15 @@ pub const POLL: Duration = Duration::from_millis(50);
 #[derive(Clone, Copy)]
 pub enum Base<'a> {
     Embedded(&'a KnowledgeBase),
-    Served(&'a Client),
+    Served(&'a HttpClient),
 }
+
+/// One attempt at reading and then writing.
+pub type Update<'a, 'b> = corollary_client::Update<'a, Base<'b>>;
 
 pub enum Place<'a> {
     Folder(&'a Path, &'a Options),
-    Server(&'a Client),
+    Server(&'a HttpClient),
 }
 
 /// `work` starts again whenever it finds the folder busy.
@@ -55,11 +60,19 @@ pub fn reach<T>(globals: &Globals, mut work: impl FnMut(Place) -> Result<T>) -> 
         }
         let started = Instant::now();
         match work(Place::Folder(path, &options)) {
-            Err(error) if matches!(error.downcast_ref(), Some(Error::Log(LogError::Busy(_)))) && turns < TURNS => {
+            Err(error) if matches!(embedded_cause(&error), Some(Error::Log(LogError::Busy(_)))) && turns < TURNS => {
                 turns = if started.elapsed() < 4 * TURN { turns + 1 } else { 0 };
             }
             outcome => return outcome,
         }
+    }
+}
+
+/// What an embedded base said, however the error has travelled.
+pub fn embedded_cause(error: &anyhow::Error) -> Option<&Error> {
+    match error.downcast_ref() {
+        Some(ClientError::Base(cause)) => Some(cause),
+        _ => error.downcast_ref(),
     }
 }
 
@@ -90,8 +103,8 @@ fn from_files(paths: &[PathBuf], options: &Options) -> Result<KnowledgeBase> {
     let mut located = input::read(&input::record_files(paths)?, &input::Readers::default(), Intent::Load, &progress)?;
     progress.step("deriving");
     let derived = KnowledgeBase::of_records(std::mem::take(&mut located.records), options);
-    let (base, notices) = derived.map_err(|error| send::placed(error, &located))?;
-    progress.suspend(|| tell(&notices, &located));
+    let (base, notices) = derived.map_err(|error| send::placed(error.into(), &located.places))?;
+    progress.suspend(|| tell(&notices, &located.places));
     Ok(base)
 }
 
@@ -143,7 +156,7 @@ pub fn writing_and_letting_go<T>(globals: &Globals, mut work: impl FnMut(Base) -
     })
 }
 
-pub fn ask<Q: Remote>(globals: &Globals, question: &Q) -> Result<Q::Answer> {
+pub fn ask<Q: Question>(globals: &Globals, question: &Q) -> Result<Q::Answer> {
     reading(globals, |base| base.ask(question))
 }
 
@@ -155,30 +168,48 @@ pub fn source(own: Option<Name>, named: Option<&Name>) -> Result<Option<Name>> {
     Ok(own.or(named.cloned()))
 }
 
-impl Base<'_> {
-    pub fn ask<Q: Remote>(self, question: &Q) -> Result<Q::Answer> {
+impl Client for Base<'_> {
+    fn ask<Q: Question>(&self, question: &Q) -> Result<Q::Answer, ClientError> {
         match self {
-            Base::Embedded(base) => Ok(question.ask(base)?),
-            Base::Served(client) => Ok(client.ask(question)?),
+            Base::Embedded(base) => base.ask(question),
+            Base::Served(client) => client.ask(question),
         }
     }
 
-    /// The application that a target names, if it does, and the combination that it stands for.
-    pub fn resolve(self, target: &str) -> Result<(Option<Name>, Combination)> {
-        let (mut statuses, mut tree) = (Statuses::default(), Disassemble::default());
-        (statuses.target, tree.target) = (Some(target.into()), target.into());
-        match self.ask(&statuses)?.items.pop() {
-            Some(row) => Ok((row.application, row.combination)),
-            // A base without properties has no rows.
-            None => {
-                self.ask(&tree)?.items.pop().map(|tree| (tree.application, tree.combination)).context("it has no tree")
-            }
+    fn commit(&self, transaction: Transaction) -> Result<Receipt, ClientError> {
+        match *self {
+            Base::Embedded(base) => Client::commit(base, transaction),
+            Base::Served(client) => client.commit(transaction),
         }
     }
 
-    /// The one source of a reporter's token. A request for no runs tells it, and refuses a token that cannot write.
+    fn identity(&self) -> Result<Identity, ClientError> {
+        match self {
+            Base::Embedded(base) => base.identity(),
+            Base::Served(client) => client.identity(),
+        }
+    }
+}
+
+impl Base<'_> {
+    /// [`Client::ask`], with the error type of the commands.
+    pub fn ask<Q: Question>(self, question: &Q) -> Result<Q::Answer> {
+        Ok(Client::ask(&self, question)?)
+    }
+
+    pub fn resolve(self, target: &str) -> Result<Resolved> {
+        self.ask(&Resolve { target: target.into(), ..Resolve::default() })
+    }
+
+    /// The one source of a reporter's token. A token that cannot write is refused.
     pub fn own_source(self) -> Result<Option<Name>> {
-        let Base::Served(client) = self else { return Ok(None) };
-        Ok(client.assign(&Assign::new(crate::values::name("nobody")?))?.source)
+        Ok(self.identity()?.source().map_err(anyhow::Error::msg)?.cloned())
+    }
+
+    pub fn preview(self, transaction: Transaction) -> Result<Preview, ClientError> {
+        match self {
+            Base::Embedded(base) => Ok(base.latest()?.preview(transaction)?),
+            Base::Served(client) => client.preview(&transaction),
+        }
     }
 }

@@ -1,18 +1,19 @@
 //! `export`, `restore` and `compact`.
 
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use corollary_rules::Error;
+use corollary_base::Error;
 use jiff::Timestamp;
 
-use crate::arguments::Globals;
 use crate::base::{self, Base};
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{Progress, counted};
-use crate::{Exit, values};
+use crate::values;
 
 #[derive(clap::Args)]
 pub struct Export {
@@ -74,7 +75,7 @@ impl Restore {
                 }
             };
             match base {
-                Base::Embedded(base) => Ok(base.restore(&mut BufReader::new(export))?),
+                Base::Embedded(base) => Ok(base.restore(&mut export)?),
                 Base::Served(client) => Ok(client.restore(&mut export)?),
             }
         })?;
@@ -98,10 +99,13 @@ pub struct Compact {
 
 impl Compact {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let mut request = corollary_rules::Compact::default();
-        request.horizon = self.horizon;
-        request.before =
-            self.keep.map(|kept| Timestamp::now().checked_sub(kept).unwrap_or_default().max(Timestamp::UNIX_EPOCH));
+        let request = corollary_model::Compact {
+            horizon: self.horizon,
+            before: self
+                .keep
+                .map(|kept| Timestamp::now().checked_sub(kept).unwrap_or_default().max(Timestamp::UNIX_EPOCH)),
+            ..corollary_model::Compact::default()
+        };
         let progress = Progress::spinner("compacting");
         let compacted = base::writing(globals, false, |base| match base {
             Base::Embedded(base) => Ok(base.compact(&request)?),

@@ -8,12 +8,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use corollary_certification::Certified;
-use corollary_rules::{Basis, Decision, Gate, Status, WaiverRow};
+use corollary_model::{Basis, Decision, Gate, Status, WaiverRow};
 
-use crate::arguments::Globals;
 use crate::base::{self, Base};
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{self, Format, GateReport, Progress, coloured, counted};
-use crate::{Exit, values};
+use crate::values;
 
 /// How often to ask a server again, where it does not hold the answer.
 const SERVER_POLL: Duration = Duration::from_millis(500);
@@ -60,10 +61,14 @@ pub struct Check {
 impl Check {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
         self.junit.as_deref().map(output::remove_stale).transpose()?;
-        let mut question = corollary_rules::Check::default();
-        (question.target, question.property, question.observed, question.expect) =
-            (self.target, self.property, self.observed, self.expect);
-        question.at = self.at;
+        let question = corollary_model::Check {
+            target: self.target,
+            property: self.property,
+            observed: self.observed,
+            expect: self.expect,
+            at: self.at,
+            ..corollary_model::Check::default()
+        };
         let trusted = super::certification::keys::trusted_keys(&self.trust)?;
         let certified = (!trusted.is_empty()).then(|| Certified::new(&question, &trusted));
         let gate = match self.wait.filter(|_| !globals.is_throwaway()) {
@@ -99,13 +104,13 @@ impl Check {
     }
 }
 
-fn ask(base: Base, question: &corollary_rules::Check, certified: Option<&Certified>) -> Result<Gate> {
+fn ask(base: Base, question: &corollary_model::Check, certified: Option<&Certified>) -> Result<Gate> {
     certified.map_or_else(|| base.ask(question), |certified| base.ask(certified))
 }
 
 fn wait_for(
     globals: &Globals,
-    question: &corollary_rules::Check,
+    question: &corollary_model::Check,
     certified: Option<&Certified>,
     patience: Duration,
 ) -> Result<Gate> {
@@ -138,7 +143,7 @@ fn describe(WaiverRow { property, reason, expires, in_force, .. }: &WaiverRow) -
     }
 }
 
-fn conclusion(question: &corollary_rules::Check, gate: &Gate) -> String {
+fn conclusion(question: &corollary_model::Check, gate: &Gate) -> String {
     let has_derived_pass =
         gate.items.iter().any(|row| (row.status, row.basis) == (Status::Passed, Some(Basis::Derived)));
     let note = match gate.decision {

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use corollary_engine::Credentials;
-use corollary_server::{ClusterStatus, NodeRow};
+use corollary_model::{ClusterStatus, NodeRow};
 
-use crate::Exit;
-use crate::arguments::Globals;
 use crate::base::{self, Place};
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::input;
 use crate::output::{Format, Table, counted};
 

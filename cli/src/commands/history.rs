@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_rules::{HistoryRow, Key, Record, RecordType};
+use corollary_model::{HistoryRow, Key, Record, RecordType};
 use itertools::Itertools;
 
-use crate::arguments::Globals;
+use crate::base;
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{self, Table, listed};
-use crate::{Exit, base};
 
 #[derive(clap::Args)]
 pub struct History {
@@ -42,10 +43,16 @@ pub struct History {
 
 impl History {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let mut question = corollary_rules::History::default();
-        (question.target, question.property, question.of_type) = (self.target, self.property, self.of_type);
-        (question.source, question.author, question.since, question.at) =
-            (self.source, self.author, self.since, self.at);
+        let question = corollary_model::History {
+            target: self.target,
+            property: self.property,
+            of_type: self.of_type,
+            source: self.source,
+            author: self.author,
+            since: self.since,
+            at: self.at,
+            ..corollary_model::History::default()
+        };
         let page = base::ask(globals, &question)?;
         if page.horizon > 0 && question.since.is_none() {
             output::notice(&format!(

@@ -27,20 +27,16 @@ macro_rules! commands {
         #[derive(clap::Subcommand)]
         #[allow(clippy::large_enum_variant, reason = "a process has only one")]
         pub enum Command {
-            $($($(#$mark)? #[command(about = $about, after_help = crate::arguments::examples(&$examples))] $name($flags),)*)*
-            /// The older spelling of `waiver list`, which scripts use
-            #[command(hide = true)]
-            Waivers(waivers::List),
+            $($($(#$mark)? #[command(about = $about, after_help = crate::help::examples(&$examples))] $name($flags),)*)*
         }
 
         impl Command {
             /// Each heading, and how many of the commands stand under it, in their order.
             pub const GROUPS: &[(&str, usize)] = &[$(($group, [$($about),*].len())),*];
 
-            pub fn run(self, globals: &crate::arguments::Globals) -> anyhow::Result<crate::Exit> {
+            pub fn run(self, globals: &crate::globals::Globals) -> anyhow::Result<crate::exit::Exit> {
                 match self {
                     $($(Command::$name(command) => command.run(globals),)*)*
-                    Command::Waivers(command) => command.run(globals),
                 }
             }
         }
@@ -145,7 +141,7 @@ commands! {
             [r#"corollary query 'uses(app, "db@2"), status(app, property, $Failed, _)'"#];
         Explain(datalog::explain::Explain): "Show the steps and the cost of each rule of a rule set or query",
             ["corollary explain security"];
-        Run(datalog::run::Run): "Run a Datalog program in batch, with Soufflé's flags and files",
+        Run(datalog::run::RunProgram): "Run a Datalog program in batch, with Soufflé's flags and files",
             ["corollary run points-to.dl -F facts -D out -j 2"];
     }
     "Run the service" {

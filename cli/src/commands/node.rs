@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::cluster::Secret;
 use super::serve::{Logging, announce};
-use crate::Exit;
-use crate::arguments::Globals;
+use crate::exit::Exit;
+use crate::globals::Globals;
 
 #[derive(clap::Args)]
 pub struct Node {

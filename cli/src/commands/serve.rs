@@ -11,9 +11,10 @@ use itertools::Itertools;
 use tracing_subscriber::filter::LevelFilter;
 
 use super::cluster::Secret;
-use crate::arguments::{Globals, Location};
+use crate::exit::Exit;
+use crate::globals::{Globals, Location};
 use crate::output::{self, Format, counted};
-use crate::{Exit, values};
+use crate::values;
 
 #[derive(clap::Args)]
 pub struct Serve {
@@ -48,7 +49,7 @@ pub struct Serve {
 
     /// Drop the events that are older than this, such as `30d`, unless a deviation needs them
     #[arg(long, env = "COROLLARY_KEEP_EVENTS", value_name = "PERIOD")]
-    keep_events: Option<corollary_rules::Period>,
+    keep_events: Option<corollary_model::Period>,
 
     /// Compact away the history that is older than this, such as `90d`
     #[arg(long, env = "COROLLARY_KEEP_HISTORY", value_name = "DURATION", value_parser = values::duration)]
@@ -114,12 +115,18 @@ impl Serve {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
         let Location::Folder(folder) = &globals.location else { bail!("`serve` needs a folder; name it with `--db`") };
         crate::allocator::be_frugal();
-        let mut settings = Settings::default();
-        settings.cluster = self.cluster()?;
-        (settings.listen, settings.tls) = (self.listen, self.tls_cert.zip(self.tls_key));
-        (settings.advertise, settings.allow_anonymous) = (self.advertise, self.allow_anonymous);
-        (settings.max_body, settings.options) = (usize::from(self.max_body) << 20, globals.options.clone());
-        (settings.keep_events, settings.keep_history) = (self.keep_events, self.keep_history);
+        let mut settings = Settings {
+            cluster: self.cluster()?,
+            listen: self.listen,
+            tls: self.tls_cert.zip(self.tls_key),
+            advertise: self.advertise,
+            allow_anonymous: self.allow_anonymous,
+            max_body: usize::from(self.max_body) << 20,
+            options: globals.options.clone(),
+            keep_events: self.keep_events,
+            keep_history: self.keep_history,
+            ..Settings::default()
+        };
         settings.timeout = self.timeout.unwrap_or(settings.timeout);
         self.logging.start();
 

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_rules::{StatusRow, Statuses, Summarize, SummaryRow};
+use corollary_model::{StatusRow, Statuses, Summarize, SummaryRow};
 
-use crate::arguments::Globals;
+use crate::base;
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{Table, listed};
-use crate::{Exit, base};
 
 #[derive(clap::Args)]
 pub struct Status {
@@ -19,8 +20,8 @@ pub struct Status {
     property: Vec<String>,
 
     /// Only this status; repeatable
-    #[arg(long, value_parser = crate::values::Words(corollary_rules::Status::ALL, corollary_rules::Status::word))]
-    status: Vec<corollary_rules::Status>,
+    #[arg(long, value_parser = crate::values::Words(corollary_model::Status::ALL, corollary_model::Status::word))]
+    status: Vec<corollary_model::Status>,
 
     /// A row for each known combination; with a target, for it and its parts
     #[arg(long)]

@@ -2,12 +2,14 @@
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use corollary_rules::{KnowledgeBase, Name};
-use corollary_server::{Grant, Role, TokenStore};
+use corollary_base::FolderLock;
+use corollary_model::{Grant, Name, Role};
+use corollary_server::TokenStore;
 
-use crate::Exit;
-use crate::arguments::{Globals, examples};
 use crate::base::{self, Place};
+use crate::exit::Exit;
+use crate::globals::Globals;
+use crate::help::examples;
 use crate::output::{Table, counted};
 
 #[derive(clap::Subcommand)]
@@ -50,7 +52,7 @@ impl Token {
                 let issued = base::reach(globals, |place| match place {
                     Place::Server(client) => Ok(client.create_token(&grant)?),
                     Place::Folder(path, options) => {
-                        let _claim = KnowledgeBase::claim(path, options)?;
+                        let _lock = FolderLock::take(path, options)?;
                         Ok(TokenStore::open(path)?.create(grant.clone())?)
                     }
                 })?;
@@ -74,7 +76,7 @@ impl Token {
                     Place::Server(client) => Ok(client.revoke_token(&name)?),
                     Place::Folder(path, _) if !path.exists() => Err(base::no_base(path)),
                     Place::Folder(path, options) => {
-                        let _claim = KnowledgeBase::claim(path, options)?;
+                        let _lock = FolderLock::take(path, options)?;
                         Ok(TokenStore::open(path)?.revoke(&name)?)
                     }
                 })?;
@@ -85,7 +87,7 @@ impl Token {
     }
 }
 
-fn table(tokens: &[corollary_server::Token]) -> Table<'_> {
+fn table(tokens: &[corollary_model::Token]) -> Table<'_> {
     let rows = tokens.iter().map(|token| {
         let [source, tenant] = [&token.source, &token.tenant].map(|name| name.as_deref().unwrap_or_default().into());
         vec![(*token.name).into(), token.role.word().into(), source, tenant, format!("{:.0}", token.created).into()]

@@ -5,16 +5,19 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_rules::{Combination, Key, Name, Record, WaiverRow, Waivers, quoted, suggestion};
+use corollary_client::Client;
+use corollary_model::{Combination, Key, Name, Precondition, Record, WaiverRow, Waivers, quoted, suggestion};
 use jiff::{Timestamp, Unit};
 
-use crate::arguments::{Globals, examples};
-use crate::base::{self, Base};
+use crate::base::{self, Update};
+use crate::exit::Exit;
+use crate::globals::Globals;
+use crate::help::examples;
 use crate::output::{Progress, Table, listed};
-use crate::{Exit, values};
+use crate::values;
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("end").required(true).args(["lasting", "until", "withdraw"]))]
+#[command(group = clap::ArgGroup::new("end").required(true).args(["lasting", "until"]))]
 pub struct Waive {
     /// The application's name
     application: Name,
@@ -23,8 +26,8 @@ pub struct Waive {
     property: Name,
 
     /// Why not
-    #[arg(long, value_name = "TEXT", required_unless_present = "withdraw")]
-    reason: Option<Name>,
+    #[arg(long, value_name = "TEXT")]
+    reason: Name,
 
     /// For how long, such as `7d`
     #[arg(long = "for", value_name = "DURATION", value_parser = values::duration)]
@@ -37,34 +40,27 @@ pub struct Waive {
     /// Exit 2 unless the application is this combination
     #[arg(long, value_name = "COMBINATION")]
     expect: Option<Combination>,
-
-    /// The older spelling of `waiver remove`, which scripts use. A waiver that is not there is only a notice
-    #[arg(long, hide = true, conflicts_with_all = ["reason", "expect"])]
-    withdraw: bool,
 }
 
 impl Waive {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let Some(reason) = self.reason else {
-            let done = format!("the waiver of {} for {} is withdrawn", self.property, self.application);
-            let record = Record::Retraction(Key::Waiver { application: self.application, property: self.property });
-            return store(globals, &done, |_| Ok(record.clone()));
-        };
         let now = Timestamp::now();
         let after = || now.checked_add(self.lasting.unwrap_or_default())?.round(Unit::Second);
         let expires = self.until.map_or_else(after, Ok).ok().context("that is too far ahead")?;
         ensure!(expires > now, "{expires} is in the past");
         let done = format!("the waiver of {} for {} holds until {expires}", self.property, self.application);
-        let mut waiver = corollary_rules::Waiver::new(self.application, self.property, reason, expires);
+        let mut waiver = corollary_model::Waiver::new(self.application, self.property, self.reason, expires);
         waiver.combination = self.expect;
         let record = Record::Waiver(Arc::new(waiver));
         store(globals, &done, |_| Ok(record.clone()))
     }
 }
 
-fn store(globals: &Globals, done: &str, record: impl Fn(Base) -> Result<Record>) -> Result<Exit> {
+fn store(globals: &Globals, done: &str, record: impl Fn(&Update) -> Result<Record>) -> Result<Exit> {
     let progress = Progress::spinner("opening the base");
-    let receipt = base::writing(globals, false, |base| base::store(base, vec![record(base)?], &progress))?;
+    let receipt = base::writing(globals, false, |base| {
+        base.update(|update| base::commit(update, vec![record(update)?], &progress))
+    })?;
     drop(progress);
     globals.format.print_receipt(&receipt, done).map(|()| Exit::Done)
 }
@@ -90,7 +86,7 @@ impl Waiver {
             Waiver::List(list) => list.run(globals),
             Waiver::Remove { application, property } => {
                 let done = format!("the waiver of {property} for {application} is removed");
-                store(globals, &done, |base| retraction(base, application.clone(), property.clone()))
+                store(globals, &done, |update| retraction(update, application.clone(), property.clone()))
             }
         }
     }
@@ -109,8 +105,7 @@ pub struct List {
 
 impl List {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let mut question = Waivers::default();
-        (question.target, question.at) = (self.application, self.at);
+        let question = Waivers { target: self.application, at: self.at, ..Waivers::default() };
         let list = base::ask(globals, &question)?;
         let closing = listed(list.items.len(), "waiver", "waivers", list.revision);
         globals.format.print_list(&list, &list.items, table(&list.items), &closing).map(|()| Exit::Done)
@@ -118,13 +113,14 @@ impl List {
 }
 
 /// After a typo, the waiver would go on while the user thinks that it has ended.
-fn retraction(base: Base, application: Name, property: Name) -> Result<Record> {
-    let mut question = Waivers::default();
-    question.target = Some(application.to_string());
-    let waivers = base.ask(&question)?.items;
+fn retraction(update: &Update, application: Name, property: Name) -> Result<Record> {
+    let question = Waivers { target: Some(application.to_string()), ..Waivers::default() };
+    let waivers = update.client().ask(&question)?.items;
     let hint = suggestion(&property, waivers.iter().map(|waiver| &*waiver.property));
-    let is_waived = waivers.iter().any(|waiver| waiver.property == property);
-    ensure!(is_waived, "{} has no waiver of {}{hint}", quoted(&application), quoted(&property));
+    let waiver = waivers.iter().find(|waiver| waiver.property == property);
+    let waiver =
+        waiver.with_context(|| format!("{} has no waiver of {}{hint}", quoted(&application), quoted(&property)))?;
+    update.require(Precondition::Live(waiver.record()));
     Ok(Record::Retraction(Key::Waiver { application, property }))
 }
 

@@ -4,11 +4,11 @@ use std::ops::ControlFlow;
 
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_rules::{Change, ChangeFilter, DeviationChange, Scope, Status, WatchRelation};
+use corollary_model::{Change, ChangeFilter, DeviationChange, Scope, Status, WatchRelation};
 
-use crate::Exit;
-use crate::arguments::Globals;
 use crate::base::{self, Base};
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output;
 use crate::output::changes::{write, write_deviations};
 
@@ -55,13 +55,16 @@ impl Watch {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
         let (mut since, follow) = (self.since, !self.no_follow && !globals.is_throwaway());
         if let Some(relation) = self.relation {
-            let mut question = WatchRelation::default();
-            (question.relation, question.rules, question.since) = (relation, self.rules, since);
+            let question = WatchRelation { relation, rules: self.rules, since, ..WatchRelation::default() };
             return super::datalog::follow::relation(globals, question, follow);
         }
-        let mut filter = ChangeFilter::default();
-        (filter.target, filter.property, filter.status, filter.tenant) =
-            (self.applications, self.property, self.status, self.tenant);
+        let mut filter = ChangeFilter {
+            target: self.applications,
+            property: self.property,
+            status: self.status,
+            tenant: self.tenant,
+            ..ChangeFilter::default()
+        };
 
         let (mut printed, mut is_first) = (Ok(true), true);
         let is_of_deviations = self.deviations.is_some();

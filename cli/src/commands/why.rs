@@ -2,12 +2,13 @@
 
 use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_rules::{Combination, Explanation, FactExplanation, WhyFact};
+use corollary_model::{Combination, Explanation, FactExplanation, WhyFact};
 use itertools::Itertools;
 
-use crate::arguments::Globals;
+use crate::base;
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{self, Format, Table};
-use crate::{Exit, base};
 
 #[derive(clap::Args)]
 pub struct Why {
@@ -32,12 +33,11 @@ impl Why {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
         let Some(property) = self.property else {
             ensure!(self.target.contains('('), "give a target and a property, or a fact such as 'deny(\"shop\", _)'");
-            let mut question = WhyFact::default();
-            (question.fact, question.rules, question.at) = (self.target, self.rules, self.at);
+            let question = WhyFact { fact: self.target, rules: self.rules, at: self.at, ..WhyFact::default() };
             return print_fact(globals.format, &base::ask(globals, &question)?).map(|()| Exit::Done);
         };
-        let mut question = corollary_rules::Why::default();
-        (question.target, question.property, question.at) = (self.target, property, self.at);
+        let question =
+            corollary_model::Why { target: self.target, property, at: self.at, ..corollary_model::Why::default() };
         let explanation = base::ask(globals, &question)?;
         output::print(|out| match globals.format {
             Format::Table => output::write_proof(out, &explanation),

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use corollary_formats::{InputError, Intent, Located, Log, MAX_BYTES, Matrix, Syntax, Text, read_records, unzipped};
-use corollary_rules::limits;
+use corollary_model::limits;
 use itertools::Itertools;
 
 pub use self::folders::{files_in, record_files, workflow_files};

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use corollary_rules::{Change, DeviationChange};
+use corollary_model::{Change, DeviationChange};
 
 use super::{Format, Table, coloured, json_line, printable};
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use console::style;
-use corollary_rules::{Datum, FactExplanation, RuleCost};
+use corollary_model::{Datum, FactExplanation, RuleCost};
 use itertools::Itertools;
 
 use super::{Format, counted, printable};

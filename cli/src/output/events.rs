@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use console::style;
-use corollary_rules::{Deviation, EventRow};
+use corollary_model::{Deviation, EventRow};
 use itertools::Itertools;
 
 use super::{coloured, printable};

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use corollary_rules::{Basis, Decision, Gate, Status, StatusRow, WaiverRow};
+use corollary_model::{Basis, Decision, Gate, Status, StatusRow, WaiverRow};
 use itertools::Itertools;
 
 /// A gate, with what was asked of it.

@@ -16,7 +16,7 @@ use std::ops::Range;
 
 use anyhow::{Context, Result};
 use console::{Style, StyledObject};
-use corollary_rules::Receipt;
+use corollary_model::Receipt;
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value;

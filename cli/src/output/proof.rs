@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use console::style;
-use corollary_rules::{Combination, Explanation, Status, Step};
+use corollary_model::{Combination, Explanation, Inference, Status};
 
 use super::coloured;
 
@@ -76,7 +76,7 @@ fn write_tree(out: &mut dyn Write, explanation: &Explanation, root: usize, shown
     Ok(())
 }
 
-fn reasons(step: &Step) -> Vec<String> {
+fn reasons(step: &Inference) -> Vec<String> {
     let (status, declared) = (step.status, step.declaration.as_deref().unwrap_or_default());
     let reason = match step.rule.as_str() {
         _ if step.combination.is_none() => return Vec::new(),

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use corollary_model::{Change, ChangeEvent, ChangeFilter, DeviationChange};
 
-use crate::error::ClientError;
-use super::{HttpClient, with_query};
 use super::transport::Retry;
+use super::{HttpClient, with_query};
+use crate::error::ClientError;
 
 /// A server sends a sign of life every 15 seconds.
 const SILENCE: Option<Duration> = Some(Duration::from_secs(45));

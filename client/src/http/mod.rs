@@ -7,14 +7,17 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use corollary_model::{Assign, Assignment, Check, ClusterStatus, Compact, Compacted, Decision, Expire, Expired, Gate, Grant, IssuedToken, Name, Preview, Receipt, Request, Restored, RowChanges, Token, TokenList, Transaction, WatchRelation, limits};
+use corollary_model::{
+    Assign, Assignment, Check, ClusterStatus, Compact, Compacted, Decision, Expire, Expired, Gate, Grant, IssuedToken,
+    Name, Preview, Receipt, Request, Restored, RowChanges, Token, TokenList, Transaction, WatchRelation, limits,
+};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use ureq::http::{Response, header};
 
-use crate::error::ClientError;
 use self::transport::{PATIENCE, Retry, Transport};
+use crate::error::ClientError;
 
 /// Longer than a server's own limits, so that it is the one to say what took too long.
 const SILENCE: Option<Duration> = Some(Duration::from_secs(15 * 60));
@@ -31,7 +34,6 @@ pub struct Endpoint {
     /// A PEM file of the authorities to trust, in place of the public ones.
     pub ca_certificate: Option<PathBuf>,
 }
-
 
 /// A blocking client. It repeats a question or a transaction for up to a minute while the server is busy or restarts.
 pub struct HttpClient(Transport);
@@ -125,8 +127,8 @@ impl HttpClient {
 
     /// What storing the transaction would change.
     pub fn preview(&self, transaction: &Transaction) -> Result<Preview, ClientError> {
-self.send_transaction("/v1/previews", transaction, None)
-}
+        self.send_transaction("/v1/previews", transaction, None)
+    }
 
     /// Takes runs that no other runner has.
     pub fn assign(&self, request: &Assign) -> Result<Assignment, ClientError> {
@@ -136,16 +138,20 @@ self.send_transaction("/v1/previews", transaction, None)
     fn send_transaction<T: DeserializeOwned>(
         &self,
         path: &str,
-        transaction: &Transaction, key: Option<&str>,
+        transaction: &Transaction,
+        key: Option<&str>,
     ) -> Result<T, ClientError> {
         // A server reads lines on all its cores, so records that are alone go as lines.
-let (mut body, is_plain) = (Vec::new(), transaction.preconditions.is_empty() && transaction.replace.is_empty());
-let written = match is_plain {
-true => transaction.records.iter().try_for_each(|record| serde_json::to_writer(&mut body, record).map(|()| body.push(b'\n'))),
-false => serde_json::to_writer(&mut body, transaction),
-};
-written.expect("records have only text as keys");
-let media_type = if is_plain { "application/x-ndjson" } else { Transaction::MEDIA_TYPE };
+        let (mut body, is_plain) = (Vec::new(), transaction.preconditions.is_empty() && transaction.replace.is_empty());
+        let written = match is_plain {
+            true => transaction
+                .records
+                .iter()
+                .try_for_each(|record| serde_json::to_writer(&mut body, record).map(|()| body.push(b'\n'))),
+            false => serde_json::to_writer(&mut body, transaction),
+        };
+        written.expect("records have only text as keys");
+        let media_type = if is_plain { "application/x-ndjson" } else { Transaction::MEDIA_TYPE };
         Retry::within(PATIENCE, false).run(|| {
             let request =
                 key.iter().fold(self.0.request("POST", path), |request, &key| request.header("idempotency-key", key));

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use corollary_model::{ProblemDetails, is_loopback};
-use ureq::{Agent, AsSendBody, Body};
 use ureq::http::{HeaderValue, Request, Response, StatusCode, Uri, header, request};
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
+use ureq::{Agent, AsSendBody, Body};
 
-use crate::error::ClientError;
 use super::Endpoint;
+use crate::error::ClientError;
 
 /// How long to keep trying a server that is busy, or that went away in the middle of a request.
 pub(super) const PATIENCE: Duration = Duration::from_secs(60);
@@ -36,8 +36,8 @@ impl Transport {
             authorization.map_err(|_| ClientError::Setup("the token has a control character".into()))?;
 
         // ring has no post-quantum key exchange, but builds in seconds, where aws-lc takes minutes.
-#[allow(deprecated)]
-let provider = Arc::new(rustls::crypto::ring::default_provider());
+        #[allow(deprecated)]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
         let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(provider).root_certs(roots(endpoint)?);
         // A redirect would turn a write into a read, and a proxy cannot reach our loopback.
         let proxy = ureq::Proxy::try_from_env().filter(|_| !uri.host().is_some_and(is_loopback));
@@ -73,9 +73,9 @@ let provider = Arc::new(rustls::crypto::ring::default_provider());
             return Ok(response);
         }
         let problem = response.body_mut().read_to_vec().ok().and_then(|json| serde_json::from_slice(&json).ok());
-        Err(ClientError::Refused(
-            problem.unwrap_or_else(|| ProblemDetails::new(status.as_u16(), status.canonical_reason(), format!("{} answered {status}", self.url))),
-        ))
+        Err(ClientError::Refused(problem.unwrap_or_else(|| {
+            ProblemDetails::new(status.as_u16(), status.canonical_reason(), format!("{} answered {status}", self.url))
+        })))
     }
 
     fn failure(&self, error: ureq::Error) -> ClientError {

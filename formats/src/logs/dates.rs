@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use corollary_rules::{Time, not_one_of, quoted};
+use corollary_model::{Time, not_one_of, quoted};
 use jiff::civil::DateTime;
 use jiff::fmt::strtime;
 use jiff::fmt::temporal::DateTimeParser;

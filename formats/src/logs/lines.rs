@@ -1,6 +1,6 @@
 //! A text log, through regular expressions. Each match is an event, and each named group a field.
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 use regex::RegexBuilder;
 
 use super::reading::{DefaultFields, Fields};

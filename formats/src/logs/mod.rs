@@ -9,7 +9,7 @@ mod spans;
 mod table;
 mod xes;
 
-use corollary_rules::RecordType;
+use corollary_model::RecordType;
 use serde_json::Value;
 
 use self::reading::Reading;

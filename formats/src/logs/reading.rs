@@ -7,7 +7,7 @@
 
 use std::sync::Arc;
 
-use corollary_rules::{Event, EventAttributes, Name, Record, Time, limits, quoted, suggestion};
+use corollary_model::{Event, EventAttributes, Name, Record, Time, limits, quoted, suggestion};
 use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -217,7 +217,7 @@ fn event(entry: Entry, time: Option<Time>) -> Result<(Arc<Event>, u128, bool), S
     let attributes = EventAttributes::new(entry.attributes)?;
     let own = attributes.iter().filter(|(key, _)| !key.starts_with("case:")).flat_map(|(key, value)| [&**key, value]);
     let mut content = Vec::with_capacity(256);
-    content.extend(time.map_or(0, Time::ticks).to_le_bytes());
+    content.extend(time.map_or(0, |time| time.ticks).to_le_bytes());
     for part in [&*entry.case, &entry.name].into_iter().chain(own) {
         content.extend((part.len() as u32).to_le_bytes());
         content.extend(part.as_bytes());

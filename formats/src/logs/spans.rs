@@ -51,7 +51,7 @@ pub(super) fn read_binary<'a>(log: &'a Log, name: &str, bytes: &[u8]) -> Result<
 
 /// An exporter does not send a refused batch again, so one long text must not lose the other spans.
 fn cut(text: &str) -> &str {
-    &text[..text.floor_char_boundary(corollary_rules::limits::NAME_BYTES)]
+    &text[..text.floor_char_boundary(corollary_model::limits::NAME_BYTES)]
 }
 
 fn add(reading: &mut Reading, line: Option<usize>, request: &Request) {

@@ -4,7 +4,7 @@
 //! megabytes, and parse the pieces in parallel, each as if `<log>` were open already. A cut may fall in the wrong place,
 //! as in `<!-- <trace> -->`. The piece before it then does not parse, and we read the whole text again in one piece.
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 use rayon::prelude::*;
@@ -12,8 +12,7 @@ use rayon::prelude::*;
 use super::reading::{DefaultFields, Fields};
 use super::{CASE, Log, NAME, Reading, TIME};
 use crate::located::InputError;
-use crate::text::Piece;
-use crate::text::Text;
+use crate::text::{Piece, Text};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Element {

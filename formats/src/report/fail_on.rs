@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use corollary_rules::not_one_of;
+use corollary_model::not_one_of;
 
 /// The lowest level of finding that fails a scan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,7 +7,7 @@
 //! A reader takes a `Tally` before it reads a suite. Afterwards `since` gives what the suite has shown, to compare with
 //! what its header counts, or to see whether a failed test already explains that the suite failed.
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 use jiff::Timestamp;
 use rustc_hash::FxHashSet;
 

@@ -6,7 +6,7 @@
 
 use std::sync::LazyLock;
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 use regex::Regex;
 use serde_json::Value;
 

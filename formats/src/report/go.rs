@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 use regex::Regex;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;

@@ -10,7 +10,7 @@
 
 use std::collections::BTreeMap;
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 
 use super::elements::{self, Element};
 use super::file_report::{Fate, FileReport, Tally};
@@ -174,7 +174,7 @@ fn stated(word: &str) -> Fate {
 
 #[cfg(test)]
 mod tests {
-    use corollary_rules::Outcome;
+    use corollary_model::Outcome;
 
     use crate::report::testing::{assert_cleared, assert_unknown, read, read_all, says};
 

@@ -20,14 +20,8 @@ mod nunit;
 mod sarif;
 mod side_files;
 mod tap;
-#[cfg(test)]
-mod testing;
-mod times;
-mod trx;
-mod values;
-mod xunit;
 
-use corollary_rules::Outcome;
+use corollary_model::Outcome;
 use jiff::Timestamp;
 
 pub use self::fail_on::FailOn;
@@ -36,6 +30,13 @@ use self::format::{Content, FORMATS};
 use crate::located::{Fault, InputError, Place};
 use crate::syntax::has_ending;
 use crate::text::{MAX_BYTES, Text, unzipped};
+
+#[cfg(test)]
+mod testing;
+mod times;
+mod trx;
+mod values;
+mod xunit;
 
 /// What some reports say, all together.
 ///

@@ -3,7 +3,7 @@
 //! A suite can fail while all of its tests pass, as when its tear-down throws, or have no tests because its assembly did
 //! not load.
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 
 use super::elements::Element;
 use super::file_report::{Fate, FileReport};

@@ -4,7 +4,7 @@
 //! makes both a `warning`, and neither passing nor failing all warnings would be right. So an error fails, as does a
 //! `security-severity` of 7 or more, and a warning leaves the scan undecided until a [`FailOn`] says which it is.
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 use serde_json::Value;
 
 use super::fail_on::FailOn;
@@ -186,7 +186,7 @@ fn verdict(run: &Value, finding: &Value, fail_on: Option<FailOn>) -> Result<Verd
 
 #[cfg(test)]
 mod tests {
-    use corollary_rules::Outcome::{Failed, Passed, Unknown};
+    use corollary_model::Outcome::{Failed, Passed, Unknown};
     use serde_json::json;
 
     use super::*;

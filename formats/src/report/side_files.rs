@@ -62,7 +62,7 @@ fn tells_of_failure(summary: &Element) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use corollary_rules::Outcome;
+    use corollary_model::Outcome;
 
     use crate::report::testing::read_all;
 

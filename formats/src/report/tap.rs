@@ -14,7 +14,7 @@
 
 use std::sync::LazyLock;
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 use itertools::Itertools;
 use regex::Regex;
 
@@ -211,7 +211,7 @@ fn walk(file: &mut FileReport, stream: &Stream, path: &str) {
 
 #[cfg(test)]
 mod tests {
-    use corollary_rules::Outcome;
+    use corollary_model::Outcome;
 
     use crate::report::testing::{assert_cleared, assert_unknown, read};
 

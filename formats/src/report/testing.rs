@@ -1,6 +1,6 @@
 //! What the readers' unit tests share.
 
-use corollary_rules::Outcome;
+use corollary_model::Outcome;
 
 use super::Report;
 use crate::located::Fault;

@@ -3,7 +3,7 @@
 //! A result has only a test's short name, and its class is in a definition elsewhere in the file. If the test host
 //! crashes, the results so far may all be green, and only the `ResultSummary` tells.
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 use rustc_hash::FxHashMap;
 
 use super::elements::Element;

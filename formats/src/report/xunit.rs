@@ -1,6 +1,6 @@
 //! The XML of xUnit.net, versions 1 to 3. A failure of a fixture's clean-up belongs to no test, and is listed apart.
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 
 use super::elements::Element;
 use super::file_report::{Fate, FileReport};

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::name::Name;
+use crate::records::{Record, RuleSet};
 use crate::{request, words};
 
 /// Asks for the rule sets.
@@ -79,6 +80,15 @@ pub struct RuleSetRow {
     pub relations: Vec<RelationRow>,
     /// Its declarations and rules.
     pub text: String,
+}
+
+impl RuleSetRow {
+    /// The record that it shows.
+    pub fn record(&self) -> Record {
+        let (name, text, &RuleSetRow { max_seconds, max_rows, max_megabytes, .. }) =
+            (self.name.clone(), self.text.as_str().into(), self);
+        Record::Rules(RuleSet { name, text, max_seconds, max_rows, max_megabytes }.into())
+    }
 }
 
 /// The rule sets, in order of their names.

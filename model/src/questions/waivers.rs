@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::name::Name;
-use crate::records::Waiver;
+use crate::records::{Record, Waiver};
 use crate::request;
 
 /// Asks for the waivers that have not lapsed or been withdrawn.
@@ -45,6 +45,11 @@ pub struct WaiverList {
 }
 
 impl WaiverRow {
+    /// The record that it shows.
+    pub fn record(&self) -> Record {
+        let WaiverRow { application, property, reason, expires, .. } = self.clone();
+        Record::Waiver(Waiver::new(application, property, reason, expires).into())
+    }
     /// The waiver as it stands at this time.
     pub fn new(waiver: &Waiver, now: Timestamp) -> WaiverRow {
         let Waiver { application, property, reason, expires, .. } = waiver.clone();

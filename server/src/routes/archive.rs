@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Seek, Write};
 use axum::body::{Body, Bytes};
 use axum::http::header;
 use axum::response::IntoResponse;
-use corollary_rules::{Compact, Compacted, Restored};
+use corollary_model::{Compact, Compacted, Restored, Role};
 use futures_util::TryStreamExt;
 use serde_json::json;
 use tokio::sync::mpsc;

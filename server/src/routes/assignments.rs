@@ -1,6 +1,6 @@
 //! `POST /v1/assignments`.
 
-use corollary_rules::{Assign, Assignment};
+use corollary_model::{Assign, Assignment, Role, Scope};
 
 use super::{Call, Reply, Route, body};
 use crate::access::Access;
@@ -18,5 +18,12 @@ pub(super) fn routes() -> Vec<Route> {
 async fn assign(mut call: Call) -> Reply {
     let (limit, base, author) = (call.service.settings.max_body, call.service.base()?, call.caller.author());
     let request: Assign = body::object_within(&mut call, limit).await?;
-    Ok(super::json(&call.service.cancellably(move |cancellation| Ok(base.reader(None, Scope::ALL, cancellation)?.assign(&request, &author)?)).await?))
+    Ok(super::json(
+        &call
+            .service
+            .cancellably(move |cancellation| {
+                Ok(base.reader(None, Scope::ALL, cancellation)?.assign(&request, &author)?)
+            })
+            .await?,
+    ))
 }

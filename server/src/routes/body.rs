@@ -36,10 +36,7 @@ pub(super) fn check_media_type(headers: &HeaderMap, accepted: &[&str]) -> Result
     if let Some(place) = accepted.iter().position(|accepted| given.eq_ignore_ascii_case(accepted)) {
         return Ok(place);
     }
-    Err(HttpError::new(
-        StatusCode::UNSUPPORTED_MEDIA_TYPE,
-        format!("send `Content-Type: {}`", accepted.join("` or `")),
-    ))
+    Err(HttpError::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, format!("send `Content-Type: {}`", accepted.join("` or `"))))
 }
 
 /// The permits count its bytes against the memory for all bodies, until they are dropped.

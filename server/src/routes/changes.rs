@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
-use corollary_rules::{Change, ChangeFilter, Changes, DeviationChange};
+use corollary_base::RevisionChanges;
+use corollary_model::{ChangeEvent, ChangeFilter};
 use itertools::{Either, Itertools};
 use serde_json::json;
 use tokio::sync::mpsc;
@@ -18,7 +19,6 @@ use crate::problem::HttpError;
 use crate::service::{Service, blocking};
 
 const CHANGES_PER_EVENT: usize = 1000;
-
 
 /// An event's id: `7` is after revision 7, and `7+1000` after the first 1,000 changes of revision 8.
 #[derive(Clone, Copy)]

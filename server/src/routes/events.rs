@@ -3,7 +3,7 @@
 use axum::http::{HeaderMap, header};
 use axum::response::IntoResponse;
 use corollary_formats::{Intent, Located, Log, LogKind, Text, unzipped};
-use corollary_rules::{DeviationState, Deviations, Expire, Expired, Fluents, Receipt, Timeline};
+use corollary_model::{DeviationState, Deviations, Expire, Expired, Fluents, Receipt, Role, Timeline};
 use percent_encoding::percent_decode;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -49,8 +49,8 @@ struct Mapping {
 impl Mapping {
     fn log(self, is_stream: bool) -> Log {
         let Mapping { case, event, time, id, time_format, timezone, open } = self;
-Log { case, event, time, id, time_format, timezone, open: open.unwrap_or(is_stream), ..Log::default() }
-}
+        Log { case, event, time, id, time_format, timezone, open: open.unwrap_or(is_stream), ..Log::default() }
+    }
 }
 
 pub(super) fn routes() -> Vec<Route> {

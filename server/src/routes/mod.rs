@@ -24,8 +24,8 @@ use axum::extract::Request;
 use axum::http::{HeaderValue, Method, StatusCode, header, request};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
+use corollary_model::ProblemDetails;
 use serde::Serialize;
-
 
 use crate::access::{Access, Caller};
 use crate::openapi::Description;
@@ -51,10 +51,10 @@ impl Call {
 }
 
 struct Route {
-method: &'static str,
-path: String,
-access: Access,
-description: Description,
+    method: &'static str,
+    path: String,
+    access: Access,
+    description: Description,
     handler: Handler,
     /// Whether the server's time limit applies.
     is_timed: bool,
@@ -67,7 +67,10 @@ impl Route {
         handler: impl Fn(Call) -> F + Send + Sync + 'static,
         description: Description,
     ) -> Route {
-        Route { method, path: path.into(), access,
+        Route {
+            method,
+            path: path.into(),
+            access,
             description,
             handler: Arc::new(move |call| Box::pin(handler(call))),
             is_timed: true,
@@ -105,10 +108,7 @@ impl Route {
     }
 }
 
-async fn in_time<T>(
-    service: &Service,
-    work: impl Future<Output = Result<T, HttpError>>,
-) -> Result<T, HttpError> {
+async fn in_time<T>(service: &Service, work: impl Future<Output = Result<T, HttpError>>) -> Result<T, HttpError> {
     let limit = service.settings.timeout;
     tokio::time::timeout(limit, work).await.unwrap_or_else(|_| {
         let detail =

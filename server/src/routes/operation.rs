@@ -4,21 +4,22 @@ use std::sync::LazyLock;
 
 use axum::http::header;
 use axum::response::IntoResponse;
+use corollary_model::{ClusterStatus, Role};
 use serde::Serialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::{Call, Reply, Route};
 use crate::access::Access;
-
 use crate::openapi::{self, Description};
 use crate::problem::HttpError;
 use crate::service::STREAMS;
 
-
 const OPEN_METRICS: &str = "application/openmetrics-text";
 
-static DOCUMENT: LazyLock<Value> = LazyLock::new(|| openapi::document(super::all().into_iter().map(|route| (route.method, route.path, route.access, route.description))));
+static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
+    openapi::document(super::all().into_iter().map(|route| (route.method, route.path, route.access, route.description)))
+});
 
 /// All is well.
 #[derive(Serialize, ToSchema)]

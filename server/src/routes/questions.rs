@@ -3,9 +3,11 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use corollary_rules::{
+use corollary_base::{Cancellation, KnowledgeBase, Question};
+use corollary_model::{
     Applications, Backtest, Check, Components, Conflicts, Documents, Explain, History, PlanRuns, Query, RecordType,
-    RuleSets, Status, Statuses, Summarize, Suspects, Tenants, Upgrade, Waivers, WatchRelation, Why, WhyFact,
+    Resolve, Role, RuleSets, Status, Statuses, Summarize, Suspects, Tenants, Upgrade, Waivers, WatchRelation, Why,
+    WhyFact, limits,
 };
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -31,14 +33,11 @@ pub(super) trait Served:
 impl<Q: Question<Answer: ToSchema + Send> + DeserializeOwned + IntoParams + Send + Sync + 'static> Served for Q {}
 
 pub(super) fn describe<Q: Served>(summary: &str) -> Description {
-    Description::new(Q::NAME, summary)
-        .query::<Q>()
-        .gives_json::<Q::Answer>()
-        .errors(&[400, 404, 409, 410])
+    Description::new(Q::NAME, summary).query::<Q>().gives_json::<Q::Answer>().errors(&[400, 404, 409, 410])
 }
 
 pub(super) fn route<Q: Served>(summary: &str) -> Route {
-quick_route::<Q>(summary, |_, _| None)
+    quick_route::<Q>(summary, |_, _| None)
 }
 
 fn quick_route<Q: Served>(summary: &str, lookup: Lookup<Q>) -> Route {
@@ -50,7 +49,8 @@ fn waiting_route<Q: Served>(summary: &str, details: &str, until: &str, lookup: L
     let seconds = json!({"type": "number", "minimum": 0, "maximum": limits::WAIT.as_secs()});
     let wait = format!("Hold the answer for up to this many seconds, while {until}.");
     let description = describe::<Q>(summary).details(details).parameter("query", "wait", seconds, &wait);
-    Route::new(("GET", &format!("/v1/{}", Q::NAME)), Access::AnyToken, move |call| wait_for(call, lookup), description).untimed()
+    Route::new(("GET", &format!("/v1/{}", Q::NAME)), Access::AnyToken, move |call| wait_for(call, lookup), description)
+        .untimed()
 }
 
 pub(super) fn not_for_tenants(route: Route) -> Route {
@@ -59,8 +59,10 @@ pub(super) fn not_for_tenants(route: Route) -> Route {
 
 pub(super) fn routes() -> Vec<Route> {
     vec![
-        quick_route::<Statuses>("The status of each application and property", |question, _| question.target.as_deref().filter(|_| !question.all)),
-route::<Resolve>("The combination that a target stands for"),
+        quick_route::<Statuses>("The status of each application and property", |question, _| {
+            question.target.as_deref().filter(|_| !question.all)
+        }),
+        route::<Resolve>("The combination that a target stands for"),
         route::<Summarize>("The statuses, counted"),
         route::<Applications>("The matrix of applications by properties, searched and counted"),
         route::<Components>("The components, and how many applications have each"),
@@ -69,7 +71,7 @@ route::<Resolve>("The combination that a target stands for"),
             "The deploy gate",
             "Every decision is a 200. Deploy only if `decision` is `passed`.",
             "the decision is `unknown`",
-|question, base| (!base.has_rule_sets()).then_some(&question.target),
+            |question, base| (!base.has_rule_sets()).then_some(&question.target),
         ),
         route::<Why>("The proof of a status, or what an unknown one lacks"),
         route::<PlanRuns>("The runs to do next"),
@@ -88,19 +90,24 @@ route::<Resolve>("The combination that a target stands for"),
             "The rows that a relation has gained and lost",
             "To follow a relation, ask again with the answer's `revision` as `since`.",
             "nothing has changed",
-|_, _| None,
+            |_, _| None,
         )),
     ]
 }
 
-async fn answer<Q: Served>(service: &Service, caller: &Caller, question: Q, lookup: Lookup<Q>) -> Result<Q::Answer, HttpError> {
-let (base, scope) = (service.base()?, caller.scope());
-let is_at_hand = |target| base.has_application(target, &scope) && !base.is_behind_the_clock();
-// A lookup takes less time than handing it to another thread. But on a cluster even that waits for a node.
-if service.cluster.is_none() && question.at().is_none() && lookup(&question, &base).is_some_and(is_at_hand) {
-return Ok(question.ask_within(&base, scope, &Cancellation::default())?);
-}
-service.cancellably(move |cancellation| Ok(question.ask_within(&base, scope, &cancellation)?)).await
+async fn answer<Q: Served>(
+    service: &Service,
+    caller: &Caller,
+    question: Q,
+    lookup: Lookup<Q>,
+) -> Result<Q::Answer, HttpError> {
+    let (base, scope) = (service.base()?, caller.scope());
+    let is_at_hand = |target| base.has_application(target, &scope) && !base.is_behind_the_clock();
+    // A lookup takes less time than handing it to another thread. But on a cluster even that waits for a node.
+    if service.cluster.is_none() && question.at().is_none() && lookup(&question, &base).is_some_and(is_at_hand) {
+        return Ok(question.ask_within(&base, scope, &Cancellation::default())?);
+    }
+    service.cancellably(move |cancellation| Ok(question.ask_within(&base, scope, &cancellation)?)).await
 }
 
 async fn list<Q: Served>(call: Call, lookup: Lookup<Q>) -> Reply {

@@ -2,13 +2,13 @@
 
 use axum::extract::{FromRequestParts, Path};
 use axum::http::StatusCode;
+use corollary_model::{Grant, Identity, IssuedToken, Role, Token, TokenList};
 use serde_json::json;
 
 use super::{Call, Reply, Route, body};
 use crate::access::Access;
 use crate::openapi::Description;
 use crate::problem::HttpError;
-
 
 pub(super) fn routes() -> Vec<Route> {
     let admin = Access::Role(Role::Admin);

@@ -1,7 +1,7 @@
 //! `POST /v1/transactions`, and its dry run.
 
 use corollary_formats::{Intent, Located, Place, Text, read_records};
-use corollary_rules::{Name, Preview, Receipt, Record, Transaction};
+use corollary_model::{Name, Preview, Receipt, Record, Role, Scope, Transaction};
 use serde_json::json;
 
 use super::body::{self, JSON, JSON_LINES};
@@ -19,7 +19,7 @@ fn taking_records(mut description: Description) -> Description {
     let records = json!({"type": "array", "items": description.schema::<Record>()});
     let lines = json!({"type": "string", "description": "A `Record` on each line."});
     let whole = description.schema::<Transaction>();
-description.takes(JSON, records).takes(JSON_LINES, lines).takes(Transaction::MEDIA_TYPE, whole).errors(&[412, 422])
+    description.takes(JSON, records).takes(JSON_LINES, lines).takes(Transaction::MEDIA_TYPE, whole).errors(&[412, 422])
 }
 
 pub(super) fn routes() -> Vec<Route> {
@@ -65,7 +65,9 @@ fn parse_whole(bytes: &[u8]) -> Result<Parsed, HttpError> {
     let text = Text::decode("body.json", bytes)?;
     // serde would also take a list for a struct, and an empty list of records for an empty transaction.
     if !text.as_str().trim_start().starts_with('{') {
-        return Err(HttpError::bad_request("a transaction is an object, with `records`, `preconditions` and `replace`"));
+        return Err(HttpError::bad_request(
+            "a transaction is an object, with `records`, `preconditions` and `replace`",
+        ));
     }
     let mut json = serde_json::Deserializer::from_str(text.as_str());
     let transaction = serde_path_to_error::deserialize(&mut json).map_err(HttpError::bad_request)?;
@@ -78,17 +80,20 @@ fn parser(call: &Call) -> Result<impl Parser + use<>, HttpError> {
         return Err(HttpError::bad_request("this route takes no query"));
     }
     let is_whole = body::check_media_type(&call.request.headers, &[JSON_LINES, JSON, Transaction::MEDIA_TYPE])? == 2;
-Ok(if is_whole { parse_whole } else { parse_records })
+    Ok(if is_whole { parse_whole } else { parse_records })
 }
 
 async fn commit(call: Call) -> Reply {
     let parse = parser(&call)?;
-Ok(super::json(&submit(call, parse).await?))
+    Ok(super::json(&submit(call, parse).await?))
 }
 
 /// Commits the records that `read` makes of the body.
-pub(super) async fn store(call: Call, read: impl FnOnce(&[u8]) -> Result<Located, HttpError> + Send + 'static) -> Result<Receipt, HttpError> {
-submit(call, |bytes: &[u8]| read(bytes).map(of_records)).await
+pub(super) async fn store(
+    call: Call,
+    read: impl FnOnce(&[u8]) -> Result<Located, HttpError> + Send + 'static,
+) -> Result<Receipt, HttpError> {
+    submit(call, |bytes: &[u8]| read(bytes).map(of_records)).await
 }
 
 async fn submit(call: Call, read: impl Parser) -> Result<Receipt, HttpError> {
@@ -102,7 +107,11 @@ async fn submit(call: Call, read: impl Parser) -> Result<Receipt, HttpError> {
 
 async fn preview(call: Call) -> Reply {
     let (parse, service, base) = (parser(&call)?, call.service.clone(), call.service.base()?);
-    let work = async |transaction| service.cancellably(move |cancellation| Ok(base.reader(None, Scope::ALL, cancellation)?.preview(transaction)?)).await;
+    let work = async |transaction| {
+        service
+            .cancellably(move |cancellation| Ok(base.reader(None, Scope::ALL, cancellation)?.preview(transaction)?))
+            .await
+    };
     Ok(super::json(&with_records(call, parse, work).await?))
 }
 
@@ -119,10 +128,11 @@ async fn with_records<T>(
     let (bytes, _memory) = body::read(&service, call.body, service.settings.max_body).await?;
     // Gzip starts with this byte, and may stand for much more.
     let is_small = bytes.len() <= INLINE_BYTES && bytes.first() != Some(&0x1f);
-    let (mut transaction, places) = if is_small { read(&bytes) } else { service.off_the_event_loop(move || read(&bytes)).await }?;
+    let (mut transaction, places) =
+        if is_small { read(&bytes) } else { service.off_the_event_loop(move || read(&bytes)).await }?;
 
     call.caller.check_still_admitted(&service.tokens)?;
-    
+
     transaction.author = call.caller.author();
     work(transaction).await.map_err(|mut refusal| {
         for problem in &mut refusal.0.problems {

@@ -2,7 +2,7 @@
 
 use axum::http::StatusCode;
 use corollary_formats::Text;
-use corollary_rules::Name;
+use corollary_model::Name;
 use corollary_workflows::{Analysis, Disassemble, Workflows, limits};
 use serde::Deserialize;
 use serde_json::json;

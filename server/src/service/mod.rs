@@ -7,8 +7,9 @@ use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
 
 use axum::http::StatusCode;
+use corollary_base::{Cancellation, KnowledgeBase};
 use corollary_engine::{Cluster, Formation, Lost};
-use corollary_rules::KnowledgeBase;
+use corollary_model::{Receipt, Transaction};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot, watch};
 use tokio_util::sync::CancellationToken;
@@ -146,8 +147,5 @@ pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, HttpError> + Send + 'static,
 ) -> Result<T, HttpError> {
     let crashed = |error| HttpError::new(StatusCode::INTERNAL_SERVER_ERROR, error);
-    tokio::task::spawn_blocking(|| Lost::catch(work))
-        .await
-        .map_err(crashed)?
-        .map_err(|_| HttpError::rebuilding())?
+    tokio::task::spawn_blocking(|| Lost::catch(work)).await.map_err(crashed)?.map_err(|_| HttpError::rebuilding())?
 }

@@ -1,13 +1,9 @@
 //! What a server tells of its cluster.
 
 use corollary_engine::NodeState;
+use corollary_model::{ClusterStatus, NodeRow};
 
 use super::Service;
-
-
-
-
-
 
 fn word(state: NodeState) -> &'static str {
     match state {

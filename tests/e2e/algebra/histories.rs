@@ -1,6 +1,6 @@
 //! Recorded histories: each line has a transaction, and the statuses of all known cells after it.
 
-use corollary_rules::KnowledgeBase;
+use corollary_base::KnowledgeBase;
 use serde_json::Value;
 
 use super::naive::Model;

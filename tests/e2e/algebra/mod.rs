@@ -7,16 +7,15 @@ mod plans;
 mod proofs;
 mod random;
 
-use corollary_rules::{KnowledgeBase, Options, Question, Record, Statuses, Transaction};
+use corollary_base::{KnowledgeBase, Options, Question};
+use corollary_model::{Record, Statuses, Transaction};
 use serde_json::Value;
 
 /// `(combination, property, status, basis)`, sorted.
 pub type Cells = Vec<(String, String, String, Option<String>)>;
 
 fn options(workers: usize) -> Options {
-    let mut options = Options::default();
-    options.workers = workers.try_into().unwrap();
-    options
+    Options { workers: workers.try_into().unwrap(), ..Options::default() }
 }
 
 fn transaction(records: &[Value]) -> Transaction {
@@ -31,8 +30,7 @@ pub fn cells_of(rows: &Value) -> Cells {
 }
 
 fn all_cells(base: &KnowledgeBase) -> Cells {
-    let mut question = Statuses::default();
-    question.all = true;
+    let question = Statuses { all: true, ..Statuses::default() };
     cells_of(&serde_json::to_value(question.ask(base).unwrap().items).unwrap())
 }
 

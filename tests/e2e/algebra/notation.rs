@@ -1,6 +1,6 @@
 //! How combinations are written.
 
-use corollary_rules::{Combination, limits};
+use corollary_model::{Combination, limits};
 use itertools::Itertools;
 
 #[test]

@@ -1,6 +1,7 @@
 //! Plans and previews on random bases, against the naive model.
 
-use corollary_rules::{KnowledgeBase, PlanRuns, Question};
+use corollary_base::{KnowledgeBase, Question};
+use corollary_model::PlanRuns;
 use fastrand::Rng;
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -21,7 +22,7 @@ fn check(seed: u64) -> [usize; 2] {
     let rng = &mut Rng::with_seed(seed);
     let (base, mut model) = (KnowledgeBase::in_memory(&options(1 + seed as usize % 2)).unwrap(), Model::default());
     let commit = |model: &mut Model, records: &[Value]| {
-        let (before, preview) = (all_cells(&base), base.preview(transaction(records)).unwrap());
+        let (before, preview) = (all_cells(&base), base.latest().unwrap().preview(transaction(records)).unwrap());
         assert_eq!(all_cells(&base), before, "seed {seed}: a preview leaves no trace");
         assert_eq!(
             (base.commit(transaction(records)).unwrap().changed, preview.items.len()),
@@ -34,9 +35,12 @@ fn check(seed: u64) -> [usize; 2] {
     commit(&mut model, &PROPERTIES.map(|name| property(rng, name)));
     commit(&mut model, &(0..8).map(|n| application(rng, n)).collect_vec());
 
-    let mut question = PlanRuns::default();
-    (question.whole, question.shrink) = (seed % 4 == 1, seed % 4 == 2);
-    question.sub_combinations = (seed % 4 == 3).then_some(3);
+    let question = PlanRuns {
+        whole: seed % 4 == 1,
+        shrink: seed % 4 == 2,
+        sub_combinations: (seed % 4 == 3).then_some(3),
+        ..PlanRuns::default()
+    };
     let mut runs = [0; 2];
     for round in 0..200 {
         let plan = question.ask(&base).unwrap();

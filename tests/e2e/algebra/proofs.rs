@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use corollary_rules::{Explanation, KnowledgeBase, Question, Status, Step, Why};
+use corollary_base::{KnowledgeBase, Question};
+use corollary_model::{Explanation, Inference, Status, Why};
 use itertools::Itertools;
 use serde_json::json;
 
 use super::Cells;
 use super::naive::{Fact, Facts, Model, Tree, word};
 
-fn fact(step: &Step) -> Fact {
+fn fact(step: &Inference) -> Fact {
     (Tree::of(&json!(step.combination)), step.property.to_string(), step.status.to_string())
 }
 
@@ -17,8 +18,7 @@ fn fact(step: &Step) -> Fact {
 pub fn check_all(base: &KnowledgeBase, model: &Model, cells: &Cells, asked: impl Fn(&str) -> bool) -> BTreeSet<String> {
     let mut rules = BTreeSet::new();
     for (combination, property, status, basis) in cells.iter().filter(|cell| asked(&cell.0)) {
-        let mut why = Why::default();
-        (why.target, why.property) = (combination.clone(), property.clone());
+        let why = Why { target: combination.clone(), property: property.clone(), ..Why::default() };
         let explanation = why.ask(base).unwrap();
         assert_eq!(
             json!([explanation.cell.status, explanation.cell.basis]),
@@ -68,7 +68,7 @@ fn check_is_well_founded(Explanation { steps, .. }: &Explanation) {
     }
 }
 
-fn check_step(step: &Step, explanation: &Explanation, model: &Model, cells: &Cells) {
+fn check_step(step: &Inference, explanation: &Explanation, model: &Model, cells: &Cells) {
     let concluded = fact(step);
     let cell = cells
         .iter()

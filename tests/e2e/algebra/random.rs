@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use corollary_rules::KnowledgeBase;
+use corollary_base::KnowledgeBase;
 use fastrand::Rng;
 use itertools::Itertools;
 use serde_json::{Map, Value, json};

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use corollary_formats::{Text, read_yaml};
-use corollary_rules::RecordType;
+use corollary_model::RecordType;
 use itertools::Itertools;
 use serde_json::{Value, json};
 

@@ -1,6 +1,7 @@
 //! The built-in relations, kept up to date change by change, are those of a base that starts from the same records.
 
-use corollary_rules::{KnowledgeBase, Options, Query, Question, Record, RuleSets, Status, Statuses};
+use corollary_base::{KnowledgeBase, Options, Question};
+use corollary_model::{Query, Record, RuleSets, Status, Statuses};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
@@ -30,15 +31,13 @@ fn random_record(rng: &mut Rng) -> Value {
 }
 
 fn rows(base: &KnowledgeBase, text: &str, at: Option<u64>) -> Value {
-    let mut query = Query::default();
-    (query.query, query.at) = (text.into(), at);
+    let query = Query { query: text.into(), at, ..Query::default() };
     json!(query.ask(base).unwrap().rows)
 }
 
 #[test]
 fn each_built_in_relation_follows_random_transactions() {
-    let mut options = Options::default();
-    options.workers = 1.try_into().unwrap();
+    let options = Options { workers: 1.try_into().unwrap(), ..Options::default() };
     let mut statuses = 0;
     for seed in 0..8 {
         let (mut rng, base) = (Rng::with_seed(seed), KnowledgeBase::in_memory(&options).unwrap());

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use corollary_rules::{Fluents, Query};
+use corollary_model::{Fluents, Query};
 use itertools::{Itertools, iproduct};
 use serde_json::{Value, json};
 

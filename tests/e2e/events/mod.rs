@@ -7,7 +7,8 @@ mod patterns;
 mod retention;
 mod service;
 
-use corollary_rules::{KnowledgeBase, Options, Question, Record};
+use corollary_base::{KnowledgeBase, Options, Question};
+use corollary_model::Record;
 use serde_json::{Value, json};
 
 use crate::service::Walked;
@@ -27,8 +28,7 @@ fn seeds(default: u64) -> std::ops::Range<u64> {
 }
 
 fn empty_base(workers: usize) -> KnowledgeBase {
-    let mut options = Options::default();
-    options.workers = workers.try_into().unwrap();
+    let options = Options { workers: workers.try_into().unwrap(), ..Options::default() };
     KnowledgeBase::in_memory(&options).unwrap()
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use corollary_rules::{ChangeFilter, Deviations, RequirementPattern, Scope};
+use corollary_model::{ChangeFilter, Deviations, RequirementPattern, Scope};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -126,10 +126,12 @@ fn each_pattern_agrees_with_a_naive_check_and_so_does_the_stream() {
                 None => {}
             }
             // A dry run leaves no trace.
-            base.preview(
-                serde_json::from_value::<Vec<_>>(events.iter().step_by(2).map(retracted).collect()).unwrap().into(),
-            )
-            .unwrap();
+            base.latest()
+                .unwrap()
+                .preview(
+                    serde_json::from_value::<Vec<_>>(events.iter().step_by(2).map(retracted).collect()).unwrap().into(),
+                )
+                .unwrap();
             commit(&base, &records);
 
             let (clock, other) =

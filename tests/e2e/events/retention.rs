@@ -1,6 +1,6 @@
 //! Dropping old events changes no deviation, now or later.
 
-use corollary_rules::{Deviations, Fluents};
+use corollary_model::{Deviations, Fluents};
 use serde_json::json;
 
 use super::patterns::{random_event, random_requirement};
@@ -18,7 +18,7 @@ fn a_base_that_drops_old_events_finds_what_one_that_keeps_them_does() {
             records.extend((round * 20..round * 20 + 20).map(|time| random_event(&mut random, time, time.into())));
             [&keeping, &dropping].into_iter().for_each(|base| commit(base, &records));
             records.clear();
-            dropped += dropping.expire(&"15".parse::<corollary_rules::Period>().unwrap().into()).unwrap().dropped;
+            dropped += dropping.expire(&"15".parse::<corollary_model::Period>().unwrap().into()).unwrap().dropped;
             let [all, rest] = [&keeping, &dropping].map(|base| {
                 let now = ask::<Fluents>(base, json!({"time": (round * 20 + 10).to_string()}));
                 let values =
@@ -72,7 +72,7 @@ fn an_open_window_stays_and_so_does_a_fluent_that_is_named_like_a_case() {
         event("4", "new", "browse", 200),
     ]);
     commit(&base, records.as_array().unwrap());
-    assert_eq!(base.expire(&"30".parse::<corollary_rules::Period>().unwrap().into()).unwrap().dropped, 1);
+    assert_eq!(base.expire(&"30".parse::<corollary_model::Period>().unwrap().into()).unwrap().dropped, 1);
     commit(&base, &[event("5", "order", "ship", 201)]);
     assert_eq!(rows(&ask::<Deviations>(&base, json!({}))), ["r order 150 violated"]);
     assert_eq!(ask::<Fluents>(&base, json!({"fluent": "banned(42)", "time": "201"}))["items"][0]["value"], "true");

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
 
-use corollary_rules::RecordType;
+use corollary_model::RecordType;
 use itertools::Itertools;
 use serde_json::{Value, json};
 

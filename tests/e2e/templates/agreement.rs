@@ -1,6 +1,6 @@
 //! Verdicts, counterexamples and defects, against the naive model.
 
-use corollary_rules::Outcome;
+use corollary_model::Outcome;
 use corollary_templates::{Checker, DesignDefectKind, DesignReport, Template};
 use serde_json::Value;
 

@@ -1,6 +1,6 @@
 //! The paper's case study, and what each of some edits does to it.
 
-use corollary_rules::Outcome;
+use corollary_model::Outcome;
 use corollary_templates::DesignDefectKind;
 use itertools::Itertools;
 use serde_json::{Value, json};

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use corollary_rules::Outcome;
+use corollary_model::Outcome;
 use corollary_templates::{DesignDefectKind, Template};
 use serde_json::{Value, json};
 

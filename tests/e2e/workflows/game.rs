@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
-use corollary_rules::Outcome;
+use corollary_model::Outcome;
 use corollary_workflows::Rule;
 use fastrand::Rng;
 use itertools::Itertools;

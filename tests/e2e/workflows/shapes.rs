@@ -1,6 +1,6 @@
 //! What combination a workflow gets.
 
-use corollary_rules::Combination;
+use corollary_model::Combination;
 use fastrand::Rng;
 use itertools::Itertools;
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use corollary_rules::{Decision, Name, words};
+use corollary_model::{Decision, Name, words};
 use serde::{Deserialize, Serialize};
 
 use crate::digests;

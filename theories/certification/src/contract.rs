@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use corollary_engine::Value;
 use corollary_engine::theory::Facts;
-use corollary_rules::{Name, Period, quoted};
+use corollary_model::{Name, Period, quoted};
 use itertools::Itertools;
 use serde_json::Value as Json;
 

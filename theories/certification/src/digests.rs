@@ -20,7 +20,7 @@ pub(crate) fn first_change<'a>(
     digests: impl IntoIterator<Item = (&'a String, &'a String)>,
 ) -> Option<String> {
     digests.into_iter().find_map(|(file, digest)| match paths::read(folder, file) {
-        Ok(bytes) => (sha256(bytes) != *digest).then(|| format!("{} has changed", corollary_rules::quoted(file))),
+        Ok(bytes) => (sha256(bytes) != *digest).then(|| format!("{} has changed", corollary_model::quoted(file))),
         Err(cause) => Some(cause),
     })
 }

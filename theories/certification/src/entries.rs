@@ -1,6 +1,6 @@
 //! The catalog as it is written.
 
-use corollary_rules::Name;
+use corollary_model::Name;
 use serde::{Deserialize, Serialize};
 use serde_saphyr::Spanned;
 

@@ -18,6 +18,7 @@ mod reputation;
 mod run;
 mod tcol;
 mod theory;
+mod withdrawal;
 
 pub use self::assessment::{Assessment, Cell, Finding, Kind, Report};
 pub use self::catalog::{Candidate, Catalog};
@@ -28,3 +29,4 @@ pub use self::certificates::{
 pub use self::plan::Plan;
 pub use self::reputation::{Reputation, Reputations, Timing};
 pub use self::run::{Ending, Execution, Invocation, Runner, Scheduler};
+pub use self::withdrawal::Withdrawal;

@@ -7,7 +7,7 @@ use std::io;
 use std::path::Path;
 
 use corollary_formats::MAX_BYTES;
-use corollary_rules::{Name, quoted};
+use corollary_model::{Name, quoted};
 use globset::{GlobBuilder, GlobMatcher};
 use itertools::Itertools;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use corollary_rules::{Document, Name};
+use corollary_model::{Document, Name};
 use serde::{Deserialize, Serialize};
 
 use crate::assessment::Report;

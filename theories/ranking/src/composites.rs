@@ -1,6 +1,6 @@
 //! The integration level: a combination with slots, filled in every way.
 
-use corollary_rules::{Combination, Name, Status, quoted, suggestion};
+use corollary_model::{Combination, Name, Status, quoted, suggestion};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use corollary_formats::{InputError, Text, read_columns};
-use corollary_rules::{Name, quoted};
+use corollary_model::{Name, quoted};
 use itertools::{Itertools, iproduct};
 use rustc_hash::FxHashMap;
 

@@ -1,6 +1,6 @@
 //! A test's oracle: the output that counts as right, and how it was found.
 
-use corollary_rules::words;
+use corollary_model::words;
 
 use crate::runs::ReplyId;
 

@@ -6,8 +6,8 @@
 //!
 //! `voting.dl` counts the ballots. This module hands them over, and lists the runs that the open votes still need.
 
+use corollary_base::Error;
 use corollary_engine::Budget;
-use corollary_rules::Error;
 use rustc_hash::FxHashMap;
 
 use crate::oracle::{Oracle, OracleBasis};

@@ -1,6 +1,7 @@
 //! The paper's population of services, drawn at random, with a truth to hold a ranking against.
 
-use corollary_rules::{Error, Name};
+use corollary_base::Error;
+use corollary_model::Name;
 use itertools::Itertools;
 
 use crate::ranking::Ranking;

@@ -1,7 +1,8 @@
 //! A setup with its runs, and the facts that the rules get of them.
 
+use corollary_base::Error;
 use corollary_engine::theory::Facts;
-use corollary_rules::{Error, Name};
+use corollary_model::Name;
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
 

@@ -10,8 +10,8 @@
 
 use std::collections::{BinaryHeap, VecDeque};
 
+use corollary_base::Error;
 use corollary_engine::Budget;
-use corollary_rules::Error;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 

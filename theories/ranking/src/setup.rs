@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use corollary_rules::{Name, quoted, words};
+use corollary_model::{Name, quoted, words};
 use serde::{Deserialize, Serialize};
 
 use crate::composites::LeftOut;

@@ -1,6 +1,6 @@
 //! Conditions: states and messages, joined by `&` and `|`.
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 use itertools::Itertools;
 
 use crate::limits;

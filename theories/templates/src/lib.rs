@@ -2,7 +2,7 @@
 //!
 //! ```
 //! use corollary_formats::Text;
-//! use corollary_rules::Outcome;
+//! use corollary_model::Outcome;
 //! use corollary_templates::{Checker, Design};
 //!
 //! let yaml = "

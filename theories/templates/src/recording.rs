@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use corollary_rules::{Combination, Decision, Document, Documents, Key, Name, Outcome, Property, Record, RunResult};
+use corollary_model::{Combination, Decision, Document, Documents, Key, Name, Outcome, Property, Record, RunResult};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -74,9 +74,7 @@ impl Recording {
 
     /// Its answer's items are what the other methods take as `earlier`.
     pub fn question() -> Documents {
-        let mut question = Documents::default();
-        question.kind = KIND.into();
-        question
+        Documents { kind: KIND.into(), ..Documents::default() }
     }
 
     /// Declares a property if it is new, outside the default gate: other applications know nothing of this design.

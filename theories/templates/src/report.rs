@@ -1,6 +1,6 @@
 //! What a check finds.
 
-use corollary_rules::{Decision, Name, Outcome, words};
+use corollary_model::{Decision, Name, Outcome, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -1,6 +1,6 @@
 //! A requirement: a template whose fields are filled in.
 
-use corollary_rules::{Name, words};
+use corollary_model::{Name, words};
 
 use crate::condition::Condition;
 use crate::template::Template;

@@ -1,6 +1,6 @@
 //! The twelve templates, with the fields that each takes and the messages that each needs.
 
-use corollary_rules::words;
+use corollary_model::words;
 
 words! {
     /// A kind of transactional requirement.

@@ -1,6 +1,6 @@
 //! States, messages, and what can be said of one moment of a run.
 
-use corollary_rules::{Name, not_one_of, quoted, suggestion, words};
+use corollary_model::{Name, not_one_of, quoted, suggestion, words};
 use rustc_hash::FxHashMap;
 
 use crate::limits;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use corollary_formats::{InputError, Text};
-use corollary_rules::{Combination, Name, limits, quoted};
+use corollary_model::{Combination, Name, limits, quoted};
 use itertools::Itertools;
 
 use crate::element::Notice;

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use corollary_formats::{InputError, Intent, Located, Text};
-use corollary_rules::{Application, Combination, Name, Record, quoted};
+use corollary_model::{Application, Combination, Name, Record, quoted};
 use quick_xml::NsReader;
 use quick_xml::events::Event;
 use quick_xml::name::{Namespace, ResolveResult};

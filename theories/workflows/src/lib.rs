@@ -27,6 +27,7 @@ mod import;
 pub mod limits;
 mod monitor;
 mod net;
+mod pools;
 mod rule;
 mod timer;
 mod tree;

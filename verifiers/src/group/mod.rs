@@ -50,7 +50,7 @@ pub enum Stop {
 /// Follows the runs.
 pub trait Watcher {
     /// It ends the runs.
-    type Error: From<corollary_rules::Error> + From<io::Error>;
+    type Error: From<corollary_base::Error> + From<io::Error>;
 
     /// A run has ended in an error. `stderr` is the last of what it printed there.
     fn error(&mut self, setup: &Setup, pair: Pair, reply: &Reply, stderr: &str);

@@ -3,11 +3,11 @@
 use corollary_engine::RuleProfile;
 use corollary_model::{Explain, RuleCost, RulePlans};
 
+use super::subject::Subject;
 use crate::error::Error;
 use crate::questions::Question;
 use crate::reader::Reader;
 use crate::rule_sets::stopped;
-use super::subject::Subject;
 
 /// What an engine has measured of one rule, as an answer shows it.
 pub fn rule_cost(RuleProfile { name, text, steps, rows, time, .. }: RuleProfile) -> RuleCost {

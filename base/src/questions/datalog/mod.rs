@@ -8,4 +8,3 @@ mod watch;
 mod why_fact;
 
 pub use self::explain::rule_cost;
-

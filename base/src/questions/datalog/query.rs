@@ -4,12 +4,12 @@ use std::num::NonZeroUsize;
 
 use corollary_model::{Query, QueryAnswer, limits};
 
+use super::rule_sets::columns;
+use super::subject::Subject;
 use crate::error::Error;
 use crate::questions::Question;
 use crate::reader::Reader;
 use crate::rule_sets::{data, halted};
-use super::rule_sets::columns;
-use super::subject::Subject;
 
 impl Question for Query {
     fn answer(&self, reader: &Reader) -> Result<QueryAnswer, Error> {

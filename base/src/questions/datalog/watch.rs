@@ -6,12 +6,12 @@ use corollary_engine::{Relation, Snapshot, Value};
 use corollary_model::{Datum, RowChange, RowChanges, WatchRelation, limits};
 use corollary_rules::rule_sets::is_built_in;
 
+use super::rule_sets::columns;
+use super::subject::Subject;
 use crate::error::Error;
 use crate::questions::Question;
 use crate::reader::Reader;
 use crate::rule_sets::{data, fits};
-use super::rule_sets::columns;
-use super::subject::Subject;
 
 type Pattern = (Relation, Vec<Option<Value>>);
 

@@ -2,11 +2,11 @@
 
 use corollary_model::{FactExplanation, Obstacle, WhyFact};
 
+use super::subject::Subject;
 use crate::error::Error;
 use crate::questions::Question;
 use crate::reader::Reader;
 use crate::rule_sets::{default_budget, halted, proof_of};
-use super::subject::Subject;
 
 impl Question for WhyFact {
     fn answer(&self, reader: &Reader) -> Result<FactExplanation, Error> {

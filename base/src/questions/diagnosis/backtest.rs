@@ -3,15 +3,18 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use corollary_model::{Attribute, Backtest, BacktestReport, BacktestRow, Combination, Finding, Mistake, Name, Outcome, Pattern, Property, RunResult, Scope, Status, quoted};
+use corollary_model::{
+    Attribute, Backtest, BacktestReport, BacktestRow, Combination, Finding, Mistake, Name, Outcome, Pattern, Property,
+    RunResult, Scope, Status, quoted,
+};
 use itertools::Itertools;
 
+use super::trials::{Assumptions, Trials};
 use crate::error::Error;
 use crate::questions::Question;
 use crate::reader::Reader;
 use crate::view::View;
 use crate::visibility::Visibility;
-use super::trials::{Assumptions, Trials};
 
 const DEFAULT_FOLDS: u8 = 5;
 const DEFAULT_MISTAKES: u32 = 3;

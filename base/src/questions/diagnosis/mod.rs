@@ -5,5 +5,3 @@ mod conflicts;
 mod itemsets;
 mod suspects;
 mod trials;
-
-

@@ -3,17 +3,17 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use corollary_model::{Combination, Outcome, Pattern, RunResult, Suspect, SuspectList, Suspects, quoted};
 use corollary_model::canonical::leaves_of;
+use corollary_model::{Combination, Outcome, Pattern, RunResult, Suspect, SuspectList, Suspects, quoted};
 use itertools::Itertools;
 use roaring::{MultiOps, RoaringBitmap};
 
+use super::itemsets::{Holders, Search};
 use crate::cancellation::Cancellation;
 use crate::error::Error;
 use crate::questions::Question;
 use crate::reader::Reader;
 use crate::visibility::Visibility;
-use super::itemsets::{Holders, Search};
 
 const DEFAULT_SIZE: u8 = 4;
 const MOST_SIZE: u8 = 8;

@@ -4,8 +4,8 @@
 use std::sync::Arc;
 
 use corollary_engine::{Interrupt, Placement};
-use corollary_model::{Combination, Infeasible, Name, Property, Record, Relation, RunResult, Status};
 use corollary_model::canonical::{choices, parts_of};
+use corollary_model::{Combination, Infeasible, Name, Property, Record, Relation, RunResult, Status};
 use itertools::Itertools;
 use jiff::Timestamp;
 

@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
-use corollary_model::{Deviation, DeviationPage, DeviationState, Deviations, Name, Requirement, Scope, Time, quoted, suggestion};
+use corollary_model::{
+    Deviation, DeviationPage, DeviationState, Deviations, Name, Requirement, Scope, Time, quoted, suggestion,
+};
 
-use crate::cursor;
+use super::timeline::{check_case, event_row};
 use crate::catalog::VIOLATION_SOURCE;
+use crate::cursor;
 use crate::deviations::{events_behind, reason, warnings};
 use crate::error::Error;
 use crate::ledger::{Offence, OffenceState, finite_time};
@@ -13,7 +16,6 @@ use crate::monitors::counts_against;
 use crate::questions::Question;
 use crate::reader::Reader;
 use crate::view::View;
-use super::timeline::{check_case, event_row};
 
 /// For each requirement in the proof of a status. The latest few make the point.
 const SHOWN: usize = 3;

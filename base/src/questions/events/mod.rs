@@ -5,4 +5,3 @@ mod fluents;
 mod timeline;
 
 pub(super) use self::deviations::violations_behind;
-

@@ -5,11 +5,11 @@ use corollary_rules::events::{LiveEvent, layers};
 use corollary_rules::values::{relation, symbol, text};
 use itertools::Itertools;
 
+use super::deviations::deviation;
 use crate::error::Error;
 use crate::questions::Question;
 use crate::reader::Reader;
 use crate::view::View;
-use super::deviations::deviation;
 
 pub(super) fn event_row(LiveEvent { record, time }: &LiveEvent) -> EventRow {
     let Event { id, case, name, attributes, .. } = Event::clone(record);

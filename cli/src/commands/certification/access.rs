@@ -3,15 +3,16 @@
 
 use anyhow::Result;
 use corollary_certification::{Ledger, Reputations};
-use corollary_rules::{Document, Documents, Name, Record};
+use corollary_client::Client;
+use corollary_model::{Document, Documents, Name, Record};
 
-use crate::arguments::Globals;
-use crate::base::{self, Base, NoBase, Visits};
+use crate::base::{self, Base, NoBase, SharedAccess, Update};
+use crate::globals::Globals;
 use crate::output::Progress;
 
 pub struct BaseAccess<'a> {
     globals: &'a Globals,
-    visits: Visits<'a>,
+    shared: SharedAccess<'a>,
 }
 
 /// The source to write under, and whether it is a reporter's.
@@ -19,12 +20,13 @@ pub struct Author(Name, bool);
 
 impl<'a> BaseAccess<'a> {
     pub fn new(globals: &'a Globals) -> Result<Self> {
-        Ok(BaseAccess { globals, visits: Visits::new(globals)? })
+        Ok(BaseAccess { globals, shared: SharedAccess::new(globals)? })
     }
 
     /// Runs `work` on the base. A missing base counts as empty, and is created if `work` writes to it.
-    pub fn visit<T>(&mut self, work: impl Fn(Base) -> Result<T>) -> Result<T> {
-        match self.visits.visit(&work) {
+    pub fn with<T>(&mut self, work: impl Fn(&Update) -> Result<T>) -> Result<T> {
+        let work = |base: Base| base.update(&work);
+        match self.shared.with(work) {
             Err(error) if error.is::<NoBase>() => base::writing_and_letting_go(self.globals, work),
             outcome => outcome,
         }
@@ -41,18 +43,16 @@ impl Author {
         self.1
     }
 
-    pub fn ledger(&self, base: Base, components: Option<&[Name]>) -> Result<Ledger> {
-        Ok(Ledger::read(components, |question| base.ask(question))?.writing_as(self.0.clone(), self.1))
+    pub fn ledger(&self, update: &Update, components: Option<&[Name]>) -> Result<Ledger> {
+        Ok(Ledger::read(components, |question| update.documents(question))?.writing_as(self.0.clone(), self.1))
     }
 }
 
-pub fn times(base: Base) -> Result<Vec<Document>> {
-    let mut question = Documents::default();
-    question.kind = Reputations::KIND.into();
-    Ok(base.ask(&question)?.items)
+pub fn times(update: &Update) -> Result<Vec<Document>> {
+    Ok(update.documents(&Documents { kind: Reputations::KIND.into(), ..Documents::default() })?.items)
 }
 
 /// Returns the new revision. Without records there is none.
-pub fn commit(base: Base, records: Vec<Record>, progress: &Progress) -> Result<Option<u64>> {
-    (!records.is_empty()).then(|| Ok(base::store(base, records, progress)?.revision)).transpose()
+pub fn commit(update: &Update, records: Vec<Record>, progress: &Progress) -> Result<Option<u64>> {
+    (!records.is_empty()).then(|| Ok(base::commit(update, records, progress)?.revision)).transpose()
 }

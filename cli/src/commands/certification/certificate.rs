@@ -4,16 +4,19 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use corollary_certification::{CertificateRow, Certificates, Standing};
-use corollary_rules::{Name, quoted, suggestion};
+use corollary_client::Client;
+use corollary_model::{Name, quoted, suggestion};
 use itertools::Itertools;
 use serde_json::json;
 
 use super::access::{self, Author};
 use super::check::check;
 use super::keys;
-use crate::arguments::{Globals, examples};
+use crate::base;
+use crate::exit::Exit;
+use crate::globals::Globals;
+use crate::help::examples;
 use crate::output::{self, Progress, Table, listed};
-use crate::{Exit, base};
 
 /// A shorter prefix of an id could too easily match by accident.
 const ID_DIGITS: usize = 6;
@@ -125,11 +128,13 @@ fn named<'a>(all: &[&'a CertificateRow], name: &str) -> Result<Vec<&'a Certifica
 fn revoke(globals: &Globals, name: &str, reason: &str) -> Result<()> {
     let progress = Progress::spinner("opening the base");
     let (revision, ids) = base::writing(globals, false, |base| {
-        let ledger = Author::of(base, None)?.ledger(base, None)?;
-        let rows = named(&Vec::from_iter(ledger.certificates()), name)?;
-        let ids = Vec::from_iter(rows.iter().map(|row| row.certificate.clone()).unique_by(|each| each.id.clone()));
-        let rows = Vec::from_iter(rows.into_iter().filter(|row| row.standing != Standing::Revoked));
-        Ok((access::commit(base, ledger.revoke(&rows, reason), &progress)?.unwrap_or(ledger.revision()), ids))
+        base.update(|update| {
+            let ledger = Author::of(base, None)?.ledger(update, None)?;
+            let rows = named(&Vec::from_iter(ledger.certificates()), name)?;
+            let ids = Vec::from_iter(rows.iter().map(|row| row.certificate.clone()).unique_by(|each| each.id.clone()));
+            let rows = Vec::from_iter(rows.into_iter().filter(|row| row.standing != Standing::Revoked));
+            Ok((access::commit(update, ledger.revoke(&rows, reason), &progress)?.unwrap_or(ledger.revision()), ids))
+        })
     })?;
     drop(progress);
     let mut revoked = ids.iter().map(|each| format!("{} of {}", each.short_id(), each.component));

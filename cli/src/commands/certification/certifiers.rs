@@ -2,14 +2,16 @@
 
 use anyhow::{Result, bail};
 use corollary_certification::{Candidate, Reputations, Timing};
-use corollary_rules::{Name, quoted, suggestion};
+use corollary_client::Client;
+use corollary_model::{Name, quoted, suggestion};
 use itertools::Itertools;
 use serde_json::json;
 
 use super::{CatalogOption, access};
-use crate::arguments::Globals;
+use crate::base;
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{Progress, Table, counted};
-use crate::{Exit, base};
 
 #[derive(clap::Args)]
 pub struct Certifiers {
@@ -52,8 +54,10 @@ impl Certifiers {
             let hint = suggestion(name, catalog.components().map(|name| &**name));
             bail!("the catalog has no component {}{hint}", quoted(name));
         }
-        let items = catalog
-            .candidates(component, &Reputations::from_documents(&base::reading_or_empty(globals, access::times)?));
+        let items = catalog.candidates(
+            component,
+            &Reputations::from_documents(&base::reading_or_empty(globals, |base| base.update(access::times))?),
+        );
         let header = ["contract", "certifier", "fit", "stated", "runs", "late", "why", "mean", "by_property"];
         let columns = if component.is_some() {
             "contract certifier fit stated runs late why?"

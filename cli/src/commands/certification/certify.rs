@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_certification::{Assessment, Plan, PrivateKey, Reputations, Scheduler};
-use corollary_rules::{Decision, Name, Record, limits, quoted};
+use corollary_certification::{Assessment, Plan, PrivateKey, Reputations, Scheduler, Withdrawal};
+use corollary_model::{Decision, Name, Record, limits, quoted};
 use corollary_verifiers::certifier::Processes;
 use itertools::Itertools;
 
@@ -15,9 +15,9 @@ use super::access::{self, Author, BaseAccess};
 use super::progress::ProgressRunner;
 use super::summary::{Item, Summary};
 use super::{CatalogOption, keys, targets, withdrawal};
-use crate::Exit;
-use crate::arguments::Globals;
-use crate::base::Base;
+use crate::base::Update;
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{self, Progress};
 use crate::signals::{CANCEL, cancel_on_signals};
 
@@ -68,11 +68,12 @@ impl Certify {
         let withdraw =
             |_: &_| withdrawal::without_catalog(globals, &self.catalog, &self.targets, self.source.as_ref(), &progress);
         let (catalog, mut access) = (self.catalog.read(&progress).inspect_err(withdraw)?, BaseAccess::new(globals)?);
-        let (names, author, ledger, times) = access.visit(|base| {
+        let (names, author, ledger, times) = access.with(|update| {
+            let base = *update.client();
             let (names, author) =
                 (targets::components(base, &catalog, &self.targets)?, Author::of(base, self.source.as_ref())?);
-            let ledger = author.ledger(base, Some(&names))?;
-            Ok((names, author, ledger, access::times(base)?))
+            let ledger = author.ledger(update, Some(&names))?;
+            Ok((names, author, ledger, access::times(update)?))
         })?;
         let (listed, unlisted): (Vec<Name>, Vec<Name>) =
             names.iter().cloned().partition(|name| catalog.component(name).is_some());
@@ -84,15 +85,20 @@ impl Certify {
         plans.sort_by_key(|plan| !plan.runs_nothing());
 
         // Withdraw outdated verdicts first, so that they end even if no tool can be run.
-        let withdrawals =
-            progress.suspend(|| withdrawal::before_runs(&catalog, self.catalog.folder(), &ledger, &names, &plans));
-        let withdrawn = access.visit(|base| access::commit(base, withdrawals.clone(), &progress))?;
+        let withdrawn = access.with(|update| {
+            let ledger = author.ledger(update, Some(&names))?;
+            withdrawal::commit(
+                update,
+                Withdrawal::before_runs(&ledger, &catalog, self.catalog.folder(), &names, &plans),
+                &progress,
+            )
+        })?;
         ensure!(errors.is_empty(), "{}", errors.iter().take(limits::PROBLEMS).join("\n"));
         let declarations = Plan::declarations(plans.iter().filter(|plan| !plan.runs_nothing()));
         if !declarations.is_empty() {
             output::make_folder(&self.logs)?;
         }
-        let declared = access.visit(|base| declare(base, &author, &declarations, &progress))?;
+        let declared = access.with(|update| declare(update, &author, &declarations, &progress))?;
 
         cancel_on_signals()?;
         let mut summary = Summary::new(declared.or(withdrawn).unwrap_or(ledger.revision()), unlisted);
@@ -101,7 +107,8 @@ impl Certify {
         let processes = Processes::new(self.logs);
         let runner = ProgressRunner::new(&processes, &progress, plans.len());
         Scheduler::new(&runner, jobs, &CANCEL).run(&plans, |assessments| {
-            let (revision, items) = access.visit(|base| store(base, &author, &assessments, key.as_ref(), &progress))?;
+            let (revision, items) =
+                access.with(|update| store(update, &author, &assessments, key.as_ref(), &progress))?;
             progress.suspend(|| items.iter().for_each(Item::print_notices));
             summary.add(revision, items);
             runner.done(summary.items.len());
@@ -135,8 +142,8 @@ fn remove_stale(path: &Path) -> Result<()> {
 }
 
 /// Before any tool runs, so that a refusal wastes no run.
-fn declare(base: Base, author: &Author, declarations: &[Record], progress: &Progress) -> Result<Option<u64>> {
-    access::commit(base, declarations.to_vec(), progress).map_err(|error| {
+fn declare(update: &Update, author: &Author, declarations: &[Record], progress: &Progress) -> Result<Option<u64>> {
+    access::commit(update, declarations.to_vec(), progress).map_err(|error| {
         let name = |record: &Record| if let Record::Property(each) = record { Some(quoted(&each.name)) } else { None };
         let (cause, names) =
             (error.to_string().lines().unique().join("\n"), declarations.iter().filter_map(name).join(", "));
@@ -149,15 +156,15 @@ fn declare(base: Base, author: &Author, declarations: &[Record], progress: &Prog
 
 /// Results, certificates and times, as one transaction.
 fn store(
-    base: Base,
+    update: &Update,
     author: &Author,
     assessments: &[Assessment],
     key: Option<&PrivateKey>,
     progress: &Progress,
 ) -> Result<(Option<u64>, Vec<Item>)> {
     let is_interrupted = CANCEL.load(Ordering::Relaxed);
-    let ledger = author.ledger(base, Some(&Vec::from_iter(assessments.iter().map(|each| each.component.clone()))))?;
-    let mut records = if is_interrupted { Vec::new() } else { ledger.times(&access::times(base)?, assessments) };
+    let ledger = author.ledger(update, Some(&Vec::from_iter(assessments.iter().map(|each| each.component.clone()))))?;
+    let mut records = if is_interrupted { Vec::new() } else { ledger.times(&access::times(update)?, assessments) };
     let mut items = Vec::new();
     for assessment in assessments {
         // An interrupt says nothing about the component, so only what was decided before it is stored.
@@ -166,5 +173,5 @@ fn store(
         records.extend(own);
         items.push(Item { assessment: assessment.clone(), certificate });
     }
-    Ok((access::commit(base, records, progress)?, items))
+    Ok((access::commit(update, records, progress)?, items))
 }

@@ -5,13 +5,14 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use corollary_certification::{Certificate, Envelope, Ledger, PublicKey, Standing};
 use corollary_formats::Text;
-use corollary_rules::{Decision, Name};
+use corollary_model::{Decision, Name};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::arguments::Globals;
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{self, Progress, Table, counted};
-use crate::{Exit, base, input};
+use crate::{base, input};
 
 #[derive(Serialize)]
 struct Checked {

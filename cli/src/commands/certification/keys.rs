@@ -10,8 +10,9 @@ use corollary_certification::{PrivateKey, PublicKey};
 use corollary_formats::Text;
 use serde_json::json;
 
-use crate::arguments::Globals;
-use crate::{Exit, input, output};
+use crate::exit::Exit;
+use crate::globals::Globals;
+use crate::{input, output};
 
 #[derive(clap::Args)]
 pub struct Keygen {

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use corollary_certification::{Assessment, Cell, CertificateRow, Finding, Report};
-use corollary_rules::{Decision, Name};
+use corollary_model::{Decision, Name};
 use itertools::Itertools;
 use serde::{Serialize, Serializer};
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use corollary_certification::Catalog;
-use corollary_rules::{Name, quoted, suggestion};
+use corollary_model::{Name, Resolved, quoted, suggestion};
 use itertools::Itertools;
 
 use crate::base::Base;
@@ -18,7 +18,7 @@ pub fn components(base: Base, catalog: &Catalog, targets: &[String]) -> Result<V
         let hint = suggestion(target, catalog.components().map(|name| &**name));
         let unlisted = format!("the catalog has no component {}", quoted(target));
         match base.resolve(target) {
-            Ok((_, found)) if found.components() != [target.as_str()] => {
+            Ok(Resolved { combination: found, .. }) if found.components() != [target.as_str()] => {
                 names.extend(found.components().iter().filter_map(|name| name.parse().ok()))
             }
             Err(error) if hint.is_empty() => return Err(error.context(unlisted)),

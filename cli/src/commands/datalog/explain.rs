@@ -1,11 +1,12 @@
 //! `explain`.
 
 use anyhow::Result;
-use corollary_rules::{RuleCost, RulePlans};
+use corollary_model::{RuleCost, RulePlans};
 
-use crate::arguments::Globals;
+use crate::base;
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{self, Format, Table};
-use crate::{Exit, base};
 
 #[derive(clap::Args)]
 pub struct Explain {
@@ -19,8 +20,8 @@ pub struct Explain {
 
 impl Explain {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let mut question = corollary_rules::Explain::default();
-        (question.target, question.rules) = (self.target, self.rules);
+        let question =
+            corollary_model::Explain { target: self.target, rules: self.rules, ..corollary_model::Explain::default() };
         print(globals.format, &base::ask(globals, &question)?).map(|()| Exit::Done)
     }
 }

@@ -3,14 +3,15 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use corollary_rules::{Datum, Error, Question, RowChanges, WatchRelation};
-use corollary_server::ClientError;
+use corollary_base::Error;
+use corollary_client::ClientError;
+use corollary_model::{Datum, RowChanges, WatchRelation};
 use itertools::Itertools;
 use serde_json::json;
 
-use crate::Exit;
-use crate::arguments::Globals;
 use crate::base::{self, Base};
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{self, Format, Table};
 
 pub fn relation(globals: &Globals, mut question: WatchRelation, follow: bool) -> Result<Exit> {
@@ -21,7 +22,7 @@ pub fn relation(globals: &Globals, mut question: WatchRelation, follow: bool) ->
                 Base::Served(client) if is_known && problem.is_none() => {
                     client.next_rows(&question).map_err(Into::into)
                 }
-                Base::Embedded(base) => question.ask(base).map_err(Into::into),
+
                 _ => base.ask(&question),
             };
             match answer {
@@ -56,7 +57,7 @@ pub fn relation(globals: &Globals, mut question: WatchRelation, follow: bool) ->
 }
 
 fn is_stopped(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(Error::Stopped(_)))
+    matches!(base::embedded_cause(error), Some(Error::Stopped(_)))
         || matches!(error.downcast_ref(), Some(ClientError::Refused(problem)) if problem.status == 409)
 }
 

@@ -3,16 +3,16 @@
 use std::io::IsTerminal;
 
 use anyhow::{Result, bail};
-use corollary_rules::{Explain, Query, RelationRow, RuleSetList, RuleSets, WhyFact};
+use corollary_model::{Explain, Query, RelationRow, RuleSetList, RuleSets, WhyFact};
 use itertools::Itertools;
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
 use rustyline::{CompletionType, Config, Editor};
 
-use crate::Exit;
-use crate::arguments::Globals;
-use crate::base::Visits;
+use crate::base::SharedAccess;
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output;
 
 const HELP: &str = "\
@@ -50,7 +50,7 @@ impl rustyline::Helper for Words {}
 
 struct Session<'a> {
     globals: &'a Globals,
-    visits: Visits<'a>,
+    shared: SharedAccess<'a>,
     question: Query,
 }
 
@@ -61,9 +61,8 @@ fn relations(list: &RuleSetList) -> impl Iterator<Item = (&str, &RelationRow)> {
 
 impl Session<'_> {
     fn declared(&mut self, name: Option<&str>) -> Result<RuleSetList> {
-        let mut question = RuleSets::default();
-        (question.declared, question.name) = (true, name.map(Into::into));
-        self.visits.visit(|base| base.ask(&question))
+        let question = RuleSets { declared: true, name: name.map(Into::into), ..RuleSets::default() };
+        self.shared.with(|base| base.ask(&question))
     }
 
     fn words(&mut self) -> Result<Words> {
@@ -78,15 +77,16 @@ impl Session<'_> {
         match line.split_once(char::is_whitespace).map_or((line, ""), |(word, rest)| (word, rest.trim())) {
             (":help", _) => output::print(|out| writeln!(out, "{HELP}")),
             (":why", fact) => {
-                let mut question = WhyFact::default();
-                (question.fact, question.rules) = (fact.into(), rules);
-                crate::commands::why::print_fact(format, &self.visits.visit(|base| base.ask(&question))?)
+                let question = WhyFact { fact: fact.into(), rules, ..WhyFact::default() };
+                crate::commands::why::print_fact(format, &self.shared.with(|base| base.ask(&question))?)
             }
             (":explain", target) => {
-                let mut question = Explain::default();
-                question.rules = rules.filter(|rules| rules != target);
-                question.target = target.into();
-                super::explain::print(format, &self.visits.visit(|base| base.ask(&question))?)
+                let question = Explain {
+                    rules: rules.filter(|rules| rules != target),
+                    target: target.into(),
+                    ..Explain::default()
+                };
+                super::explain::print(format, &self.shared.with(|base| base.ask(&question))?)
             }
             (":relations", _) => {
                 let list = self.declared(rules.as_deref())?;
@@ -100,7 +100,7 @@ impl Session<'_> {
             (word, _) if word.starts_with(':') => bail!("there is no command `{word}`; `:help` lists them"),
             _ => {
                 self.question.query = line.into();
-                super::query::print(format, &self.visits.visit(|base| base.ask(&self.question))?)
+                super::query::print(format, &self.shared.with(|base| base.ask(&self.question))?)
             }
         }
     }
@@ -108,7 +108,7 @@ impl Session<'_> {
 
 /// From a pipe it reads a question from each line, and exits 2 if any failed.
 pub(super) fn run(globals: &Globals, question: Query) -> Result<Exit> {
-    let mut session = Session { globals, visits: Visits::new(globals)?, question };
+    let mut session = Session { globals, shared: SharedAccess::new(globals)?, question };
     let config = Config::builder().completion_type(CompletionType::List).max_history_size(1000)?.build();
     let (mut editor, is_terminal) =
         (Editor::<Words, FileHistory>::with_config(config)?, std::io::stdin().is_terminal());

@@ -3,12 +3,13 @@
 use std::num::NonZeroUsize;
 
 use anyhow::Result;
-use corollary_rules::{Datum, QueryAnswer};
+use corollary_model::{Datum, QueryAnswer};
 use serde::{Serialize, Serializer};
 
-use crate::arguments::Globals;
+use crate::base;
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{self, Format, Table, listed};
-use crate::{Exit, base};
 
 #[derive(clap::Args)]
 pub struct Query {
@@ -30,8 +31,12 @@ pub struct Query {
 
 impl Query {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let mut question = corollary_rules::Query::default();
-        (question.rules, question.limit, question.at) = (self.rules, self.limit, self.at);
+        let mut question = corollary_model::Query {
+            rules: self.rules,
+            limit: self.limit,
+            at: self.at,
+            ..corollary_model::Query::default()
+        };
         let Some(query) = self.query else { return super::prompt::run(globals, question) };
         question.query = query;
         print(globals.format, &base::ask(globals, &question)?).map(|()| Exit::Done)

@@ -3,13 +3,16 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use corollary_client::Client;
 use corollary_formats::{Intent, read_rule_set};
-use corollary_rules::{Key, Name, Record, RelationRow, RuleSet, RuleSetList, RuleSetRow, RuleSets};
+use corollary_model::{Key, Name, Precondition, Record, RelationRow, RuleSet, RuleSetList, RuleSetRow, RuleSets};
 use itertools::Itertools;
 
-use crate::arguments::{Globals, examples};
+use crate::exit::Exit;
+use crate::globals::Globals;
+use crate::help::examples;
 use crate::output::{self, Format, Progress, Table, listed};
-use crate::{Exit, base, input};
+use crate::{base, input};
 
 #[derive(clap::Subcommand)]
 pub enum Rules {
@@ -68,9 +71,7 @@ pub(super) fn signature(relation: &RelationRow) -> String {
 }
 
 fn question(name: Option<&str>, declared: bool, at: Option<u64>) -> RuleSets {
-    let mut question = RuleSets::default();
-    (question.name, question.declared, question.at) = (name.map(Into::into), declared, at);
-    question
+    RuleSets { name: name.map(Into::into), declared, at, ..RuleSets::default() }
 }
 
 impl Rules {
@@ -88,8 +89,13 @@ impl Rules {
             Rules::Remove { name } => {
                 let progress = Progress::spinner("opening the base");
                 let receipt = base::writing(globals, false, |base| {
-                    base.ask(&question(Some(&name), true, None))?;
-                    base::store(base, vec![Record::Retraction(Key::Rules { name: name.clone() })], &progress)
+                    base.update(|update| {
+                        base.ask(&question(Some(&name), true, None))?
+                            .items
+                            .iter()
+                            .for_each(|live| update.require(Precondition::Live(live.record())));
+                        base::commit(update, vec![Record::Retraction(Key::Rules { name: name.clone() })], &progress)
+                    })
                 })?;
                 drop(progress);
                 globals.format.print_receipt(&receipt, &format!("the rule set {name} is removed"))?;
@@ -108,14 +114,19 @@ impl Add {
         ensure!(self.max_seconds.is_none_or(f64::is_finite), "`--max-seconds` is a number");
         let name = rules.name.clone();
         let receipt = base::writing_and_letting_go(globals, |base| {
-            let (live, mut rules) = (base.ask(&question(None, true, None))?.items, RuleSet::clone(&rules));
-            let live = live.iter().find(|live| live.name == name);
-            rules.max_seconds = self.max_seconds.or(live.map(|live| live.max_seconds)).unwrap_or(rules.max_seconds);
-            rules.max_rows = self.max_rows.or(live.map(|live| live.max_rows)).unwrap_or(rules.max_rows);
-            rules.max_megabytes =
-                self.max_megabytes.or(live.map(|live| live.max_megabytes)).unwrap_or(rules.max_megabytes);
-            located.records = vec![Record::Rules(rules.into())];
-            base::commit_to(base, &located, None, &progress)
+            base.update(|update| {
+                let (live, mut rules) = (base.ask(&question(None, true, None))?.items, RuleSet::clone(&rules));
+                let live = live.iter().find(|live| live.name == name);
+                update.require(live.map_or_else(
+                    || Precondition::Absent(Key::Rules { name: name.clone() }),
+                    |live| Precondition::Live(live.record()),
+                ));
+                rules.max_seconds = self.max_seconds.or(live.map(|live| live.max_seconds)).unwrap_or(rules.max_seconds);
+                rules.max_rows = self.max_rows.or(live.map(|live| live.max_rows)).unwrap_or(rules.max_rows);
+                rules.max_megabytes =
+                    self.max_megabytes.or(live.map(|live| live.max_megabytes)).unwrap_or(rules.max_megabytes);
+                base::commit_located(update, vec![Record::Rules(rules.into())].into(), &located.places, &progress)
+            })
         })?;
         drop(progress);
         // It is stored by now, whatever becomes of this. Other writers do not wait for it.

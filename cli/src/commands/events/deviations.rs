@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_rules::{Deviation, DeviationState, Time};
+use corollary_model::{Deviation, DeviationState, Time};
 
-use crate::arguments::Globals;
+use crate::base;
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{self, Format, Table, or_blank};
-use crate::{Exit, base};
 
 #[derive(clap::Args)]
 pub struct Deviations {
@@ -41,10 +42,16 @@ pub struct Deviations {
 
 impl Deviations {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let mut question = corollary_rules::Deviations::default();
-        (question.requirement, question.case, question.application) = (self.requirement, self.case, self.application);
-        (question.state, question.now) = (self.state, self.now.map(|now| now.to_string()));
-        (question.why, question.at) = (self.why, self.at);
+        let question = corollary_model::Deviations {
+            requirement: self.requirement,
+            case: self.case,
+            application: self.application,
+            state: self.state,
+            now: self.now.map(|now| now.to_string()),
+            why: self.why,
+            at: self.at,
+            ..corollary_model::Deviations::default()
+        };
         let page = base::ask(globals, &question)?;
         page.stopped.iter().chain(&page.warnings).for_each(|warning| output::warning(warning));
         let closing = format!("{} violated and {} pending at revision {}", page.violated, page.pending, page.revision);

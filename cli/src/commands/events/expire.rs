@@ -1,11 +1,11 @@
 //! `expire`.
 
 use anyhow::Result;
-use corollary_rules::Period;
+use corollary_model::Period;
 
-use crate::Exit;
-use crate::arguments::Globals;
 use crate::base::{self, Base};
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::counted;
 
 #[derive(clap::Args)]

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_rules::{Interval, Time};
+use corollary_model::{Interval, Time};
 
-use crate::arguments::Globals;
+use crate::base;
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{Format, Table, listed, or_blank};
-use crate::{Exit, base};
 
 #[derive(clap::Args)]
 pub struct Fluents {
@@ -25,8 +26,12 @@ pub struct Fluents {
 
 impl Fluents {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let mut question = corollary_rules::Fluents::default();
-        (question.fluent, question.time, question.at) = (self.fluent, self.time.map(|time| time.to_string()), self.at);
+        let question = corollary_model::Fluents {
+            fluent: self.fluent,
+            time: self.time.map(|time| time.to_string()),
+            at: self.at,
+            ..corollary_model::Fluents::default()
+        };
         let list = base::ask(globals, &question)?;
         let header = ["fluent", "subject", "value", "from", "to", "rules"];
         let none = if globals.format == Format::Table { "(does not hold)" } else { "" };

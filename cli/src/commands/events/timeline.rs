@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_rules::Moment;
+use corollary_model::Moment;
 use itertools::Itertools;
 
-use crate::arguments::Globals;
+use crate::base;
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{self, Table, counted};
-use crate::{Exit, base};
 
 #[derive(clap::Args)]
 pub struct Timeline {
@@ -22,8 +23,8 @@ pub struct Timeline {
 
 impl Timeline {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let mut question = corollary_rules::Timeline::default();
-        (question.case, question.at) = (self.case, self.at);
+        let question =
+            corollary_model::Timeline { case: self.case, at: self.at, ..corollary_model::Timeline::default() };
         let case = base::ask(globals, &question)?;
         let by_event = case.deviations.iter().into_group_map_by(|each| &*each.event);
         let rows = case.items.iter().map(|Moment { event, effects, .. }| {

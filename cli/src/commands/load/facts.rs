@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use corollary_formats::{FactTable, Intent, Located};
-use corollary_rules::{Key, Name, Record, RuleSets, quoted, suggestion};
+use corollary_model::{Key, Name, Precondition, Record, RuleSets, quoted, suggestion};
 use itertools::Itertools;
 
-use crate::arguments::Globals;
+use crate::globals::Globals;
 use crate::output::Progress;
 use crate::{base, input};
 
@@ -29,20 +29,19 @@ pub struct FactOptions {
 }
 
 impl FactOptions {
-    /// `None` if the files are not facts.
+    /// `None` if the files are not facts. Their columns are those of the rule set that the precondition names.
     pub fn read(
         &self,
         globals: &Globals,
         files: &[PathBuf],
         intent: Intent,
         progress: &Progress,
-    ) -> Result<Option<Located>> {
+    ) -> Result<Option<(Located, Precondition)>> {
         let Some(relation) = &self.relation else { return Ok(None) };
         ensure!(intent == Intent::Load || !self.replace, "`--replace` is for `load`");
-        let mut question = RuleSets::default();
-        (question.name, question.declared) = (self.rules.clone(), true);
+        let question = RuleSets { name: self.rules.clone(), declared: true, ..RuleSets::default() };
         let list = base::ask(globals, &question)?;
-        let all = list.items.iter().flat_map(|rules| rules.relations.iter().map(move |own| (&rules.name, own)));
+        let all = list.items.iter().flat_map(|rules| rules.relations.iter().map(move |own| (rules, own)));
         let inputs = all.filter(|(_, own)| own.input).collect_vec();
         let (rules, input) = match &inputs.iter().filter(|(_, own)| own.name == **relation).collect_vec()[..] {
             &[&only] => only,
@@ -51,19 +50,19 @@ impl FactOptions {
                 bail!("no rule set has an `.input` {}{hint}", quoted(relation))
             }
             several => {
-                let names = several.iter().map(|(rules, _)| quoted(rules)).join(", ");
+                let names = several.iter().map(|(rules, _)| quoted(&rules.name)).join(", ");
                 bail!("the rule sets {names} all have this input; name one with `--rules`")
             }
         };
         let columns = input.columns.iter().map(|column| column.name.clone()).collect();
-        let (table, mut located) = (FactTable::new(rules.clone(), relation.clone(), columns), Located::default());
+        let (table, mut located) = (FactTable::new(rules.name.clone(), relation.clone(), columns), Located::default());
         for path in files {
             located.append(input::with_text(path, progress, |text| Ok(table.read(text, intent)?))?);
         }
         if self.replace {
-            let all = Key::Fact { rules: rules.clone(), relation: relation.clone(), row: None };
+            let all = Key::Fact { rules: rules.name.clone(), relation: relation.clone(), row: None };
             located.prepend(Record::Retraction(all), "--replace");
         }
-        Ok(Some(located))
+        Ok(Some((located, Precondition::Live(rules.record()))))
     }
 }

@@ -41,12 +41,16 @@ pub struct LogOptions {
 
 impl LogOptions {
     pub fn log(&self) -> Log {
-        let mut log = Log::default();
-        (log.case, log.event, log.time, log.id) =
-            (self.case.clone(), self.event.clone(), self.time.clone(), self.id.clone());
-        (log.patterns, log.time_format, log.timezone) =
-            (self.pattern.clone(), self.time_format.clone(), self.timezone.clone());
-        log.open = self.open;
-        log
+        Log {
+            case: self.case.clone(),
+            event: self.event.clone(),
+            time: self.time.clone(),
+            id: self.id.clone(),
+            patterns: self.pattern.clone(),
+            time_format: self.time_format.clone(),
+            timezone: self.timezone.clone(),
+            open: self.open,
+            ..Log::default()
+        }
     }
 }

@@ -2,22 +2,24 @@
 
 mod facts;
 mod log_options;
-mod pools;
+
 mod report;
 
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use corollary_client::Client;
 use corollary_formats::{Intent, Located, Matrix, OutcomeColumn};
-use corollary_rules::{Name, Preview};
+use corollary_model::{Document, Name, Precondition, Preview, Record, Transaction};
 
 use self::facts::FactOptions;
 use self::log_options::LogOptions;
 use self::report::ReportOptions;
-use crate::arguments::Globals;
-use crate::base::Base;
+use crate::base::Update;
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{self, Progress, Table, counted};
-use crate::{Exit, base, input};
+use crate::{base, input};
 
 const TABLES: &str = "Configuration matrices";
 
@@ -35,6 +37,10 @@ pub struct Load {
     /// Store nothing if these records were stored under this key before, as by an earlier try of a CI job
     #[arg(long, value_name = "KEY")]
     idempotency_key: Option<Name>,
+
+    /// Store nothing, and exit 2, unless this is still the latest revision
+    #[arg(long, value_name = "REVISION")]
+    if_revision: Option<u64>,
 
     /// The source of a matrix's or a report's results [default: for a report, a reporter's own; else `default`]
     #[arg(long, requires = "sourced")]
@@ -92,11 +98,13 @@ impl Load {
     fn apply(self, globals: &Globals, intent: Intent) -> Result<Exit> {
         let readers = self.readers();
         let (progress, mut report, mut located) = (Progress::bar(self.files.len() + 2), None, Located::default());
+        let mut preconditions = Vec::from_iter(self.if_revision.map(Precondition::Revision));
         if self.report.target.is_some() {
             ensure!(intent == Intent::Load, "a report cannot be retracted; retract its result as a record");
             report = Some(report::read(&self.files, &progress)?);
-        } else if let Some(facts) = self.facts.read(globals, &self.files, intent, &progress)? {
+        } else if let Some((facts, rule_set)) = self.facts.read(globals, &self.files, intent, &progress)? {
             located = facts;
+            preconditions.push(rule_set);
         } else {
             located =
                 input::read(&progress.suspend(|| input::record_files(&self.files))?, &readers, intent, &progress)?;
@@ -105,30 +113,33 @@ impl Load {
         let what = report
             .as_ref()
             .map_or_else(|| counted(count, "record", "records"), |report| format!("1 result, {}", report.outcome()));
-        let complete = |base: Base, located: &mut Located| {
-            located.records.truncate(count);
+        let transaction = |update: &Update| {
+            let (base, mut records) = (*update.client(), located.records.clone());
             if let Some(report) = &report {
-                // A reader's token may make a dry run, and has no source.
-                let source = base::source(base.own_source().ok().flatten(), self.source.as_ref())?;
-                located.records.push(self.report.result(base, report, source.as_ref())?);
-            } else if intent == Intent::Load {
-                located.records.extend(pools::follow(base, &readers.workflows, &located.records)?);
+                let source = base::source(base.own_source()?, self.source.as_ref())?;
+                records.push(self.report.result(update, report, source.as_ref())?);
+            } else if let Some(question) = readers.workflows.pool_question().filter(|_| intent == Intent::Load) {
+                let is_application = |name: &str| base.resolve(name).is_ok_and(|target| target.application.is_some());
+                let pools =
+                    readers.workflows.pool_documents(&update.documents(&question)?.items, &records, is_application);
+                let (pools, source) = (pools.map_err(anyhow::Error::msg)?, base.own_source()?);
+                let own = |pool: Document| Document { source: source.clone().unwrap_or(pool.source), ..pool };
+                records.extend(pools.into_iter().map(|pool| Record::Document(own(pool).into())));
             }
-            anyhow::Ok(())
+            let (preconditions, key) = (preconditions.clone(), self.idempotency_key.clone());
+            anyhow::Ok(Transaction { records, preconditions, key, ..Transaction::default() })
         };
 
         progress.step("opening the base");
         if self.dry_run {
             let preview = base::reading_or_empty(globals, |base| {
-                complete(base, &mut located)?;
-                base::preview(base, &located, &progress)
+                base.update(|update| base::preview(base, transaction(update)?, &located.places, &progress))
             })?;
             drop(progress);
             return print_preview(globals, &preview, &what);
         }
         let receipt = base::writing(globals, intent == Intent::Load && report.is_none(), |base| {
-            complete(base, &mut located)?;
-            base::commit_to(base, &located, self.idempotency_key.as_ref(), &progress)
+            base.update(|update| base::commit_located(update, transaction(update)?, &located.places, &progress))
         })?;
         drop(progress);
         let what = format!("{what}, {} changed", counted(receipt.changed, "status", "statuses"));
@@ -136,9 +147,13 @@ impl Load {
     }
 
     fn readers(&self) -> input::Readers {
-        let mut matrix = Matrix::default();
-        (matrix.outcomes, matrix.name) = (self.outcome.clone(), self.name.as_deref().map(String::from));
-        (matrix.ignored, matrix.source) = (self.ignore.clone(), self.source.clone());
+        let matrix = Matrix {
+            outcomes: self.outcome.clone(),
+            name: self.name.as_deref().map(String::from),
+            ignored: self.ignore.clone(),
+            source: self.source.clone(),
+            ..Matrix::default()
+        };
         let mut readers = input::Readers { log: self.log.log(), ..input::Readers::default() };
         readers.workflows.name = self.name.clone().filter(|_| matrix.outcomes.is_empty());
         readers.workflows.tenant = self.tenant.clone();

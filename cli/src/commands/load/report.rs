@@ -6,9 +6,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use corollary_formats::Report;
-use corollary_rules::{Check, Combination, Name, Record, RunResult};
+use corollary_model::{Name, Record, RunResult};
 
-use crate::base::Base;
+use crate::base::Update;
 use crate::input;
 use crate::output::Progress;
 
@@ -40,19 +40,14 @@ pub fn read(paths: &[PathBuf], progress: &Progress) -> Result<Report> {
 }
 
 impl ReportOptions {
-    pub fn result(&self, base: Base, report: &Report, source: Option<&Name>) -> Result<Record> {
+    pub fn result(&self, update: &Update, report: &Report, source: Option<&Name>) -> Result<Record> {
         let property = self.property.clone().context("a report needs `--property`")?;
-        let mut result = RunResult::new(self.combination(base, &property)?, property, report.outcome());
+        let mut result = RunResult::new(
+            update.resolve(self.target.as_deref().unwrap_or_default(), self.expect.clone())?.combination,
+            property,
+            report.outcome(),
+        );
         (result.source, result.url) = (source.cloned().unwrap_or(result.source), self.url.clone());
         Ok(Record::Result(Arc::new(result)))
-    }
-
-    /// The gate resolves a target and holds it to `expect` in just the same way.
-    fn combination(&self, base: Base, property: &Name) -> Result<Combination> {
-        let mut question = Check::default();
-        (question.target, question.property, question.expect) =
-            (self.target.clone().unwrap_or_default(), vec![property.to_string()], self.expect.clone());
-        let gate = base.ask(&question)?;
-        Ok(gate.items.into_iter().next().context("the gate has no row")?.combination)
     }
 }

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_rules::{BacktestRow, Finding, Mistake};
+use corollary_model::{BacktestRow, Finding, Mistake};
 
-use crate::arguments::Globals;
+use crate::base;
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{self, Table, counted};
-use crate::{Exit, base};
 
 #[derive(clap::Args)]
 pub struct Backtest {
@@ -25,9 +26,12 @@ pub struct Backtest {
 
 impl Backtest {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let mut question = corollary_rules::Backtest::default();
-        (question.property, question.folds, question.mistakes) =
-            (self.property, self.folds, self.mistakes.then_some(u32::MAX));
+        let question = corollary_model::Backtest {
+            property: self.property,
+            folds: self.folds,
+            mistakes: self.mistakes.then_some(u32::MAX),
+            ..corollary_model::Backtest::default()
+        };
         let report = base::ask(globals, &question)?;
         for row in report.items.iter().filter(|row| row.finding == Finding::Unsafe) {
             let (advice, failures) = (

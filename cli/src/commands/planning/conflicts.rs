@@ -4,12 +4,13 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_rules::{Cause, CauseList, CitedResult};
+use corollary_model::{Cause, CauseList, CitedResult};
 use itertools::Itertools;
 
-use crate::arguments::Globals;
+use crate::base;
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{self, Format, Table, coloured, counted};
-use crate::{Exit, base};
 
 #[derive(clap::Args)]
 pub struct Conflicts {
@@ -20,8 +21,7 @@ pub struct Conflicts {
 
 impl Conflicts {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let mut question = corollary_rules::Conflicts::default();
-        question.property = self.property;
+        let question = corollary_model::Conflicts { property: self.property, ..corollary_model::Conflicts::default() };
         let list = base::ask(globals, &question)?;
         output::print(|out| match globals.format {
             Format::Table => write_causes(out, &list),

@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_rules::{PlanRuns, PlannedRun};
+use corollary_model::{PlanRuns, PlannedRun};
 use serde_json::json;
 
-use crate::arguments::Globals;
+use crate::base;
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{self, Format, Table, counted};
-use crate::{Exit, base};
 
 /// GitHub Actions takes no larger matrix.
 const MATRIX_JOBS: u32 = 256;
@@ -38,10 +39,7 @@ pub struct Goal {
 
 impl From<Goal> for PlanRuns {
     fn from(Goal { target, property, sub_combinations, whole, shrink }: Goal) -> PlanRuns {
-        let mut question = PlanRuns::default();
-        (question.target, question.property, question.sub_combinations) = (target, property, sub_combinations);
-        (question.whole, question.shrink) = (whole, shrink);
-        question
+        PlanRuns { target, property, sub_combinations, whole, shrink, ..PlanRuns::default() }
     }
 }
 
@@ -98,7 +96,7 @@ impl Plan {
     }
 }
 
-pub(super) fn tell_of_conflicts(plan: &corollary_rules::Plan) {
+pub(super) fn tell_of_conflicts(plan: &corollary_model::Plan) {
     if plan.conflict > 0 {
         output::notice(&format!(
             "{} in conflict, and not planned; see `corollary conflicts`",
@@ -107,7 +105,7 @@ pub(super) fn tell_of_conflicts(plan: &corollary_rules::Plan) {
     }
 }
 
-pub(super) fn write_culprits(out: &mut dyn std::io::Write, plan: &corollary_rules::Plan) -> std::io::Result<()> {
+pub(super) fn write_culprits(out: &mut dyn std::io::Write, plan: &corollary_model::Plan) -> std::io::Result<()> {
     plan.culprits
         .iter()
         .try_for_each(|culprit| writeln!(out, "smallest failure of {}: {}", culprit.property, culprit.combination))

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use corollary_rules::{Attribute, Simulated, Simulation};
+use corollary_base::{Simulated, Simulation};
+use corollary_model::Attribute;
 use itertools::{Itertools, iproduct};
 use serde::Serialize;
 
-use crate::Exit;
-use crate::arguments::Globals;
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{self, Chart, Progress, Table, counted, plot};
 
 /// The paper's Table III: the runs for 200 to 1,000 applications, by attribute.

@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_rules::Suspect;
+use corollary_model::Suspect;
 use itertools::Itertools;
 
-use crate::arguments::Globals;
+use crate::base;
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{Table, counted};
-use crate::{Exit, base};
 
 #[derive(clap::Args)]
 pub struct Suspects {
@@ -30,9 +31,13 @@ pub struct Suspects {
 
 impl Suspects {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let mut question = corollary_rules::Suspects::default();
-        (question.property, question.size, question.limit) = (self.property, self.size, self.limit);
-        question.holding = self.holding;
+        let question = corollary_model::Suspects {
+            property: self.property,
+            size: self.size,
+            limit: self.limit,
+            holding: self.holding,
+            ..corollary_model::Suspects::default()
+        };
         let list = base::ask(globals, &question)?;
         let table =
             Table::of(&["combination", "failed", "passed", "explains", "always_with"], &list.items, |suspect| {

@@ -2,12 +2,11 @@
 
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_formats::Located;
-use corollary_rules::{Status, UpgradeReport, UpgradedApplication};
+use corollary_model::{Status, UpgradeReport, UpgradedApplication};
 
-use crate::Exit;
-use crate::arguments::Globals;
 use crate::base::{self, Base};
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{Progress, Table, counted};
 
 #[derive(clap::Args)]
@@ -35,11 +34,15 @@ pub struct Upgrade {
 
 impl Upgrade {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let mut question = corollary_rules::Upgrade::default();
-        (question.old, question.new, question.application, question.tenant) =
-            (self.old, self.new, self.application, self.tenant);
+        let question = corollary_model::Upgrade {
+            old: self.old,
+            new: self.new,
+            application: self.application,
+            tenant: self.tenant,
+            ..corollary_model::Upgrade::default()
+        };
         let report = if self.dry_run {
-            base::ask(globals, &question).inspect(|report| base::tell(&report.notices, &Located::default()))?
+            base::ask(globals, &question).inspect(|report| base::tell(&report.notices, &[]))?
         } else {
             base::writing(globals, false, |base| carry_out(base, &question))?
         };
@@ -69,7 +72,7 @@ impl Upgrade {
     }
 }
 
-fn carry_out(base: Base, question: &corollary_rules::Upgrade) -> Result<UpgradeReport> {
+fn carry_out(base: Base, question: &corollary_model::Upgrade) -> Result<UpgradeReport> {
     let progress = Progress::spinner("deriving");
     let mut report = base.ask(question)?;
     report.revision = base::store(base, report.records(), &progress)?.revision;

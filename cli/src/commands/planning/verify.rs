@@ -7,16 +7,17 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_rules::{Assign, Author, Name, Outcome, Plan, Record, RunResult};
+use corollary_model::{Assign, Author, Name, Outcome, Plan, Record, RunResult};
 use corollary_verifiers::{Campaign, CampaignBackend, Ending, Finished, Shell, Tally};
 use serde_json::json;
 
 use super::plan::{Goal, tell_of_conflicts, write_culprits};
-use crate::arguments::Globals;
-use crate::base::{self, Base, Visits};
+use crate::base::{self, Base, SharedAccess};
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{self, Format, Progress, counted};
 use crate::signals::{CANCEL, cancel_on_signals};
-use crate::{Exit, values};
+use crate::values;
 
 const TAIL_LINES: usize = 10;
 
@@ -66,7 +67,7 @@ impl Verify {
 
         cancel_on_signals()?;
         let mut backend =
-            BaseBackend { visits: Visits::new(globals)?, source: self.source, progress: Progress::bar(0) };
+            BaseBackend { shared: SharedAccess::new(globals)?, source: self.source, progress: Progress::bar(0) };
         let tally = campaign.run(&mut backend, &CANCEL)?;
         drop(backend.progress);
         conclude(&tally, globals.format)?;
@@ -75,7 +76,7 @@ impl Verify {
 }
 
 struct BaseBackend<'a> {
-    visits: Visits<'a>,
+    shared: SharedAccess<'a>,
     source: Option<Name>,
     progress: Progress,
 }
@@ -84,8 +85,8 @@ impl CampaignBackend for BaseBackend<'_> {
     type Error = anyhow::Error;
 
     fn assign(&mut self, request: &Assign) -> Result<Option<Plan>> {
-        let assignment = self.visits.visit(|base| match base {
-            Base::Embedded(base) => Ok(base.assign(request, &Author::default())?),
+        let assignment = self.shared.with(|base| match base {
+            Base::Embedded(base) => Ok(base.latest()?.assign(request, &Author::default())?),
             Base::Served(client) => Ok(client.assign(request)?),
         })?;
         self.source = base::source(assignment.source, self.source.as_ref())?;
@@ -102,7 +103,7 @@ impl CampaignBackend for BaseBackend<'_> {
             records.push(Record::Result(Arc::new(result)));
         }
         self.progress.suspend(|| finished.iter().for_each(print_run));
-        self.visits.visit(|base| base::store(base, records.clone(), &self.progress)).map(drop)
+        self.shared.with(|base| base::store(base, records.clone(), &self.progress)).map(drop)
     }
 
     fn show(&mut self, tally: &Tally) {

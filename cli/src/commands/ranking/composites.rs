@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use corollary_model::{Application, Combination, Key, Name, Property, Record, Summarize, limits, quoted};
 use corollary_ranking::{Composite, LeftOut, RankingName, RankingState, Slot, Stored, compose};
-use corollary_rules::{Application, Combination, Key, Name, Property, Record, Summarize, limits, quoted};
 use itertools::Itertools;
 
 use crate::base::Base;
@@ -107,7 +107,7 @@ impl Slots {
     ) -> Result<BTreeMap<Combination, LeftOut>> {
         let properties = base.ask(&Summarize::default())?.items.into_iter().map(|row| row.property).collect_vec();
         if let Some(unknown) = self.property.iter().find(|property| !properties.contains(property)) {
-            let hint = corollary_rules::suggestion(unknown, properties.iter().map(|property| &**property));
+            let hint = corollary_model::suggestion(unknown, properties.iter().map(|property| &**property));
             anyhow::bail!("unknown property {}{hint}", quoted(unknown));
         }
         let mut left_out = BTreeMap::new();
@@ -130,10 +130,7 @@ impl Slots {
                 }));
             }
             // Not through `base::preview`, whose notices would be about records that the user never wrote.
-            let preview = match base {
-                Base::Embedded(base) => base.preview(records.into()).map_err(anyhow::Error::from),
-                Base::Served(client) => client.preview(&records).map_err(anyhow::Error::from),
-            };
+            let preview = base.preview(records.into()).map_err(anyhow::Error::from);
             let preview = preview.context("cannot tell which composites are failed or infeasible")?;
             ensure!(preview.changed == preview.items.len(), "too many statuses bear on the composites");
             for change in &preview.items {

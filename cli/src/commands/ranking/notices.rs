@@ -1,7 +1,7 @@
 //! What `rank` says beside its table.
 
+use corollary_model::{Name, Outcome};
 use corollary_ranking::{RankingState, Report, Resumed};
-use corollary_rules::{Name, Outcome};
 use corollary_verifiers::group::Stop;
 
 use super::print;

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
+use corollary_client::Client;
+use corollary_model::{Combination, Name, Summarize, quoted, suggestion};
 use corollary_ranking::{Origin, OutputTable, RankingName, RankingState, Resumed, Reuse, Search, Setup, Stored};
-use corollary_rules::{Combination, Name, Summarize, quoted, suggestion};
 use corollary_verifiers::group::{GroupTest, Stop, Watcher};
 use itertools::Itertools;
 use serde_json::json;
@@ -16,11 +17,12 @@ use super::recorder::RunRecorder;
 use super::subjects::Subjects;
 use super::verdicts::{self, RANK, VOTE};
 use super::{notices, print};
-use crate::arguments::Globals;
-use crate::base::{self, Base, Visits};
+use crate::base::{self, Base, SharedAccess, Update};
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::Progress;
 use crate::signals::{CANCEL, cancel_on_signals};
-use crate::{Exit, input, values};
+use crate::{input, values};
 
 const STORED: &str = "Stored runs";
 
@@ -103,10 +105,10 @@ impl Rank {
         ensure!(self.with.is_none() || !group.command.trim().is_empty(), "the command of `--with` is blank");
         ensure!(self.timeout != Some(Duration::ZERO), "with a `--timeout` of 0, no run could end");
 
-        let mut visits = Visits::new(globals)?;
-        let Opened { resumed, table, source, voter, revision } = self.open(globals, &mut visits, &mut group)?;
+        let mut shared = SharedAccess::new(globals)?;
+        let Opened { resumed, table, source, voter, revision } = self.open(globals, &mut shared, &mut group)?;
         let (stored, mut search) = (resumed.ranking.runs(), Search::new(resumed.ranking));
-        let mut recorder = RunRecorder::new(visits, resumed.journal, revision);
+        let mut recorder = RunRecorder::new(shared, resumed.journal, revision);
         let stop = match &table {
             Some(table) => replay(table, group.budget, &mut search, &mut recorder),
             None => group.run(&mut search, cancel_on_signals().map(|()| &CANCEL)?, &mut recorder),
@@ -119,7 +121,7 @@ impl Rank {
             let results = report.results(property, voter)?;
             // A reporter's rankings all share its source.
             if *voter == source {
-                recorder.store(&results)
+                recorder.store(results.into())
             } else {
                 recorder.replace_verdicts(results, property, voter)
             }?;
@@ -139,7 +141,7 @@ impl Rank {
         Ok(if summary.state == RankingState::Complete { Exit::Done } else { Exit::Unknown })
     }
 
-    fn open(&self, globals: &Globals, visits: &mut Visits, group: &mut GroupTest) -> Result<Opened> {
+    fn open(&self, globals: &Globals, shared: &mut SharedAccess, group: &mut GroupTest) -> Result<Opened> {
         let progress = Progress::spinner("opening the base");
         let files: Result<Vec<_>, _> = self.depends_on.iter().sorted().flat_map(|path| input::files_in(path)).collect();
         let mut command = group.origin(&files.map_err(|error| anyhow!("`--depends-on`: {error}"))?)?;
@@ -162,12 +164,11 @@ impl Rank {
             }
             let composites =
                 (!self.slots.is_empty()).then(|| self.slots.build(base, &self.name, &source, voter.as_ref()));
-            let documents = base.ask(&Stored::question(Some(&self.name)))?.items;
-            Ok((composites.transpose()?, documents, source, voter))
+            Ok((composites.transpose()?, source, voter))
         };
         let is_throwaway = globals.is_throwaway();
-        let (composites, documents, source, voter) =
-            if is_throwaway { visits.visit(survey) } else { base::writing_and_letting_go(globals, survey) }?;
+        let (composites, source, voter) =
+            if is_throwaway { shared.with(survey) } else { base::writing_and_letting_go(globals, survey) }?;
 
         let names = composites.as_ref().map(|composites| composites.kept.keys().cloned().collect());
         let (mut setup, table) = self.subjects.read(names, &progress)?;
@@ -181,10 +182,18 @@ impl Rank {
         let reuse = self.reuse(&setup)?;
 
         let origin = table.as_ref().map_or(Origin::Command(&command), Origin::Table);
-        let stored = Stored::new(self.name.clone(), source.clone(), documents);
-        let resumed = stored.resume(setup, origin, &reuse, self.record.as_ref())?;
-        let store = |base: Base| anyhow::Ok(base::store(base, resumed.records.clone(), &progress)?.revision);
-        let revision = if is_throwaway { visits.visit(store) } else { base::writing_and_letting_go(globals, store) }?;
+        let resume = |update: &Update| {
+            let stored = Stored::new(
+                self.name.clone(),
+                source.clone(),
+                update.documents(&Stored::question(Some(&self.name)))?.items,
+            );
+            let resumed = stored.resume(setup.clone(), origin, &reuse, self.record.as_ref())?;
+            anyhow::Ok((base::commit(update, resumed.records.clone(), &progress)?.revision, resumed, stored))
+        };
+        let store = |base: Base| base.update(resume);
+        let (revision, resumed, stored) =
+            if is_throwaway { shared.with(store) } else { base::writing_and_letting_go(globals, store) }?;
         drop(progress);
         globals.tell_if_throwaway("runs");
         notices::of_stored_runs(self, &resumed, &stored.recorded());

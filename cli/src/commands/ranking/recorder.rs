@@ -1,15 +1,14 @@
 //! Stores the runs of `rank` in batches while they are made, and shows the progress.
 
-use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use corollary_model::{Name, Record, Transaction};
 use corollary_ranking::{Journal, Pair, Reply, Search, Setup};
-use corollary_rules::{Name, Record};
 use corollary_verifiers::group::Watcher;
 
 use super::verdicts;
-use crate::base::{self, Visits};
+use crate::base::{self, SharedAccess};
 use crate::output::{self, Progress, counted};
 
 /// The least time between two batches of runs.
@@ -19,7 +18,7 @@ const ERRORS_SHOWN: usize = 5;
 const TAIL_LINES: usize = 3;
 
 pub struct RunRecorder<'a> {
-    visits: Visits<'a>,
+    shared: SharedAccess<'a>,
     journal: Journal,
     pub revision: u64,
     progress: Progress,
@@ -29,10 +28,10 @@ pub struct RunRecorder<'a> {
 }
 
 impl<'a> RunRecorder<'a> {
-    pub fn new(visits: Visits<'a>, journal: Journal, revision: u64) -> Self {
+    pub fn new(shared: SharedAccess<'a>, journal: Journal, revision: u64) -> Self {
         let now = Instant::now();
         RunRecorder {
-            visits,
+            shared,
             journal,
             revision,
             progress: Progress::bar(0),
@@ -42,24 +41,25 @@ impl<'a> RunRecorder<'a> {
         }
     }
 
-    pub fn store(&mut self, records: &[Record]) -> Result<()> {
-        if !records.is_empty() {
-            self.revision = self.visits.visit(|base| base::store(base, records.into(), &self.progress))?.revision;
+    pub fn store(&mut self, transaction: Transaction) -> Result<()> {
+        if !transaction.is_empty() {
+            self.revision = self.shared.with(|base| base::store(base, transaction.clone(), &self.progress))?.revision;
         }
         Ok(())
     }
 
     /// Stores verdicts from a source that is this ranking's alone. A service that is no longer ranked loses its pass.
     pub fn replace_verdicts(&mut self, results: Vec<Record>, property: &Name, voter: &Name) -> Result<()> {
-        let renewed: HashSet<_> = results.iter().map(Record::key).collect();
-        let passes = self.visits.visit(|base| verdicts::passes(base, voter, |own| own == property))?;
-        let stale = passes.into_iter().filter(|key| !renewed.contains(key)).map(Record::Retraction);
-        self.store(&Vec::from_iter(stale.chain(results)))
+        self.store(Transaction {
+            records: results,
+            replace: vec![verdicts::passes_of(voter, property)],
+            ..Transaction::default()
+        })
     }
 
     pub fn save(&mut self, search: &mut Search) -> Result<()> {
         let (started, records) = (Instant::now(), self.journal.records(search));
-        self.store(&records)?;
+        self.store(records.into())?;
         // Wait ten times as long as the save took, so that a slow base takes only a tenth of the time.
         self.save_at = Instant::now() + (10 * started.elapsed()).clamp(SAVE_INTERVAL, 30 * SAVE_INTERVAL);
         Ok(())

@@ -2,13 +2,17 @@
 
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
+use corollary_client::Client;
+use corollary_model::{Name, Transaction};
 use corollary_ranking::{Oracles, RankedServices, RankedTests, Rankings, Stored, WhyRanked};
-use corollary_rules::{Name, Record};
+use itertools::Itertools;
 
 use super::{print, simulate, verdicts};
-use crate::arguments::{Globals, examples};
+use crate::base;
+use crate::exit::Exit;
+use crate::globals::Globals;
+use crate::help::examples;
 use crate::output::{Progress, Table, counted, listed, or_blank};
-use crate::{Exit, base};
 
 #[derive(clap::Subcommand)]
 pub enum Ranking {
@@ -124,17 +128,25 @@ fn list(globals: &Globals, at: Option<u64>) -> Result<()> {
 fn remove(globals: &Globals, name: &str, source: Option<&str>) -> Result<()> {
     let progress = Progress::spinner("opening the base");
     let (receipt, passes) = base::writing(globals, false, |base| {
-        let (documents, own) = (base.ask(&Stored::question(None))?.items, base.own_source()?);
-        let stored = Stored::find(documents, Some(name), source.or(own.as_deref()))?;
-        let (recorded, mut records) = (stored.recorded(), Vec::new());
-        if let Some(voter) = verdicts::voter(name, stored.source())? {
-            // A reporter's rankings all share its source.
-            let is_its_own = |property: &Name| voter != *stored.source() || recorded.contains(property);
-            records.extend(verdicts::passes(base, &voter, is_its_own)?.into_iter().map(Record::Retraction));
-        }
-        let passes = records.len();
-        records.extend(stored.retractions());
-        Ok((base::store(base, records, &progress)?, passes))
+        base.update(|update| {
+            let (all, own) = (base.ask(&Stored::question(None))?.items, base.own_source()?);
+            let source = Stored::find(all, Some(name), source.or(own.as_deref()))?.source().clone();
+            // Only this ranking's documents must stay as they are.
+            let documents =
+                update.documents(&Stored::question(Some(&name.parse().map_err(anyhow::Error::msg)?)))?.items;
+            let stored = Stored::find(documents, Some(name), Some(&source))?;
+            let (mut transaction, mut passes) = (Transaction::from(stored.retractions()), Vec::new());
+            if let Some(voter) = verdicts::voter(name, &source)? {
+                // A reporter's rankings all share its source.
+                let recorded = stored.recorded();
+                passes = verdicts::passed_properties(base, &voter)?;
+                passes.retain(|property| voter != source || recorded.contains(property));
+                transaction.replace.extend(
+                    passes.iter().chain(&recorded).unique().map(|property| verdicts::passes_of(&voter, property)),
+                );
+            }
+            anyhow::Ok((base::commit(update, transaction, &progress)?, passes.len()))
+        })
     })?;
     drop(progress);
     let passes =

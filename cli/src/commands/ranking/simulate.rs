@@ -8,8 +8,8 @@ use itertools::{Itertools, iproduct};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::Exit;
-use crate::arguments::Globals;
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{self, Chart, Progress, Table, counted, or_blank};
 
 /// As many as the population has services without fault.

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use corollary_model::{Combination, Name, quoted, suggestion};
 use corollary_ranking::{OutputTable, RankingMode, Setup, Tolerance, read_expected, read_names};
-use corollary_rules::{Combination, Name, quoted, suggestion};
 
 use crate::input::with_text;
 use crate::output::{self, Progress};

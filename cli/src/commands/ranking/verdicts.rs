@@ -1,7 +1,7 @@
 //! A ranking's verdicts, as results in the base.
 
 use anyhow::Result;
-use corollary_rules::{Key, Name, Query};
+use corollary_model::{Name, Query, Verdicts};
 
 use crate::base::Base;
 use crate::values::name;
@@ -19,14 +19,13 @@ pub fn voter(ranking: &str, source: &Name) -> Result<Option<Name>> {
     }
 }
 
-/// The keys of a source's live passes, on the properties that are wanted.
-pub fn passes(base: Base, voter: &Name, is_wanted: impl Fn(&Name) -> bool) -> Result<Vec<Key>> {
-    let mut question = Query::default();
-    question.query = format!("result(combination, property, $Passed, {}, _)", serde_json::json!(voter));
-    let mut keys = Vec::new();
-    for row in base.ask(&question)?.rows {
-        let (combination, property) = (row[0].as_str().parse().map_err(anyhow::Error::msg)?, name(row[1].as_str())?);
-        keys.extend(is_wanted(&property).then(|| Key::Result { combination, property, source: voter.clone() }));
-    }
-    Ok(keys)
+/// A source's passes of one property. Its failures stay, as only a later verdict clears one.
+pub fn passes_of(voter: &Name, property: &Name) -> Verdicts {
+    Verdicts { source: voter.clone(), combination: None, property: Some(property.clone()), keep_failures: true }
+}
+
+/// The property of each of a source's live passes.
+pub fn passed_properties(base: Base, voter: &Name) -> Result<Vec<Name>> {
+    let query = format!("result(combination, property, $Passed, {}, _)", serde_json::json!(voter));
+    base.ask(&Query { query, ..Query::default() })?.rows.iter().map(|row| name(row[1].as_str())).collect()
 }

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
-use crate::arguments::{self, Globals};
-use crate::{Exit, output};
+use crate::exit::Exit;
+use crate::globals::Globals;
+use crate::output;
 
 #[derive(clap::Args)]
 pub struct Completions {
@@ -12,10 +13,10 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn run(self, _: &Globals) -> Result<Exit> {
+    pub fn run(self, globals: &Globals) -> Result<Exit> {
         // The generator panics where it cannot write.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut arguments::program(), "corollary", &mut script);
+        clap_complete::generate(self.shell, &mut (globals.program)(), "corollary", &mut script);
         output::print(|out| out.write_all(&script)).map(|()| Exit::Done)
     }
 }

@@ -6,8 +6,8 @@ use anyhow::Result;
 use clap_mangen::roff::{Roff, roman};
 use serde_json::json;
 
-use crate::Exit;
-use crate::arguments::{self, Globals};
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{self, counted};
 
 #[derive(clap::Args)]
@@ -19,7 +19,7 @@ pub struct Man {
 
 impl Man {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let mut program = arguments::program().disable_help_subcommand(true);
+        let mut program = (globals.program)().disable_help_subcommand(true);
         program.build();
         output::make_folder(&self.folder)?;
         let pages = write_pages(&program, &self.folder)?;

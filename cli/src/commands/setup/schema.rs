@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 use corollary_formats::{Text, read_yaml};
-use corollary_rules::{Record, RecordType};
+use corollary_model::{Record, RecordType};
 use serde_json::{Value, json};
 use utoipa::PartialSchema;
 
-use crate::arguments::Globals;
-use crate::{Exit, output};
+use crate::exit::Exit;
+use crate::globals::Globals;
+use crate::output;
 
 #[derive(clap::Args)]
 pub struct Schema {}

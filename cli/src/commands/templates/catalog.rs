@@ -7,8 +7,8 @@ use console::style;
 use corollary_templates::{Template, TemplateEntry, TemplateList};
 use itertools::Itertools;
 
-use crate::Exit;
-use crate::arguments::Globals;
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{self, Format, Table};
 
 const LETTERS: [(&str, &str); 5] =

@@ -5,14 +5,15 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use corollary_formats::Text;
-use corollary_rules::Name;
+use corollary_model::Name;
 use corollary_templates::{Checker, Design, DesignReport, ModelLanguage};
 
 use super::record::RecordOptions;
 use super::{print, watch};
-use crate::arguments::Globals;
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{self, Progress};
-use crate::{Exit, input, values};
+use crate::{input, values};
 
 #[derive(clap::Args)]
 pub struct ModelCheck {

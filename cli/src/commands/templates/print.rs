@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use console::style;
-use corollary_rules::Outcome;
+use corollary_model::Outcome;
 use corollary_templates::{DesignReport, DesignTrace, DesignWarning, RequirementVerdict};
 
 use super::model_check::ModelCheck;

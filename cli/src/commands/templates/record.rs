@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_rules::{Check, Combination, Name, Receipt, Record, quoted};
+use corollary_client::Client;
+use corollary_model::{Check, Name, Receipt, Record, quoted};
 use corollary_templates::{Design, DesignReport, Recording};
 
 use super::model_check::ModelCheck;
-use crate::arguments::Globals;
-use crate::base::{self, Base};
+use crate::base::{self, Base, Update};
+use crate::globals::Globals;
 use crate::output::{self, Progress, counted};
 
 const RECORDING: &str = "Recording the verdicts";
@@ -31,7 +32,7 @@ pub struct RecordOptions {
 
     /// Exit 2 unless the target is still this combination
     #[arg(long, value_name = "COMBINATION", requires = "target", help_heading = RECORDING)]
-    expect: Option<Combination>,
+    expect: Option<String>,
 
     /// Where to read more
     #[arg(long, requires = "target", help_heading = RECORDING)]
@@ -53,14 +54,20 @@ impl RecordOptions {
     pub fn store(&self, globals: &Globals, options: &ModelCheck, report: &DesignReport) -> Result<()> {
         let Some(target) = &self.target else { return Ok(()) };
         let property = self.property.as_ref().unwrap_or(&report.design);
-        writing(globals, options, |base| {
-            let (recording, earlier) = (self.recording(base, options, target)?, base.ask(&Recording::question())?);
+        writing(globals, options, |update| {
+            let (recording, earlier) =
+                (self.recording(update, options, target)?, update.documents(&Recording::question())?);
             // A reporter may not declare a new requirement's property. The old version's passes must still go.
-            let withdraw = |_: &anyhow::Error| warn_if_failed(withdraw(base, &recording, Some(&report.design)));
+            let base = *update.client();
+            let withdraw = |_: &anyhow::Error| {
+                if !update.is_outdated() {
+                    warn_if_failed(base.update(|again| withdraw(again, &recording, Some(&report.design))));
+                }
+            };
             let amendment = recording.amend(report, &earlier.items).map_err(|cause| anyhow!(cause));
             let amendment = amendment.inspect_err(withdraw)?;
             let receipt =
-                commit(base, amendment.records).inspect_err(withdraw).context("the verdicts are not recorded")?;
+                commit(update, amendment.records).inspect_err(withdraw).context("the verdicts are not recorded")?;
 
             let (recorded, changed) = (counted(amendment.recorded, "verdict", "verdicts"), receipt.changed);
             let withdrawn =
@@ -89,19 +96,17 @@ impl RecordOptions {
     /// For a design that gives no verdicts. Why it gives none is the error to report, so this only warns.
     pub fn withdraw_passes(&self, globals: &Globals, options: &ModelCheck, design: Option<&Name>) {
         let Some(target) = &self.target else { return };
-        warn_if_failed(writing(globals, options, |base| {
-            withdraw(base, &self.recording(base, options, target)?, design)
+        warn_if_failed(writing(globals, options, |update| {
+            withdraw(update, &self.recording(update, options, target)?, design)
         }));
     }
 
-    fn recording(&self, base: Base, options: &ModelCheck, target: &str) -> Result<Recording> {
-        let (_, combination) = base.resolve(target)?;
-        if let Some(expected) = &self.expect {
-            ensure!(*expected == combination, "{} is now {combination}, not {expected}", quoted(target));
-        }
+    fn recording(&self, update: &Update, options: &ModelCheck, target: &str) -> Result<Recording> {
+        let combination = update.resolve(target, self.expect.clone())?.combination;
         let mut recording = Recording::new(combination);
         (recording.property, recording.url) = (self.property.clone(), self.url.clone());
-        recording.source = base::source(base.own_source()?, self.source.as_ref())?.unwrap_or(recording.source);
+        recording.source =
+            base::source(update.client().own_source()?, self.source.as_ref())?.unwrap_or(recording.source);
         let path = Some(&options.file).filter(|file| *file != "-").and_then(|file| resolved(file));
         recording.file = path.map(|path| path.to_string_lossy().into());
         Ok(recording)
@@ -118,27 +123,27 @@ fn resolved(file: &Path) -> Option<PathBuf> {
     })
 }
 
-fn writing(globals: &Globals, options: &ModelCheck, work: impl FnMut(Base) -> Result<()>) -> Result<()> {
+fn writing(globals: &Globals, options: &ModelCheck, mut work: impl FnMut(&Update) -> Result<()>) -> Result<()> {
+    let work = |base: Base| base.update(&mut work);
     let written =
         if options.watch { base::writing_and_letting_go(globals, work) } else { base::writing(globals, false, work) };
     written.inspect_err(|_| options.record.is_behind.set(true))
 }
 
 fn is_gated(base: Base, target: &str, property: &Name) -> bool {
-    let mut question = Check::default();
-    question.target = target.into();
+    let question = Check { target: target.into(), ..Check::default() };
     base.ask(&question).is_ok_and(|gate| gate.items.iter().any(|row| row.property == *property))
 }
 
-fn commit(base: Base, records: Vec<Record>) -> Result<Receipt> {
-    base::store(base, records, &Progress::spinner("recording"))
+fn commit(update: &Update, records: Vec<Record>) -> Result<Receipt> {
+    base::commit(update, records, &Progress::spinner("recording"))
 }
 
-fn withdraw(base: Base, recording: &Recording, design: Option<&Name>) -> Result<()> {
-    let amendment = recording.withdraw_passes(design, &base.ask(&Recording::question())?.items);
+fn withdraw(update: &Update, recording: &Recording, design: Option<&Name>) -> Result<()> {
+    let amendment = recording.withdraw_passes(design, &update.documents(&Recording::question())?.items);
     if amendment.withdrawn > 0 {
         let (passes, receipt) =
-            (counted(amendment.withdrawn, "earlier pass", "earlier passes"), commit(base, amendment.records)?);
+            (counted(amendment.withdrawn, "earlier pass", "earlier passes"), commit(update, amendment.records)?);
         output::notice(&format!("revision {}: {passes} of this design withdrawn", receipt.revision));
     }
     Ok(())

@@ -7,9 +7,10 @@ use console::Term;
 use corollary_templates::DesignReport;
 
 use super::model_check::ModelCheck;
-use crate::arguments::Globals;
+use crate::exit::Exit;
+use crate::globals::Globals;
+use crate::input;
 use crate::output::{self, Format};
-use crate::{Exit, input};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 const FIRST_RETRY: Duration = Duration::from_secs(1);

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::builder::RangedU64ValueParser;
-use corollary_rules::{Name, Outcome};
+use corollary_model::{Name, Outcome};
 use corollary_workflows::{Analysis, Element, Finding, Level, is_named, limits};
 use itertools::Itertools;
 
-use crate::arguments::Globals;
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{self, Format, Progress, Table, counted};
-use crate::{Exit, base, input, values};
+use crate::{base, input, values};
 
 /// Of a longer run, people are shown this many steps from each end.
 const SHOWN: usize = 10;

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::{Error, Result};
-use corollary_rules::Name;
+use corollary_model::Name;
 use corollary_workflows::Translation;
 
-use crate::Exit;
-use crate::arguments::Globals;
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{self, Progress};
 
 #[derive(clap::Args)]

@@ -7,7 +7,7 @@ pub mod tree;
 use std::path::Path;
 
 use anyhow::Result;
-use corollary_rules::Name;
+use corollary_model::Name;
 use corollary_workflows::Workflows;
 
 use crate::input;

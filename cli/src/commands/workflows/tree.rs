@@ -8,9 +8,10 @@ use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use corollary_workflows::{Disassemble, Trees};
 use itertools::Itertools;
 
-use crate::arguments::Globals;
+use crate::base;
+use crate::exit::Exit;
+use crate::globals::Globals;
 use crate::output::{self, Format, Progress, Table};
-use crate::{Exit, base};
 
 /// Statuses line up at this column at most, so that one long name does not push them all away.
 const WIDEST: usize = 60;

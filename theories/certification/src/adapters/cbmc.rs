@@ -1,6 +1,6 @@
 //! Reads cbmc's list of checks. A bound that is too low, or a function without a body, fails a check as a bug does.
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 
 use super::{Goal, Output, Reading, Settings};
 

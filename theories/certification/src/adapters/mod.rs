@@ -6,7 +6,7 @@ mod spin;
 mod z3;
 
 use corollary_formats::{Report, Text};
-use corollary_rules::{Name, Outcome, words};
+use corollary_model::{Name, Outcome, words};
 
 words! {
     pub(crate) enum Adapter("adapter") {

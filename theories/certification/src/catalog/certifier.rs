@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use corollary_formats::{Fault, InputError, Text};
-use corollary_rules::{Name, quoted, suggestion};
+use corollary_model::{Name, quoted, suggestion};
 use itertools::Itertools;
 
 use super::tactic::Tactic;

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use corollary_formats::{Fault, InputError, Place, Text, read_yaml};
-use corollary_rules::{Combination, Name, limits, quoted, suggestion};
+use corollary_model::{Combination, Name, limits, quoted, suggestion};
 use itertools::Itertools;
 use serde_saphyr::Spanned;
 

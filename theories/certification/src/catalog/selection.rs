@@ -1,6 +1,6 @@
 //! Which certifiers a component gets.
 
-use corollary_rules::{Name, quoted};
+use corollary_model::{Name, quoted};
 use itertools::Itertools;
 use serde::Serialize;
 

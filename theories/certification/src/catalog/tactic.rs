@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use corollary_rules::{quoted, suggestion};
+use corollary_model::{quoted, suggestion};
 use itertools::Itertools;
 
 use crate::contract::{BareNumber, Context, Contract, Types, duration};
@@ -68,7 +68,7 @@ fn listed(entry: &TacticEntry, declared: &[PlatformEntry]) -> Result<Vec<Platfor
     if entry.platforms.is_empty() {
         return Ok(declared[..if entry.needs.is_empty() { 1 } else { declared.len() }].to_vec());
     }
-    let platform = |name: &corollary_rules::Name| {
+    let platform = |name: &corollary_model::Name| {
         let hint = || suggestion(name, declared.iter().map(|each| &*each.name));
         match declared.iter().find(|each| each.name == *name) {
             Some(platform) => Ok(platform.clone()),

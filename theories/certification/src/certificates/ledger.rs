@@ -7,7 +7,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use corollary_rules::{Document, DocumentList, Documents, Name, words};
+use corollary_model::{Document, DocumentList, Documents, Name, words};
 use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -95,22 +95,26 @@ fn documents<E>(
         Some(few) if (1..=MAX_SINGLE_QUERIES).contains(&few.len()) => few.iter().copied().map(Some).collect(),
         _ => vec![None],
     };
-    let mut question = Documents::default();
+    let mut earlier_digests = Vec::new();
     loop {
-        let (mut lists, mut revisions) = (vec![Vec::new(); kinds.len()], BTreeSet::new());
+        let (mut lists, mut revisions, mut digests) = (vec![Vec::new(); kinds.len()], BTreeSet::new(), Vec::new());
         for ((at, kind), &only) in kinds.iter().enumerate().cartesian_product(&asked) {
-            (question.kind, question.prefix) = (kind.to_string(), only.map(|component| format!("{component} ")));
-            let answer = ask(&question)?;
+            let answer = ask(&Documents {
+                kind: kind.to_string(),
+                prefix: only.map(|component| format!("{component} ")),
+                at: None,
+            })?;
             let is_wanted =
                 |name| only.map_or(wanted.as_ref().is_none_or(|all| all.contains(name)), |only| only == name);
             lists[at].extend(answer.items.iter().filter(|each| is_wanted(component_and_suffix(each).0)).cloned());
             revisions.insert(answer.revision);
+            digests.push(answer.digest);
         }
-        match revisions.pop_last().unwrap_or_default() {
-            only if revisions.is_empty() => return Ok((only, lists)),
-            // A write came between the answers.
-            last => question.at = Some(last),
+        // If a write came between the answers, they are of one revision only once two rounds agree.
+        if revisions.len() == 1 || digests == earlier_digests {
+            return Ok((revisions.pop_first().unwrap_or_default(), lists));
         }
+        earlier_digests = digests;
     }
 }
 

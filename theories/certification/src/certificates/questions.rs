@@ -1,6 +1,7 @@
 //! The questions about certificates.
 
-use corollary_rules::{Check, Decision, Documents, Error, Gate, KnowledgeBase, Name, Question, Scope, quoted};
+use corollary_base::{Error, Question, Reader};
+use corollary_model::{Check, Decision, Documents, Gate, Name, quoted, request};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -54,20 +55,17 @@ pub struct Certified {
     pub at: Option<u64>,
 }
 
-fn ledger(base: &KnowledgeBase, scope: &Scope, components: Option<&[Name]>, at: Option<u64>) -> Result<Ledger, Error> {
-    Ledger::read_kinds(components, false, |question: &Documents| {
-        let mut question = question.clone();
-        question.at = at.or(question.at);
-        question.ask_within(base, scope)
-    })
+fn ledger(reader: &Reader, components: Option<&[Name]>) -> Result<Ledger, Error> {
+    Ledger::read_kinds(components, false, |question: &Documents| question.answer(reader))
 }
 
-impl Question for Certificates {
-    type Answer = CertificateList;
+request!("certificates": Certificates -> CertificateList, at);
+request!("certified": Certified -> Gate, at);
 
-    fn ask_within(&self, base: &KnowledgeBase, scope: &Scope) -> Result<CertificateList, Error> {
+impl Question for Certificates {
+    fn answer(&self, reader: &Reader) -> Result<CertificateList, Error> {
         let component: Option<Name> = self.component.as_deref().map(str::parse).transpose().map_err(Error::Invalid)?;
-        let ledger = ledger(base, scope, component.as_ref().map(std::slice::from_ref), self.at)?;
+        let ledger = ledger(reader, component.as_ref().map(std::slice::from_ref))?;
         let is_asked = |row: &CertificateRow| {
             (self.all || row.standing == Standing::Valid)
                 && row.certificate.id.starts_with(self.id.as_deref().unwrap_or(""))
@@ -86,19 +84,15 @@ impl Certified {
 }
 
 impl Question for Certified {
-    type Answer = Gate;
-
-    fn ask_within(&self, base: &KnowledgeBase, scope: &Scope) -> Result<Gate, Error> {
+    fn answer(&self, reader: &Reader) -> Result<Gate, Error> {
         let trusted = self.trust.iter().map(|key| key.parse().map_err(|cause| format!("in `trust`: {cause}")));
         let trusted: Vec<PublicKey> = trusted.try_collect().map_err(Error::Invalid)?;
-        let (mut check, Certified { target, property, observed, expect, at, .. }) = (Check::default(), self.clone());
-        (check.target, check.property, check.observed, check.expect, check.at) =
-            (target, property, observed, expect, at);
-        let mut gate = check.ask_within(base, scope)?;
+        let Certified { target, property, observed, expect, at, .. } = self.clone();
+        let mut gate = Check { target, property, observed, expect, at }.answer(reader)?;
         let components = gate.items.iter().take(1).flat_map(|row| row.combination.components());
         let components: Vec<Name> = components.map(|name| name.parse()).try_collect().map_err(Error::Invalid)?;
         // A tenant learns only whether its own components are certified, and no source or reason.
-        let ledger = ledger(base, &Scope::ALL, Some(&components), Some(gate.revision))?;
+        let ledger = ledger(&reader.unscoped(), Some(&components))?;
         for component in &components {
             let rows = ledger.certificates.get(component).map_or(&[][..], Vec::as_slice);
             let is_trusted = |row: &&CertificateRow| row.envelope.verify(&trusted).is_ok();

@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use corollary_rules::{Combination, Decision, Document, Key, Name, Outcome, Record, RunResult, limits};
+use corollary_model::{Combination, Decision, Document, Key, Name, Outcome, Record, RunResult, limits};
 use itertools::Itertools;
 use jiff::Timestamp;
 

@@ -8,7 +8,7 @@
 //! ltl safe { [] (n < 10) }
 //! ```
 
-use corollary_rules::Name;
+use corollary_model::Name;
 
 const COMMENTS: [&str; 7] = ["//", "/*", "*", "#", ";", "--", "%"];
 /// How far the name of a `__CPROVER_assert` is looked for.

@@ -14,7 +14,7 @@ mod obligations;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use corollary_rules::{Attribute, Decision, Name, Property, Record, limits, quoted};
+use corollary_model::{Attribute, Decision, Name, Property, Record, limits, quoted};
 use itertools::Itertools;
 use serde_json::json;
 

@@ -4,7 +4,7 @@
 //! certifier (standard), from the component's entry in the catalog (ad hoc), or from an assertion in the file
 //! (annotated). Two files and the standard property `deadlock-free` make two obligations.
 
-use corollary_rules::{Name, quoted};
+use corollary_model::{Name, quoted};
 use serde::Serialize;
 
 use super::annotations::{Assertion, Notation};

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use corollary_rules::{quoted, suggestion};
+use corollary_model::{quoted, suggestion};
 
 use super::tokens::{Token, tokens};
 use super::{NESTING, Vocabulary};

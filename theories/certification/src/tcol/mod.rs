@@ -6,7 +6,7 @@ mod xml;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use corollary_rules::{quoted, suggestion, words};
+use corollary_model::{quoted, suggestion, words};
 
 pub(crate) use self::condition::{Condition, Variables};
 pub(crate) use self::xml::read;

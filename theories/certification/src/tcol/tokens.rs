@@ -1,6 +1,6 @@
 //! Splits the text of a condition into tokens.
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 
 /// The longer of two that start alike comes first.
 const SIGNS: [&str; 14] = ["==", "!=", "<=", ">=", "&&", "||", "<", ">", "!", "(", ")", "[", "]", ","];

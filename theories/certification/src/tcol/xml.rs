@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use corollary_formats::{InputError, Text};
-use corollary_rules::{not_one_of, quoted, suggestion};
+use corollary_model::{not_one_of, quoted, suggestion};
 use roxmltree::{Document, Node};
 
 use super::{Action, Condition, Guard, NESTING, Task, Vocabulary};

@@ -7,9 +7,10 @@ mod why;
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use corollary_base::Error;
 use corollary_engine::Budget;
 use corollary_engine::theory::Derived;
-use corollary_rules::{Combination, Error, Name, Outcome, Record, RunResult};
+use corollary_model::{Combination, Name, Outcome, Record, RunResult};
 use itertools::Itertools;
 
 pub use self::questions::{

@@ -1,6 +1,7 @@
 //! What can be asked of the stored rankings.
 
-use corollary_rules::{DocumentList, Error, KnowledgeBase, Name, Question, Scope};
+use corollary_base::{Error, Question, Reader};
+use corollary_model::{DocumentList, Name, request};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -8,16 +9,10 @@ use super::{OracleRow, RankedService, RankedTest, RankingSummary, Report, WhyPla
 use crate::setup::RankingMode;
 use crate::store::Stored;
 
-fn documents(base: &KnowledgeBase, scope: &Scope, at: Option<u64>) -> Result<DocumentList, Error> {
-    let mut question = Stored::question(None);
-    question.at = at;
-    question.ask_within(base, scope)
-}
-
 /// Defines a question about one ranking, and its answer.
 macro_rules! question {
     (
-        #[$asks:meta] $question:ident { $(#[$about:meta] $(#[$more:meta])* $parameter:ident: $kind:ty,)* }
+        #[$asks:meta] $question:ident = $route:literal { $(#[$about:meta] $(#[$more:meta])* $parameter:ident: $kind:ty,)* }
         #[$tells:meta] $answer:ident { #[$holds:meta] $(#[$serde:meta])* $field:ident: $content:ty }
         $derive:expr
     ) => {
@@ -51,11 +46,11 @@ macro_rules! question {
             pub $field: $content,
         }
 
-        impl Question for $question {
-            type Answer = $answer;
+        request!($route: $question -> $answer, at);
 
-            fn ask_within(&self, base: &KnowledgeBase, scope: &Scope) -> Result<$answer, Error> {
-                let DocumentList { revision, items, .. } = documents(base, scope, self.at)?;
+        impl Question for $question {
+            fn answer(&self, reader: &Reader) -> Result<$answer, Error> {
+                let DocumentList { revision, items, .. } = Stored::question(None).answer(reader)?;
                 let stored = Stored::find(items, self.name.as_deref(), self.source.as_deref())?;
                 let ranking = stored.ranking()?;
                 let report = ranking.report()?;
@@ -69,7 +64,7 @@ macro_rules! question {
 
 question! {
     /// Asks for a ranking's services.
-    RankedServices {}
+    RankedServices = "ranked-services" {}
     /// A ranking's services.
     RankedServiceList {
         /// Best first.
@@ -80,7 +75,7 @@ question! {
 
 question! {
     /// Asks for a ranking's tests.
-    RankedTests {}
+    RankedTests = "ranked-tests" {}
     /// A ranking's tests.
     RankedTestList {
         /// Most potent first.
@@ -91,7 +86,7 @@ question! {
 
 question! {
     /// Asks for a ranking's oracles.
-    Oracles {
+    Oracles = "oracles" {
         /// Only those in dispute.
         #[serde(default)]
         #[param(required = false)]
@@ -107,7 +102,7 @@ question! {
 
 question! {
     /// Asks why a service has its place.
-    WhyRanked {
+    WhyRanked = "why-ranked" {
         /// The service's name, or a composite's combination.
         service: String,
     }
@@ -155,11 +150,11 @@ pub struct RankingList {
     pub items: Vec<RankingRow>,
 }
 
-impl Question for Rankings {
-    type Answer = RankingList;
+request!("rankings": Rankings -> RankingList, at);
 
-    fn ask_within(&self, base: &KnowledgeBase, scope: &Scope) -> Result<RankingList, Error> {
-        let DocumentList { revision, mut items, .. } = documents(base, scope, self.at)?;
+impl Question for Rankings {
+    fn answer(&self, reader: &Reader) -> Result<RankingList, Error> {
+        let DocumentList { revision, mut items, .. } = Stored::question(None).answer(reader)?;
         items.retain(|document| document.name.contains("/setup#"));
         let rows = Stored::list(&items).into_iter().map(|(name, source)| {
             let stored = Stored::new(name, source, items.clone());

@@ -1,6 +1,6 @@
 //! The rows of the reports.
 
-use corollary_rules::{Name, Outcome, words};
+use corollary_model::{Name, Outcome, words};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -1,6 +1,7 @@
 //! Why a service has its place.
 
-use corollary_rules::{Combination, Error, Name, quoted, suggestion};
+use corollary_base::Error;
+use corollary_model::{Combination, Name, quoted, suggestion};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use corollary_rules::{Document, Name, Record, limits};
+use corollary_model::{Document, Name, Record, limits};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 

@@ -4,7 +4,8 @@ mod documents;
 mod origin;
 mod resume;
 
-use corollary_rules::{Document, Documents, Error, Key, Name, Record, quoted, suggestion};
+use corollary_base::Error;
+use corollary_model::{Document, Documents, Key, Name, Record, quoted, suggestion};
 use itertools::Itertools;
 
 use self::documents::{Batch, FORMAT, Header, KIND, grouped, parse};
@@ -28,9 +29,7 @@ fn retraction(Document { kind, name, source, .. }: &Document) -> Record {
 impl Stored {
     /// Asks for the documents of a ranking, or of all.
     pub fn question(name: Option<&RankingName>) -> Documents {
-        let mut question = Documents::default();
-        (question.kind, question.prefix) = (KIND.into(), name.map(|name| format!("{name}/")));
-        question
+        Documents { kind: KIND.into(), prefix: name.map(|name| format!("{name}/")), ..Documents::default() }
     }
 
     /// Takes its own from the answer. There need be none.

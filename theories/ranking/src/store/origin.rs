@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 
 use crate::files::OutputTable;
 use crate::reply::digest;

@@ -7,7 +7,8 @@
 
 use std::collections::BTreeSet;
 
-use corollary_rules::{Document, Error, Name, Record};
+use corollary_base::Error;
+use corollary_model::{Document, Name, Record};
 use itertools::Itertools;
 
 use super::documents::{Batch, FORMAT, Header, NamedRun, json, records};

@@ -1,7 +1,7 @@
 //! Puts into words what makes a design ill formed, and what is merely odd.
 
-use corollary_rules::limits::PROBLEMS;
-use corollary_rules::quoted;
+use corollary_model::limits::PROBLEMS;
+use corollary_model::quoted;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 

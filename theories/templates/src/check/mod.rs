@@ -18,7 +18,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use corollary_engine::EngineError;
-use corollary_rules::{Decision, Outcome};
+use corollary_model::{Decision, Outcome};
 use itertools::Itertools;
 
 use self::counterexample::Counterexample;

@@ -32,9 +32,11 @@ impl Resources<'_> {
             time.checked_sub(self.started.elapsed())
                 .ok_or_else(|| CheckError::TooLarge(format!("it took over {time:?}")))
         };
-        let mut budget = Budget::default();
-        budget.time = self.checker.time.map(left).transpose()?;
-        budget.bytes = Some(self.checker.megabytes.saturating_mul(1 << 20));
+        let budget = Budget {
+            time: self.checker.time.map(left).transpose()?,
+            bytes: Some(self.checker.megabytes.saturating_mul(1 << 20)),
+            ..Budget::default()
+        };
         Ok(budget)
     }
 

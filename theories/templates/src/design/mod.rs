@@ -4,7 +4,7 @@ mod file;
 mod read;
 mod requirement;
 
-use corollary_rules::Name;
+use corollary_model::Name;
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
@@ -59,8 +59,8 @@ impl Design {
     pub fn keep_requirements(&mut self, ids: &[Name]) -> Result<(), String> {
         let known = || self.requirements.iter().map(|requirement| &*requirement.id);
         if let Some(id) = ids.iter().find(|id| !known().contains(&&***id)) {
-            let hint = corollary_rules::suggestion(id, known());
-            return Err(format!("the design has no requirement {}{hint}", corollary_rules::quoted(id)));
+            let hint = corollary_model::suggestion(id, known());
+            return Err(format!("the design has no requirement {}{hint}", corollary_model::quoted(id)));
         }
         self.requirements.retain(|requirement| ids.contains(&requirement.id));
         Ok(())

@@ -1,16 +1,15 @@
 //! Resolves the names in a design's file.
 
 use corollary_formats::{Fault, InputError, Text, read_yaml};
-use corollary_rules::limits::PROBLEMS;
-use corollary_rules::{Name, quoted, suggestion};
+use corollary_model::limits::PROBLEMS;
+use corollary_model::{Name, quoted, suggestion};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use serde_saphyr::Spanned;
 
 use super::file::{File, Message, Named, Word, line};
 use super::{Design, Guard, Row};
-use crate::condition::Condition;
-use crate::condition::NO_NEGATION;
+use crate::condition::{Condition, NO_NEGATION};
 use crate::limits;
 use crate::requirement::Requirement;
 use crate::vocabulary::{Atom, Control, MessageType, States, name};

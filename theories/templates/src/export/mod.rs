@@ -4,7 +4,7 @@ mod moves;
 mod promela;
 mod smv;
 
-use corollary_rules::words;
+use corollary_model::words;
 use rustc_hash::FxHashSet;
 
 use crate::design::Design;

@@ -17,7 +17,7 @@ mod traces;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use corollary_rules::Outcome;
+use corollary_model::Outcome;
 use itertools::Itertools;
 
 use self::endings::{Ending, Endings};
@@ -176,7 +176,7 @@ fn dead_branches(model: &Model, id: Id, case: &mut ProcessFindings) {
         own => {
             let at = own.as_ref().map_or(split, |own| &own.at);
             let which = own.as_ref().map_or("the default branch".into(), |own| {
-                format!("the branch for {}", corollary_rules::quoted(&own.text))
+                format!("the branch for {}", corollary_model::quoted(&own.text))
             });
             case.findings.push((
                 Level::Warning,

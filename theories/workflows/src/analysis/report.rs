@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use corollary_rules::{Combination, Name, Outcome, Property, Record, RunResult};
+use corollary_model::{Combination, Name, Outcome, Property, Record, RunResult};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -1,6 +1,6 @@
 //! An analysis as SARIF 2.1.0.
 
-use corollary_rules::Outcome;
+use corollary_model::Outcome;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 
 use super::Reader;
 use crate::element::Element;

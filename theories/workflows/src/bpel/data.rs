@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use corollary_rules::{quoted, suggestion};
+use corollary_model::{quoted, suggestion};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 use petgraph::graphmap::DiGraphMap;
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;

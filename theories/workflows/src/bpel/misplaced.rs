@@ -1,6 +1,6 @@
 //! Finds the elements that stand where the reader does not look.
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 use rustc_hash::FxHashSet;
 
 use super::Reader;

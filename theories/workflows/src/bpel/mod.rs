@@ -10,7 +10,7 @@ mod tags;
 
 use std::sync::Arc;
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 use rustc_hash::FxHashMap;
 
 use self::data::Declarations;

@@ -1,6 +1,6 @@
 //! Tasks and sub-processes.
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 
 use super::{Reader, flow_nodes, local};
 use crate::graph::{Block, EMPTY, Guard, Handler, Id, Loop, Scope};

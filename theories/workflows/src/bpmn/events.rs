@@ -1,6 +1,6 @@
 //! Events: what they catch, and where what they throw lands.
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 
 use super::{Reader, id, local};
 use crate::graph::{Action, Block, Catch, Cause, EMPTY, Handler, Id, Logging, Role};

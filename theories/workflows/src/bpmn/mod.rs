@@ -5,7 +5,7 @@ mod detail;
 mod events;
 mod wiring;
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::events::Catcher;

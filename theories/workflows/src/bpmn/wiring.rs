@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 use rustc_hash::FxHashMap;
 
 use super::activities::is_event_handler;

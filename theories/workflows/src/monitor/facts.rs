@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use corollary_rules::quoted;
+use corollary_model::quoted;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 

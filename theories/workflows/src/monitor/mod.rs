@@ -7,7 +7,7 @@ mod facts;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use corollary_rules::{Name, not_one_of, quoted};
+use corollary_model::{Name, not_one_of, quoted};
 use itertools::Itertools;
 
 use self::facts::{Facts, name_of};

@@ -5,7 +5,7 @@
 //! a component's version as a digest. For example, changing a branch's condition changes the combination, and moving a
 //! box in the diagram does not.
 
-use corollary_rules::{Combination, Pattern};
+use corollary_model::{Combination, Pattern};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 

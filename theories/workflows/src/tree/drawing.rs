@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use corollary_rules::Status;
+use corollary_model::Status;
 
 use super::{TreeNode, Trees};
 

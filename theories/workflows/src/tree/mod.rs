@@ -7,7 +7,7 @@ mod shape;
 
 use std::collections::BTreeMap;
 
-use corollary_rules::{Combination, Name, Pattern, Status};
+use corollary_model::{Combination, Name, Pattern, Status};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -1,6 +1,6 @@
 //! A combination while it is built, when its components can still get versions.
 
-use corollary_rules::{Pattern, limits};
+use corollary_model::{Pattern, limits};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 

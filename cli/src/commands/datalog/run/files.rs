@@ -39,21 +39,21 @@ pub(super) fn read(
     let (kinds, mut file) =
         (Vec::from_iter(program.columns(relation).iter().map(|column| column.kind)), layout(directive));
     file.has_empty_rows = matches!(kinds[..], [] | [Kind::Symbols]);
-    let mut doubt = None;
+    let mut warning = None;
     let take = |line, cells: &[&str]| {
-        if doubt.is_none() && (cells.len() > kinds.len() || cells == [""]) {
+        if warning.is_none() && (cells.len() > kinds.len() || cells == [""]) {
             let what = if cells == [""] {
                 "an empty line is read as the empty symbol"
             } else {
                 "cells beyond the last column are ignored"
             };
-            doubt = Some(format!("{name}:{line}: {what}"));
+            warning = Some(format!("{name}:{line}: {what}"));
         }
         batch.insert_text(relation, cells.iter().copied().take(kinds.len())).map_err(|error| error.to_string())
     };
     let is_compound = Vec::from_iter(kinds.iter().map(|&kind| kind == Kind::Terms));
     file.read(&Text::decode(&name, &bytes.context(place.clone())?)?, &is_compound, take)?;
-    Ok(doubt)
+    Ok(warning)
 }
 
 pub(super) fn write(program: &Program, directive: &Directive, folder: &Path, outcome: &Outcome) -> Result<()> {

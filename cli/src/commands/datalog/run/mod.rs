@@ -8,14 +8,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use corollary_engine::{Action, Batch, Budget, Mode, Program, Settings, Source};
-use corollary_rules::RuleCost;
+use corollary_base::rule_cost;
+use corollary_engine::{Action, Batch, Budget, Interrupt, Mode, Program, Settings, Source};
 
-use crate::arguments::Globals;
-use crate::{Exit, input, output, values};
+use crate::exit::Exit;
+use crate::globals::Globals;
+use crate::{input, output, values};
 
 #[derive(clap::Args)]
-pub struct Run {
+pub struct RunProgram {
     /// Datalog in Soufflé's dialect; `-` is standard input
     program: PathBuf,
 
@@ -84,7 +85,7 @@ fn jobs(text: &str) -> Result<usize, String> {
     count.ok_or("it is a number up to 256, or `auto`".into())
 }
 
-impl Run {
+impl RunProgram {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
         let program = Arc::new(self.compile()?);
         let (inputs, outputs): (Vec<_>, Vec<_>) =
@@ -97,15 +98,18 @@ impl Run {
             output::make_folder(&self.output_dir)?;
         }
 
-        let mut budget = Budget::default();
-        (budget.time, budget.rows) = (self.timeout, self.max_rows);
-        budget.bytes = self.max_megabytes.map(|megabytes| megabytes.saturating_mul(1 << 20));
+        let budget = Budget {
+            time: self.timeout,
+            rows: self.max_rows,
+            bytes: self.max_megabytes.map(|megabytes| megabytes.saturating_mul(1 << 20)),
+            ..Budget::default()
+        };
         let threads = self.jobs.and_then(NonZeroUsize::new).unwrap_or(globals.options.workers);
-        let outcome = batch.run(threads, budget).context("the program was stopped")?;
+        let outcome = batch.run(threads, budget, &Interrupt::default()).context("the program was stopped")?;
         self.warn(outcome.warnings());
         outputs.iter().try_for_each(|directive| files::write(&program, directive, &self.output_dir, &outcome))?;
         if self.explain {
-            let costs = Vec::from_iter(outcome.profile().into_iter().map(RuleCost::from));
+            let costs = Vec::from_iter(outcome.profile().into_iter().map(rule_cost));
             output::write_plans(&mut std::io::stderr().lock(), &costs)?;
         }
         // Freeing it would only delay the end of the process.
@@ -129,9 +133,7 @@ impl Run {
         let definition = |text: &str| {
             text.split_once('=').map_or((text.into(), "1".into()), |(name, value)| (name.into(), value.into()))
         };
-        let mut settings = Settings::default();
-        settings.mode = Mode::Batch;
-        settings.include = Some(&include);
+        let mut settings = Settings { mode: Mode::Batch, include: Some(&include), ..Settings::default() };
         let given = self.macros.iter().flat_map(|all| all.split_whitespace());
         settings.macros = ["RAM_DOMAIN_SIZE=32"].into_iter().chain(given).map(definition).collect();
         let (name, text) = input::plain_text(&self.program)?;

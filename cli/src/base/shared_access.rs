@@ -3,32 +3,32 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use corollary_rules::{Error, KnowledgeBase};
-use corollary_server::ClientError;
+use corollary_base::{Error, KnowledgeBase};
+use corollary_client::ClientError;
 
-use super::{Base, POLL, Place, copy_of, from_files, no_base, reach};
-use crate::arguments::{Globals, Location};
+use super::{Base, POLL, Place, copy_of, embedded_cause, from_files, no_base, reach};
+use crate::globals::{Globals, Location};
 
 /// How long a server that has answered before may be away.
 const ABSENCE: Duration = Duration::from_secs(300);
 
-pub struct Visits<'a> {
+pub struct SharedAccess<'a> {
     globals: &'a Globals,
     base: Option<KnowledgeBase>,
     has_been_there: bool,
 }
 
-impl<'a> Visits<'a> {
+impl<'a> SharedAccess<'a> {
     pub fn new(globals: &'a Globals) -> Result<Self> {
         let base = if let Location::Files(paths) = &globals.location {
             Some(from_files(paths, &globals.options)?)
         } else {
             None
         };
-        Ok(Visits { globals, base, has_been_there: false })
+        Ok(SharedAccess { globals, base, has_been_there: false })
     }
 
-    pub fn visit<T>(&mut self, work: impl Fn(Base) -> Result<T>) -> Result<T> {
+    pub fn with<T>(&mut self, work: impl Fn(Base) -> Result<T>) -> Result<T> {
         if let (Location::Files(_), Some(base)) = (&self.globals.location, &self.base) {
             return work(Base::Embedded(base));
         }
@@ -44,7 +44,7 @@ impl<'a> Visits<'a> {
             match &outcome {
                 // A compaction has overtaken the copy.
                 Err(error)
-                    if matches!(error.downcast_ref(), Some(Error::Gone { .. })) && self.base.take().is_some() => {}
+                    if matches!(embedded_cause(error), Some(Error::Gone { .. })) && self.base.take().is_some() => {}
                 Err(error)
                     if matches!(error.downcast_ref(), Some(ClientError::Unreachable { .. }))
                         && self.has_been_there

@@ -1,19 +1,16 @@
 //! The options that every command takes.
 
-mod help;
-
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches, Parser, value_parser};
-use corollary_server::{Client, ClientError, Endpoint};
+use corollary_client::Endpoint;
 
-pub use self::help::examples;
 use crate::commands::Command;
+use crate::globals::{Globals, Location};
+use crate::help::{self, GLOBAL, examples};
 use crate::output::Format;
-
-const GLOBAL: &str = "Global options";
 
 /// Stores what has been verified, and derives the rest.
 #[derive(Parser)]
@@ -48,40 +45,6 @@ struct Arguments {
     command: Command,
 }
 
-/// Where a command finds its base.
-pub enum Location {
-    Folder(PathBuf),
-    Files(Vec<PathBuf>),
-    Server(String),
-}
-
-pub struct Globals {
-    pub location: Location,
-    pub options: corollary_rules::Options,
-    pub format: Format,
-    /// Without its URL, which may be that of a server that holds the folder.
-    credentials: Endpoint,
-}
-
-impl Globals {
-    pub fn is_throwaway(&self) -> bool {
-        matches!(self.location, Location::Files(_))
-    }
-
-    /// For a command that does its work all the same.
-    pub fn tell_if_throwaway(&self, what: &str) {
-        if self.is_throwaway() {
-            crate::output::notice(&format!("`--from` makes a throwaway base, so the {what} are not kept"));
-        }
-    }
-
-    pub fn client(&self, url: &str) -> Result<Client, ClientError> {
-        let mut endpoint = self.credentials.clone();
-        endpoint.url = url.into();
-        Client::new(&endpoint)
-    }
-}
-
 /// Not one of clap's global options, whose values after the command would replace those before it.
 fn from_argument() -> Arg {
     Arg::new("from")
@@ -99,11 +62,11 @@ fn with_from(command: clap::Command) -> clap::Command {
 }
 
 /// The whole command line, for parsing, completions and man pages alike.
-pub fn program() -> clap::Command {
+fn program() -> clap::Command {
     let program = with_from(Arguments::command());
     let start = ["corollary load applications.yaml results.jsonl", "corollary check acme/shop", "corollary help check"];
     let ending = format!("{}\n\n{}", help::section("Exit codes", &help::EXIT_CODES).ansi(), examples(&start).ansi());
-    let overview = help::overview(&program);
+    let overview = help::overview(&program, Command::GROUPS);
     program.help_template(overview).after_help(ending)
 }
 
@@ -113,12 +76,11 @@ pub fn parse() -> (Globals, Command) {
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let location = location(&matches, arguments.db, arguments.server)
         .unwrap_or_else(|message| parser.error(clap::error::ErrorKind::ArgumentConflict, message).exit());
-    let mut options = corollary_rules::Options::default();
+    let mut options = corollary_base::Options::default();
     options.workers = arguments.workers.and_then(|count| NonZeroUsize::new(count.into())).unwrap_or(options.workers);
-    let mut credentials = Endpoint::default();
-    (credentials.token, credentials.ca_certificate) =
-        (arguments.token.filter(|token| !token.is_empty()), arguments.ca_cert);
-    (Globals { location, options, format: arguments.format, credentials }, arguments.command)
+    let token = arguments.token.filter(|token| !token.is_empty());
+    let credentials = Endpoint { url: String::new(), token, ca_certificate: arguments.ca_cert };
+    (Globals { location, options, format: arguments.format, credentials, program }, arguments.command)
 }
 
 /// A flag outranks a variable, and a variable the default. Two of one rank are an error.

@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use clap::builder::{StyledStr, Styles};
 
-use crate::commands::Command;
+pub const GLOBAL: &str = "Global options";
 
-pub(super) const EXIT_CODES: [&str; 5] = [
+pub const EXIT_CODES: [&str; 5] = [
     "0  done; for a gate, everything passed",
     "1  something is failed, infeasible or violated, or a policy denies it",
     "2  the command could not do its job",
@@ -14,7 +14,7 @@ pub(super) const EXIT_CODES: [&str; 5] = [
     "4  nothing failed, but something is in conflict",
 ];
 
-pub(super) fn section(heading: &str, lines: &[impl AsRef<str>]) -> StyledStr {
+pub fn section(heading: &str, lines: &[impl AsRef<str>]) -> StyledStr {
     let style = *Styles::default().get_header();
     let mut text = format!("{style}{heading}:{style:#}");
     lines.iter().for_each(|line| _ = write!(text, "\n  {}", line.as_ref()));
@@ -27,11 +27,11 @@ pub fn examples(lines: &[&str]) -> StyledStr {
 }
 
 /// The template of the first screen, with the commands in their groups.
-pub(super) fn overview(program: &clap::Command) -> String {
+pub fn overview(program: &clap::Command, groups: &[(&str, usize)]) -> String {
     let width = program.get_subcommands().map(|command| command.get_name().len()).max().unwrap_or_default();
     let (mut commands, style) = (program.get_subcommands(), *Styles::default().get_literal());
     let mut text = String::from("{about}\n\n{usage-heading} {usage}\n\n");
-    for &(heading, count) in Command::GROUPS {
+    for &(heading, count) in groups {
         let line = |command: &clap::Command| {
             format!(
                 "{style}{:width$}{style:#}  {}",
@@ -42,5 +42,5 @@ pub(super) fn overview(program: &clap::Command) -> String {
         let _ =
             write!(text, "{}\n\n", section(heading, &Vec::from_iter(commands.by_ref().take(count).map(line))).ansi());
     }
-    format!("{text}{}\n{{options}}{{after-help}}", section(super::GLOBAL, &[""; 0]).ansi())
+    format!("{text}{}\n{{options}}{{after-help}}", section(GLOBAL, &[""; 0]).ansi())
 }
