@@ -13,6 +13,12 @@ pub(crate) fn integer(text: &str) -> Option<i64> {
     (sign * i128::from(magnitude)).try_into().ok()
 }
 
+/// A spreadsheet or a data frame writes the integer 15 as `15.0`. `15.000` is left alone, because it may mean 15,000.
+pub(crate) fn without_zero_fraction(text: &str) -> &str {
+    let is_zero = |fraction: &str| !matches!(fraction.len(), 0 | 3) && fraction.bytes().all(|digit| digit == b'0');
+    text.trim().split_once('.').filter(|(_, fraction)| is_zero(fraction)).map_or(text, |(whole, _)| whole)
+}
+
 /// The code of a value of a numeric type.
 pub(crate) fn parse(of: Type, text: &str) -> Option<i64> {
     let text = text.trim();
