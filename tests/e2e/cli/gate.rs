@@ -92,13 +92,13 @@ fn a_derived_pass_around_a_failure_of_another_pattern_gets_a_warning() {
 }
 
 #[test]
-fn the_older_spellings_for_waivers_still_work() {
+fn a_waiver_is_listed_and_removed() {
     let shop = Sandbox::with_shop();
     shop.run("waive globex/shop builds --for 1d --reason off").exits(0);
-    assert_eq!(shop.run("waivers globex/shop --at 2").exits(0).prints("off"), shop.run("waiver list"));
+    assert_eq!(shop.run("waiver list globex/shop --at 2").exits(0).prints("off"), shop.run("waiver list"));
     shop.run("check globex/shop --property builds").exits(0);
-    shop.run("waive globex/shop builds --withdraw").exits(0).prints("is withdrawn");
+    shop.run("waiver remove globex/shop builds").exits(0).prints("is withdrawn");
     shop.run("check globex/shop --property builds").exits(1);
-    shop.run("waive globex/shop builds --withdraw").exits(0);
+    shop.run("waiver remove globex/shop builds").exits(0);
     shop.run("waive globex/shop builds --for 1d").exits(2).says("--reason");
 }

@@ -87,7 +87,7 @@ fn the_readme_runs_as_it_is_written() {
 
     let lines =
         blocks(&readme, "sh").into_iter().flat_map(str::lines).map(|line| line.split(" #").next().unwrap().trim());
-    let lines = lines.map(|line| line.replace("cargo run --release -p corollary-cli --", "corollary")).collect_vec();
+    let lines = lines.map(|line| line.replace("cargo run --bin corollary --", "corollary")).collect_vec();
     let (servers, others): (Vec<_>, Vec<_>) =
         lines.iter().filter(|line| !line.starts_with("cargo ")).partition(|line| *line == "corollary serve");
     let commands = others.iter().map(|line| format!("{line}; echo \"exit $?\"")).collect_vec();

@@ -21,7 +21,7 @@ fn lines(sandbox: &Sandbox, file: &str) -> String {
 #[test]
 fn a_batch_reads_and_writes_the_files_of_souffle_however_they_were_saved() {
     let sandbox = Sandbox::new();
-    for facts in ["a\tb c\t1\nb c\té\t2\n", "\u{feff}a\tb c\t1\r\n\r\nb c\té\t2"] {
+    for facts in ["a\tb c\t1\nb c\té\t2\n", "\u{feff}a\tb c\t1.0\r\n\r\nb c\té\t2.00"] {
         sandbox.write("paths.dl", PATHS).write("edge.facts", facts);
         assert_eq!(sandbox.run("run paths.dl -F . -D out/put -j 2").exits(0).out, "path\t3\n");
         assert_eq!(lines(&sandbox, "out/put/path.csv"), "a\tb c|a\té|b c\té");

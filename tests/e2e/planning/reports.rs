@@ -108,6 +108,15 @@ fn sarif_fails_on_an_unsuppressed_error_with_the_standards_defaults() {
 }
 
 #[test]
+fn a_finding_without_a_level_is_unknown_until_a_level_is_named() {
+    let scan = json!({"version": "2.1.0", "runs": [{"results": [{"ruleId": "cloud-key"}]}]}).to_string();
+    let with = |flags: &str| load(&format!("scan.sarif {flags}"), |base| _ = base.write("scan.sarif", &scan));
+    let flags = ["", "--fail-on error", "--fail-on warning", "--fail-on all"];
+    assert_eq!(flags.map(|flags| with(flags).0), ["unknown", "passed", "failed", "refused at 1"]);
+    with("").1.says("`--fail-on warning` makes them fail");
+}
+
+#[test]
 fn all_files_make_one_result_for_the_combination_that_was_tested() {
     let files = |base: &Sandbox| {
         std::fs::create_dir(base.path("out")).unwrap();
@@ -194,6 +203,8 @@ fn outside_data_of_real_reports_gives_the_right_results() {
         assert_eq!(run.err.contains("flaky: it failed"), ["surefire-flaky", "go-rerun"].contains(&name), "{name}");
     });
     assert_eq!(checked.count(), 14);
+    let roslyn = outside_data("sarif/roslyn.sarif");
+    assert_eq!(load(&format!("'{roslyn}' --fail-on error"), |_| {}).0, "passed");
 }
 
 #[test]

@@ -80,7 +80,7 @@ pub struct Retract {
 }
 
 fn hide_what_only_loads(flag: clap::Arg) -> clap::Arg {
-    let only_loads = ["target", "property", "expect", "url", "replace"].contains(&flag.get_id().as_str());
+    let only_loads = ["target", "property", "expect", "url", "fail_on", "replace"].contains(&flag.get_id().as_str());
     flag.hide(only_loads)
 }
 
@@ -101,7 +101,7 @@ impl Load {
         let mut preconditions = Vec::from_iter(self.if_revision.map(Precondition::Revision));
         if self.report.target.is_some() {
             ensure!(intent == Intent::Load, "a report cannot be retracted; retract its result as a record");
-            report = Some(report::read(&self.files, &progress)?);
+            report = Some(self.report.read(&self.files, &progress)?);
         } else if let Some((facts, rule_set)) = self.facts.read(globals, &self.files, intent, &progress)? {
             located = facts;
             preconditions.push(rule_set);

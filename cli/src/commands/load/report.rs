@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_formats::Report;
+use corollary_formats::{FailOn, Report};
 use corollary_model::{Name, Record, RunResult};
 
 use crate::base::Update;
@@ -33,13 +33,16 @@ pub struct ReportOptions {
     /// Where to read more
     #[arg(long, requires = "target", help_heading = REPORTS)]
     url: Option<Name>,
-}
 
-pub fn read(paths: &[PathBuf], progress: &Progress) -> Result<Report> {
-    input::reports(paths, None, progress)
+    /// The lowest level of a scanner's finding that fails: error, warning or note [default: a warning is unknown]
+    #[arg(long, value_name = "LEVEL", requires = "target", help_heading = REPORTS)]
+    fail_on: Option<FailOn>,
 }
 
 impl ReportOptions {
+    pub fn read(&self, paths: &[PathBuf], progress: &Progress) -> Result<Report> {
+        input::reports(paths, self.fail_on, progress)
+    }
     pub fn result(&self, update: &Update, report: &Report, source: Option<&Name>) -> Result<Record> {
         let property = self.property.clone().context("a report needs `--property`")?;
         let mut result = RunResult::new(

@@ -5,7 +5,7 @@ pub(crate) mod script;
 mod spin;
 mod z3;
 
-use corollary_formats::{Report, Text};
+use corollary_formats::{FailOn, Report, Text};
 use corollary_model::{Name, Outcome, words};
 
 words! {
@@ -114,7 +114,7 @@ fn words_of<'a>(tactic: &Settings<'a>) -> Vec<&'a str> {
 }
 
 fn read_report(output: &Output) -> Reading {
-    let mut report = Report::default();
+    let mut report = Report::new(Some(FailOn::Error));
     if let Err(error) = Text::decode_xml("its report", output.report).and_then(|text| report.read(&text)) {
         return Reading::Inconclusive(format!("{error} ({})", output.ending()));
     }
