@@ -321,3 +321,83 @@ impl FolderLock {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use corollary_model::{Check, Decision, PlanRuns, Query, Upgrade, Why};
+    use serde_json::json;
+
+    use super::*;
+    use crate::Question;
+
+    /// It only keeps a broken test from hanging.
+    const PATIENCE: Duration = Duration::from_secs(180);
+
+    fn result(status: &str) -> Transaction {
+        let result = json!([{"type": "result", "combination": "pay", "property": "builds", "status": status}]);
+        serde_json::from_value::<Vec<Record>>(result).unwrap().into()
+    }
+
+    fn failed_shop() -> Arc<KnowledgeBase> {
+        let records = json!([
+            {"type": "property", "name": "builds", "attributes": ["any-fail"]},
+            {"type": "application", "name": "shop", "combination": ["cart", "pay"]},
+        ]);
+        let (base, _) =
+            KnowledgeBase::of_records(serde_json::from_value(records).unwrap(), &Options::default()).unwrap();
+        base.commit(result("failed")).unwrap();
+        Arc::new(base)
+    }
+
+    fn check(target: &str) -> Check {
+        Check { target: target.into(), ..Check::default() }
+    }
+
+    #[test]
+    fn no_question_waits_for_the_writer() {
+        let (base, (done, answers)) = (failed_shop(), mpsc::channel());
+        let (_writing, own) = (base.writer.lock(), base.clone());
+        std::thread::spawn(move || {
+            let why = Why { target: "shop".into(), property: "builds".into(), at: None };
+            let upgrade = Upgrade { old: "pay".into(), new: "pay@2".into(), ..Upgrade::default() };
+            done.send((
+                why.ask(&own).unwrap().steps.len(),
+                check("set(pay, unseen)").ask(&own).unwrap().decision,
+                Check { at: Some(1), ..check("shop") }.ask(&own).unwrap().decision,
+                own.latest().unwrap().preview(result("passed")).unwrap().changed,
+                upgrade.ask(&own).unwrap().items.len(),
+                PlanRuns::default().ask(&own).unwrap().unknown,
+            ))
+        });
+        assert_eq!(answers.recv_timeout(PATIENCE), Ok((2, Decision::Failed, Decision::Unknown, 1, 1, 0)));
+    }
+
+    #[test]
+    fn a_reader_keeps_its_revision_whatever_is_written() {
+        let base = failed_shop();
+        let reader = base.latest().unwrap();
+        base.commit(result("passed")).unwrap();
+        for target in ["shop", "set(pay, unseen)"] {
+            let [pinned, latest] = [check(target).answer(&reader), check(target).ask(&base)].map(Result::unwrap);
+            assert_eq!((pinned.revision, pinned.decision), (2, Decision::Failed));
+            assert_eq!((latest.revision, latest.decision), (3, Decision::Unknown));
+        }
+        assert_eq!(reader.preview(result("passed")).unwrap().changed, 1);
+    }
+
+    #[test]
+    fn a_cancelled_question_gives_no_answer_and_leaves_the_base_as_it_was() {
+        let (base, cancellation) = (failed_shop(), Cancellation::default());
+        let endless =
+            Query { query: "x = range(0, 2000000000), y = range(0, 2000000000), x + y < 0".into(), ..Query::default() };
+        std::thread::scope(|scope| {
+            let asker = scope.spawn(|| endless.ask_within(&base, Scope::ALL, &cancellation));
+            cancellation.cancel();
+            assert!(matches!(asker.join().unwrap(), Err(Error::Cancelled)));
+        });
+        assert!(matches!(PlanRuns::default().ask_within(&base, Scope::ALL, &cancellation), Err(Error::Cancelled)));
+        assert_eq!(PlanRuns::default().ask(&base).unwrap().goal, 1);
+    }
+}

@@ -12,6 +12,7 @@ use crate::workload::{PROPERTIES, Shape, application, name, property};
 use crate::{Bench, in_parallel};
 
 const READERS: usize = 8;
+const DURING_A_WRITE: [&str; 3] = ["`status`", "`why`", "`check` of an unknown combination"];
 
 /// The milliseconds for each property of some applications.
 pub fn explain(client: &Client, applications: usize) -> Result<Vec<f64>> {
@@ -46,7 +47,18 @@ pub fn run(bench: &Bench) -> Result<()> {
     let mut random = Rng::with_seed(3);
     let newcomer = |number| application(&format!("newcomer{number}"), &base.workload.another_application(&mut random));
     let (records, is_stored) = ((0..bench.applications).map(newcomer).collect_vec(), AtomicBool::new(false));
-    let (_, times) = in_parallel(2, |role| {
+    let unknown = |random: &mut Rng| {
+        let combination = format!("set({})", base.workload.another_application(random).leaves().join(","));
+        format!("/v1/check?target={combination}")
+    };
+    let why = |random: &mut Rng| {
+        format!(
+            "/v1/why?target={}&property={}",
+            name(random.usize(..bench.applications)),
+            property(random.usize(..PROPERTIES))
+        )
+    };
+    let (_, times) = in_parallel(1 + DURING_A_WRITE.len(), |role| {
         let (client, mut random, mut times) = (server.client(), Rng::with_seed(4), Vec::new());
         if role == 0 {
             let written = client.commit(&records);
@@ -54,13 +66,27 @@ pub fn run(bench: &Bench) -> Result<()> {
             return Ok(vec![written?.0]);
         }
         while times.is_empty() || !is_stored.load(Ordering::Relaxed) {
-            times.push(read(&client, &mut random)?);
+            times.push(match role {
+                1 => read(&client, &mut random)?,
+                2 => client.get(&why(&mut random))?.0,
+                _ => client.get(&unknown(&mut random))?.0,
+            });
+            // As people ask, so that three loops do not take the writer's cores.
+            std::thread::sleep(std::time::Duration::from_millis(5));
         }
         Ok(times)
     })?;
-    let (write, worst) = (times[0][0], quantile(times[1].clone(), 1.0));
-    let text =
-        format!("{:.2} ms; {worst:.0} ms at worst, in a write of {:.1} s", median(times[1].clone()), write / 1e3);
-    target("`status` while a write doubles the base", text, "a tenth of the write", worst < write / 10.0);
+    let write = times[0][0];
+    for (question, times) in DURING_A_WRITE.iter().zip(&times[1..]) {
+        let worst = quantile(times.clone(), 1.0);
+        let text =
+            format!("{:.2} ms; {worst:.0} ms at worst, in a write of {:.1} s", median(times.clone()), write / 1e3);
+        target(
+            format!("{question} while a write doubles the base"),
+            text,
+            "a tenth of the write",
+            worst < write / 10.0,
+        );
+    }
     Ok(())
 }

@@ -35,7 +35,7 @@ struct Chooser<'a> {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Candidate<'a> {
     depth: Reverse<usize>,
-    /// Rounded, so that the order of a sum does not decide a link.
+    /// Rounded, so that the order of a sum does not decide a tie.
     value: u64,
     cost: Reverse<u64>,
     names: Reverse<(&'a str, &'a str)>,

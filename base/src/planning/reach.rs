@@ -16,7 +16,7 @@ type Claim = (usize, Verdict);
 /// The other premises, and the conclusion.
 type Implication = (Vec<Claim>, Claim);
 
-/// What `all-agree` and `cover` shortfall to give a cell one verdict.
+/// What `all-agree` and `cover` still need to give a cell one verdict.
 #[derive(Default)]
 struct Shortfall {
     /// Zero if some sub has ruled it out.
@@ -24,7 +24,7 @@ struct Shortfall {
     uncovered: Box<[u32]>,
 }
 
-/// A cell, and the share of what it shortfalls that the result supplies.
+/// A cell, and the share of its shortfall that the result makes up.
 pub(super) struct Effect {
     pub cell: usize,
     pub share: f32,

@@ -87,6 +87,8 @@ impl Report {
     pub fn read(&mut self, text: &Text) -> Result<(), InputError> {
         if self.add(text)? {
             return Ok(());
+        } else if text.as_str().trim().is_empty() {
+            return Err(text.fault(None, "this report is empty"));
         }
         Err(text.fault(None, format!("this is not a report in one of the formats {FORMATS}")))
     }

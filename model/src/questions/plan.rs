@@ -21,7 +21,7 @@ pub struct PlanRuns {
     #[param(minimum = 2)]
     #[schema(minimum = 2)]
     pub sub_combinations: Option<u32>,
-    /// RunKey only whole applications.
+    /// Run only whole applications.
     pub whole: bool,
     /// Also narrow each failure down to a smallest failing sub.
     pub shrink: bool,

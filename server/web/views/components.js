@@ -88,7 +88,7 @@ export function component({ setting, isTenant }) {
               }),
               h("button", "primary", "Preview"),
             ),
-            // Writers wait for a dry run, so it is made only when asked for.
+            // A dry run can derive the whole base once more, so it is made only when asked for.
             region((tools) => upgrade(tools, name), { isLive: false }),
           ),
         ],

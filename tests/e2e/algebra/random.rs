@@ -112,10 +112,12 @@ fn check(seed: u64) -> BTreeSet<String> {
         assert_eq!(receipts.into_iter().map(|receipt| receipt.unwrap().changed).collect_vec(), changes, "seed {seed}");
 
         // A question about a combination that is not known sees it as known, and leaves no trace.
-        let (mut supposing, other) =
-            (model.clone(), Tree::new("set", vec![combination(rng, 0), Tree::component("a"), Tree::component("b")]));
-        supposing.apply(&[json!({"type": "application", "name": "supposed", "combination": other.text()})]);
-        proofs::check_all(&base, &supposing, &supposing.cells(), |combination| combination == other.text());
+        let around = Tree::new("set", vec![combination(rng, 0), Tree::component("a"), Tree::component("b")]);
+        for other in [around, combination(rng, 0), combination(rng, 0)].iter().filter(|other| !other.parts.is_empty()) {
+            let mut supposing = model.clone();
+            supposing.apply(&[json!({"type": "application", "name": "supposed", "combination": other.text()})]);
+            proofs::check_all(&base, &supposing, &supposing.cells(), |combination| combination == other.text());
+        }
 
         let cells = model.cells();
         assert_eq!(all_cells(&base), cells, "seed {seed}: {:#?}", model.records);

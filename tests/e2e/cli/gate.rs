@@ -97,8 +97,8 @@ fn a_waiver_is_listed_and_removed() {
     shop.run("waive globex/shop builds --for 1d --reason off").exits(0);
     assert_eq!(shop.run("waiver list globex/shop --at 2").exits(0).prints("off"), shop.run("waiver list"));
     shop.run("check globex/shop --property builds").exits(0);
-    shop.run("waiver remove globex/shop builds").exits(0).prints("is withdrawn");
+    shop.run("waiver remove globex/shop builds").exits(0).prints("is removed");
     shop.run("check globex/shop --property builds").exits(1);
-    shop.run("waiver remove globex/shop builds").exits(0);
+    shop.run("waiver remove globex/shop builds").exits(2);
     shop.run("waive globex/shop builds --for 1d").exits(2).says("--reason");
 }

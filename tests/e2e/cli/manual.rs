@@ -21,7 +21,7 @@ fn page(name: &str) -> String {
 fn pages() -> impl Iterator<Item = String> {
     let names = std::fs::read_dir(project("docs")).unwrap().map(|entry| entry.unwrap().file_name());
     let names = names.map(|name| format!("docs/{}", name.display())).filter(|name| name.ends_with(".md"));
-    names.sorted().chain(["README.md".into()])
+    names.sorted().chain(["README.md", "CHANGELOG.md", "CONTRIBUTING.md"].map(String::from))
 }
 
 fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {

@@ -4,6 +4,7 @@ mod axioms;
 mod gate;
 mod logs;
 mod patterns;
+mod replay;
 mod retention;
 mod service;
 

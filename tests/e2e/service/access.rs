@@ -43,6 +43,7 @@ fn every_route_admits_just_the_callers_that_it_should() {
         ("GET /v1/cluster", "", "reader", 200),
         ("GET /v1/status", "", "tenant", 200),
         ("GET /v1/summary", "", "tenant", 200),
+        ("GET /v1/target?target=globex/shop", "", "tenant", 200),
         ("GET /v1/applications", "", "tenant", 200),
         ("GET /v1/components", "", "tenant", 200),
         ("GET /v1/tenants", "", "tenant", 200),

@@ -8,6 +8,7 @@ mod durability;
 pub mod harness;
 mod operation;
 pub mod parity;
+mod preconditions;
 mod tenants;
 mod transactions;
 
