@@ -6,7 +6,7 @@ mod shared_access;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use corollary_base::{Error, KnowledgeBase, Options, Question};
 use corollary_client::{Client, ClientError, HttpClient};
 use corollary_engine::LogError;

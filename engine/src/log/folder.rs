@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::{LogError, Problem};
 
-pub(super) const FORMAT: u32 = 1;
+pub(super) const FORMAT: u32 = 2;
 const FORMAT_FILE: &str = "corollary-format";
 const HEAD_FILE: &str = "head";
 pub(super) const AS_FOUND: &str = "as-found";
@@ -46,7 +46,9 @@ impl Head {
 pub(super) struct Folder {
     path: PathBuf,
     head: File,
-    _lock: File,
+    /// The file that names the format.
+    lock: File,
+    is_older: bool,
 }
 
 pub(super) fn sync(path: &Path) -> io::Result<()> {
@@ -89,9 +91,10 @@ impl Folder {
         let has_log = || Folder::generations(path).is_ok_and(|generations| !generations.is_empty());
         // The version is written last, so a folder without one is still being made, or its maker died.
         let is_new = version.is_empty() && !has_log();
-        match String::from_utf8_lossy(&version).trim().parse() {
+        let format = String::from_utf8_lossy(&version).trim().parse();
+        match format {
             _ if is_new && !create => return Ok(None),
-            Ok(FORMAT) => {}
+            Ok(1..=FORMAT) => {}
             Ok(found) if found > FORMAT => return Err(LogError::NewerFormat { path: path.into(), found }),
             _ if is_new => {}
             _ => return Err(Problem::Damaged(format!("`{FORMAT_FILE}` does not name a format")).at(path)),
@@ -105,7 +108,19 @@ impl Folder {
             sync(path).and_then(|()| lock.write_all(format!("{FORMAT}\n").as_bytes())).map_err(io)?;
             lock.sync_all().and_then(|()| sync(&path.join(".."))).map_err(io)?;
         }
-        Ok(Some(Folder { path: path.into(), head, _lock: lock }))
+        Ok(Some(Folder { path: path.into(), head, lock, is_older: format.is_ok_and(|found| found < FORMAT) }))
+    }
+
+    /// Call it before a write. An earlier release would misread new entries, so it must refuse the folder from then on.
+    /// Its own entries need no change.
+    pub fn raise_format(&mut self) -> Result<(), Problem> {
+        if self.is_older {
+            self.lock.rewind()?;
+            self.lock.write_all(format!("{FORMAT}\n").as_bytes())?;
+            self.lock.sync_all()?;
+            self.is_older = false;
+        }
+        Ok(())
     }
 
     pub fn path(&self) -> &Path {

@@ -147,6 +147,7 @@ impl Log {
 
     /// Stores each entry under the next revision, with one sync for all. After an error the log must be opened anew.
     pub fn append(&mut self, new: &[impl AsRef<[u8]>]) -> Result<(), LogError> {
+        self.folder.raise_format().map_err(|problem| problem.at(self.folder.path()))?;
         let entries = self.entries()?;
         let head = Head { last: self.head.last + new.len() as u64, ..self.head };
         let written = (self.head.last + 1..)
@@ -169,6 +170,7 @@ impl Log {
         first: u64,
         new: impl IntoIterator<Item = Result<Vec<u8>, E>>,
     ) -> Result<(), E> {
+        self.folder.raise_format().map_err(|problem| problem.at(self.folder.path()))?;
         let at = |problem: Problem| problem.at(self.folder.path());
         let mut head = Head { generation: self.head.generation + 1, first: first.max(1), last: first.max(1) - 1 };
         self.folder.remove_generations_except(self.head.generation).map_err(at)?;

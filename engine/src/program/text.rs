@@ -133,8 +133,9 @@ impl Types {
         let refusal = || format!("`{}` is not a `{}`", crate::diagnostic::clipped(text), self.name(whole));
         match whole {
             Type::Symbol => return text_code(text, into),
-            Type::Number | Type::Unsigned | Type::Long | Type::Float => {
-                return numerals::parse(whole, text).ok_or_else(refusal);
+            Type::Float => return numerals::parse(whole, text).ok_or_else(refusal),
+            Type::Number | Type::Unsigned | Type::Long => {
+                return numerals::parse(whole, numerals::without_zero_fraction(text)).ok_or_else(refusal);
             }
             _ => {}
         }

@@ -70,10 +70,10 @@ fn a_newer_format_is_refused_untouched() {
     let folder = tempfile::tempdir().unwrap();
     create(folder.path()).append(&["one"]).unwrap();
     wait_for_sled(folder.path());
-    fs::write(folder.path().join("corollary-format"), "2\n").unwrap();
+    fs::write(folder.path().join("corollary-format"), "3\n").unwrap();
     let everything = || [listing(folder.path()), listing(&folder.path().join("log-1"))];
     let before = everything();
-    assert!(matches!(Log::open_or_create(folder.path(), Duration::ZERO), Err(LogError::NewerFormat { found: 2, .. })));
+    assert!(matches!(Log::open_or_create(folder.path(), Duration::ZERO), Err(LogError::NewerFormat { found: 3, .. })));
     assert!(everything() == before);
 }
 

@@ -19,7 +19,7 @@ fn only_a_write_that_is_accepted_creates_the_base() {
 fn a_foreign_or_newer_folder_is_refused() {
     let sandbox = Sandbox::with_shop();
     sandbox.pipe("load - --db .", RECORD).exits(2).says("is not a Corollary base");
-    sandbox.write(".corollary/corollary-format", "2\n");
+    sandbox.write(".corollary/corollary-format", "3\n");
     sandbox.load(RECORD).exits(2).says("upgrade Corollary");
     sandbox.run("check acme/shop").exits(2).says("upgrade Corollary");
 }
