@@ -142,9 +142,10 @@ impl KnowledgeBase {
         self.view().catalog.applications.get(name).is_some_and(|application| scope.sees(application))
     }
 
-    /// Whether there is any rule set. Then a gate may have to wait for one.
-    pub fn has_rule_sets(&self) -> bool {
-        !self.view().catalog.rule_sets.is_empty()
+    /// Whether an application's gate may take more than a few lookups: to wait for a rule set, or to search its wholes.
+    pub fn has_slow_gates(&self) -> bool {
+        let catalog = &self.view().catalog;
+        !catalog.rule_sets.is_empty() || catalog.properties().any(|(_, property)| property.leaves_contrapositive_open())
     }
 
     /// The changes of the next few revisions after this one, without a gap. It is empty only for the latest.
@@ -240,7 +241,10 @@ impl KnowledgeBase {
 
     /// The first moment at which the clock alone changes a status or a deviation.
     pub fn next_deadline(&self) -> Option<Timestamp> {
-        Timestamp::from_millisecond(self.view().monitored.ledger.next_deadline()? + 1).ok()
+        let view = self.view();
+        let of_events =
+            view.monitored.ledger.next_deadline().and_then(|last| Timestamp::from_millisecond(last + 1).ok());
+        of_events.into_iter().chain(view.catalog.next_expiry()).min()
     }
 
     /// Whether a deadline has passed since the latest revision.

@@ -119,7 +119,7 @@ impl<'a> Reader<'a> {
 
     /// What expiry is judged by: the clock, or for a question that is `at` a revision, its arrival.
     pub(crate) fn now(&self) -> Result<Timestamp, Error> {
-        Ok(if self.at.is_some() { self.view()?.time } else { self.clock.max(self.latest.time) })
+        Ok(if self.at.is_some() { self.view()?.time } else { crate::clock::after(self.latest.time, self.clock) })
     }
 
     /// The next page at this revision then needs no replay.
@@ -167,6 +167,7 @@ impl<'a> Reader<'a> {
                 false => view.monitored.clone(),
             };
             count_violations(&mut edit, &monitored.ledger)?;
+            edit.settle(now)?;
             sandbox.derive(view, edit, monitored)
         })?;
         Ok(DryRun { after, records, notices })
@@ -203,7 +204,8 @@ impl<'a> Reader<'a> {
             let in_hand = if scope.is_all() { shared.leases.all() } else { FxHashSet::default() };
             let (view, log) = shared.published.view_and_log();
             let engine = PlanningEngine::at(slot, (&view, log), (&shared.placement, interrupt), cancellation)?;
-            let answer = work(Planner { view: &view, engine, scope, in_hand: &in_hand, cancellation });
+            let earlier = &|revision| self.at(revision).view().cloned();
+            let answer = work(Planner { view: &view, earlier, engine, scope, in_hand: &in_hand, cancellation });
             if !matches!(answer, Err(Error::Engine(_) | Error::Cancelled)) {
                 engine.forget_unasked()?;
             }

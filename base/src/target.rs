@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use corollary_model::{Application, Combination, Name, Property, Scope, quoted, suggestion};
+use corollary_model::{Application, Combination, Digest, Name, Property, Scope, quoted, suggestion};
 use corollary_rules::values::Id;
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use crate::error::Error;
 use crate::view::View;
@@ -13,11 +14,17 @@ use crate::visibility::Visibility;
 pub(crate) struct Target {
     pub application: Option<Arc<Application>>,
     pub combination: Combination,
+    /// For a combination as such: the applications in the scope that are it.
+    alike: Vec<Arc<Application>>,
 }
 
 impl From<&Arc<Application>> for Target {
     fn from(application: &Arc<Application>) -> Target {
-        Target { application: Some(application.clone()), combination: application.combination.clone() }
+        Target {
+            application: Some(application.clone()),
+            combination: application.combination.clone(),
+            alike: Vec::new(),
+        }
     }
 }
 
@@ -48,7 +55,13 @@ impl Target {
         if is_bare && catalog.known.id(combination.as_str()).is_none() && !is_declared() {
             return Err(not_found());
         }
-        Ok(Target { application: None, combination })
+        let alike = catalog.applications_of(&combination).map(|name| &catalog.applications[name]);
+        Ok(Target { application: None, alike: alike.filter(|each| scope.sees(each)).cloned().collect(), combination })
+    }
+
+    /// The applications whose gates make up the target's.
+    pub fn applications(&self) -> &[Arc<Application>] {
+        if self.application.is_some() { self.application.as_slice() } else { &self.alike }
     }
 
     pub fn name(&self) -> Option<Name> {
@@ -57,12 +70,16 @@ impl Target {
 
     /// Refuses a target that is not the combination which the asker expects. `text` is what the asker called it.
     pub fn expect(&self, text: &str, expected: Option<&str>) -> Result<(), Error> {
-        match expected.map(str::parse::<Combination>).transpose().map_err(Error::Invalid)? {
-            Some(expected) if expected != self.combination => {
-                Err(Error::Mismatch(format!("{} is now {}, not {expected}", quoted(text), self.combination)))
-            }
-            _ => Ok(()),
-        }
+        let Some(expected) = expected else { return Ok(()) };
+        let (combination, digest) =
+            (expected.parse::<Combination>().map_err(Error::Invalid)?, self.combination.digest());
+        let now = match expected.trim().parse::<Digest>() {
+            _ if combination == self.combination => return Ok(()),
+            Ok(expected) if expected == digest => return Ok(()),
+            Ok(_) => format!("{}, with the digest {digest}", self.combination.abbreviated()),
+            Err(_) => self.combination.abbreviated().into(),
+        };
+        Err(Error::Mismatch(format!("{} is now {now}, not {}", quoted(text), combination.abbreviated())))
     }
 }
 
@@ -81,10 +98,12 @@ pub(crate) fn properties<'a>(
 
 /// The properties of the target's gate, unless some are named.
 pub(crate) fn gated<'a>(view: &'a View, target: &Target, named: &[String]) -> Result<Properties<'a>, Error> {
-    match target.application.as_ref().and_then(|application| application.requires.as_ref()) {
-        _ if !named.is_empty() => properties(view, named),
-        Some(requires) if requires.is_empty() => Ok(Vec::new()),
-        Some(requires) => properties(view, requires),
-        None => Ok(view.catalog.properties().filter(|(_, property)| property.required).collect()),
+    if !named.is_empty() {
+        return properties(view, named);
     }
+    let applications = target.applications();
+    let has_default_gate = applications.is_empty() || applications.iter().any(|each| each.requires.is_none());
+    let required = FxHashSet::from_iter(applications.iter().flat_map(|each| each.requires.iter().flatten()));
+    let is_gated = |property: &Property| (has_default_gate && property.required) || required.contains(&property.name);
+    Ok(view.catalog.properties().filter(|(_, property)| is_gated(property)).collect())
 }

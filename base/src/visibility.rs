@@ -33,6 +33,11 @@ impl<'a> Visibility<'a> {
         self.own.get_or_init(|| applications.map(|application| &application.combination).collect())
     }
 
+    /// The combination, unless it is another tenant's.
+    pub fn named<'c>(&self, combination: &'c Combination) -> Option<&'c Combination> {
+        Some(combination).filter(|own| self.may_name(own))
+    }
+
     pub fn may_name(&self, combination: &Combination) -> bool {
         self.scope.is_all() || self.own().contains(combination)
     }

@@ -4,11 +4,26 @@ use corollary_model::Decision;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
-    Done = 0,
-    Failed = 1,
-    Error = 2,
-    Unknown = 3,
-    Conflict = 4,
+    Done,
+    Failed,
+    Error,
+    Unknown,
+    Conflict,
+    /// That of a command which was run for the user.
+    Wrapped(u8),
+}
+
+impl Exit {
+    pub fn code(self) -> u8 {
+        match self {
+            Exit::Done => 0,
+            Exit::Failed => 1,
+            Exit::Error => 2,
+            Exit::Unknown => 3,
+            Exit::Conflict => 4,
+            Exit::Wrapped(code) => code,
+        }
+    }
 }
 
 impl From<Decision> for Exit {

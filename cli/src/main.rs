@@ -25,5 +25,5 @@ fn main() -> ExitCode {
         output::failure(&error);
         Exit::Error
     });
-    ExitCode::from(exit as u8)
+    ExitCode::from(exit.code())
 }

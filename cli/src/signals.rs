@@ -32,7 +32,7 @@ fn obey(signal: i32) {
         std::thread::sleep(WINDING_DOWN);
         let message = "interrupted, and the base does not answer; the last results may not be stored";
         let _ = writeln!(std::io::stderr(), "error: {message}");
-        std::process::exit(Exit::Error as i32);
+        std::process::exit(Exit::Error.code().into());
     }
     // The lock keeps the bar from being drawn again.
     let mut terminal = std::io::stderr().lock();

@@ -1,6 +1,7 @@
 //! The interface, and updates: work that reads and then writes.
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::time::Duration;
 
 use corollary_base::{KnowledgeBase, Question};
@@ -26,12 +27,13 @@ pub trait Client: Sized {
     /// Runs work that reads and then writes. Its commit says what it read, and if somebody else has changed that
     /// meanwhile, the work starts again. So two updates never undo each other.
     fn update<T, E>(&self, mut work: impl FnMut(&Update<Self>) -> Result<T, E>) -> Result<T, E> {
-        let mut attempt = 1;
+        let (mut attempt, targets) = (1, RefCell::default());
         loop {
-            let update = Update { client: self, read: RefCell::default(), is_outdated: Cell::new(false) };
+            let (read, is_outdated) = Default::default();
+            let update = Update { client: self, read, targets: &targets, is_last: attempt == ATTEMPTS, is_outdated };
             match work(&update) {
                 // Pauses of different lengths keep two rivals from meeting again.
-                Err(_) if update.is_outdated.get() && attempt < ATTEMPTS => {
+                Err(_) if update.is_outdated.get() => {
                     std::thread::sleep(Duration::from_millis(fastrand::u64(..10 * attempt)))
                 }
                 outcome => return outcome,
@@ -73,6 +75,9 @@ impl Client for HttpClient {
 pub struct Update<'a, C> {
     client: &'a C,
     read: RefCell<Vec<Precondition>>,
+    /// What each target stood for in the first attempt.
+    targets: &'a RefCell<HashMap<String, String>>,
+    is_last: bool,
     is_outdated: Cell<bool>,
 }
 
@@ -88,8 +93,12 @@ impl<C: Client> Update<'_, C> {
     }
 
     /// What a target stands for. It is an error if that is not the combination which the caller expects.
+    ///
+    /// It is an error too if it has changed since an earlier attempt. What the work has to store is about the old one.
     pub fn resolve(&self, target: &str, expect: Option<String>) -> Result<Resolved, ClientError> {
+        let expect = expect.or_else(|| self.targets.borrow().get(target).cloned());
         let resolved = self.client.ask(&Resolve { target: target.into(), expect, ..Resolve::default() })?;
+        self.targets.borrow_mut().insert(target.into(), resolved.combination.to_string());
         if let Some(name) = resolved.application.clone() {
             self.require(Precondition::Application { name, combination: resolved.combination.clone() });
         }
@@ -107,7 +116,7 @@ impl<C: Client> Update<'_, C> {
     /// Stores a transaction, if all that was read since the last one is still so.
     pub fn commit(&self, mut transaction: Transaction) -> Result<Receipt, ClientError> {
         // Another attempt would bring the same preconditions of its own, and be refused again.
-        let may_start_again = transaction.preconditions.is_empty();
+        let may_start_again = transaction.preconditions.is_empty() && !self.is_last;
         transaction.preconditions.extend(self.read.take());
         self.client
             .commit(transaction)
@@ -123,13 +132,28 @@ impl<C: Client> Update<'_, C> {
 #[cfg(test)]
 mod tests {
     use corollary_base::Options;
-    use corollary_model::{Document, Name, Record};
+    use corollary_model::{Application, Document, Name, Record};
 
     use super::*;
 
     fn counter(value: u32) -> Transaction {
         let (kind, name) = (Name::unchecked("counter"), Name::unchecked("visits"));
         vec![Record::Document(Document::new(kind, name, value.to_string().into()).into())].into()
+    }
+
+    #[test]
+    fn an_update_does_not_follow_its_target_to_another_combination() {
+        let base = KnowledgeBase::in_memory(&Options::default()).unwrap();
+        let shop = |text: &str| {
+            vec![Record::Application(Application::new(Name::unchecked("shop"), text.parse().unwrap()).into())]
+        };
+        base.commit(shop("pay@1").into()).unwrap();
+        let refusal = base.update(|update| {
+            update.resolve("shop", None)?;
+            base.commit(shop("pay@2").into())?;
+            update.commit(counter(1))
+        });
+        assert_eq!(refusal.unwrap_err().to_string(), "`shop` is now pay@2, not pay@1");
     }
 
     #[test]

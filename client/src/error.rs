@@ -43,6 +43,14 @@ pub enum ClientError {
 }
 
 impl ClientError {
+    /// Whether the server is away or busy, so that the same request may succeed later.
+    pub fn may_pass(&self) -> bool {
+        match self {
+            ClientError::Refused(problem) => problem.is_temporary() || [502, 504].contains(&problem.status),
+            ClientError::CutOff { .. } | ClientError::Unreachable { .. } => true,
+            _ => false,
+        }
+    }
     /// Whether a transaction was refused because one of its preconditions no longer holds.
     pub fn is_outdated(&self) -> bool {
         matches!(

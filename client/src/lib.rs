@@ -5,7 +5,7 @@
 //! use corollary_client::{Client, ClientError};
 //! use corollary_model::{Outcome, Record, RunResult};
 //!
-//! /// Records a pass on whatever the application is, even if somebody upgrades it meanwhile.
+//! /// Records a pass on what the application is. It is an error if somebody upgrades that meanwhile.
 //! fn record_pass(client: &impl Client, application: &str) -> Result<u64, ClientError> {
 //!     client.update(|update| {
 //!         let combination = update.resolve(application, None)?.combination;

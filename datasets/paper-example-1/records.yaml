@@ -1,7 +1,7 @@
 # Example 1 of "Verification Algebra for Multi-Tenant Applications in VaaS Architecture" (Hu, Wan, Luo, Xu, Cheng, Tsai).
 # The paper draws its combinations in a figure. The components are our own, and keep the containments that it states.
 
-- {type: property, name: deadlock, attributes: [any-fail]}
+- {type: property, name: deadlock, attributes: [any-fail], contrapositive: true}
 - {type: property, name: liveness}
 - {type: relation, name: deadlock-excludes-liveness, if: {deadlock: passed}, then: {liveness: failed}}
 

@@ -3,7 +3,7 @@
 # the block C9 within that. It shows the wiring in figures only, so the places of C1 to C7 and the results are our own.
 
 - {type: property, name: sound, attributes: [cover]}
-- {type: property, name: safe, attributes: [any-fail]}
+- {type: property, name: safe, attributes: [any-fail], contrapositive: true}
 
 - {type: application, name: TA, combination: "sequence(C1, C2, parallel(C3, sequence(C4, C5)), C6, C7)"}
 

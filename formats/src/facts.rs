@@ -1,6 +1,6 @@
 //! A table as the facts of a rule set's input.
 
-use corollary_model::{Fact, Name, Record};
+use corollary_model::{Fact, Key, Name, Record};
 
 use crate::fact_file::FactFile;
 use crate::intent::Intent;
@@ -13,13 +13,25 @@ use crate::text::Text;
 pub struct FactTable {
     rules: Name,
     relation: Name,
+    source: Option<Name>,
     columns: Vec<String>,
 }
 
 impl FactTable {
-    /// The relation has these columns.
-    pub fn new(rules: Name, relation: Name, columns: Vec<String>) -> Self {
-        FactTable { rules, relation, columns }
+    /// The relation has these columns. Without a source, the facts are from `default`.
+    pub fn new(rules: Name, relation: Name, source: Option<Name>, columns: Vec<String>) -> Self {
+        FactTable { rules, relation, source, columns }
+    }
+
+    fn fact(&self, cells: &[&str]) -> Fact {
+        let fact = Fact::new(self.rules.clone(), self.relation.clone(), cells.iter().map(|&cell| cell.into()));
+        Fact { source: self.source.clone().unwrap_or(fact.source), ..fact }
+    }
+
+    /// Retracts all of this source's facts of the relation.
+    pub fn retraction_of_all(&self) -> Record {
+        let Fact { rules, relation, source, .. } = self.fact(&[]);
+        Record::Retraction(Key::Fact { rules, relation, source, row: None })
     }
 
     /// The header names the relation's columns, in any order and among any others. A `.facts` file is Soufflé's, and has none.
@@ -29,10 +41,7 @@ impl FactTable {
                 text.fault(None, "this is empty, as a crash would leave it; a table with only its header has no facts")
             );
         }
-        let record = |cells: &[&str]| {
-            let row = cells.iter().map(|&cell| cell.into());
-            intent.applied(Record::Fact(Fact::new(self.rules.clone(), self.relation.clone(), row).into()))
-        };
+        let record = |cells: &[&str]| intent.applied(Record::Fact(self.fact(cells).into()));
         let Some(first) = self.columns.first().filter(|_| !text.name().ends_with(".facts")) else {
             let mut read = Vec::new();
             FactFile::default().read(text, &vec![false; self.columns.len()], |line, cells| {

@@ -25,7 +25,7 @@ pub use self::located::{Fault, InputError, Located, Place};
 pub use self::logs::{Log, LogKind};
 pub use self::matrix::{Matrix, OutcomeColumn};
 pub use self::records::{read_records, read_rule_set};
-pub use self::report::{FailOn, Report};
+pub use self::report::Report;
 pub use self::syntax::Syntax;
 pub use self::table::read_columns;
 pub use self::text::{Lines, MAX_BYTES, Text, unzipped};

@@ -131,7 +131,7 @@ impl<'a> Reader<'a> {
         }
 
         let mut application = Application::new(name, combination.clone());
-        // A table cannot say `requires`, and dropping it could open a gate.
+        // A table cannot say whose an application is.
         application.amend = true;
         let mut records = vec![Record::Application(Arc::new(application))];
         for (OutcomeColumn { property, .. }, &at) in self.matrix.outcomes.iter().zip(&self.outcomes) {

@@ -27,6 +27,7 @@ mod transaction;
 pub use self::changes::{Change, ChangeEvent, ChangeFilter, Preview};
 pub use self::combination::Combination;
 pub use self::combination::canonical;
+pub use self::combination::digest::Digest;
 pub use self::combination::within::Within;
 pub use self::maintenance::{Compact, Compacted, Expire, Expired, Restored};
 pub use self::name::{Name, not_one_of, quoted, suggestion};
@@ -34,7 +35,7 @@ pub use self::questions::Request;
 pub use self::questions::applications::{
     ApplicationCell, ApplicationPage, ApplicationRow, ApplicationTotals, Applications,
 };
-pub use self::questions::check::{Check, Decision, Gate, Objection, Warning};
+pub use self::questions::check::{Check, Decision, FailedTests, Gate, Objection, Warning};
 pub use self::questions::datalog::{
     FactExplanation, FactStep, Obstacle, Query, QueryAnswer, RowChange, RowChanges, WatchRelation, WhyFact,
 };
@@ -46,8 +47,8 @@ pub use self::questions::diagnosis::{
 pub use self::questions::directory::{ComponentPage, ComponentRow, Components, TenantPage, TenantRow, Tenants};
 pub use self::questions::documents::{DocumentList, Documents};
 pub use self::questions::events::{CaseTimeline, EventRow, FluentList, Fluents, Interval, Moment, Timeline};
-pub use self::questions::history::{Action, History, HistoryPage, HistoryRow};
-pub use self::questions::plan::{Assign, Assignment, Plan, PlanRuns, PlannedRun, RunKey};
+pub use self::questions::history::{Action, ApplicationChange, History, HistoryPage, HistoryRow};
+pub use self::questions::plan::{Assign, Assignment, Plan, PlanRuns, PlannedRun, Rerun, RunKey};
 pub use self::questions::rule_sets::{
     Column, Explain, RelationRow, RuleCost, RulePlans, RuleSetList, RuleSetRow, RuleSetState, RuleSets,
 };
@@ -57,14 +58,16 @@ pub use self::questions::upgrade::{Upgrade, UpgradeReport, UpgradedApplication, 
 pub use self::questions::waivers::{WaiverList, WaiverRow, Waivers};
 pub use self::questions::why::{DecidingRule, Evidence, Explanation, Inference, MissingEvidence, Why};
 pub use self::records::{
-    Application, Attributes, Close, Component, Datum, Document, Effect, Event, EventAttributes, Fact, Fluent,
-    Infeasible, Key, Period, Property, Record, RecordFields, RecordType, Relation, Requirement, RequirementPattern,
-    RuleSet, RunResult, Time, Waiver,
+    Application, Assumption, Attributes, Close, Component, Datum, Document, Effect, Event, EventAttributes, Fact,
+    Fluent, Infeasible, Key, Period, Progress, Property, Record, RecordFields, RecordType, Relation, Requirement,
+    RequirementPattern, RuleSet, RunDetails, RunProgress, RunResult, Shard, ShardProgress, TestCounts, Time, Waiver,
 };
 pub use self::scope::{Scope, is_under};
 pub use self::service::cluster::{ClusterStatus, NodeRow};
 pub use self::service::is_loopback;
 pub use self::service::problem::{ProblemDetails, RecordProblem};
 pub use self::service::tokens::{Grant, Identity, IssuedToken, Role, Token, TokenList};
-pub use self::status::{Attribute, Basis, Outcome, Pattern, Status, Verdict};
-pub use self::transaction::{Author, Notice, NoticeKind, Precondition, Problem, Receipt, Transaction, Verdicts};
+pub use self::status::{Attribute, Basis, FailOn, Outcome, Pattern, Status, Verdict};
+pub use self::transaction::{
+    Author, Limits, Notice, NoticeKind, Precondition, Problem, Receipt, Transaction, Verdicts,
+};

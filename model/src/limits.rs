@@ -12,6 +12,10 @@ pub const NESTING: usize = 100;
 pub const RELATION_ENTRIES: usize = 100;
 /// The cost of a run.
 pub const COST: std::ops::RangeInclusive<f64> = 0.001..=1e9;
+/// Shards of one run.
+pub const SHARDS: u32 = 1000;
+/// Failed tests that an answer names for one result.
+pub const NAMED_TESTS: usize = 20;
 /// Problems that one refusal lists.
 pub const PROBLEMS: usize = 20;
 /// Changes that a preview lists.

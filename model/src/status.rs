@@ -63,6 +63,15 @@ words! {
     }
 }
 
+words! {
+    /// The lowest level of a scanner's finding that fails. Each is stricter than the one before.
+    pub enum FailOn("level") {
+        Error = "error",
+        Warning = "warning",
+        Note = "note",
+    }
+}
+
 impl From<Verdict> for Status {
     fn from(verdict: Verdict) -> Status {
         match verdict {

@@ -87,8 +87,21 @@ pub struct Verdicts {
 pub struct Author {
     /// What the history shows.
     pub name: Option<Name>,
-    /// Makes the author a reporter, who may write only applications, components, and results under this source.
+    /// Makes the author a reporter, who may write little besides results under this source.
     pub source: Option<Name>,
+    /// Lets a reporter change and retract applications.
+    pub is_deployer: bool,
+    /// What a reporter may write about.
+    pub limits: Limits,
+}
+
+/// The applications and the properties that someone may write about. An empty list is no limit.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Limits {
+    /// `acme` stands for `acme/shop` too.
+    pub applications: Vec<Name>,
+    /// Their names.
+    pub properties: Vec<Name>,
 }
 
 impl From<Vec<Record>> for Transaction {
@@ -121,6 +134,9 @@ words! {
         WaiverExpired = "waiver-expired",
         NoPolicy = "no-policy",
         CaseReopened = "case-reopened",
+        NotAPass = "not-a-pass",
+        RequiresDropped = "requires-dropped",
+        RefutationLifted = "refutation-lifted",
     }
 }
 

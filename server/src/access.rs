@@ -2,7 +2,7 @@
 
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, StatusCode, Uri, header, request};
-use corollary_model::{Author, Role, Scope, Token, is_loopback};
+use corollary_model::{Author, Limits, Role, Scope, Token, is_loopback};
 
 use crate::problem::HttpError;
 use crate::service::Service;
@@ -32,6 +32,11 @@ fn forbidden(detail: impl ToString) -> HttpError {
     HttpError::new(StatusCode::FORBIDDEN, detail)
 }
 
+fn check_not_expired(token: &Token) -> Result<(), HttpError> {
+    let expired = token.expires.filter(|&expires| expires <= jiff::Timestamp::now());
+    expired.map_or(Ok(()), |expires| Err(unauthorized(&format!("this token expired at {expires:.0}"))))
+}
+
 impl Caller {
     pub fn admit(service: &Service, request: &request::Parts, access: Access) -> Result<Caller, HttpError> {
         if access == Access::Public {
@@ -42,6 +47,7 @@ impl Caller {
         let secret = bearer(&request.headers).ok_or_else(|| unauthorized("this server needs a bearer token"))?;
         let hash = tokens::hash(secret);
         let token = service.tokens.with_hash(&hash).ok_or_else(|| unauthorized("this token is unknown or revoked"))?;
+        check_not_expired(&token)?;
         match access {
             Access::Role(_) if token.tenant.is_some() => {
                 Err(forbidden("a tenant's token only reads what is that tenant's"))
@@ -55,10 +61,11 @@ impl Caller {
         }
     }
 
-    /// For a request that lasts: since it began, its token may have been revoked, or the first one made.
+    /// For a request that lasts: since it began, its token may have been revoked or have expired, or the first one made.
     pub fn check_still_admitted(&self, tokens: &TokenStore) -> Result<(), HttpError> {
         match &self.token {
             Some((_, hash)) if tokens.with_hash(hash).is_none() => Err(unauthorized("this token has been revoked")),
+            Some((token, _)) => check_not_expired(token),
             None if tokens.are_required() => Err(unauthorized("this server now needs a bearer token")),
             _ => Ok(()),
         }
@@ -77,8 +84,15 @@ impl Caller {
     }
 
     pub fn author(&self) -> Author {
-        let Some(Token { name, role, source, .. }) = self.token().cloned() else { return Author::default() };
-        Author { source: (role != Role::Admin).then(|| source.unwrap_or_else(|| name.clone())), name: Some(name) }
+        let Some(Token { name, role, source, applications, properties, .. }) = self.token().cloned() else {
+            return Author::default();
+        };
+        Author {
+            source: (role != Role::Admin).then(|| source.unwrap_or_else(|| name.clone())),
+            name: Some(name),
+            is_deployer: role == Role::Deployer,
+            limits: Limits { applications, properties },
+        }
     }
 }
 

@@ -12,9 +12,11 @@ use corollary_model::{Grant, IssuedToken, Name, Role, Token, TokenList, quoted, 
 use itertools::Itertools;
 use jiff::Timestamp;
 use parking_lot::{RwLock, RwLockUpgradableReadGuard};
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 const FILE: &str = "tokens.json";
+const FORMAT: u32 = 2;
 /// Lets a scanner for leaked secrets tell a token.
 const PREFIX: &str = "corollary_";
 
@@ -43,6 +45,26 @@ pub enum TokenError {
 /// By the SHA-256 of their secrets, which are too long to guess and so need no salt.
 type Tokens = HashMap<String, Token>;
 
+/// The content of the file. An earlier release refuses it, and so cannot overlook a token's limits.
+#[derive(Serialize, Deserialize)]
+struct Stored<T> {
+    format: u32,
+    tokens: T,
+}
+
+/// In format 1 the file was the bare map, and a reporter could do all that a deployer can now.
+fn decode(json: &[u8]) -> io::Result<Tokens> {
+    let value: serde_json::Value = serde_json::from_slice(json)?;
+    if value.get("format").is_none() {
+        let mut tokens: Tokens = serde_json::from_value(value)?;
+        tokens.values_mut().filter(|token| token.role == Role::Reporter).for_each(|token| token.role = Role::Deployer);
+        return Ok(tokens);
+    } else if value["format"] != FORMAT {
+        return Err(io::Error::other(format!("this has format {}; upgrade Corollary", value["format"])));
+    }
+    Ok(serde_json::from_value::<Stored<Tokens>>(value)?.tokens)
+}
+
 /// The tokens of one base. Whoever changes them must hold that base.
 pub struct TokenStore {
     folder: PathBuf,
@@ -64,7 +86,7 @@ impl TokenStore {
     /// Reads the tokens of the base in this folder.
     pub fn open(folder: &Path) -> Result<TokenStore, TokenError> {
         let path = folder.join(FILE);
-        let tokens = match std::fs::read(&path).and_then(|json| Ok(serde_json::from_slice(&json)?)) {
+        let tokens = match std::fs::read(&path).and_then(|json| decode(&json)) {
             Ok(tokens) => Some(Arc::new(tokens)),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
             Err(cause) => return Err(TokenError::File { path, cause }),
@@ -87,17 +109,25 @@ impl TokenStore {
     }
 
     /// Makes a token. From then on, a server of this base asks for one.
-    pub fn create(&self, Grant { name, role, source, tenant }: Grant) -> Result<IssuedToken, TokenError> {
+    pub fn create(&self, grant: Grant) -> Result<IssuedToken, TokenError> {
+        let Grant { name, role, source, tenant, applications, properties, expires } = grant;
+        let (reports, created) = (matches!(role, Role::Reporter | Role::Deployer), Timestamp::now());
         let refuse = |cause: &str| Err(TokenError::Invalid(cause.into()));
         if tenant.is_some() && role != Role::Reader {
             return refuse("evidence is shared across tenants, so a tenant's token can only be a reader's");
-        } else if source.is_some() && role != Role::Reporter {
-            return refuse("only a reporter's token has a source");
+        } else if source.is_some() && !reports {
+            return refuse("only a reporter's or a deployer's token has a source");
+        } else if !reports && applications.len() + properties.len() > 0 {
+            return refuse(
+                "applications and properties limit what a reporter or a deployer writes; limit a reader by its tenant",
+            );
+        } else if expires.is_some_and(|expires| expires <= created) {
+            return refuse("this token would have expired already");
         } else if name.trim_matches('.').is_empty() {
             return refuse("a token's name cannot be only dots, as it is part of a URL");
         }
-        let source = (role == Role::Reporter).then(|| source.unwrap_or_else(|| name.clone()));
-        let details = Token { name, role, source, tenant, created: Timestamp::now() };
+        let source = reports.then(|| source.unwrap_or_else(|| name.clone()));
+        let details = Token { name, role, source, tenant, applications, properties, expires, created };
         let token = PREFIX.to_owned() + &random_text().map_err(|cause| self.failure(cause))?;
         self.change(|tokens| {
             if tokens.values().any(|other| other.name == details.name) {
@@ -130,7 +160,7 @@ impl TokenStore {
 
     fn save(&self, tokens: &Tokens) -> io::Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-        file.write_all(&serde_json::to_vec_pretty(tokens)?)?;
+        file.write_all(&serde_json::to_vec_pretty(&Stored { format: FORMAT, tokens })?)?;
         file.as_file().sync_all()?;
         file.persist(self.folder.join(FILE))?;
         File::open(&self.folder)?.sync_all()

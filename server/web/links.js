@@ -4,7 +4,11 @@ import { href } from "./address.js";
 import { h, icon, unseen } from "./dom.js";
 import { when } from "./format.js";
 
+const NAMED_TESTS = 20;
+
 /** @import { Content } from "./dom.js" */
+
+const NAMED_TESTS = 20;
 
 /** A longer combination is cut, because one may have 4 MiB of text. */
 const MOST_CHARACTERS = 600;
@@ -49,6 +53,24 @@ export function outsideLink(url) {
   const label = parsed.host + parsed.pathname.replace(/\/$/, "");
   const attributes = { href: parsed.href, target: "_blank", rel: "noopener noreferrer" };
   return h("a", attributes, label, icon("M6 4h6v6m0-6l-8 8"), unseen(" (opens a new tab)"));
+}
+
+/** What a result rests on. @param {Partial<Pick<Schema["Evidence"], "more_failed_tests">> & {run?: string | number | null, shard?: string | null, tests?: Schema["TestCounts"] | null, failed_tests?: string[] | null, reason?: string | null}} result */
+export function runDetails({ run, shard, tests, failed_tests, more_failed_tests, reason }) {
+  const counts = tests && `${tests.passed ?? 0} passed, ${tests.failed ?? 0} failed, ${tests.skipped ?? 0} skipped`;
+  const facts = [run && `run ${run}`, shard && `shard ${shard}`, counts, reason].filter(Boolean).join(" · ");
+  const names = (failed_tests ?? []).slice(0, NAMED_TESTS);
+  const more = (more_failed_tests ?? 0) + (failed_tests?.length ?? 0) - names.length;
+  return [
+    facts && h("p", "muted", facts),
+    names.length > 0 &&
+      h(
+        "ul",
+        { class: "failed-tests", "aria-label": "Failed tests" },
+        names.map((name) => h("li", {}, h("code", {}, name))),
+        more > 0 && h("li", "muted", `and ${more} more`),
+      ),
+  ];
 }
 
 /** @param {{source: string, time?: string | null, url?: string | null}} result */

@@ -167,7 +167,7 @@ impl Workload {
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let applications = self.applications.iter().enumerate().map(|(number, tree)| application(&name(number), tree));
         let properties = (0..PROPERTIES).map(
-            |number| json!({"type": "property", "name": property(number), "attributes": [ATTRIBUTES[number % 4].0]}),
+            |number| json!({"type": "property", "name": property(number), "attributes": [ATTRIBUTES[number % 4].0], "contrapositive": true}),
         );
         let relations = (4..8).map(|number| {
             let [premise, conclusion] = [number - 4, number].map(|number| json!({property(number): "passed"}));

@@ -78,7 +78,8 @@ pub fn run(bench: &Bench) -> Result<()> {
 /// The median milliseconds and cells of a failure of the components at these places of an application.
 pub fn shared_failure(base: &Base, client: &Client, places: &[usize], samples: usize) -> Result<(f64, f64)> {
     // Under a property of its own, so that it changes the cell of each application that holds them.
-    client.commit(&[json!({"type": "property", "name": "probe", "attributes": ["any-fail"]})])?;
+    client
+        .commit(&[json!({"type": "property", "name": "probe", "attributes": ["any-fail"], "contrapositive": true})])?;
     let (mut times, mut cells) = (Vec::new(), Vec::new());
     for tree in base.workload.applications.iter().take(samples) {
         let record = result(&Tree::set(places.iter().map(|&at| tree.leaves()[at])), "probe", true);

@@ -6,6 +6,7 @@ mod cli;
 mod cluster;
 mod datalog;
 mod events;
+mod evidence;
 mod planning;
 mod ranking;
 mod service;

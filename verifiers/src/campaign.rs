@@ -6,14 +6,18 @@
 //! each plan.
 //!
 //! The base leases the runs that it hands out, so that several machines can share one goal.
+//!
+//! Two checks keep the loop from storing what is not true. A long row of failures may come from a broken machine, so
+//! the loop then runs a *canary*: something that has passed. And a derived pass is only as good as its assumption, so in
+//! the end the loop *audits* a sample of those that it derived, by running them.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
-use corollary_model::{Assign, Outcome, Plan, PlanRuns, PlannedRun, RunKey};
+use corollary_model::{Assign, Outcome, Plan, PlanRuns, PlannedRun, Rerun, RunKey};
 use jiff::Timestamp;
 
 use crate::shell::{Finished, Shell};
@@ -27,6 +31,8 @@ const QUICK_PLAN: Duration = Duration::from_millis(100);
 const PLAN_LIFE: u32 = 4;
 /// If so many runs from the start are all inconclusive, the command is broken.
 const GIVE_UP_AFTER: usize = 25;
+/// So many failures in a row call for a canary.
+const CANARY_AFTER: usize = 10;
 
 /// What a campaign needs from its caller: access to the base, and a display of progress.
 pub trait CampaignBackend {
@@ -38,6 +44,9 @@ pub trait CampaignBackend {
 
     /// Stores these results.
     fn record(&mut self, finished: &[Finished]) -> Result<(), Self::Error>;
+
+    /// Takes these failures back, because this canary has failed too.
+    fn withdraw(&mut self, canary: &Finished, failures: &[Finished]) -> Result<(), Self::Error>;
 
     /// Tells of progress.
     fn show(&mut self, tally: &Tally);
@@ -54,6 +63,8 @@ pub struct Campaign {
     pub jobs: NonZeroUsize,
     /// The most runs to start.
     pub budget: Option<usize>,
+    /// Whether to run again, first, what has failed.
+    pub reruns_failures: bool,
 }
 
 /// Why the loop ended.
@@ -68,6 +79,10 @@ pub enum Ending {
     Cancelled,
     /// The first runs were all inconclusive.
     GaveUp,
+    /// A canary failed, so the failures before it were withdrawn.
+    BrokenEnvironment,
+    /// An audit failed. What the assumption saved is unknown again, and whether to run all that is for a person to say.
+    Refuted,
 }
 
 /// How far the loop has come.
@@ -79,6 +94,12 @@ pub struct Tally {
     pub failed: usize,
     /// Its own runs that decided nothing.
     pub inconclusive: usize,
+    /// How many of its passes came only on a retry.
+    pub flaky: usize,
+    /// How many of its runs were audits.
+    pub audits: usize,
+    /// How many of its failures it took back.
+    pub withdrawn: usize,
     /// The goal's unknown cells at the start.
     pub unknown_at_first: usize,
     /// The latest plan.
@@ -91,6 +112,16 @@ impl Tally {
     /// Its own runs.
     pub fn runs(&self) -> usize {
         self.passed + self.failed + self.inconclusive
+    }
+
+    fn count(&mut self, finished: &Finished) {
+        *match finished.outcome {
+            Outcome::Passed => &mut self.passed,
+            Outcome::Failed => &mut self.failed,
+            Outcome::Unknown | Outcome::Irrelevant => &mut self.inconclusive,
+        } += 1;
+        self.flaky += usize::from(finished.outcome == Outcome::Passed && finished.failed_tries > 0);
+        self.audits += usize::from(!finished.audit.is_empty());
     }
 
     /// The cells that have been decided since the start, beyond one for each of its own conclusive runs.
@@ -106,9 +137,18 @@ struct Loop<'a, B> {
     goal: PlanRuns,
     tally: Tally,
     queue: VecDeque<RunKey>,
-    running: HashSet<RunKey>,
-    /// None is started twice, whatever the plans say.
+    /// Runs of cells that are already decided. They come first, and no new plan drops them.
+    reruns: VecDeque<PlannedRun>,
+    /// Each with the plan's entry, if it is one of those.
+    running: HashMap<RunKey, Option<PlannedRun>>,
+    /// None is started twice, whatever the plans say, but as a canary.
     started: HashSet<RunKey>,
+    starts: usize,
+    /// The failures since the last pass.
+    failures_in_a_row: Vec<Finished>,
+    canary: Option<RunKey>,
+    /// Why a check has ended the loop.
+    alarm: Option<Ending>,
     /// When the plan came, how long it took, and how many runs had ended by then.
     planned: (Instant, Duration, usize),
     asked_at: Instant,
@@ -122,7 +162,7 @@ impl Campaign {
         let (runner, mut goal) =
             (format!("{:032x}", fastrand::u128(..)).parse().expect("digits are a name"), self.goal.clone());
         goal.tried_since = goal.tried_since.or(Some(Timestamp::now()));
-        let (queue, running, started, tally) = Default::default();
+        let (queue, reruns, running, started, failures_in_a_row, tally) = Default::default();
         let (request, planned) = (Assign::new(runner), (Instant::now(), Duration::ZERO, 0));
         let mut state = Loop {
             campaign: self,
@@ -131,8 +171,13 @@ impl Campaign {
             goal,
             tally,
             queue,
+            reruns,
             running,
             started,
+            starts: 0,
+            failures_in_a_row,
+            canary: None,
+            alarm: None,
             planned,
             asked_at: planned.0,
             spare: 0,
@@ -143,9 +188,10 @@ impl Campaign {
                 let done = done.clone();
                 scope.spawn(move || done.send((run.clone(), self.shell.verify(run, cancel))).is_ok());
             };
-            state.run_to_the_end(&start, &finished, cancel).inspect_err(|_| cancel.store(true, Ordering::Relaxed))
+            state.verify_and_audit(&start, &finished, cancel).inspect_err(|_| cancel.store(true, Ordering::Relaxed))
         })?;
         state.queue.clear();
+        state.reruns.clear();
         state.ask(Some(0))?;
         Ok(state.tally)
     }
@@ -154,7 +200,7 @@ impl Campaign {
 type Ended = (RunKey, Option<Finished>);
 
 impl<B: CampaignBackend> Loop<'_, B> {
-    fn run_to_the_end(
+    fn verify_and_audit(
         &mut self,
         start: &dyn Fn(RunKey),
         finished: &Receiver<Ended>,
@@ -162,23 +208,46 @@ impl<B: CampaignBackend> Loop<'_, B> {
     ) -> Result<(), B::Error> {
         self.ask(Some(self.free_slots()))?;
         self.tally.unknown_at_first = self.tally.plan.unknown;
+        let first_revision = self.tally.plan.revision;
+        if self.campaign.reruns_failures {
+            self.reruns = self.list(Rerun::Failed, None)?.into();
+        }
+        self.run_to_the_end(start, finished, cancel)?;
+        if self.tally.ending == Ending::Exhausted && self.tally.runs() > 0 {
+            self.reruns = self.list(Rerun::Audits, Some(first_revision))?.into();
+            self.run_to_the_end(start, finished, cancel)?;
+        }
+        Ok(())
+    }
+
+    fn run_to_the_end(
+        &mut self,
+        start: &dyn Fn(RunKey),
+        finished: &Receiver<Ended>,
+        cancel: &AtomicBool,
+    ) -> Result<(), B::Error> {
         loop {
             let stop = self.reason_to_stop(cancel);
-            if stop.is_none() && self.free_slots() > 0 && self.needs_a_plan() {
+            if stop.is_none() && self.needs_a_canary() && self.running.is_empty() {
+                self.start_canary(start)?;
+            }
+            let may_start = stop.is_none() && !self.needs_a_canary();
+            if may_start && self.free_slots() > self.reruns.len() && self.needs_a_plan() {
                 self.replan()?;
             } else if self.asked_at.elapsed() >= HEARTBEAT {
                 self.ask(None)?;
             }
-            while stop.is_none()
+            while may_start
                 && self.free_slots() > 0
-                && let Some(run) = self.queue.pop_front()
+                && let Some((run, rerun)) = self.next_run()
             {
-                self.started.insert(run.clone());
-                self.running.insert(run.clone());
-                start(run);
+                if self.started.insert(run.clone()) {
+                    self.launch(start, run, rerun);
+                }
             }
             self.backend.show(&self.tally);
-            let is_exhausted = self.planned.2 == self.tally.runs() && self.tally.plan.in_hand == 0;
+            let is_exhausted =
+                self.planned.2 == self.tally.runs() && self.tally.plan.in_hand == 0 && self.reruns.is_empty();
             if self.running.is_empty() && (stop.is_some() || is_exhausted) {
                 self.tally.ending = stop.unwrap_or_default();
                 return Ok(());
@@ -187,17 +256,46 @@ impl<B: CampaignBackend> Loop<'_, B> {
         }
     }
 
+    fn next_run(&mut self) -> Option<(RunKey, Option<PlannedRun>)> {
+        let rerun = self.reruns.pop_front().map(|rerun| (rerun.run(), Some(rerun)));
+        rerun.or_else(|| Some((self.queue.pop_front()?, None)))
+    }
+
+    fn launch(&mut self, start: &dyn Fn(RunKey), run: RunKey, rerun: Option<PlannedRun>) {
+        self.starts += 1;
+        self.running.insert(run.clone(), rerun);
+        start(run);
+    }
+
+    fn needs_a_canary(&self) -> bool {
+        self.failures_in_a_row.len() >= CANARY_AFTER
+    }
+
+    /// If nothing has ever passed, there is no way to tell, and the failures stand.
+    fn start_canary(&mut self, start: &dyn Fn(RunKey)) -> Result<(), B::Error> {
+        let passed = self.list(Rerun::Passed, None)?;
+        let failures = |pass: &&PlannedRun| {
+            self.failures_in_a_row.iter().filter(|each| each.run.property == pass.property).count()
+        };
+        self.canary = passed.iter().max_by_key(failures).map(PlannedRun::run);
+        match self.canary.clone() {
+            Some(canary) => self.launch(start, canary, None),
+            None => self.failures_in_a_row.clear(),
+        }
+        Ok(())
+    }
+
     fn reason_to_stop(&self, cancel: &AtomicBool) -> Option<Ending> {
         let reasons = [
             (cancel.load(Ordering::Relaxed), Ending::Cancelled),
             (self.tally.inconclusive >= GIVE_UP_AFTER && self.tally.inconclusive == self.tally.runs(), Ending::GaveUp),
             (self.left() == 0, Ending::Budget),
         ];
-        reasons.into_iter().find_map(|(holds, ending)| holds.then_some(ending))
+        self.alarm.or(reasons.into_iter().find_map(|(holds, ending)| holds.then_some(ending)))
     }
 
     fn left(&self) -> usize {
-        self.campaign.budget.map_or(usize::MAX, |budget| budget - self.started.len())
+        self.campaign.budget.map_or(usize::MAX, |budget| budget - self.starts)
     }
 
     /// How many runs can start now.
@@ -222,8 +320,18 @@ impl<B: CampaignBackend> Loop<'_, B> {
         self.ask(Some(self.left().min(self.free_slots() + self.spare)))
     }
 
+    fn holding(&self) -> Vec<RunKey> {
+        self.running.keys().chain(&self.queue).cloned().chain(self.reruns.iter().map(PlannedRun::run)).collect()
+    }
+
+    fn list(&mut self, kind: Rerun, since: Option<u64>) -> Result<Vec<PlannedRun>, B::Error> {
+        self.request.holding = self.holding();
+        self.request.plan = Some(PlanRuns { rerun: Some(kind), since, limit: Some(u32::MAX), ..self.goal.clone() });
+        Ok(self.backend.assign(&self.request)?.map(|plan| plan.items).unwrap_or_default())
+    }
+
     fn ask(&mut self, runs: Option<usize>) -> Result<(), B::Error> {
-        self.request.holding = self.running.iter().chain(&self.queue).cloned().collect();
+        self.request.holding = self.holding();
         self.goal.limit = runs.map(|runs| runs.try_into().unwrap_or(u32::MAX));
         self.request.plan = runs.map(|_| self.goal.clone());
         self.asked_at = Instant::now();
@@ -236,17 +344,32 @@ impl<B: CampaignBackend> Loop<'_, B> {
     }
 
     fn record(&mut self, ended: Vec<Ended>) -> Result<(), B::Error> {
-        ended.iter().for_each(|(run, _)| _ = self.running.remove(run));
-        let finished @ [_, ..] = &Vec::from_iter(ended.into_iter().filter_map(|(_, finished)| finished))[..] else {
-            return Ok(());
-        };
-        self.backend.record(finished)?;
-        for Finished { outcome, .. } in finished {
-            *match outcome {
-                Outcome::Passed => &mut self.tally.passed,
-                Outcome::Failed => &mut self.tally.failed,
-                Outcome::Unknown | Outcome::Irrelevant => &mut self.tally.inconclusive,
-            } += 1;
+        let mut finished = Vec::new();
+        for (run, own) in ended {
+            let rerun = self.running.remove(&run).flatten();
+            let Some(mut own) = own else { continue };
+            (own.is_rerun, own.audit) = rerun.map(|rerun| (rerun.audit.is_empty(), rerun.audit)).unwrap_or_default();
+            self.tally.count(&own);
+            if self.canary.take().is_some() {
+                return self.heed_canary(&own);
+            }
+            match own.outcome {
+                Outcome::Passed => self.failures_in_a_row.clear(),
+                Outcome::Failed if own.audit.is_empty() => self.failures_in_a_row.push(own.clone()),
+                Outcome::Failed => self.alarm = Some(Ending::Refuted),
+                Outcome::Unknown | Outcome::Irrelevant => {}
+            }
+            finished.push(own);
+        }
+        if finished.is_empty() { Ok(()) } else { self.backend.record(&finished) }
+    }
+
+    /// A canary runs alone. It tells of the machine and not of its cell, so its result is not stored.
+    fn heed_canary(&mut self, canary: &Finished) -> Result<(), B::Error> {
+        let failures = std::mem::take(&mut self.failures_in_a_row);
+        if canary.outcome == Outcome::Failed {
+            (self.alarm, self.tally.withdrawn) = (Some(Ending::BrokenEnvironment), failures.len());
+            self.backend.withdraw(canary, &failures)?;
         }
         Ok(())
     }

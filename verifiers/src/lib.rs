@@ -7,6 +7,8 @@ pub mod certifier;
 pub mod group;
 mod process;
 mod shell;
+mod test_command;
 
 pub use self::campaign::{Campaign, CampaignBackend, Ending, Tally};
 pub use self::shell::{Finished, Shell};
+pub use self::test_command::{TestCommand, TestRun};

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use corollary_model::{Outcome, RunKey};
+use corollary_model::{Assumption, Outcome, RunKey};
 use itertools::Itertools;
 use jiff::Timestamp;
 
@@ -22,6 +22,8 @@ pub struct Shell {
     pub timeout: Option<Duration>,
     /// A folder in which to keep each run's output.
     pub logs: Option<PathBuf>,
+    /// How often to try a run again that has failed. It passes if any try does.
+    pub retries: u32,
 }
 
 /// A run that has come to its end.
@@ -39,6 +41,12 @@ pub struct Finished {
     pub tail: String,
     /// The file with all that it printed, if that is kept.
     pub log: Option<PathBuf>,
+    /// How many tries failed. If it passed all the same, it is flaky.
+    pub failed_tries: u32,
+    /// For an audit: the assumptions that it tested.
+    pub audit: Vec<Assumption>,
+    /// Whether its cell had failed before.
+    pub is_rerun: bool,
 }
 
 impl Shell {
@@ -46,8 +54,32 @@ impl Shell {
     pub(crate) fn verify(&self, run: RunKey, cancel: &AtomicBool) -> Option<Finished> {
         let digest = xxhash_rust::xxh3::xxh3_64(format!("{}\n{}", run.property, run.combination).as_bytes());
         let log = self.logs.as_ref().map(|folder| folder.join(format!("{digest:016x}.log")));
-        let started = Timestamp::now();
-        let (outcome, end, tail) = match self.start(&run, log.as_ref(), cancel) {
+        let (started, mut failed_tries) = (Timestamp::now(), 0);
+        let mut last = self.try_once(&run, log.as_ref(), false, cancel)?;
+        for retry in 0..=self.retries {
+            failed_tries += u32::from(last.0 == Outcome::Failed);
+            if last.0 != Outcome::Failed || retry == self.retries {
+                break;
+            }
+            // A retry that decides nothing leaves the failure standing.
+            match self.try_once(&run, log.as_ref(), true, cancel) {
+                Some((Outcome::Unknown, ..)) | None => break,
+                Some(next) => last = next,
+            }
+        }
+        let (outcome, end, tail) = last;
+        Some(Finished { run, outcome, started, end, tail, log, failed_tries, audit: Vec::new(), is_rerun: false })
+    }
+
+    /// The outcome, how the command ended, and the last of what it printed.
+    fn try_once(
+        &self,
+        run: &RunKey,
+        log: Option<&PathBuf>,
+        is_retry: bool,
+        cancel: &AtomicBool,
+    ) -> Option<(Outcome, String, String)> {
+        Some(match self.start(run, log, is_retry, cancel) {
             Err(error) => (Outcome::Unknown, format!("it could not start: {error}"), String::new()),
             Ok((End::Cancelled, _)) => return None,
             Ok((end, tail)) => match end {
@@ -55,18 +87,18 @@ impl Shell {
                 End::Exited(status) if status.code() == Some(1) => (Outcome::Failed, end.describe(), tail),
                 _ => (Outcome::Unknown, end.describe(), tail),
             },
-        };
-        Some(Finished { run, outcome, started, end, tail, log })
+        })
     }
 
     fn start(
         &self,
         RunKey { combination, property }: &RunKey,
         log: Option<&PathBuf>,
+        is_retry: bool,
         cancel: &AtomicBool,
     ) -> io::Result<(End, String)> {
         let output = log.map_or_else(tempfile::tempfile, |path| {
-            File::options().read(true).write(true).create(true).truncate(true).open(path)
+            File::options().read(true).write(true).create(true).truncate(!is_retry).append(is_retry).open(path)
         })?;
         let mut command = Command::new("/bin/sh");
         command

@@ -2,12 +2,18 @@
 
 use corollary_model::{Combination, Key, Name, Problem, Record, Transaction, limits, quoted};
 
+use super::applications::completed;
+use super::token_limits::LimitCheck;
 use crate::catalog::Catalog;
 use crate::error::Error;
 
-pub(super) fn check(catalog: &Catalog, transaction: &Transaction) -> Result<(), Error> {
-    let (Some(source), records) = (&transaction.author.source, &transaction.records) else { return Ok(()) };
-    let of_records = records.iter().map(|record| objection(catalog, record, source));
+/// `records` are the transaction's, with the retractions that its `replace` stands for.
+pub(super) fn check(catalog: &Catalog, transaction: &Transaction, records: &[Record]) -> Result<(), Error> {
+    let (author, Some(source)) = (&transaction.author, &transaction.author.source) else { return Ok(()) };
+    let limits = LimitCheck::new(catalog, &author.limits, records);
+    let of_records = records
+        .iter()
+        .map(|record| objection(catalog, record, source, author.is_deployer).or_else(|| limits.objection(record)));
     let of_verdicts = transaction.replace.iter().map(|verdicts| other_source(&verdicts.source, source));
     let objections = of_records.chain(of_verdicts).enumerate();
     let problems = objections.filter_map(|(record, message)| Some(Problem { record, message: message? }));
@@ -21,7 +27,7 @@ fn other_source(source: &Name, own: &Name) -> Option<String> {
 }
 
 /// Why a reporter with this source may not send this record.
-fn objection(catalog: &Catalog, record: &Record, own_source: &Name) -> Option<String> {
+fn objection(catalog: &Catalog, record: &Record, own_source: &Name, is_deployer: bool) -> Option<String> {
     match record.key() {
         Key::Component { .. } => None,
         Key::Close(_) if matches!(record, Record::Close(_)) => None,
@@ -37,10 +43,14 @@ fn objection(catalog: &Catalog, record: &Record, own_source: &Name) -> Option<St
         {
             Some(format!("only an administrator can name an application after the combination {}", quoted(&name)))
         }
+        Key::Application { name } if !is_deployer && redefines(catalog, &name, record) => {
+            Some(format!("only a deployer or an administrator can change or retract the application {}", quoted(&name)))
+        }
         Key::Application { name } => {
             let live = catalog.applications.get(&name).and_then(|live| live.requires.as_ref());
             // A retraction counts as dropping `requires`: the application could come back without it.
-            let new = if let Record::Application(new) = record { catalog.amended(new).requires.clone() } else { None };
+            let new =
+                if let Record::Application(new) = record { completed(catalog, new).requires.clone() } else { None };
             (new.as_ref() != live)
                 .then(|| format!("only an administrator can change what {} `requires`", quoted(&name)))
         }
@@ -56,6 +66,11 @@ fn objection(catalog: &Catalog, record: &Record, own_source: &Name) -> Option<St
             key.of_type()
         )),
     }
+}
+
+/// A pipeline that could do this could make its application into a combination that has passed.
+fn redefines(catalog: &Catalog, name: &Name, record: &Record) -> bool {
+    catalog.applications.get(name).is_some_and(|live| Some(&live.combination) != record.combination())
 }
 
 fn names_a_combination(catalog: &Catalog, record: &Record) -> bool {

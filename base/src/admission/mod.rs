@@ -1,31 +1,36 @@
 //! Judges a transaction against the live records. Each rule here closes a way to a wrong pass.
 //!
 //! The records are applied to a clone of the catalog, so a refusal leaves nothing behind. What admission decides goes into
-//! the log: which records took no effect, and any that it added. So a replay applies the log without judging it again, and
+//! the log: which records took no effect, and any that it added or changed. So a replay applies the log without judging it again, and
 //! a later release with other rules gives the same statuses.
 
+mod applications;
 mod authority;
 mod findings;
 mod gate_links;
+mod policies;
 mod preconditions;
 mod results;
 mod rule_sets;
+mod runs;
+mod token_limits;
 mod verdicts;
 
 use std::borrow::Cow;
 
 use corollary_model::canonical::{component_name, leaves_of};
 use corollary_model::{
-    Application, Close, Infeasible, Key, Name, Notice, NoticeKind, Record, Transaction, Waiver, limits, quoted,
-    suggestion,
+    Assumption, Close, Infeasible, Key, Name, Notice, NoticeKind, Record, Transaction, limits, quoted, suggestion,
 };
 use jiff::Timestamp;
 
-use self::findings::Findings;
+use self::applications::{fits_its_application, judge_application};
+use self::findings::{Findings, Ruling};
 use self::gate_links::check_gate_links;
-use self::results::replaces_live_result;
-use self::rule_sets::{check_datalog, policy_warning};
-use crate::catalog::{Catalog, Edit};
+use self::policies::{check_policies, policy_warning};
+use self::results::ResultJudge;
+use self::rule_sets::check_datalog;
+use crate::catalog::{Catalog, Edit, declares_anew};
 use crate::error::Error;
 
 pub(crate) struct Admitted {
@@ -44,71 +49,115 @@ pub(crate) fn admit(
     transaction: &Transaction,
     arrival: Timestamp,
 ) -> Result<Admitted, Error> {
-    authority::check(catalog, transaction)?;
-    preconditions::check(catalog, revision, &transaction.preconditions)?;
     let mut records = Cow::from(&transaction.records[..]);
     let retractions = verdicts::retractions(catalog, transaction)?;
     if !retractions.is_empty() {
         records.to_mut().extend(retractions);
     }
+    authority::check(catalog, transaction, &records)?;
+    preconditions::check(catalog, revision, &transaction.preconditions)?;
 
-    let mut edit = Edit::new(catalog.clone());
-    let (mut findings, mut held) = (Findings::default(), Vec::new());
-    for (at, record) in records.iter().enumerate() {
-        let takes_effect = match record {
-            Record::Result(result) => replaces_live_result(&edit.catalog, result, arrival, at, &mut findings),
-            Record::Application(application) => {
-                is_as_expected(&edit.catalog, application, at, &mut findings)
-                    && keeps_its_tenant(&edit.catalog, &edit.catalog.amended(application), at, &mut findings)
-            }
-            Record::Property(property) if property.if_absent => {
-                is_absent(&edit.catalog, &property.name, catalog, at, &mut findings)
-            }
-            Record::Waiver(waiver) => fits_its_application(&edit.catalog, waiver, arrival, at, &mut findings),
-            Record::Document(document) if document.text.len() > limits::RULES_BYTES => {
-                findings.refuse(at, || format!("a document has at most {} MiB of text", limits::RULES_BYTES >> 20));
-                false
-            }
-            // A repeat must not move an event that has no time of its own to a later arrival.
-            Record::Event(event) if event.time.is_none() && edit.catalog.events.is_repeat(event) => false,
-            Record::Event(event) => {
-                edit.catalog.events.check_time(event).map_err(|why| findings.refuse(at, || why)).is_ok()
-            }
-            _ => true,
+    let (mut edit, mut findings, mut held) = (Edit::new(catalog.clone()), Findings::default(), Vec::new());
+    let (mut results, mut rewritten) = (ResultJudge::new(arrival), matches!(records, Cow::Owned(_)).then(Vec::new));
+    for (at, sent) in records.iter().enumerate() {
+        let Ruling { instead, takes_effect, amendment } = match sent {
+            Record::Result(result) => results.judge(&edit.catalog, result, at, &mut findings),
+            Record::Application(application) => judge_application(&edit.catalog, application, at, &mut findings),
+            _ => Ruling::as_sent(takes_effect(catalog, &mut edit.catalog, sent, arrival, at, &mut findings)),
         };
-        for waiver in edit.catalog.waivers_ended_by(record) {
-            findings.notice(NoticeKind::WaiverLapsed, at, || {
-                format!("the waiver of {} for {} lapses", quoted(&waiver.property), quoted(&waiver.application))
-            });
+        if instead.is_some() || amendment.is_some() {
+            rewritten.get_or_insert_with(|| records[..at].to_vec());
         }
-        if !takes_effect {
-            held.push(at);
-        } else if !edit.apply(record, arrival)? && names_one_record(record) {
-            findings.notice(NoticeKind::NothingToRetract, at, || "there is no such record to retract".into());
+        let record = instead.as_ref().unwrap_or(sent);
+        if takes_effect {
+            tell_of_side_effects(&edit.catalog, record, at, &mut findings);
+            if !edit.apply(record, arrival)? && names_one_record(record) {
+                findings.notice(NoticeKind::NothingToRetract, at, || "there is no such record to retract".into());
+            }
+        } else {
+            held.push(rewritten.as_ref().map_or(at, Vec::len));
+        }
+        amendment.iter().try_for_each(|amendment| edit.apply(amendment, arrival).map(drop))?;
+        if let Some(rewritten) = &mut rewritten {
+            rewritten.extend([record.clone()].into_iter().chain(amendment));
         }
     }
 
     edit.catalog.events.list();
+    check_together(catalog, &edit.catalog, &records, &mut findings);
+    if !findings.problems.is_empty() {
+        findings.problems.sort_by_key(|problem| problem.record);
+        return Err(Error::Refused(findings.problems));
+    }
+    Ok(Admitted { edit, held, notices: findings.notices.into_values().collect(), rewritten })
+}
 
-    // The order within a transaction does not matter to these.
+/// For the records that are logged as they were sent. `before` is the catalog at the start of the transaction.
+fn takes_effect(
+    before: &Catalog,
+    catalog: &mut Catalog,
+    record: &Record,
+    arrival: Timestamp,
+    at: usize,
+    findings: &mut Findings,
+) -> bool {
+    match record {
+        Record::Property(property) if property.if_absent => is_absent(catalog, &property.name, before, at, findings),
+        Record::Waiver(waiver) => fits_its_application(catalog, waiver, arrival, at, findings),
+        Record::Document(document) if document.text.len() > limits::RULES_BYTES => {
+            findings.refuse(at, || format!("a document has at most {} MiB of text", limits::RULES_BYTES >> 20));
+            false
+        }
+        // A repeat must not move an event that has no time of its own to a later arrival.
+        Record::Event(event) if event.time.is_none() && catalog.events.is_repeat(event) => false,
+        Record::Event(event) => catalog.events.check_time(event).map_err(|why| findings.refuse(at, || why)).is_ok(),
+        _ => true,
+    }
+}
+
+fn tell_of_side_effects(catalog: &Catalog, record: &Record, at: usize, findings: &mut Findings) {
+    for waiver in catalog.waivers_ended_by(record) {
+        findings.notice(NoticeKind::WaiverLapsed, at, || {
+            format!("the waiver of {} for {} lapses", quoted(&waiver.property), quoted(&waiver.application))
+        });
+    }
+    if matches!(record, Record::Property(_) | Record::Relation(_)) {
+        for (Assumption { property, by }, audited) in
+            catalog.memory.refuted().filter(|(each, _)| declares_anew(record, each))
+        {
+            findings.notice(NoticeKind::RefutationLifted, at, || {
+                format!(
+                    "{} may derive passes of {} again, although the audit of {} failed",
+                    quoted(by),
+                    quoted(property),
+                    audited.abbreviated()
+                )
+            });
+        }
+    }
+}
+
+/// The checks to which the order within a transaction does not matter.
+fn check_together(before: &Catalog, after: &Catalog, records: &[Record], findings: &mut Findings) {
     let mut unused = rustc_hash::FxHashSet::default();
     for (at, record) in records.iter().enumerate() {
-        check_properties(catalog, &edit.catalog, record, at, &mut findings);
+        check_properties(before, after, record, at, findings);
         if findings.problems.len() < limits::PROBLEMS
-            && let Err(message) =
-                check_datalog(&edit.catalog, catalog, record).and_then(|()| check_gate_links(&edit.catalog, record))
+            && let Err(message) = check_datalog(after, before, record)
+                .and_then(|()| check_gate_links(after, record))
+                .and_then(|()| check_policies(after, record))
         {
             findings.refuse(at, || message);
         }
         if let Record::Rules(rules) = record
-            && let Some(warning) = policy_warning(&edit.catalog, catalog, &rules.name)
+            && let Some(warning) = policy_warning(after, before, &rules.name)
         {
             findings.notice(NoticeKind::NoPolicy, at, || warning);
         }
         if let Record::Retraction(Key::Close(Close { case })) = record
-            && catalog.events.closed.contains(case)
-            && !edit.catalog.events.closed.contains(case)
-            && edit.catalog.events.of_case(case).next().is_some()
+            && before.events.closed.contains(case)
+            && !after.events.closed.contains(case)
+            && after.events.of_case(case).next().is_some()
         {
             findings.notice(NoticeKind::CaseReopened, at, || {
                 format!(
@@ -118,21 +167,19 @@ pub(crate) fn admit(
             });
         }
         if let Record::Infeasible(Infeasible { components }) = record {
-            for leaf in
-                leaves_of(components.as_str()).into_iter().filter(|leaf| !edit.catalog.known.is_in_application(leaf))
-            {
+            for leaf in leaves_of(components.as_str()).into_iter().filter(|leaf| !after.known.is_in_application(leaf)) {
                 findings.notice(NoticeKind::StrayComponent, at, || {
                     format!("{} is declared infeasible but is in no application", quoted(&component_name(leaf)))
                 });
             }
         }
         if let Record::Result(result) = record
-            && !edit.catalog.known.is_in_application(result.combination.as_str())
+            && !after.known.is_in_application(result.combination.as_str())
         {
             let leaves = leaves_of(result.combination.as_str()).into_iter();
-            for leaf in leaves.filter(|leaf| !edit.catalog.known.is_in_application(leaf)) {
+            for leaf in leaves.filter(|leaf| !after.known.is_in_application(leaf)) {
                 let name = component_name(leaf);
-                if leaf == result.combination.as_str() && edit.catalog.applications.contains_key(&*name) {
+                if leaf == result.combination.as_str() && after.applications.contains_key(&*name) {
                     findings.refuse(at, || {
                         format!("{} is an application's name; a result needs its combination", quoted(&name))
                     });
@@ -144,12 +191,6 @@ pub(crate) fn admit(
             }
         }
     }
-    if !findings.problems.is_empty() {
-        findings.problems.sort_by_key(|problem| problem.record);
-        return Err(Error::Refused(findings.problems));
-    }
-    let rewritten = if let Cow::Owned(records) = records { Some(records) } else { None };
-    Ok(Admitted { edit, held, notices: findings.notices.into_values().collect(), rewritten })
 }
 
 /// Emptying a relation that is empty already is no slip.
@@ -167,49 +208,6 @@ fn is_absent(catalog: &Catalog, name: &Name, before: &Catalog, at: usize, findin
         });
     }
     is_absent
-}
-
-fn is_as_expected(catalog: &Catalog, new: &Application, at: usize, findings: &mut Findings) -> bool {
-    let Some(expected) = &new.replaces else { return true };
-    let live = catalog.applications.get(&new.name).map(|live| &live.combination);
-    if live != Some(expected) {
-        let now = live.map_or("gone", |live| live.as_str());
-        findings.refuse(at, || format!("{} is now {now}, not {expected}", quoted(&new.name)));
-    }
-    live == Some(expected)
-}
-
-fn keeps_its_tenant(catalog: &Catalog, new: &Application, at: usize, findings: &mut Findings) -> bool {
-    let Some(live) = catalog.applications.get(&new.name).filter(|live| live.tenant != new.tenant) else { return true };
-    let [from, to] = [&live.tenant, &new.tenant].map(|tenant| tenant.as_deref().map_or("no tenant".into(), quoted));
-    findings.refuse(at, || {
-        format!("{} belongs to {from}, and this would move it to {to}; retract it first", quoted(&new.name))
-    });
-    false
-}
-
-fn fits_its_application(
-    catalog: &Catalog,
-    waiver: &Waiver,
-    arrival: Timestamp,
-    at: usize,
-    findings: &mut Findings,
-) -> bool {
-    let name = &waiver.application;
-    if waiver.expires <= arrival {
-        findings.notice(NoticeKind::WaiverExpired, at, || format!("this waiver already expired at {}", waiver.expires));
-    }
-    match (catalog.applications.get(name), &waiver.combination) {
-        (None, _) => findings.refuse(at, || {
-            let hint = suggestion(name, catalog.applications.keys().map(|name| &**name));
-            format!("a waiver comes after its application, and there is no {}{hint}", quoted(name))
-        }),
-        (Some(live), Some(expected)) if live.combination != *expected => {
-            findings.refuse(at, || format!("{} is now {}, not {expected}", quoted(name), live.combination));
-        }
-        _ => return true,
-    }
-    false
 }
 
 fn check_properties(before: &Catalog, after: &Catalog, record: &Record, at: usize, findings: &mut Findings) {

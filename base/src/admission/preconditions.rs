@@ -38,16 +38,20 @@ fn breach(catalog: &Catalog, revision: u64, precondition: &Precondition) -> Opti
     }
 }
 
-/// The fields that only say how to store a record do not count. Nor does a result's time, unless the reader gives it.
+/// The fields that only say how to store a record do not count. Nor do a result's time and details, unless the reader gives them.
 fn says_the_same(read: &Record, mut live: Record) -> bool {
     match (read, &mut live) {
         (Record::Property(read), Record::Property(live)) => Arc::make_mut(live).if_absent = read.if_absent,
         (Record::Application(read), Record::Application(live)) => {
             let live = Arc::make_mut(live);
-            (live.amend, live.replaces) = (read.amend, read.replaces.clone());
+            (live.amend, live.replaces, live.drops_requires) = (read.amend, read.replaces.clone(), read.drops_requires);
         }
         (Record::Waiver(read), Record::Waiver(live)) => Arc::make_mut(live).combination = read.combination.clone(),
-        (Record::Result(read), Record::Result(live)) if read.time.is_none() => Arc::make_mut(live).time = None,
+        (Record::Result(read), Record::Result(live)) => {
+            let live = Arc::make_mut(live);
+            (live.time, live.details) =
+                (read.time.and(live.time), live.details.take().filter(|_| read.details.is_some()));
+        }
         _ => {}
     }
     *read == live

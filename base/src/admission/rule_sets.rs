@@ -1,8 +1,7 @@
 //! What a transaction must leave true of rule sets and their facts.
 
 use corollary_engine::Column;
-use corollary_model::{Name, Record, RuleSet, limits, quoted};
-use corollary_rules::rule_sets::DENY;
+use corollary_model::{Record, RuleSet, limits, quoted};
 use itertools::Itertools;
 
 use crate::catalog::{Catalog, StoredRules};
@@ -30,7 +29,7 @@ fn check_rules(catalog: &Catalog, before: &Catalog, stored: &StoredRules, new: &
         return Err(format!("a base has at most {} rule sets", limits::RULE_SETS));
     }
     let (program, facts, old_facts) = (stored.program()?, catalog.facts_of(&new.name), before.facts_of(&new.name));
-    for (relation, row) in &facts {
+    for (relation, _, row) in &facts {
         let misfit = |why| format!("a fact of {} does not fit these rules: {why}", quoted(relation));
         stored.parse(relation, row).map_err(misfit)?;
     }
@@ -48,15 +47,4 @@ fn check_rules(catalog: &Catalog, before: &Catalog, stored: &StoredRules, new: &
         }
     }
     Ok(())
-}
-
-/// Why the author may take a rule set for a policy that it is not.
-pub(super) fn policy_warning(catalog: &Catalog, before: &Catalog, rules: &Name) -> Option<String> {
-    let program = catalog.rule_sets.get(rules).filter(|stored| !stored.is_policy())?.program().ok()?;
-    let nested = program.relations().map(|own| program.name(own)).find(|name| name.rsplit('.').next() == Some(DENY));
-    let was_policy = before.rule_sets.get(rules).is_some_and(|old| old.is_policy());
-    let nested =
-        nested.map(|name| format!("{} closes no gate; only a `deny` outside of components does", quoted(name)));
-    nested
-        .or_else(|| was_policy.then(|| format!("{} declares no `deny` any more, so it closes no gate", quoted(rules))))
 }

@@ -1,6 +1,6 @@
 //! Replaces a source's verdicts: whichever the transaction does not give anew are retracted with it.
 
-use corollary_model::{Outcome, Record, Transaction, Verdicts};
+use corollary_model::{Combination, Name, Outcome, Record, Transaction, Verdicts, quoted};
 use corollary_rules::values::Id;
 use itertools::{Either, Itertools};
 use rustc_hash::FxHashSet;
@@ -15,9 +15,26 @@ pub(super) fn retractions(catalog: &Catalog, transaction: &Transaction) -> Resul
     let renewed = FxHashSet::from_iter(transaction.records.iter().map(Record::key));
     let mut replaced = Vec::new();
     for verdicts in &transaction.replace {
+        check_names(catalog, transaction, verdicts)?;
         replaced.extend(live_results(catalog, verdicts)?.map(|live| Record::Result(live.record.clone()).key()));
     }
     Ok(replaced.into_iter().filter(|key| !renewed.contains(key)).unique().map(Record::Retraction).collect())
+}
+
+/// A slip in a name would retract nothing, and leave the passes standing that the sender takes to be gone.
+fn check_names(catalog: &Catalog, transaction: &Transaction, verdicts: &Verdicts) -> Result<(), Error> {
+    let is_declared = |name: &&Name| {
+        catalog.property(name).is_some()
+            || transaction.records.iter().any(|record| matches!(record, Record::Property(new) if new.name == **name))
+    };
+    let is_application = |text: &&str| catalog.applications.contains_key(*text) && catalog.known.id(text).is_none();
+    if let Some(name) = verdicts.property.as_ref().filter(|name| !is_declared(name)) {
+        Err(Error::Invalid(format!("in `replace`: {}", catalog.unknown_property(name))))
+    } else if let Some(name) = verdicts.combination.as_ref().map(Combination::as_str).filter(is_application) {
+        Err(Error::Invalid(format!("in `replace`: {} is an application's name; give its combination", quoted(name))))
+    } else {
+        Ok(())
+    }
 }
 
 fn live_results<'a>(

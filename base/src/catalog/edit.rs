@@ -8,6 +8,8 @@ use corollary_model::canonical::leaves_of;
 use corollary_model::{Application, Combination, Key, Name, Outcome, Property, Record, Relation, Waiver};
 use corollary_rules::algebra::{ALGEBRA, Facts};
 use corollary_rules::values::Id;
+use imbl::OrdSet;
+use imbl::ordset::DiffItem;
 use jiff::Timestamp;
 
 use super::known::Holder;
@@ -41,6 +43,18 @@ impl Edit {
         self.catalog.property_ids.end_transaction();
     }
 
+    /// Brings the facts that depend on more than one record up to date. Call it once before the facts are derived from.
+    pub fn settle(&mut self, now: Timestamp) -> Done {
+        let refuted = self.catalog.memory.refuted();
+        let refuted = refuted.filter_map(|(each, _)| Some((self.catalog.property(&each.property)?.0, each.by.clone())));
+        let refuted = OrdSet::<(Id, Name)>::from_iter(refuted);
+        for item in std::mem::replace(&mut self.catalog.refuted, refuted.clone()).diff(&refuted) {
+            let (DiffItem::Add((property, by)) | DiffItem::Remove((property, by))) = item;
+            self.facts(matches!(item, DiffItem::Add(_))).refuted(*property, by)?;
+        }
+        self.expire_passes(now)
+    }
+
     /// Makes a combination known without a record, or takes that back.
     pub fn suppose(&mut self, combination: &Combination, present: bool) -> Done<Id> {
         self.hold(combination, Holder::Evidence, present)
@@ -48,6 +62,7 @@ impl Edit {
 
     /// Returns whether there was a record with this key.
     pub fn apply(&mut self, record: &Record, arrival: Timestamp) -> Done<bool> {
+        self.catalog.remember(record, arrival);
         let may_replace = match record {
             Record::Application(new) => self.catalog.applications.contains_key(&new.name),
             Record::Result(new) => self.catalog.result(&new.combination, &new.property, &new.source).is_some(),
@@ -127,7 +142,9 @@ impl Edit {
                 catalog.events.fluents.remove(&(name.clone(), arguments.clone())).map(|_| Ok(()))
             }
             Key::Rules { name } => return Ok(catalog.remove_rules(name)),
-            Key::Fact { rules, relation, row } => return Ok(catalog.remove_facts(rules, relation, row.as_ref())),
+            Key::Fact { rules, relation, source, row } => {
+                return Ok(catalog.remove_facts(rules, (relation, source), row.as_ref()));
+            }
         };
         Ok(removal.transpose()?.is_some())
     }
@@ -159,7 +176,7 @@ impl Edit {
         self.property_entry(name, |entry| entry.uses = if present { entry.uses + 1 } else { entry.uses - 1 })
     }
 
-    fn facts(&mut self, present: bool) -> Facts<'_> {
+    pub(super) fn facts(&mut self, present: bool) -> Facts<'_> {
         Facts { changes: &mut self.facts, present }
     }
 
@@ -229,7 +246,8 @@ impl Edit {
         let holder = if record.status == Outcome::Unknown { Holder::Mention } else { Holder::Evidence };
         let (combination, property) =
             (self.hold(&record.combination, holder, present)?, self.use_property(&record.property, present));
-        let key = (combination, property, record.source.clone());
+        let (key, is_stale) = ((combination, property, record.source.clone()), result.is_stale);
+        self.catalog.passes.set(&key, &result, present);
         if present {
             let anchor = is_failure.then(|| anchor(&self.catalog)).flatten();
             self.catalog.failures.extend(anchor.map(|anchor| (property, anchor, key.clone())));
@@ -239,6 +257,6 @@ impl Edit {
             anchor_before.map(|anchor| self.catalog.failures.remove(&(property, anchor, key)));
         }
 
-        self.facts(present).result(combination, property, &record)
+        if is_stale { Ok(()) } else { self.facts(present).result(combination, property, &record) }
     }
 }

@@ -23,10 +23,11 @@ impl Catalog {
             }
             Key::Waiver { application, property } => Record::Waiver(self.waiver(application, property)?.clone()),
             Key::Rules { name } => Record::Rules(self.rule_sets.get(name)?.record.clone()),
-            Key::Fact { rules, relation, row } => {
-                let found = self.facts.get(rules)?.get_next(&(relation.clone(), row.clone().unwrap_or_default()))?;
-                let is_it = found.0 == *relation && row.as_ref().is_none_or(|row| found.1 == *row);
-                is_it.then(|| Record::Fact(Arc::new(Fact::new(rules.clone(), relation.clone(), found.1.to_vec()))))?
+            Key::Fact { rules, relation, source, row } => {
+                let least = (relation.clone(), source.clone(), row.clone().unwrap_or_default());
+                let (relation, source, found) = self.facts.get(rules)?.get_next(&least)?.clone();
+                let is_it = (&relation, &source) == (&least.0, &least.1) && (row.is_none() || found == least.2);
+                is_it.then(|| Record::Fact(Arc::new(Fact { rules: rules.clone(), relation, source, row: found })))?
             }
             Key::Document { kind, name, source } => {
                 Record::Document(self.documents.get(&(kind.clone(), name.clone(), source.clone()))?.clone())

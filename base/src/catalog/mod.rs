@@ -4,18 +4,20 @@
 
 mod edit;
 mod events;
+mod expiry;
 mod gate_links;
 mod ids;
 mod known;
 mod live_record;
+mod memory;
 mod rule_sets;
 
 use std::sync::Arc;
 
 use corollary_model::canonical::leaves_of;
 use corollary_model::{
-    Application, Combination, Component, Document, Key, Name, Property, Record, Relation, RunResult, Waiver, quoted,
-    suggestion,
+    Application, Combination, Component, Document, Key, Name, Outcome, Property, Record, Relation, RunResult, Waiver,
+    quoted, suggestion,
 };
 use corollary_rules::values::Id;
 use imbl::ordmap::DiffItem;
@@ -24,9 +26,12 @@ use jiff::Timestamp;
 
 pub(crate) use self::edit::Edit;
 pub(crate) use self::events::Events;
+use self::expiry::PassesByAge;
 pub(crate) use self::gate_links::VIOLATION_SOURCE;
 use self::ids::Ids;
 pub(crate) use self::known::Known;
+use self::memory::Memory;
+pub(crate) use self::memory::{RECENT_CHANGE, StoredMemory, declares_anew};
 pub(crate) use self::rule_sets::{StoredFacts, StoredRules};
 
 type HashMap<K, V> = imbl::GenericHashMap<K, V, rustc_hash::FxBuildHasher, imbl::shared_ptr::DefaultSharedPtr>;
@@ -44,11 +49,18 @@ pub(crate) struct LiveResult {
     pub record: Arc<RunResult>,
     /// The record's own, or its arrival.
     pub time: Timestamp,
+    /// Whether it is a pass that is too old to count.
+    pub is_stale: bool,
 }
 
 impl LiveResult {
     pub fn new(record: Arc<RunResult>, time: Timestamp) -> LiveResult {
-        LiveResult { record, time }
+        LiveResult { record, time, is_stale: false }
+    }
+
+    /// What it counts as.
+    pub fn status(&self) -> Outcome {
+        if self.is_stale { Outcome::Unknown } else { self.record.status }
     }
 }
 
@@ -105,6 +117,10 @@ pub(crate) struct Catalog {
     pub applications_by_combination: OrdSet<(Id, Name)>,
     /// The failed results, by property and by one component of theirs.
     failures: OrdSet<(Id, Id, ResultKey)>,
+    passes: PassesByAge,
+    pub memory: Memory,
+    /// Each is a property, and an assumption that may derive no pass of it. The engine has these as facts.
+    refuted: OrdSet<(Id, Name)>,
 }
 
 impl Catalog {
@@ -153,6 +169,16 @@ impl Catalog {
         from.take_while(move |(id, _)| *id == combination).map(|(_, name)| name)
     }
 
+    /// The applications that are this combination.
+    pub fn applications_of(&self, combination: &Combination) -> impl Iterator<Item = &Name> + use<'_> {
+        self.known.id(combination.as_str()).into_iter().flat_map(|id| self.applications_with(id))
+    }
+
+    /// Whether an audit has shown that this attribute or relation derives wrong passes of the property.
+    pub fn is_refuted(&self, property: Id, assumption: &str) -> bool {
+        !self.refuted.is_empty() && self.refuted.contains(&(property, Name::unchecked(assumption)))
+    }
+
     pub fn waiver(&self, application: &Name, property: &Name) -> Option<&Arc<Waiver>> {
         self.waivers.get(&(application.clone(), property.clone()))
     }
@@ -172,10 +198,7 @@ impl Catalog {
 
     /// The application that this record makes.
     pub fn amended(&self, new: &Arc<Application>) -> Arc<Application> {
-        let Some(live) = new.amend.then(|| self.applications.get(&new.name)).flatten() else { return new.clone() };
-        let (tenant, requires) =
-            (new.tenant.as_ref().or(live.tenant.as_ref()), new.requires.as_ref().or(live.requires.as_ref()));
-        Arc::new(Application { tenant: tenant.cloned(), requires: requires.cloned(), ..Application::clone(new) })
+        new.amending(new.amend.then(|| self.applications.get(&new.name)).flatten().map(Arc::as_ref))
     }
 
     /// These properties and all that relations connect to them, in ascending order.
@@ -213,6 +236,9 @@ impl Catalog {
 
     /// The failed results whose components are all in this combination, under whatever pattern.
     pub fn failures_within(&self, combination: &Combination, property: Id) -> Vec<&LiveResult> {
+        if self.failures.get_next(&(property, 0, (0, 0, least_name()))).is_none_or(|next| next.0 != property) {
+            return Vec::new();
+        }
         let leaves = leaves_of(combination.as_str());
         let anchored = leaves.iter().filter_map(|leaf| self.known.id(leaf)).flat_map(|anchor| {
             let from = self.failures.range((property, anchor, (0, 0, least_name()))..);

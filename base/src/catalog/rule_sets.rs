@@ -10,8 +10,12 @@ use imbl::OrdSet;
 
 use super::Catalog;
 
-/// Each is a relation and a row.
-pub(crate) type StoredFacts = OrdSet<(Name, Arc<[Datum]>)>;
+/// Each is a relation, a source and a row.
+pub(crate) type StoredFacts = OrdSet<(Name, Name, Arc<[Datum]>)>;
+
+fn stored(fact: &Fact) -> (Name, Name, Arc<[Datum]>) {
+    (fact.relation.clone(), fact.source.clone(), fact.row.clone())
+}
 
 pub(crate) struct StoredRules {
     pub record: Arc<RuleSet>,
@@ -80,7 +84,7 @@ impl Catalog {
     }
 
     pub fn has_fact(&self, fact: &Fact) -> bool {
-        self.facts.get(&fact.rules).is_some_and(|facts| facts.contains(&(fact.relation.clone(), fact.row.clone())))
+        self.facts.get(&fact.rules).is_some_and(|facts| facts.contains(&stored(fact)))
     }
 
     pub(super) fn set_rules(&mut self, record: &Arc<RuleSet>) {
@@ -95,15 +99,22 @@ impl Catalog {
     }
 
     pub(super) fn add_fact(&mut self, fact: &Fact) {
-        self.facts.entry(fact.rules.clone()).or_default().insert((fact.relation.clone(), fact.row.clone()));
+        self.facts.entry(fact.rules.clone()).or_default().insert(stored(fact));
     }
 
-    pub(super) fn remove_facts(&mut self, rules: &Name, relation: &Name, row: Option<&Arc<[Datum]>>) -> bool {
+    pub(super) fn remove_facts(
+        &mut self,
+        rules: &Name,
+        (relation, source): (&Name, &Name),
+        row: Option<&Arc<[Datum]>>,
+    ) -> bool {
         let Some(facts) = self.facts.get_mut(rules) else { return false };
         if let Some(row) = row {
-            return facts.remove(&(relation.clone(), row.clone())).is_some();
+            return facts.remove(&(relation.clone(), source.clone(), row.clone())).is_some();
         }
-        let all = facts.range((relation.clone(), Arc::default())..).take_while(|fact| fact.0 == *relation);
+        let all = facts
+            .range((relation.clone(), source.clone(), Arc::default())..)
+            .take_while(|fact| (&fact.0, &fact.1) == (relation, source));
         Vec::from_iter(all.cloned()).iter().filter_map(|fact| facts.remove(fact)).count() > 0
     }
 }

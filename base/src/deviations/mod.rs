@@ -1,4 +1,4 @@
-//! What lies events_behind the deviations: their events, the warnings about their requirements, and the events that none needs.
+//! What lies behind the deviations: their events, the warnings about their requirements, and the events that none needs.
 
 mod reasons;
 mod retention;

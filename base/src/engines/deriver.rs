@@ -59,6 +59,7 @@ impl Engines {
             return Err(Error::Cancelled);
         }
         count_violations(&mut replay.edit, &monitored.ledger)?;
+        replay.edit.settle(replay.time)?;
         Ok(PendingRevision::new(replay, monitored))
     }
 }

@@ -170,6 +170,7 @@ impl<'a> Members<'a> {
             ALGEBRA.property,
             ALGEBRA.attribute,
             ALGEBRA.contrapositive,
+            ALGEBRA.refuted,
             ALGEBRA.premise,
             ALGEBRA.conclusion,
             ALGEBRA.two_way,
@@ -184,13 +185,14 @@ impl<'a> Members<'a> {
 
     /// Adds the combinations that this derivation shows to matter. Returns false if no slice will do.
     fn grow(&mut self, derived: &Snapshot) -> bool {
-        let mut new_rows = FxHashMap::<Id, i32>::default();
+        // Each relation is counted by itself: a new conflict adds a row to one, and takes a row from another.
+        let mut new_rows = FxHashMap::<(Id, Relation), i32>::default();
         for (relation, input) in settled() {
-            derived.visit(relation, &[], |row| *new_rows.entry(id(&row[0])).or_default() += 1);
-            derived.visit(input, &[], |row| *new_rows.entry(id(&row[0])).or_default() -= 1);
+            derived.visit(relation, &[], |row| *new_rows.entry((id(&row[0]), relation)).or_default() += 1);
+            derived.visit(input, &[], |row| *new_rows.entry((id(&row[0]), relation)).or_default() -= 1);
         }
-        new_rows.retain(|&own, count| *count != 0 && !self.is_new(own));
-        for changed in new_rows.into_keys() {
+        new_rows.retain(|&(own, _), count| *count != 0 && !self.is_new(own));
+        for (changed, _) in new_rows.into_keys() {
             let [then, now] =
                 [&self.base.derived, derived].map(|side| side.rows(ALGEBRA.conflict, &[number(changed)]).len());
             if then != now || self.all.len() > MOST_COMBINATIONS {

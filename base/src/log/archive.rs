@@ -10,7 +10,7 @@ use super::entries::Entries;
 use super::entry::Entry;
 use crate::error::Error;
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// No record comes near this. A checkpoint's first line can, as it has the idempotency keys.
 const LINE_BYTES: u64 = 1 << 30;
 

@@ -64,6 +64,7 @@ pub(crate) fn checkpoint(entries: &Entries, horizon: u64) -> Result<(Entry, usiz
         live.sorted_unstable_by_key(|live| live.0).map(|(_, record, origin)| (record, origin)).unzip();
     let (carried, keys) = (origins.into_iter().dedup_with_count().collect(), keys.all().cloned().collect());
     let dropped = seen - records.len();
-    let header = Header { time: replay.time, overruns: replay.overruns, keys, carried, ..Header::default() };
+    let memory = Some(catalog.stored_memory(replay.time));
+    let header = Header { time: replay.time, overruns: replay.overruns, keys, carried, memory, ..Header::default() };
     Ok((Entry { revision: horizon, header, records }, dropped))
 }

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::keys::UsedKey;
+use crate::catalog::StoredMemory;
 use crate::view::Overruns;
 
 /// Below this, handing work to other threads costs more than it saves.
@@ -28,6 +29,9 @@ pub(crate) struct Header {
     /// Only in a checkpoint: each run of its records, as its length and the transaction that it came from.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub carried: Vec<(usize, Origin)>,
+    /// Only in a checkpoint, from format 2 on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub memory: Option<StoredMemory>,
 }
 
 /// When a record arrived, and from whom.

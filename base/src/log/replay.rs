@@ -35,6 +35,9 @@ impl Replay {
         for logged in entry.records().filter(|logged| logged.took_effect) {
             self.edit.apply(logged.record, logged.origin.time)?;
         }
+        if let Some(memory) = entry.header.memory.clone() {
+            self.edit.catalog.memory = memory.into();
+        }
         self.edit.end_transaction();
         (self.revision, self.time, self.overruns) = (entry.revision, entry.header.time, entry.header.overruns.clone());
         Ok(())

@@ -67,7 +67,7 @@ fn near_misses(context: &mut PlanContext, goal: &Goal) -> Result<Vec<Id>, Error>
     while !failed.is_empty() {
         failed.retain(|&(id, property)| {
             let (pattern, property) = (context.combination(id).pattern(), context.property(property));
-            property.contrapositive
+            property.reverses(Attribute::AnyFail)
                 && pattern.is_some_and(|of| property.attributes.of(of).contains(&Attribute::AnyFail))
         });
         let (mut smaller, mut properties) = (Vec::new(), Vec::new());

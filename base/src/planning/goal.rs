@@ -1,13 +1,17 @@
 //! The cells that a plan is to decide.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use corollary_model::{Combination, Name, Outcome, PlanRuns, PlannedRun, Property, RunKey, Scope, Status, limits};
+use corollary_model::{
+    Basis, Combination, Name, Outcome, PlanRuns, PlannedRun, Property, RunKey, Scope, Status, limits,
+};
 use corollary_rules::values::Id;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::cancellation::Cancellation;
+use crate::distrust::Distrust;
 use crate::engines::PlanningEngine;
 use crate::error::Error;
 use crate::target::{Target, gated};
@@ -15,9 +19,13 @@ use crate::view::{Cells, View};
 
 const COMBINATIONS_PER_TASK: usize = 1024;
 
+/// Gives the view of an earlier revision.
+pub(crate) type Earlier<'a> = dyn Fn(u64) -> Result<Arc<View>, Error> + Sync + 'a;
+
 /// What a plan stands on. Ids are the planning engine's.
 pub(crate) struct PlanContext<'a> {
     pub real: &'a View,
+    pub earlier: &'a Earlier<'a>,
     pub engine: &'a mut PlanningEngine,
     pub question: &'a PlanRuns,
     pub scope: &'a Scope,
@@ -73,6 +81,7 @@ impl PlanContext<'_> {
             cost: self.property(property).cost,
             ready: true,
             shrinks: None,
+            audit: Vec::new(),
         }
     }
 }
@@ -90,6 +99,11 @@ pub(crate) struct Goal {
     pub unknown: Vec<Cell>,
     /// Of the targets alone.
     pub failed: Vec<Cell>,
+    /// Likewise.
+    pub in_conflict: Vec<Cell>,
+    /// Likewise: the derived passes that the gate trusts, and those that it does not.
+    pub derived: Vec<Cell>,
+    pub distrusted: Vec<Cell>,
     pub conflicts: usize,
     /// Nothing else is run: a user's command may know of no other property.
     pub properties: FxHashSet<Id>,
@@ -102,7 +116,7 @@ impl Goal {
             Some(text) => vec![Target::resolve(view, text, scope)?],
             None => view.catalog.applications.values().filter(|each| scope.sees(each)).map(Target::from).collect(),
         };
-        if let [Target { application: None, combination }] = &targets[..] {
+        if let [Target { application: None, combination, .. }] = &targets[..] {
             context.engine.suppose([combination.clone()])?;
         }
 
@@ -135,24 +149,39 @@ impl Goal {
         goal.cells.par_sort_unstable();
         goal.cells.dedup();
         goal.size = goal.cells.len();
-        goal.sort_by_status(context);
+        goal.sort_by_status(context)?;
         Ok(goal)
     }
 
-    fn sort_by_status(&mut self, context: &PlanContext) {
+    fn sort_by_status(&mut self, context: &PlanContext) -> Result<(), Error> {
         let groups = Vec::from_iter(self.cells.chunk_by(|a, b| a.0 == b.0));
-        for (group, cells) in
-            groups.iter().zip(context.cells_of_all(&Vec::from_iter(groups.iter().map(|group| group[0].0))))
-        {
+        let all_cells = context.cells_of_all(&Vec::from_iter(groups.iter().map(|group| group[0].0)));
+        let distrust = Distrust::new(context.engine.view(), self.properties.iter().copied(), context.cancellation);
+        let mut derived = Vec::new();
+        for (group, cells) in groups.iter().zip(&all_cells) {
             for &cell in *group {
-                match cells.get(cell.1).0 {
-                    Status::Unknown => self.unknown.push(cell),
-                    Status::Failed if self.targets.contains_key(&cell.0) => self.failed.push(cell),
-                    Status::Conflict => self.conflicts += 1,
+                let is_target = || self.targets.contains_key(&cell.0);
+                match cells.get(cell.1) {
+                    (Status::Unknown, _) => self.unknown.push(cell),
+                    (Status::Failed, _) if is_target() => self.failed.push(cell),
+                    (Status::Passed, Some(Basis::Derived)) if is_target() => derived.push((cell, cells)),
+                    (Status::Conflict, _) => {
+                        self.conflicts += 1;
+                        self.in_conflict.extend(is_target().then_some(cell));
+                    }
                     _ => {}
                 }
             }
         }
+        let is_trusted = |&(cell, cells): &(Cell, &Cells)| {
+            Ok(distrust.failures(context.combination(cell.0), cells, cell.1)?.is_empty())
+        };
+        let trusted: Result<Vec<bool>, Error> =
+            derived.par_iter().with_min_len(COMBINATIONS_PER_TASK).map(is_trusted).collect();
+        for ((cell, _), is_trusted) in derived.into_iter().zip(trusted?) {
+            if is_trusted { self.derived.push(cell) } else { self.distrusted.push(cell) }
+        }
+        Ok(())
     }
 }
 

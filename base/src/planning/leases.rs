@@ -60,7 +60,9 @@ impl Leases {
         question: &PlanRuns,
         planner: Planner,
     ) -> Result<Plan, Error> {
-        let waits_for_others = self.has_restarted.load(Ordering::Relaxed) && self.since.elapsed() < RESTART_GRACE;
+        let waits_for_others = question.rerun.is_none()
+            && self.has_restarted.load(Ordering::Relaxed)
+            && self.since.elapsed() < RESTART_GRACE;
         let question = PlanRuns {
             ready: true,
             limit: if waits_for_others { Some(0) } else { question.limit },

@@ -15,12 +15,13 @@ mod greedy;
 mod leases;
 mod odds;
 mod reach;
+mod reruns;
 mod shrink;
 
 use corollary_model::{Plan, PlanRuns, RunKey, Scope, limits};
 use rustc_hash::FxHashSet;
 
-use self::goal::{Goal, PlanContext};
+use self::goal::{Earlier, Goal, PlanContext};
 pub(crate) use self::leases::Leases;
 use crate::cancellation::Cancellation;
 use crate::engines::PlanningEngine;
@@ -32,7 +33,8 @@ const DEFAULT_RUNS: usize = 100;
 /// What a plan is made from.
 pub(crate) struct Planner<'a> {
     pub view: &'a View,
-    /// At the same revision.
+    pub earlier: &'a Earlier<'a>,
+    /// At the same revision as `view`.
     pub engine: &'a mut PlanningEngine,
     pub scope: &'a Scope,
     /// The runs that runners have yet to report.
@@ -42,8 +44,8 @@ pub(crate) struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     pub fn context(self, question: &'a PlanRuns) -> PlanContext<'a> {
-        let Planner { view, engine, scope, in_hand, cancellation } = self;
-        PlanContext { real: view, engine, question, scope, in_hand, cancellation }
+        let Planner { view, earlier, engine, scope, in_hand, cancellation } = self;
+        PlanContext { real: view, earlier, engine, question, scope, in_hand, cancellation }
     }
 
     pub fn plan(self, question: &'a PlanRuns) -> Result<Plan, Error> {
@@ -55,16 +57,26 @@ impl<'a> Planner<'a> {
         let mut plan = Plan {
             revision: context.real.revision,
             goal: goal.size,
-            unknown: goal.unknown.len(),
+            unknown: goal.unknown.len() + goal.distrusted.len(),
             conflict: goal.conflicts,
             ..Plan::default()
         };
         let limit = question.limit.map_or(DEFAULT_RUNS, |limit| limits::PLANNED.min(limit as usize));
+        if let Some(kind) = question.rerun {
+            plan.items = reruns::of_kind(kind, context, &goal)?;
+            plan.items.retain(|run| !context.in_hand.contains(&run.run()));
+            plan.items.truncate(limit);
+            return Ok(plan);
+        }
+        let (distrusted_in_hand, distrusted): (Vec<_>, Vec<_>) =
+            reruns::distrusted(context, &goal).partition(|run| context.in_hand.contains(&run.run()));
+        plan.items.extend(distrusted.into_iter().take(limit));
         if question.shrink {
             shrink::extend(&mut plan, context, &goal, limit)?;
         }
         let fragments = if question.whole { Vec::new() } else { fragments::suppose(context, &goal)? };
         greedy::extend(&mut plan, context, &goal, &graph::Graph::new(context, &goal, &fragments)?, limit);
+        plan.in_hand += distrusted_in_hand.len();
         context.cancellation.check().map(|()| plan)
     }
 }

@@ -6,6 +6,7 @@
 
 use corollary_model::canonical::choices;
 use corollary_model::{Attribute, Name, Pattern, Property, Status, Verdict};
+use corollary_rules::values::Id;
 use rayon::prelude::*;
 
 use super::goal::PlanContext;
@@ -37,6 +38,8 @@ pub(super) struct Rules<'a> {
     properties: Vec<&'a Property>,
     /// By property and pattern: a bit for each attribute.
     attributes: Vec<[u8; Pattern::ALL.len()]>,
+    /// By property: a bit for each attribute that an audit has refuted.
+    refuted: Vec<u8>,
     /// By the property and verdict of a premise.
     implications: Vec<[Vec<Implication>; 2]>,
     /// By cell and verdict.
@@ -64,18 +67,28 @@ impl<'a> Rules<'a> {
         };
         let (attributes, implications) =
             (properties.iter().map(bits).collect(), vec![Default::default(); properties.len()]);
-        let mut rules: Rules = Rules { graph, properties, attributes, implications, shortfalls: Vec::new() };
+        let catalog = &context.engine.view().catalog;
+        let refuted = |&id: &Id| {
+            Attribute::ALL.iter().map(|&each| u8::from(catalog.is_refuted(id, each.word())) << each as u8).sum()
+        };
+        let refuted = graph.properties.iter().map(refuted).collect();
+        let mut rules: Rules = Rules { graph, properties, attributes, refuted, implications, shortfalls: Vec::new() };
         for relation in context.real.catalog.relations.values() {
             let [premises, conclusions] = [&relation.premises, &relation.conclusions].map(|claims| {
                 let place = |name: &Name| rules.properties.iter().position(|property| property.name == *name);
                 Vec::from_iter(claims.iter().filter_map(|(name, &verdict)| Some((place(name)?, verdict))))
             });
+            let mut imply = |premises: &[Claim], (property, verdict): Claim| {
+                if verdict == Verdict::Failed || !catalog.is_refuted(graph.properties[property], &relation.name) {
+                    rules.imply(premises, (property, verdict));
+                }
+            };
             for (property, verdict) in conclusions {
-                rules.imply(&premises, (property, verdict));
+                imply(&premises, (property, verdict));
                 for (at, &(premise, was)) in premises.iter().enumerate().filter(|_| relation.contrapositive) {
                     let mut fellows = premises.clone();
                     fellows[at] = (property, opposite(verdict));
-                    rules.imply(&fellows, (premise, opposite(was)));
+                    imply(&fellows, (premise, opposite(was)));
                 }
             }
         }
@@ -93,6 +106,10 @@ impl<'a> Rules<'a> {
 
     pub fn has(&self, property: usize, node: &Node, attribute: Attribute) -> bool {
         node.pattern.is_some_and(|pattern| self.attributes[property][pattern as usize] >> attribute as u8 & 1 == 1)
+    }
+
+    fn may_derive(&self, property: usize, attribute: Attribute, verdict: Verdict) -> bool {
+        verdict == Verdict::Failed || self.refuted[property] >> attribute as u8 & 1 == 0
     }
 
     fn node(&self, place: u32) -> &'a Node {
@@ -116,12 +133,15 @@ impl<'a> Rules<'a> {
         let shortfall = |verdict| {
             let mut shortfall = Shortfall::default();
             let counted = || self.subs(whole).filter(|(_, spanned)| spanned.len() == strength).map(|(sub, _)| sub);
-            if agrees && counted().all(|sub| says(sub, verdict) || status(sub) == Status::Unknown) {
+            if agrees
+                && self.may_derive(property, Attribute::AllAgree, verdict)
+                && counted().all(|sub| says(sub, verdict) || status(sub) == Status::Unknown)
+            {
                 shortfall.agreeing = (choices(whole.parts.len(), strength)
                     - counted().filter(|&sub| says(sub, verdict)).count() as f64)
                     as f32;
             }
-            if covers {
+            if covers && self.may_derive(property, Attribute::Cover, verdict) {
                 let mut is_covered = vec![false; whole.parts.len()];
                 let spanned = self.subs(whole).filter(|&(sub, _)| says(sub, verdict)).flat_map(|(_, spanned)| spanned);
                 spanned.for_each(|part| is_covered[whole.parts.partition_point(|other| other < part)] = true);
@@ -175,13 +195,16 @@ impl<'a> Rules<'a> {
         }
         let node = self.node(place);
         let [up, down] = [verdict, opposite(verdict)].map(|way| [Attribute::AnyPass, Attribute::AnyFail][way as usize]);
-        if goes_down && self.properties[property].contrapositive && self.has(property, node, down) {
+        let is_reversed = self.properties[property].reverses(down) && self.may_derive(property, down, verdict);
+        if goes_down && is_reversed && self.has(property, node, down) {
             node.subsets.iter().for_each(|&sub| self.decide(workspace, graph.cell(sub, property), verdict, [false; 2]));
             node.parts
                 .iter()
                 .for_each(|&part| self.decide(workspace, graph.cell(part, property), verdict, [true, false]));
         }
-        if self.attributes[property].iter().any(|bits| bits >> up as u8 & 1 == 1) {
+        if self.may_derive(property, up, verdict)
+            && self.attributes[property].iter().any(|bits| bits >> up as u8 & 1 == 1)
+        {
             let supersets = if goes_wide { &node.supersets[..] } else { &[] };
             for &whole in
                 supersets.iter().chain(&node.part_of).filter(|&&whole| self.has(property, self.node(whole), up))

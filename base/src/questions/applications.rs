@@ -69,7 +69,8 @@ fn row(
     reader.cancellation.check()?;
     let (view, target) = (reader.view()?, Target::from(application));
     let (cells, gated) = (view.cells_of(application.combination.as_str()), gated(view, &target, &[])?);
-    let gate = (question.gates && !gated.is_empty()).then(|| decide(&Check::default(), reader, &target)).transpose()?;
+    let gate =
+        (question.gates && !gated.is_empty()).then(|| decide(&Check::default(), reader, view, &target)).transpose()?;
     let cells = properties.iter().map(|&(id, property)| {
         let ((status, basis), name) = (cells.get(id), &property.name);
         let required = gated.binary_search_by_key(&name, |(_, gated)| &gated.name).is_ok();

@@ -1,66 +1,31 @@
 //! The deploy gate.
 
 use corollary_model::{
-    Attribute, Basis, Check, Combination, Decision, Gate, Name, Objection, Property, Scope, Status, StatusRow,
-    WaiverRow, Warning, quoted,
+    Basis, Check, Decision, Gate, Name, Objection, Scope, Status, StatusRow, WaiverRow, Warning, quoted,
 };
-use corollary_rules::values::Id;
-use itertools::Itertools;
 
 use super::Question;
+use super::advice::advise;
 use super::policy::objections;
 use crate::deviations::unit_warning;
+use crate::distrust::Distrust;
 use crate::error::Error;
 use crate::reader::Reader;
 use crate::target::{Target, gated};
 use crate::view::View;
-use crate::visibility::Visibility;
-
-/// For each property. The first few make the point.
-const WARNINGS: usize = 5;
 
 impl Question for Check {
     fn answer(&self, reader: &Reader) -> Result<Gate, Error> {
         let target = reader.target(&self.target)?;
         target.expect(&self.target, self.expect.as_deref())?;
-        decide(self, reader, &target)
+        let view = reader.view_with(&target.combination)?;
+        let mut gate = decide(self, reader, &view, &target)?;
+        advise(&mut gate, reader, &view, &target.combination).map(|()| gate)
     }
 }
 
-fn failures_within(
-    view: &View,
-    visibility: &Visibility,
-    passed: &Combination,
-    id: Id,
-    property: &Property,
-) -> Vec<Warning> {
-    // Under `any-pass`, a whole that passes around a failed sub is the normal case.
-    if passed.pattern().is_some_and(|pattern| property.attributes.of(pattern).contains(&Attribute::AnyPass)) {
-        return Vec::new();
-    }
-    let mut failed: Vec<_> =
-        view.catalog.failures_within(passed, id).iter().map(|result| &result.record.combination).collect();
-    failed.sort_unstable_by_key(|combination| (combination.as_str().len(), *combination));
-    let warning = |failed: Option<&Combination>| Warning {
-        property: property.name.clone(),
-        combination: failed.cloned(),
-        message: format!(
-            "the pass of {} is derived, yet {} failed it, and all its components are here",
-            quoted(&property.name),
-            failed.map_or("another combination", Combination::as_str)
-        ),
-    };
-    failed
-        .into_iter()
-        .map(|failed| Some(failed).filter(|failed| visibility.may_name(failed)))
-        .unique()
-        .take(WARNINGS)
-        .map(warning)
-        .collect()
-}
-
-pub(super) fn decide(check: &Check, reader: &Reader, target: &Target) -> Result<Gate, Error> {
-    let (view, scope) = (&*reader.view_with(&target.combination)?, &reader.scope);
+/// `view` knows the target's combination.
+pub(super) fn decide(check: &Check, reader: &Reader, view: &View, target: &Target) -> Result<Gate, Error> {
     let properties = gated(view, target, &check.property)?;
     if properties.is_empty() {
         return Err(Error::Mismatch(format!(
@@ -69,7 +34,8 @@ pub(super) fn decide(check: &Check, reader: &Reader, target: &Target) -> Result<
         )));
     }
     let cells = view.cells_of(target.combination.as_str());
-    let (visibility, now) = (Visibility::new(scope, &view.catalog), reader.now()?);
+    let (distrust, now) =
+        (Distrust::new(view, properties.iter().map(|&(id, _)| id), &reader.cancellation), reader.now()?);
     let mut gate = Gate {
         revision: view.revision,
         decision: Decision::Passed,
@@ -77,12 +43,13 @@ pub(super) fn decide(check: &Check, reader: &Reader, target: &Target) -> Result<
         warnings: vec![],
         waivers: vec![],
         objections: vec![],
+        failures: vec![],
     };
     for (id, property) in properties {
         let (status, basis) = cells.get(id);
-        let is_derived_pass = (status, basis) == (Status::Passed, Some(Basis::Derived));
+        let is_distrusted = !distrust.failures(&target.combination, &cells, id)?.is_empty();
         let decision = match status {
-            Status::Passed if check.observed && is_derived_pass => Decision::Unknown,
+            Status::Passed if is_distrusted || (check.observed && basis == Some(Basis::Derived)) => Decision::Unknown,
             Status::Passed => Decision::Passed,
             Status::Failed | Status::Infeasible => Decision::Failed,
             Status::Conflict => Decision::Conflict,
@@ -92,20 +59,28 @@ pub(super) fn decide(check: &Check, reader: &Reader, target: &Target) -> Result<
         let waiver = waiver.filter(|_| decision != Decision::Passed).map(|waiver| WaiverRow::new(waiver, now));
         if !waiver.as_ref().is_some_and(|waiver| waiver.in_force) {
             gate.decision = gate.decision.max(decision);
+            gate.objections.extend(is_distrusted.then(|| distrusted(&property.name)));
         }
         gate.waivers.extend(waiver);
-        if is_derived_pass {
-            gate.warnings.extend(failures_within(view, &visibility, &target.combination, id, property));
-        }
-        let (application, combination) = (target.name(), target.combination.clone());
-        gate.items.push(StatusRow { application, combination, property: property.name.clone(), status, basis });
+        gate.items.push(StatusRow::new(
+            target.name(),
+            target.combination.clone(),
+            property.name.clone(),
+            (status, basis),
+        ));
     }
-    if let Some(application) = target.name() {
-        gate.objections = objections(reader, &application)?;
-        gate.decision = gate.objections.iter().map(|each| each.decision).fold(gate.decision, Decision::max);
-    }
-    heed_monitors(&mut gate, view, target.name().as_ref(), scope);
+    gate.objections.extend(objections(reader, view, target)?);
+    gate.decision = gate.objections.iter().map(|each| each.decision).fold(gate.decision, Decision::max);
+    heed_monitors(&mut gate, view, target.name().as_ref(), &reader.scope);
     Ok(gate)
+}
+
+fn distrusted(property: &Name) -> Objection {
+    let message = format!(
+        "the derived pass of {} holds the components of a failure, so it takes a run of this very combination",
+        quoted(property)
+    );
+    Objection { rules: None, property: Some(property.clone()), decision: Decision::Unknown, reason: None, message }
 }
 
 /// A violation spreads beyond its own application, so one that may be missing keeps every gate of its property shut.
@@ -120,7 +95,13 @@ fn heed_monitors(gate: &mut Gate, view: &View, application: Option<&Name>, scope
                 format!("the monitor {}, which could fail it, is stopped: {why}", quoted(name))
             });
             gate.decision = gate.decision.max(Decision::Unknown);
-            gate.objections.push(Objection { rules, decision: Decision::Unknown, reason: None, message });
+            gate.objections.push(Objection {
+                rules,
+                property: None,
+                decision: Decision::Unknown,
+                reason: None,
+                message,
+            });
         }
     }
     let Some(application) = application.filter(|_| scope.is_all() && !catalog.events.by_case.is_empty()) else {

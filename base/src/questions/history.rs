@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::Question;
+use super::application_changes::add_changes;
 use crate::cursor;
 use crate::error::Error;
 use crate::log::Logged;
@@ -52,10 +53,11 @@ impl Question for History {
             own: FxHashSet::default(),
         };
         let (last, horizon) = (reader.revision(), entries.horizon());
-        let mut page = HistoryPage { revision: last, horizon, items: Vec::new(), next: None };
+        let (mut page, mut places) =
+            (HistoryPage { revision: last, horizon, items: Vec::new(), next: None }, Vec::new());
         // Only earlier records tell whose application a retraction or a waiver is about.
         let first = if scope.is_all() { start.0 } else { 0 }.max(*entries.revisions().start());
-        for revision in first..=last {
+        'page: for revision in first..=last {
             reader.cancellation.check()?;
             let entry = entries.read(revision)?;
             // In a checkpoint, a waiver can come before its application.
@@ -66,11 +68,13 @@ impl Question for History {
                 let Some(row) = filter.row(logged, (revision, at) >= start) else { continue };
                 if self.limit.is_some_and(|limit| page.items.len() == limit.get()) {
                     page.next = Some(cursor::encode(&Cursor { entry: revision, at, horizon }));
-                    return Ok(page);
+                    break 'page;
                 }
                 page.items.push(row);
+                places.push((revision, at));
             }
         }
+        add_changes(&mut page.items, &places, &entries, &reader.cancellation)?;
         // A name that is neither live nor in the history is a typo.
         if page.items.is_empty() && resume.is_none() {
             target.transpose()?;
@@ -106,6 +110,7 @@ impl HistoryFilter<'_> {
             author,
             action,
             record,
+            change: None,
         })
     }
 
@@ -127,9 +132,12 @@ impl HistoryFilter<'_> {
         let source = Name::hidden;
         Some(match record {
             _ if !is_visible || !is_due => return None,
-            Record::Result(result) if !scope.owns(&result.source) => {
-                Record::Result(Arc::new(RunResult { source: source(), url: None, ..RunResult::clone(result) }))
-            }
+            Record::Result(result) if !scope.owns(&result.source) => Record::Result(Arc::new(RunResult {
+                source: source(),
+                url: None,
+                details: None,
+                ..RunResult::clone(result)
+            })),
             Record::Retraction(Key::Result { combination, property, source: by }) if !scope.owns(by) => {
                 let (combination, property) = (combination.clone(), property.clone());
                 Record::Retraction(Key::Result { combination, property, source: source() })

@@ -1,5 +1,7 @@
 //! The answer to each request of the model. Each is one function of a [`Reader`].
 
+mod advice;
+mod application_changes;
 mod applications;
 mod check;
 mod datalog;
@@ -11,7 +13,7 @@ mod history;
 mod missing;
 mod plan;
 mod policy;
-mod proof;
+
 mod status;
 mod summary;
 mod target;

@@ -77,13 +77,7 @@ impl Question for Statuses {
                         return Ok(page);
                     }
                     let (application, combination) = (application.clone(), combination.clone());
-                    page.items.push(StatusRow {
-                        application,
-                        combination,
-                        property: property.name.clone(),
-                        status,
-                        basis,
-                    });
+                    page.items.push(StatusRow::new(application, combination, property.name.clone(), (status, basis)));
                 }
             }
             Ok(page)

@@ -6,8 +6,8 @@ use itertools::Itertools;
 use super::Question;
 use super::events::violations_behind;
 use super::missing::missing_evidence;
-use super::proof::{Prover, inconsistent};
 use crate::error::Error;
+use crate::proof::{Prover, inconsistent};
 use crate::reader::Reader;
 use crate::visibility::Visibility;
 
@@ -20,13 +20,15 @@ impl Question for Why {
         let combination_id = view.catalog.known.known_id(target.combination.as_str()).ok_or_else(inconsistent)?;
         let (status, basis) = view.cells(combination_id).get(property_id);
         let (application, combination) = (target.name(), target.combination);
-        let cell = StatusRow { application, combination, property: property.name.clone(), status, basis };
+        let cell = StatusRow::new(application, combination, property.name.clone(), (status, basis));
 
         let visibility = Visibility::new(&reader.scope, &view.catalog);
         let mut prover = Prover::new(view, &visibility, &reader.cancellation);
         let proofs = prover.prove(combination_id, property_id, status)?;
         let lacks = match status {
-            Status::Unknown => missing_evidence(view, (combination_id, &cell.combination), (property_id, property)),
+            Status::Unknown => {
+                missing_evidence(view, &visibility, (combination_id, &cell.combination), (property_id, property))
+            }
             _ => Vec::new(),
         };
         let results = prover.steps.iter().flat_map(|step| &step.results).filter(|_| reader.scope.is_all());

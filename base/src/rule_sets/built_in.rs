@@ -58,7 +58,7 @@ impl BuiltInFeed {
             ("component", _) => differences(&before.components, &after.components)
                 .try_for_each(|(each, is)| set(&component_row(each), is)),
             ("result", _) => differences(&before.results, &after.results)
-                .try_for_each(|(live, is)| set(&result_row(&live.record, live.record.status.into(), live.time), is)),
+                .try_for_each(|(live, is)| set(&result_row(&live.record, live.status().into(), live.time), is)),
             ("waiver", _) => {
                 differences(&before.waivers, &after.waivers).try_for_each(|(each, is)| set(&waiver_row(each), is))
             }
@@ -68,6 +68,14 @@ impl BuiltInFeed {
                 let mut sides = sides.filter_map(|(view, is)| Some((view, view.catalog.applications.get(name)?, is)));
                 sides.try_for_each(|(view, application, is)| self.application(view, application, is, changes))
             }),
+        }
+    }
+
+    /// Adds the rows of an application that the base does not have. The view knows its combination.
+    pub fn suppose(&self, view: &View, application: &Application, changes: &mut Changes) -> Done {
+        match BUILT_IN.name(self.relation) {
+            "property" | "component" | "result" | "waiver" => Ok(()),
+            _ => self.application(view, application, true, changes),
         }
     }
 

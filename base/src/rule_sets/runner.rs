@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use corollary_engine::{Budget, Changes, Engine, EngineError, Interrupt, Placement, Relation, Snapshot, Value};
+use corollary_model::Application;
 use corollary_rules::rule_sets::BUILT_IN;
 use imbl::ordset::DiffItem;
 use rustc_hash::FxHashMap;
@@ -46,8 +47,13 @@ struct Running {
     /// The built-in relations that it has.
     feeds: Vec<BuiltInFeed>,
     events: Option<EventFeed>,
-    /// How many records state each fact: `1` and `01` are one number.
+    /// How many records state each fact: two sources can, and `1` and `01` are one number.
     statements: FxHashMap<(Relation, Vec<Value>), u32>,
+}
+
+fn sound(snapshot: Snapshot) -> Result<Snapshot, String> {
+    let faults = snapshot.faults();
+    if faults.is_empty() { Ok(snapshot) } else { Err(faults.join("; ")) }
 }
 
 impl Runner {
@@ -89,9 +95,23 @@ impl Runner {
 
     /// Likewise, unless derivations are missing from it.
     pub fn sound_at(&mut self, view: &View, wanted: &[Relation]) -> Result<Snapshot, String> {
-        let snapshot = self.at(view, wanted)?.snapshot();
-        let faults = snapshot.faults();
-        if faults.is_empty() { Ok(snapshot.clone()) } else { Err(faults.join("; ")) }
+        sound(self.at(view, wanted)?.snapshot().clone())
+    }
+
+    /// Likewise, as if the base had one more application. `supposing` is the view that knows its combination.
+    pub fn sound_with(&mut self, view: &View, supposing: &View, application: &Application) -> Result<Snapshot, String> {
+        self.at(view, &[])?;
+        // If this overruns, the next reader starts afresh: the base itself has not stopped the rule set.
+        let State::Running(mut running) = std::mem::take(&mut self.state) else { unreachable!("it has just run") };
+        let mut try_out = || {
+            let mut changes = Changes::new(running.engine.program());
+            running.feeds.iter().try_for_each(|feed| feed.suppose(supposing, application, &mut changes))?;
+            let snapshot = running.engine.commit(changes)?;
+            running.engine.commit(snapshot.reversal()).map(|_| snapshot)
+        };
+        let snapshot = try_out().map_err(|error| error.to_string())?;
+        self.state = State::Running(running);
+        sound(snapshot)
     }
 
     /// Likewise, without the budget. It is for a revision at which the log says that it kept within that.
@@ -188,7 +208,7 @@ impl Runner {
     ) -> Result<(), String> {
         let (Some(rules), [before, after]) = (&self.rules, views.map(|view| self.facts(view))) else { return Ok(()) };
         for item in before.diff(&after) {
-            let (DiffItem::Add((relation, row)) | DiffItem::Remove((relation, row))) = item;
+            let (DiffItem::Add((relation, _, row)) | DiffItem::Remove((relation, _, row))) = item;
             let fact = rules.parse(relation, row)?;
             let before = running.statements.remove(&fact).unwrap_or(0);
             let count = if let DiffItem::Add(_) = item { before + 1 } else { before - 1 };

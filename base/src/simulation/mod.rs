@@ -131,8 +131,9 @@ impl Simulation {
                 Record::Relation(Arc::new(Relation { name, premises, conclusions, contrapositive: true }))
             }));
             let attributes = self.attribute.into_iter().collect();
-            records
-                .push(Record::Property(Arc::new(Property { attributes, ..Property::new(name(format!("p{number}"))) })));
+            let property =
+                Property { attributes, contrapositive: Some(true), ..Property::new(name(format!("p{number}"))) };
+            records.push(Record::Property(Arc::new(property)));
             truths.push(truth);
         }
         (records, truths)

@@ -11,8 +11,7 @@ use crate::admission::{Admitted, admit};
 use crate::changes::difference::between;
 use crate::engines::{Deriver, PendingRevision};
 use crate::error::Error;
-use crate::log::digest;
-use crate::log::{Entry, Header, OwnedKey, Replay, UsedKey, encode_lines};
+use crate::log::{Entry, Header, OwnedKey, Replay, UsedKey, digest, encode_lines};
 use crate::published::Published;
 
 /// A transaction, with what can be worked out before it is judged.
@@ -93,8 +92,7 @@ impl Writer {
     }
 
     fn judge(&mut self, batch: &[Prepared]) -> Result<(Vec<Ruling>, Vec<PendingRevision>), Error> {
-        // Arrivals never go back, even if the clock does.
-        let time = Timestamp::now().max(self.deriver.view.time);
+        let time = crate::clock::after(self.deriver.view.time, Timestamp::now());
         let (mut pending, mut accepted_keys) = (Vec::<PendingRevision>::new(), Vec::new());
         let rulings = batch.iter().map(|Prepared { transaction, key, .. }| {
             if let Some((key, digest)) = key {

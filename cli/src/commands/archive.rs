@@ -104,7 +104,6 @@ impl Compact {
             before: self
                 .keep
                 .map(|kept| Timestamp::now().checked_sub(kept).unwrap_or_default().max(Timestamp::UNIX_EPOCH)),
-            ..corollary_model::Compact::default()
         };
         let progress = Progress::spinner("compacting");
         let compacted = base::writing(globals, false, |base| match base {

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use corollary_certification::Certified;
+use corollary_client::ClientError;
 use corollary_model::{Basis, Decision, Gate, Status, WaiverRow};
 
 use crate::base::{self, Base};
@@ -37,7 +38,7 @@ pub struct Check {
     #[arg(long, value_name = "FILE")]
     trust: Vec<PathBuf>,
 
-    /// Exit 2 unless the target is this combination
+    /// Exit 2 unless the target is this combination, or has this digest
     #[arg(long, value_name = "COMBINATION", value_parser = NonEmpty::new())]
     expect: Option<String>,
 
@@ -67,7 +68,6 @@ impl Check {
             observed: self.observed,
             expect: self.expect,
             at: self.at,
-            ..corollary_model::Check::default()
         };
         let trusted = super::certification::keys::trusted_keys(&self.trust)?;
         let certified = (!trusted.is_empty()).then(|| Certified::new(&question, &trusted));
@@ -90,15 +90,21 @@ impl Check {
         gate.warnings.iter().for_each(|warning| output::warning(&warning.message));
         let format = globals.format;
         if matches!(format, Format::Csv | Format::Jsonl) {
+            gate.failures.iter().for_each(|each| output::event("failed", &output::failed_tests(each)));
             gate.objections.iter().for_each(|each| output::event(each.decision.word(), &each.message));
         }
         output::print(|out| {
-            format.write(out, &gate, &gate.items, || super::status::table(&gate.items))?;
+            format.write(out, &gate, &gate.items, || super::status::table(&gate.items, format))?;
             if format != Format::Table {
                 return Ok(());
             }
-            let objections = gate.objections.iter().map(|each| output::printable(&each.message) + "\n");
-            writeln!(out, "\n{}{}", String::from_iter(objections), conclusion(&question, &gate))
+            let reasons = gate
+                .failures
+                .iter()
+                .map(output::failed_tests)
+                .chain(gate.objections.iter().map(|each| each.message.clone()));
+            let reasons = reasons.map(|reason| output::printable(&reason) + "\n");
+            writeln!(out, "\n{}{}", String::from_iter(reasons), conclusion(&question, &gate))
         })?;
         Ok(gate.decision.into())
     }
@@ -114,7 +120,28 @@ fn wait_for(
     certified: Option<&Certified>,
     patience: Duration,
 ) -> Result<Gate> {
-    let started = Instant::now();
+    let (started, mut has_told) = (Instant::now(), false);
+    loop {
+        let outcome = wait_while_reachable(globals, question, certified, (started, patience));
+        let is_away = |error: &&anyhow::Error| error.downcast_ref().is_some_and(ClientError::may_pass);
+        match outcome.as_ref().err().filter(is_away) {
+            Some(error) if started.elapsed() < patience => {
+                if !std::mem::replace(&mut has_told, true) {
+                    output::notice(&format!("{error:#}; waiting for it"));
+                }
+                std::thread::sleep(SERVER_POLL);
+            }
+            _ => return outcome,
+        }
+    }
+}
+
+fn wait_while_reachable(
+    globals: &Globals,
+    question: &corollary_model::Check,
+    certified: Option<&Certified>,
+    (started, patience): (Instant, Duration),
+) -> Result<Gate> {
     base::reading(globals, |base| {
         let _progress = Progress::spinner("waiting for the gate to be decided");
         if let (Base::Served(client), None) = (base, certified) {

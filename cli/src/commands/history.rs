@@ -1,14 +1,19 @@
 //! `history`.
 
+use std::borrow::Cow;
+
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_model::{HistoryRow, Key, Record, RecordType};
+use corollary_model::{ApplicationChange, Combination, HistoryRow, Key, Name, Record, RecordType, RunDetails};
 use itertools::Itertools;
 
 use crate::base;
 use crate::exit::Exit;
 use crate::globals::Globals;
-use crate::output::{self, Table, listed};
+use crate::output::{self, Format, Table, listed};
+
+/// On each side of a change.
+const CHANGED_NAMES: usize = 10;
 
 #[derive(clap::Args)]
 pub struct History {
@@ -61,46 +66,79 @@ impl History {
             ));
         }
         let closing = listed(page.items.len(), "record", "records", page.revision);
-        globals.format.print_list(&page, &page.items, table(&page.items), &closing)?;
+        globals.format.print_list(&page, &page.items, table(&page.items, globals.format), &closing)?;
         Ok(Exit::Done)
     }
 }
 
-fn table(rows: &[HistoryRow]) -> Table<'_> {
-    let table = Table::of(
-        &["revision", "time", "author", "action", "record"],
-        rows,
-        |HistoryRow { revision, time, author, action, record, .. }| {
-            let (author, record) =
-                (author.as_deref().unwrap_or_default(), format!("{} {}", record.key().of_type(), describe(record)));
-            vec![
-                revision.to_string().into(),
-                format!("{time:.0}").into(),
-                author.into(),
-                action.word().into(),
-                record.into(),
-            ]
-        },
-    );
-    table.showing("revision time author? action record")
+fn table(rows: &[HistoryRow], format: Format) -> Table<'_> {
+    fn cells(row: &HistoryRow, show: Show) -> Vec<Cow<'_, str>> {
+        let HistoryRow { revision, time, author, action, record, change } = row;
+        let record = format!("{} {}", record.key().of_type(), describe(record, change.as_ref(), show));
+        vec![
+            revision.to_string().into(),
+            format!("{time:.0}").into(),
+            author.as_deref().unwrap_or_default().into(),
+            action.word().into(),
+            record.into(),
+        ]
+    }
+    let header = ["revision", "time", "author", "action", "record"];
+    match format {
+        Format::Table => Table::of(&header, rows, |row| cells(row, Combination::abbreviated))
+            .showing("revision time author? action record"),
+        _ => Table::of(&header, rows, |row| cells(row, |combination| combination.as_str().into())),
+    }
+}
+
+type Show = fn(&Combination) -> Cow<str>;
+
+/// Such as ` (+pay@2 -pay@1; requires -pci)`.
+fn difference(change: &ApplicationChange) -> String {
+    let signed = |added: &[Name], removed: &[Name]| {
+        let sides = [('+', added), ('-', removed)].into_iter().flat_map(|(sign, names)| {
+            let more = names.len().checked_sub(CHANGED_NAMES + 1).map(|beyond| format!("{sign}{} more", beyond + 1));
+            names.iter().take(CHANGED_NAMES).map(move |name| format!("{sign}{name}")).chain(more)
+        });
+        Some(sides.collect_vec().join(" ")).filter(|text| !text.is_empty())
+    };
+    let requires = signed(&change.added_requires, &change.removed_requires).map(|names| format!("requires {names}"));
+    let parts = signed(&change.added, &change.removed).into_iter().chain(requires).join("; ");
+    if parts.is_empty() { parts } else { format!(" ({parts})") }
 }
 
 /// What tells most comes first, as a terminal cuts the end.
-fn describe(record: &Record) -> String {
+fn describe(record: &Record, change: Option<&ApplicationChange>, show: Show) -> String {
     match (record, record.key()) {
         (Record::Result(result), _) => {
             let link = result.url.as_ref().map(|url| format!(", see {url}")).unwrap_or_default();
-            format!("{} {} from {} on {}{link}", result.property, result.status, result.source, result.combination)
+            let RunDetails { run, shard, tests, .. } = result.details();
+            let details = [
+                run.as_ref().map(|run| format!(", run {run}")),
+                shard.map(|shard| format!(", shard {shard}")),
+                tests.map(|tests| format!(" ({tests})")),
+            ];
+            let details = String::from_iter(details.into_iter().flatten());
+            format!(
+                "{} {} from {} on {}{details}{link}",
+                result.property,
+                result.status,
+                result.source,
+                show(&result.combination)
+            )
         }
         (Record::Application(application), _) => {
             let requires =
                 application.requires.as_ref().map(|names| format!(", requires [{}]", names.iter().format(", ")));
-            format!("{} = {}{}", application.name, application.combination, requires.unwrap_or_default())
+            let change = change.map(difference).unwrap_or_default();
+            format!("{}{change} = {}{}", application.name, show(&application.combination), requires.unwrap_or_default())
         }
         (Record::Waiver(waiver), _) => {
             format!("{} for {} until {:.0}: {}", waiver.property, waiver.application, waiver.expires, waiver.reason)
         }
-        (_, Key::Result { combination, property, source }) => format!("{property} from {source} on {combination}"),
+        (_, Key::Result { combination, property, source }) => {
+            format!("{property} from {source} on {}", show(&combination))
+        }
         (_, Key::Waiver { application, property }) => format!("{property} for {application}"),
         (_, Key::Infeasible(infeasible)) => infeasible.components.to_string(),
         (_, Key::Property { name } | Key::Relation { name } | Key::Component { name } | Key::Application { name }) => {

@@ -11,6 +11,8 @@ mod load;
 mod node;
 mod planning;
 mod ranking;
+mod report;
+mod run_options;
 mod serve;
 mod setup;
 mod status;
@@ -50,9 +52,14 @@ commands! {
             "corollary load order.bpmn --name acme/order --tenant acme",
             "corollary load matrix.csv --outcome Test=builds",
             "corollary load test-results/ --target acme/shop --property builds --source ci",
-            "corollary load findings.csv --relation finding --replace",
+            "corollary load findings.csv --relation finding --replace --source scanner",
             "corollary load orders.csv --case order --event step --time at --timezone UTC",
         ];
+        Report(report::Report): "Run your tests, and store what their reports say",
+            [
+                "corollary report acme/shop --property builds --files junit.xml -- pytest --junitxml=junit.xml",
+                "corollary report acme/shop --property builds --run 812 --shard 1/4 --files 'out/*.xml' -- ./test.sh 1",
+            ];
         Retract(load::Retract): "Remove the records that some files name, as one transaction",
             [r#"echo '{"type":"application","name":"old-shop"}' | corollary retract -"#];
         Status(status::Status): "List the status of each application and property",

@@ -1,5 +1,7 @@
 //! `status`.
 
+use std::borrow::Cow;
+
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use corollary_model::{StatusRow, Statuses, Summarize, SummaryRow};
@@ -7,7 +9,7 @@ use corollary_model::{StatusRow, Statuses, Summarize, SummaryRow};
 use crate::base;
 use crate::exit::Exit;
 use crate::globals::Globals;
-use crate::output::{Table, listed};
+use crate::output::{Format, Table, listed};
 
 #[derive(clap::Args)]
 pub struct Status {
@@ -50,20 +52,26 @@ impl Status {
             (question.target, question.property, question.status, question.all, question.at) = filters;
             let page = base::ask(globals, &question)?;
             let closing = listed(page.items.len(), "status", "statuses", page.revision);
-            format.print_list(&page, &page.items, table(&page.items), &closing)?;
+            format.print_list(&page, &page.items, table(&page.items, format), &closing)?;
         }
         Ok(Exit::Done)
     }
 }
 
-pub(super) fn table(rows: &[StatusRow]) -> Table<'_> {
-    let table = Table::of(&["application", "combination", "property", "status", "basis"], rows, |row| {
+pub(super) fn table(rows: &[StatusRow], format: Format) -> Table<'_> {
+    fn cells(row: &StatusRow) -> Vec<Cow<'_, str>> {
         let (application, basis) =
             (row.application.as_deref().unwrap_or_default(), row.basis.map_or("", |basis| basis.word()));
         [application, row.combination.as_str(), &row.property, row.status.word(), basis].map(Into::into).into()
-    });
+    }
+    let header = ["application", "combination", "property", "status", "basis", "digest"];
+    // Programs read CSV by the places of its columns, so that has no digest.
+    if format != Format::Table {
+        return Table::of(&header[..5], rows, cells);
+    }
+    let table = Table::of(&header, rows, |row| [cells(row), vec![row.digest.to_string().into()]].concat());
     // On a screen the combination goes last, where its length pushes nothing else aside.
-    table.showing("application? property status basis combination")
+    table.showing("application? property status basis digest combination")
 }
 
 fn summary_table(rows: &[SummaryRow]) -> Table<'_> {

@@ -6,11 +6,13 @@ use corollary_base::FolderLock;
 use corollary_model::{Grant, Name, Role};
 use corollary_server::TokenStore;
 
+use itertools::Itertools;
+
 use crate::base::{self, Place};
 use crate::exit::Exit;
 use crate::globals::Globals;
 use crate::help::examples;
-use crate::output::{Table, counted};
+use crate::output::{self, Table, counted};
 
 #[derive(clap::Subcommand)]
 pub enum Token {
@@ -21,16 +23,28 @@ pub enum Token {
         name: Name,
 
         /// What it may do
-        #[arg(long, value_parser = PossibleValuesParser::new(["reader", "reporter", "admin"]).try_map(|word| serde_json::from_value::<Role>(word.into())))]
+        #[arg(long, value_parser = PossibleValuesParser::new(["reader", "reporter", "deployer", "admin"]).try_map(|word| serde_json::from_value::<Role>(word.into())))]
         role: Role,
 
-        /// For a reporter: the source of its results [default: its name]
+        /// For a reporter or a deployer: the source of its results [default: its name]
         #[arg(long)]
         source: Option<Name>,
 
         /// For a reader: it sees only this tenant and its sub-tenants
         #[arg(long)]
         tenant: Option<Name>,
+
+        /// For a reporter or a deployer: it writes only about this application, or those under it; repeatable
+        #[arg(long)]
+        application: Vec<Name>,
+
+        /// For a reporter or a deployer: it writes results only of this property; repeatable
+        #[arg(long)]
+        property: Vec<Name>,
+
+        /// It stops working after this long, such as `90d`
+        #[arg(long, value_name = "DURATION", value_parser = crate::values::duration)]
+        expires: Option<std::time::Duration>,
     },
     /// List the tokens, without their secrets
     #[command(after_help = examples(&["corollary token list"]))]
@@ -46,9 +60,10 @@ pub enum Token {
 impl Token {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
         match self {
-            Token::Create { name, role, source, tenant } => {
-                let mut grant = Grant::new(name, role);
-                (grant.source, grant.tenant) = (source, tenant);
+            Token::Create { name, role, source, tenant, application, property, expires } => {
+                let expires = expires.map(|lifetime| jiff::Timestamp::now().checked_add(lifetime)).transpose()?;
+                let grant =
+                    Grant { name, role, source, tenant, applications: application, properties: property, expires };
                 let issued = base::reach(globals, |place| match place {
                     Place::Server(client) => Ok(client.create_token(&grant)?),
                     Place::Folder(path, options) => {
@@ -90,7 +105,13 @@ impl Token {
 fn table(tokens: &[corollary_model::Token]) -> Table<'_> {
     let rows = tokens.iter().map(|token| {
         let [source, tenant] = [&token.source, &token.tenant].map(|name| name.as_deref().unwrap_or_default().into());
-        vec![(*token.name).into(), token.role.word().into(), source, tenant, format!("{:.0}", token.created).into()]
+        let [applications, properties] =
+            [&token.applications, &token.properties].map(|names| names.iter().join(", ").into());
+        let [created, expires] = [Some(token.created), token.expires]
+            .map(|time| output::or_blank(time.map(|time| format!("{time:.0}"))).into());
+        vec![(*token.name).into(), token.role.word().into(), source, tenant, created, applications, properties, expires]
     });
-    Table::new(&["name", "role", "source", "tenant", "created"], rows)
+    let table =
+        Table::new(&["name", "role", "source", "tenant", "created", "applications", "properties", "expires"], rows);
+    table.showing("name role source tenant applications? properties? created expires?")
 }

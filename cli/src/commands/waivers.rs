@@ -105,7 +105,7 @@ pub struct List {
 
 impl List {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let question = Waivers { target: self.application, at: self.at, ..Waivers::default() };
+        let question = Waivers { target: self.application, at: self.at };
         let list = base::ask(globals, &question)?;
         let closing = listed(list.items.len(), "waiver", "waivers", list.revision);
         globals.format.print_list(&list, &list.items, table(&list.items), &closing).map(|()| Exit::Done)

@@ -55,7 +55,7 @@ impl Watch {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
         let (mut since, follow) = (self.since, !self.no_follow && !globals.is_throwaway());
         if let Some(relation) = self.relation {
-            let question = WatchRelation { relation, rules: self.rules, since, ..WatchRelation::default() };
+            let question = WatchRelation { relation, rules: self.rules, since };
             return super::datalog::follow::relation(globals, question, follow);
         }
         let mut filter = ChangeFilter {

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_model::{Combination, Explanation, FactExplanation, WhyFact};
+use corollary_model::{Combination, Evidence, Explanation, FactExplanation, WhyFact};
 use itertools::Itertools;
 
 use crate::base;
@@ -33,11 +33,10 @@ impl Why {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
         let Some(property) = self.property else {
             ensure!(self.target.contains('('), "give a target and a property, or a fact such as 'deny(\"shop\", _)'");
-            let question = WhyFact { fact: self.target, rules: self.rules, at: self.at, ..WhyFact::default() };
+            let question = WhyFact { fact: self.target, rules: self.rules, at: self.at };
             return print_fact(globals.format, &base::ask(globals, &question)?).map(|()| Exit::Done);
         };
-        let question =
-            corollary_model::Why { target: self.target, property, at: self.at, ..corollary_model::Why::default() };
+        let question = corollary_model::Why { target: self.target, property, at: self.at };
         let explanation = base::ask(globals, &question)?;
         output::print(|out| match globals.format {
             Format::Table => output::write_proof(out, &explanation),
@@ -66,7 +65,11 @@ pub(super) fn print_fact(format: Format, explanation: &FactExplanation) -> Resul
 /// A row for each step, and then one for each lack.
 fn table(Explanation { cell, steps, lacks, .. }: &Explanation) -> Table<'_> {
     let steps = steps.iter().enumerate().map(|(place, step)| {
-        let sources = step.results.iter().map(|result| &result.source).join(", ");
+        let source = |result: &Evidence| {
+            output::failed_test_names(result)
+                .map_or(result.source.to_string(), |names| format!("{} ({names})", result.source))
+        };
+        let sources = step.results.iter().map(source).join(", ");
         let cell =
             [step.combination.as_ref().map_or("", Combination::as_str), &step.property, step.status.word(), &step.rule]
                 .map(Into::into);

@@ -13,7 +13,7 @@ use corollary_model::limits;
 use itertools::Itertools;
 
 pub use self::folders::{files_in, record_files, workflow_files};
-pub use self::reports::reports;
+pub use self::reports::{found_reports, reports, tell_remarks};
 use crate::output::{self, Progress, name_of};
 
 pub fn bytes(path: &Path) -> Result<Vec<u8>> {

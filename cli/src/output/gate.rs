@@ -39,7 +39,11 @@ impl GateReport<'_> {
 
     fn remark(&self, row: &StatusRow) -> Option<String> {
         let waived = self.waiver(row).map(|waiver| format!("waived until {:.0}: {}", waiver.expires, waiver.reason));
-        waived.or_else(|| {
+        let failures = self.gate.failures.iter().filter(|each| each.property == row.property);
+        let failed = failures
+            .filter_map(|each| super::failed_test_names(&each.result))
+            .reduce(|all, more| format!("{all}, {more}"));
+        waived.or(failed).or_else(|| {
             (row.status == Status::Passed && self.mark(row).is_some()).then(|| "only an observed pass counts".into())
         })
     }
@@ -53,6 +57,7 @@ impl GateReport<'_> {
         let objections = self.gate.objections.iter().map(|each| {
             let name = match &each.rules {
                 Some(rules) => format!("policy {rules}"),
+                None if let Some(property) = &each.property => format!("derived pass of {property}"),
                 // What a tenant is told of a policy is a fixed sentence, without this word.
                 None if each.message.contains("certificate") => "certificate".into(),
                 None => "policy".into(),
@@ -94,7 +99,7 @@ impl GateReport<'_> {
         let Gate { revision, decision, items, warnings, objections, .. } = self.gate;
         let mut text =
             format!("### {}: {decision} at revision {revision}\n\n", as_text(&super::printable(self.target)));
-        text.extend(items.first().map(|row| format!("{}\n\n", as_text(row.combination.as_str()))));
+        text.extend(items.first().map(|row| format!("{}\n\n", as_text(&row.combination.abbreviated()))));
         text += "| Property | Status | Basis | Note |\n|---|---|---|---|\n";
         for row in items {
             let status = if self.mark(row).is_some() { format!("**{}**", row.status) } else { row.status.to_string() };

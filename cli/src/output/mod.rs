@@ -3,6 +3,7 @@
 pub mod changes;
 mod datalog;
 mod events;
+mod evidence;
 mod files;
 mod gate;
 mod messages;
@@ -23,6 +24,7 @@ use serde_json::Value;
 
 pub use self::datalog::{cells, write_fact_proof, write_plans};
 pub use self::events::{attributes, write_deviation};
+pub use self::evidence::{failed_test_names, failed_tests};
 pub use self::files::{make_folder, name_of, remove_stale, save};
 pub use self::gate::GateReport;
 pub use self::messages::{aside, error, event, failure, notice, tail, warning};

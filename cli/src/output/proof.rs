@@ -9,12 +9,13 @@ use super::coloured;
 
 pub fn write_proof(out: &mut dyn Write, explanation: &Explanation) -> io::Result<()> {
     let Explanation { cell, proofs, lacks, .. } = explanation;
-    let subject = cell.application.as_deref().unwrap_or(cell.combination.as_str());
+    let combination = cell.combination.abbreviated();
+    let subject = cell.application.as_deref().unwrap_or(&combination);
     let basis = cell.basis.map(|basis| format!(" ({basis})")).unwrap_or_default();
     let is = if cell.status == Status::Conflict { "is in" } else { "is" };
     writeln!(out, "{}: {} {is} {}{basis}", style(subject).bold(), cell.property, coloured(cell.status.word()))?;
     if cell.application.is_some() {
-        writeln!(out, "{}", style(format!("{subject} = {}", cell.combination)).dim())?;
+        writeln!(out, "{}", style(format!("{subject} = {combination}")).dim())?;
     }
 
     let mut shown = vec![false; explanation.steps.len()];
@@ -51,7 +52,9 @@ fn write_tree(out: &mut dyn Write, explanation: &Explanation, root: usize, shown
         write!(
             out,
             "{branch}{}: {} {}",
-            name.or(step.combination.as_ref().map(Combination::as_str)).unwrap_or("a combination outside this tenant"),
+            name.map(Into::into)
+                .or(step.combination.as_ref().map(Combination::abbreviated))
+                .unwrap_or("a combination outside this tenant".into()),
             step.property,
             coloured(step.status.word())
         )?;
@@ -65,8 +68,13 @@ fn write_tree(out: &mut dyn Write, explanation: &Explanation, root: usize, shown
         writeln!(out)?;
 
         let stem = if step.premises.is_empty() { "   " } else { "│  " };
-        for reason in reasons(step) {
+        for (at, reason) in reasons(step).into_iter().enumerate() {
             writeln!(out, "{indent}{stem}{reason} {}", style(format!("[{}]", step.rule)).dim())?;
+            step.results
+                .get(at)
+                .into_iter()
+                .flat_map(super::evidence::details)
+                .try_for_each(|line| writeln!(out, "{indent}{stem}  {line}"))?;
         }
         for (from_last, &premise) in step.premises.iter().rev().enumerate() {
             let (fork, stem) = if from_last == 0 { ("└─ ", "   ") } else { ("├─ ", "│  ") };

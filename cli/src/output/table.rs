@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use console::{Term, measure_text_width, style, truncate_str};
+use corollary_model::Combination;
 
 use super::write_in_parallel;
 
@@ -24,6 +25,13 @@ type Row<'a> = Vec<Cow<'a, str>>;
 
 fn width(text: &str) -> usize {
     if text.is_ascii() { text.len() } else { measure_text_width(text) }
+}
+
+/// A combination can have thousands of components, and a table is for people.
+fn abbreviated(cell: Cow<str>) -> Cow<str> {
+    let combination =
+        (cell.len() > Combination::SHOWN_BYTES && cell.ends_with(')')).then(|| cell.parse::<Combination>().ok());
+    combination.flatten().map_or(cell, |combination| combination.abbreviated().into_owned().into())
 }
 
 impl<'a> Table<'a> {
@@ -62,14 +70,15 @@ impl<'a> Table<'a> {
 
     /// For a terminal, which must not obey a cell.
     fn rows(&self) -> impl Iterator<Item = Row<'a>> {
-        let printable =
-            |cell: Cow<'a, str>| if cell.contains(char::is_control) { super::printable(&cell).into() } else { cell };
+        let printable = |cell: Cow<'a, str>| {
+            if cell.contains(char::is_control) { super::printable(&cell).into() } else { abbreviated(cell) }
+        };
         let cells =
             move |mut row: Row<'a>| self.shown.iter().map(|&at| printable(std::mem::take(&mut row[at]))).collect();
         (0..self.len).map(&self.row).map(cells)
     }
 
-    /// Only a terminal has a width to fit. In a pipe nothing is cut.
+    /// Only a terminal has a width to fit. In a pipe only a long combination is cut.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let terminal = Term::stdout().size_checked().map(|(_, columns)| usize::from(columns));
         let Some(widths) = self.widths(terminal.unwrap_or(usize::MAX)) else { return self.write_stacked(out) };

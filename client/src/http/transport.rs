@@ -126,12 +126,7 @@ impl Retry {
 
     /// Waits if the error may pass, and else gives it back.
     pub fn after(&mut self, error: ClientError) -> Result<(), ClientError> {
-        let may_pass = match &error {
-            ClientError::Refused(problem) => problem.is_temporary() || [502, 504].contains(&problem.status),
-            ClientError::CutOff { .. } => true,
-            ClientError::Unreachable { .. } => self.has_seen_server,
-            _ => false,
-        };
+        let may_pass = error.may_pass() && (self.has_seen_server || !matches!(error, ClientError::Unreachable { .. }));
         if !may_pass || Instant::now() >= self.deadline {
             return Err(error);
         }

@@ -6,11 +6,10 @@
 
 use std::sync::LazyLock;
 
-use corollary_model::quoted;
+use corollary_model::{FailOn, quoted};
 use regex::Regex;
 use serde_json::Value;
 
-use super::fail_on::FailOn;
 use super::file_report::FileReport;
 use super::{ctrf, cucumber, elements, go, junit, nunit, sarif, side_files, tap, trx, values, xunit};
 use crate::located::InputError;

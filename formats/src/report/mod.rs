@@ -10,21 +10,23 @@
 mod ctrf;
 mod cucumber;
 mod elements;
-mod fail_on;
+
 mod file_report;
 mod format;
 mod go;
 mod junit;
 mod names;
 mod nunit;
+mod result;
 mod sarif;
 mod side_files;
 mod tap;
 
-use corollary_model::Outcome;
+use std::borrow::Cow;
+
+use corollary_model::{FailOn, Outcome};
 use jiff::Timestamp;
 
-pub use self::fail_on::FailOn;
 use self::file_report::FileReport;
 use self::format::{Content, FORMATS};
 use crate::located::{Fault, InputError, Place};
@@ -75,6 +77,9 @@ pub struct Report {
     scans: usize,
     /// The breakdown or notice that is about all files together. A later file can make it untrue.
     overall_remark: Option<Fault>,
+    /// The name and the text of each file, to judge them again. Standard input cannot be read twice.
+    texts: Vec<(String, String)>,
+    unreadable: Vec<Fault>,
 }
 
 impl Report {
@@ -103,6 +108,24 @@ impl Report {
             Err(_) => false,
         };
         Ok(is_read || side_files::is_side_file(name, &bytes))
+    }
+
+    /// Notes that a file could not be read. That rules out a pass, and the other files' failures still count.
+    pub fn note_unreadable(&mut self, file: &str, message: String) {
+        let fault = Fault { place: Place { file: file.into(), line: None }, message };
+        self.breakdowns.push(self.unreadable.push_mut(fault).clone());
+    }
+
+    /// The same reports, with this level if it is stricter than their own.
+    pub fn at_least_as_strict_as(&self, fail_on: Option<FailOn>) -> Result<Cow<'_, Report>, InputError> {
+        if self.scan_files == 0 || fail_on <= self.fail_on {
+            return Ok(Cow::Borrowed(self));
+        }
+        let mut stricter = Report { breakdowns: self.unreadable.clone(), ..Report::new(fail_on) };
+        for (name, text) in &self.texts {
+            stricter.add(&Text::decode(name, text.as_bytes())?)?;
+        }
+        Ok(Cow::Owned(stricter))
     }
 
     /// How many of the files so far were reports.
@@ -155,6 +178,7 @@ impl Report {
         self.failures.append(&mut file.failures);
         self.breakdowns.append(&mut file.breakdowns);
         self.notices.append(&mut file.notices);
+        self.texts.extend((content != Content::Unknown).then(|| (text.name().into(), text.as_str().into())));
         self.update_overall_remark();
         Ok(content != Content::Unknown)
     }

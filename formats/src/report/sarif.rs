@@ -4,10 +4,9 @@
 //! makes both a `warning`, and neither passing nor failing all warnings would be right. So an error fails, as does a
 //! `security-severity` of 7 or more, and a warning leaves the scan undecided until a [`FailOn`] says which it is.
 
-use corollary_model::quoted;
+use corollary_model::{FailOn, quoted};
 use serde_json::Value;
 
-use super::fail_on::FailOn;
 use super::file_report::FileReport;
 use super::values::{list, number, string};
 use super::{names, times};

@@ -96,7 +96,7 @@ pub(super) fn read(file: &mut FileReport) -> Result<(), InputError> {
         let depth = indent / 4;
         if plan.is_none() && point.is_none() {
             continue;
-        } else if indent % 4 != 0 || written.starts_with('\t') {
+        } else if !indent.is_multiple_of(4) || written.starts_with('\t') {
             if point.is_some_and(|point| point.fate == Fate::Failed) {
                 file.breakdown(Some(line), "this looks like a failed test, but is not indented as TAP asks");
             }

@@ -1,6 +1,7 @@
 //! A combination, held as its canonical text. That is compact, and its parts are slices of it.
 
 pub mod canonical;
+pub(crate) mod digest;
 mod notation;
 mod subs;
 pub(crate) mod within;

@@ -6,6 +6,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::Request;
 use super::status::StatusRow;
 use super::waivers::WaiverRow;
+use super::why::Evidence;
 use crate::combination::Combination;
 use crate::name::Name;
 use crate::words;
@@ -25,7 +26,7 @@ pub struct Check {
     #[serde(default)]
     #[param(required = false)]
     pub observed: bool,
-    /// Refuse to answer unless the target is this combination.
+    /// Refuse to answer unless the target is this combination, or has this digest.
     pub expect: Option<String>,
     /// Answer as of this revision.
     pub at: Option<u64>,
@@ -41,13 +42,12 @@ words! {
     }
 }
 
-/// A derived pass that holds all the components of a failed result, which no rule carries to it; or a requirement whose
-/// times are of another kind than the events'.
+/// Something to know about one property of a gate, such as why it is still unknown.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Warning {
-    /// The property that passed.
+    /// The property's name.
     pub property: Name,
-    /// What failed it. Null if that is another tenant's, or if nothing did.
+    /// The other combination that it is about. Null if that is another tenant's, or if there is none.
     pub combination: Option<Combination>,
     /// The same, as a sentence.
     pub message: String,
@@ -62,20 +62,35 @@ pub struct Gate {
     pub decision: Decision,
     /// The cells that were asked for.
     pub items: Vec<StatusRow>,
-    /// Reasons to distrust a derived pass. They do not close the gate.
+    /// What else to know of those cells. A warning by itself does not close the gate.
     pub warnings: Vec<Warning>,
     /// The waivers of the items that did not pass. One that is in force lets its item through.
     pub waivers: Vec<WaiverRow>,
-    /// What the policies have against the application. No waiver lifts these.
+    /// What keeps the gate from passing, besides the statuses.
     pub objections: Vec<Objection>,
+    /// For the items that failed or are in conflict: the first few results within the target that name failed tests.
+    pub failures: Vec<FailedTests>,
 }
 
-/// Why a policy keeps a gate from passing.
+/// A failed result that names its tests.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct FailedTests {
+    /// The target, or a combination of some of its components.
+    pub combination: Combination,
+    /// The property that it failed.
+    pub property: Name,
+    /// Who reported it, and the tests.
+    pub result: Evidence,
+}
+
+/// Why a gate does not pass, whatever its statuses are.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Objection {
     /// The rule set. A tenant is not told.
     pub rules: Option<Name>,
-    /// `failed` if it denies the application, and `unknown` if it is stopped.
+    /// The property whose derived pass is not trusted, if that is the objection.
+    pub property: Option<Name>,
+    /// `failed` if a policy denies the target, and else `unknown`.
     pub decision: Decision,
     /// The second column of `deny`. A tenant is not told, because it can name others.
     pub reason: Option<String>,
@@ -87,7 +102,7 @@ impl Gate {
     /// Adds a demand of the asker's own that is not met. It can close the gate, and never open it.
     pub fn object(&mut self, decision: Decision, message: String) {
         self.decision = self.decision.max(decision);
-        self.objections.push(Objection { rules: None, decision, reason: None, message });
+        self.objections.push(Objection { rules: None, property: None, decision, reason: None, message });
     }
 }
 

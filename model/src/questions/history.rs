@@ -47,7 +47,7 @@ words! {
     }
 }
 
-/// One record, as it was sent.
+/// One record, as it was stored.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct HistoryRow {
     /// Its transaction.
@@ -61,6 +61,21 @@ pub struct HistoryRow {
     pub action: Action,
     /// The record.
     pub record: Record,
+    /// For an application that replaced an earlier one.
+    pub change: Option<ApplicationChange>,
+}
+
+/// How an application differs from the one that it replaced.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ApplicationChange {
+    /// The components that it gained.
+    pub added: Vec<Name>,
+    /// The components that it lost.
+    pub removed: Vec<Name>,
+    /// The properties that its `requires` gained.
+    pub added_requires: Vec<Name>,
+    /// The properties that its `requires` lost.
+    pub removed_requires: Vec<Name>,
 }
 
 /// Rows in the order in which they were sent.

@@ -6,7 +6,8 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::combination::Combination;
 use crate::name::Name;
-use crate::request;
+use crate::records::Assumption;
+use crate::{request, words};
 
 /// Asks what to verify next.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams, ToSchema)]
@@ -31,8 +32,24 @@ pub struct PlanRuns {
     #[param(value_type = Option<String>, format = DateTime)]
     #[schema(value_type = Option<String>, format = DateTime)]
     pub tried_since: Option<Timestamp>,
+    /// List cells that are already decided, in place of the unknown ones.
+    pub rerun: Option<Rerun>,
+    /// For `rerun=audits`: only passes that have been derived after this revision.
+    pub since: Option<u64>,
     /// The most runs to list: 100 by default, and never more than 10,000.
     pub limit: Option<u32>,
+}
+
+words! {
+    /// Why to run a cell that is already decided.
+    pub enum Rerun("kind of rerun") {
+        /// The failed results that keep a cell of the goal from passing:
+        Failed = "failed",
+        /// One in twenty of the goal's derived passes, up to 30:
+        Audits = "audits",
+        /// The latest observed pass of each property, to test the environment:
+        Passed = "passed",
+    }
 }
 
 /// A combination, to be verified for a property.
@@ -65,6 +82,8 @@ pub struct PlannedRun {
     pub ready: bool,
     /// The failure that it narrows down, if that is its purpose.
     pub shrinks: Option<Combination>,
+    /// For an audit: the assumptions that the pass was derived by. Send them as the result's `audit`.
+    pub audit: Vec<Assumption>,
 }
 
 /// The runs to do next, best first.
@@ -74,7 +93,7 @@ pub struct Plan {
     pub revision: u64,
     /// How many cells the goal has.
     pub goal: usize,
-    /// How many of them are unknown.
+    /// How many of them are unknown, or have a derived pass that the gate does not trust.
     pub unknown: usize,
     /// How many are in conflict. No new run is planned for those.
     pub conflict: usize,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::combination::Combination;
+use crate::combination::digest::Digest;
 use crate::name::Name;
 use crate::request;
 use crate::status::{Basis, Status};
@@ -39,12 +40,26 @@ pub struct StatusRow {
     pub application: Option<Name>,
     /// The canonical text.
     pub combination: Combination,
+    /// Of that text. `expect` takes it.
+    pub digest: Digest,
     /// The property's name.
     pub property: Name,
     /// What is known.
     pub status: Status,
     /// Null unless it passed or failed.
     pub basis: Option<Basis>,
+}
+
+impl StatusRow {
+    /// A row with the digest of its combination.
+    pub fn new(
+        application: Option<Name>,
+        combination: Combination,
+        property: Name,
+        (status, basis): (Status, Option<Basis>),
+    ) -> Self {
+        StatusRow { application, digest: combination.digest(), combination, property, status, basis }
+    }
 }
 
 /// Rows in order of their application or combination, then their property.

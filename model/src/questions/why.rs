@@ -8,6 +8,7 @@ use super::deviations::Deviation;
 use super::status::StatusRow;
 use crate::combination::Combination;
 use crate::name::Name;
+use crate::records::TestCounts;
 use crate::status::Status;
 use crate::{request, words};
 
@@ -34,6 +35,16 @@ pub struct Evidence {
     /// When it ran.
     #[schema(value_type = String, format = DateTime)]
     pub time: Timestamp,
+    /// The pipeline's name for the run. This and what follows are hidden from a tenant along with the source.
+    pub run: Option<Name>,
+    /// How many tests it had.
+    pub tests: Option<TestCounts>,
+    /// The first 20 of the tests that failed and have not passed since.
+    pub failed_tests: Vec<String>,
+    /// How many more of those there are.
+    pub more_failed_tests: usize,
+    /// What else its sender or the base has to say of it.
+    pub reason: Option<Name>,
 }
 
 /// One inference: a cell has a status, by a rule, because of other steps or of results.

@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use utoipa::openapi::schema::{ObjectBuilder, SchemaType, Type};
 use utoipa::openapi::{RefOr, Schema};
 
+use super::default_source;
 use crate::limits;
 use crate::name::Name;
 
@@ -66,14 +67,17 @@ pub struct Fact {
     pub rules: Name,
     /// The input's name.
     pub relation: Name,
+    /// Who says so. A row holds for as long as any source states it.
+    #[serde(skip_serializing_if = "super::is_default_source")]
+    pub source: Name,
     /// A value for each column.
     pub row: Arc<[Datum]>,
 }
 
 impl Fact {
-    /// A fact.
+    /// A fact from the source `default`.
     pub fn new(rules: Name, relation: Name, row: impl IntoIterator<Item = Datum>) -> Self {
-        Fact { rules, relation, row: row.into_iter().collect() }
+        Fact { rules, relation, source: default_source(), row: row.into_iter().collect() }
     }
 }
 

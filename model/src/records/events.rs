@@ -77,7 +77,7 @@ pub struct Requirement {
     /// Its pattern.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pattern: Option<RequirementPattern>,
-    /// In place of a pattern: the rule set whose deviations it ties to an application.
+    /// In place of a pattern: the rule set whose deviations it links to an application.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rules: Option<Name>,
     /// The name of the events that it is about.

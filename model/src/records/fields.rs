@@ -13,16 +13,16 @@ use super::datalog::{Datum, Fact, RuleSet, Seconds};
 use super::event_attributes::EventAttributes;
 use super::events::{Close, Effect, Event, Fluent, Requirement, RequirementPattern};
 use super::key::Key;
+use super::result::{Assumption, Progress, RunDetails, RunResult, Shard, TestCounts};
 use super::time::{Period, Time};
 use super::types::RecordType;
-use super::values::{Cost, Rfc3339, Strength, VerdictMap};
+use super::values::{Cost, MaxAge, Rfc3339, RunName, Strength, VerdictMap};
 use super::{
-    Application, Component, Document, Infeasible, Property, Record, Relation, RunResult, Waiver, attributes,
-    default_source, time,
+    Application, Component, Document, Infeasible, Property, Record, Relation, Waiver, attributes, default_source, time,
 };
 use crate::combination::Combination;
 use crate::name::{Name, not_one_of};
-use crate::status::Outcome;
+use crate::status::{FailOn, Outcome};
 
 macro_rules! fields {
     ($($word:literal => $field:ident: $type:ty,)*) => {
@@ -104,6 +104,18 @@ fields! {
     "value" => value: Name,
     "value_of" => value_of: Name,
     "initially" => initially: bool,
+    "max_age" => max_age: MaxAge,
+    "fail_on" => fail_on: FailOn,
+    "run" => run: RunName,
+    "shard" => shard: Shard,
+    "tests" => tests: TestCounts,
+    "failed_tests" => failed_tests: Vec<String>,
+    "passed_tests" => passed_tests: Vec<String>,
+    "skipped_tests" => skipped_tests: Vec<String>,
+    "complete" => complete: bool,
+    "aborted" => aborted: bool,
+    "audit" => audit: Vec<Assumption>,
+    "progress" => progress: Progress,
 }
 
 /// The fields whose meaning depends on the record's type.
@@ -128,7 +140,10 @@ impl RecordFields {
                 let default = Property::new(name);
                 Record::Property(Arc::new(Property {
                     attributes: typed.of_property,
-                    contrapositive: self.contrapositive.unwrap_or(default.contrapositive),
+                    contrapositive: self.contrapositive,
+                    max_age: self.max_age.map(|age| age.0),
+                    since: typed.date,
+                    fail_on: self.fail_on,
                     required: self.required.unwrap_or(default.required),
                     cost: self.cost.map_or(default.cost, |cost| cost.0),
                     if_absent: self.if_absent.unwrap_or(default.if_absent),
@@ -147,19 +162,19 @@ impl RecordFields {
                 name,
                 combination: self.combination.ok_or_else(|| need("combination"))?,
                 tenant: self.tenant,
+                drops_requires: self.requires.is_none() && self.given.contains(&"requires"),
                 requires: self.requires,
                 amend: self.amend.unwrap_or(false),
                 replaces: self.replaces,
             })),
             Key::Infeasible(infeasible) => Record::Infeasible(infeasible),
-            Key::Result { combination, property, source } => Record::Result(Arc::new(RunResult {
-                combination,
-                property,
-                source,
-                status: self.status.ok_or_else(|| need("status"))?,
-                url: self.url,
-                time: typed.date,
-            })),
+            Key::Result { combination, property, source } => {
+                let (status, details) = (self.status.ok_or_else(|| need("status"))?, self.run_details());
+                details.check(status)?;
+                let result =
+                    RunResult { combination, property, source, status, url: self.url, time: typed.date, details: None };
+                Record::Result(Arc::new(result.with_details(details)))
+            }
             Key::Waiver { application, property } => Record::Waiver(Arc::new(Waiver {
                 application,
                 property,
@@ -219,10 +234,27 @@ impl RecordFields {
                 (false, Some(_)) => return Err("a fluent that does not hold has no `value`".into()),
                 (initially, value) => Record::Fluent(Arc::new(Fluent { name, arguments, initially, value })),
             },
-            Key::Fact { rules, relation, row } => {
-                Record::Fact(Arc::new(Fact { rules, relation, row: row.ok_or_else(|| need("row"))? }))
+            Key::Fact { rules, relation, source, row } => {
+                Record::Fact(Arc::new(Fact { rules, relation, source, row: row.ok_or_else(|| need("row"))? }))
             }
         })
+    }
+
+    fn run_details(&mut self) -> RunDetails {
+        RunDetails {
+            run: self.run.take().map(|run| run.0),
+            shard: self.shard,
+            application: self.application.take(),
+            tests: self.tests,
+            failed_tests: self.failed_tests.take().unwrap_or_default(),
+            passed_tests: self.passed_tests.take().unwrap_or_default(),
+            skipped_tests: self.skipped_tests.take().unwrap_or_default(),
+            complete: self.complete.unwrap_or(false),
+            aborted: self.aborted.unwrap_or(false),
+            reason: self.reason.take(),
+            audit: self.audit.take().unwrap_or_default(),
+            progress: self.progress.take().unwrap_or_default(),
+        }
     }
 
     /// The retraction of the record that these fields name. Only those of its key are needed.
@@ -244,6 +276,7 @@ impl RecordFields {
         }
         match (of_type, self.time, self.since) {
             (RecordType::Result, Some(time), _) => typed.date = Some(time.date().map_err(within("time"))?),
+            (RecordType::Property, _, Some(since)) => typed.date = Some(since.date_or_day().map_err(within("since"))?),
             (_, Some(time), _) => typed.time = Some(time.of_event().map_err(within("time"))?),
             (_, None, since) => typed.time = since.map(time::Written::of_event).transpose().map_err(within("since"))?,
         }
@@ -285,6 +318,7 @@ impl RecordFields {
             RecordType::Fact => Key::Fact {
                 rules: self.rules.clone().ok_or_else(|| missing(of_type, "rules"))?,
                 relation: self.relation.clone().ok_or_else(|| missing(of_type, "relation"))?,
+                source: self.source.clone().unwrap_or_else(default_source),
                 row: self.row.clone(),
             },
             RecordType::Infeasible => {

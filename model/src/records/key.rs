@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::datalog::Datum;
+use super::datalog::{Datum, Fact};
 use super::events::Close;
 use super::{Document, Infeasible, Record};
 use crate::combination::Combination;
@@ -40,10 +40,12 @@ pub enum Key {
     Rules {
         name: Name,
     },
-    /// Without a row, it stands for all the facts of the relation.
+    /// Without a row, it stands for all of one source's facts of the relation.
     Fact {
         rules: Name,
         relation: Name,
+        #[serde(skip_serializing_if = "super::is_default_source")]
+        source: Name,
         #[serde(skip_serializing_if = "Option::is_none")]
         row: Option<Arc<[Datum]>>,
     },
@@ -88,7 +90,8 @@ impl Record {
             }
             Record::Rules(rules) => Key::Rules { name: rules.name.clone() },
             Record::Fact(fact) => {
-                Key::Fact { rules: fact.rules.clone(), relation: fact.relation.clone(), row: Some(fact.row.clone()) }
+                let Fact { rules, relation, source, row } = Fact::clone(fact);
+                Key::Fact { rules, relation, source, row: Some(row) }
             }
             Record::Document(document) => {
                 let Document { kind, name, source, .. } = Document::clone(document);

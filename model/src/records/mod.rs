@@ -6,6 +6,7 @@ mod event_attributes;
 mod events;
 mod fields;
 mod key;
+mod result;
 mod schema;
 mod time;
 mod types;
@@ -23,11 +24,12 @@ pub use self::event_attributes::EventAttributes;
 pub use self::events::{Close, Effect, Event, Fluent, Requirement, RequirementPattern};
 pub use self::fields::RecordFields;
 pub use self::key::Key;
+pub use self::result::{Assumption, Progress, RunDetails, RunProgress, RunResult, Shard, ShardProgress, TestCounts};
 pub use self::time::{Period, Time};
 pub use self::types::RecordType;
 use crate::combination::Combination;
 use crate::name::Name;
-use crate::status::{Outcome, Verdict};
+use crate::status::{Attribute, FailOn, Pattern, Verdict};
 
 /// One change to the base. It replaces the live record that has the same [`Key`].
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -84,8 +86,18 @@ pub struct Property {
     pub attributes: Attributes,
     /// How many parts the subs of `all-agree` span.
     pub strength: u32,
-    /// Whether `any-pass` and `any-fail` also work from a whole down to its subs.
-    pub contrapositive: bool,
+    /// Whether `any-pass` and `any-fail` also work from a whole down to its subs. See [`Property::reverses`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub contrapositive: Option<bool>,
+    /// How long a pass counts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_age: Option<Period>,
+    /// A pass from before this time does not count.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<Timestamp>,
+    /// The lowest level of a scanner's finding that fails.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fail_on: Option<FailOn>,
     /// Whether the gate asks for it by default.
     pub required: bool,
     /// What one run takes, beside the other properties. Only plans use it.
@@ -107,11 +119,26 @@ impl Property {
             name,
             attributes: Attributes::default(),
             strength: 2,
-            contrapositive: true,
+            contrapositive: None,
+            max_age: None,
+            since: None,
+            fail_on: None,
             required: true,
             cost: 1.0,
             if_absent: false,
         }
+    }
+
+    /// Whether `any-pass` or `any-fail` also works from a whole down to its subs. That of `any-fail` derives passes, so it
+    /// has to be asked for.
+    pub fn reverses(&self, attribute: Attribute) -> bool {
+        self.contrapositive.unwrap_or(attribute == Attribute::AnyPass)
+    }
+
+    /// Whether `contrapositive: true` would derive more, and the property does not say whether it is wanted.
+    pub fn leaves_contrapositive_open(&self) -> bool {
+        self.contrapositive.is_none()
+            && Pattern::ALL.iter().any(|&pattern| self.attributes.of(pattern).contains(&Attribute::AnyFail))
     }
 }
 
@@ -153,7 +180,10 @@ pub struct Application {
     /// The properties of its gate, in place of the required ones.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub requires: Option<Vec<Name>>,
-    /// Keep the live application's `tenant` and `requires`, where this record has none.
+    /// Written as `requires: null`. Without it, a record that has no `requires` keeps the live application's.
+    #[serde(rename = "requires", skip_serializing_if = "std::ops::Not::not", serialize_with = "null")]
+    pub drops_requires: bool,
+    /// Keep the live application's `tenant`, where this record has none.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub amend: bool,
     /// Refuse this record unless the live application is this combination.
@@ -161,10 +191,30 @@ pub struct Application {
     pub replaces: Option<Combination>,
 }
 
+fn null<S: Serializer>(_: &bool, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_none()
+}
+
 impl Application {
     /// An application of no tenant, with the default gate.
     pub fn new(name: Name, combination: Combination) -> Self {
-        Application { name, combination, tenant: None, requires: None, amend: false, replaces: None }
+        Application {
+            name,
+            combination,
+            tenant: None,
+            requires: None,
+            drops_requires: false,
+            amend: false,
+            replaces: None,
+        }
+    }
+
+    /// With the `tenant` and `requires` of the one that it replaces, if it has `amend` and lacks them.
+    pub fn amending(self: &Arc<Self>, live: Option<&Application>) -> Arc<Application> {
+        let Some(live) = live.filter(|_| self.amend) else { return self.clone() };
+        let (tenant, requires) =
+            (self.tenant.as_ref().or(live.tenant.as_ref()), self.requires.as_ref().or(live.requires.as_ref()));
+        Arc::new(Application { tenant: tenant.cloned(), requires: requires.cloned(), ..Application::clone(self) })
     }
 }
 
@@ -178,32 +228,6 @@ pub struct Infeasible {
 impl Serialize for Infeasible {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map([("components", self.components.components())])
-    }
-}
-
-/// What one source last reported of a combination and a property.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct RunResult {
-    /// What was verified.
-    pub combination: Combination,
-    /// What it was verified for.
-    pub property: Name,
-    /// How that went.
-    pub status: Outcome,
-    /// Who says so.
-    pub source: Name,
-    /// Where to read more.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub url: Option<Name>,
-    /// When it ran, if not just now.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub time: Option<Timestamp>,
-}
-
-impl RunResult {
-    /// A result from the source `default`, as of its arrival.
-    pub fn new(combination: Combination, property: Name, status: Outcome) -> Self {
-        RunResult { combination, property, status, source: default_source(), url: None, time: None }
     }
 }
 
@@ -253,4 +277,8 @@ impl Document {
 
 fn default_source() -> Name {
     Name("default".into())
+}
+
+fn is_default_source(source: &Name) -> bool {
+    &**source == "default"
 }

@@ -10,7 +10,7 @@ use super::Record;
 use super::events::RequirementPattern;
 use super::types::RecordType;
 use crate::limits;
-use crate::status::{Attribute, Outcome, Pattern, Verdict};
+use crate::status::{Attribute, FailOn, Outcome, Pattern, Verdict};
 
 fn field(of_type: RecordType, name: &str) -> Value {
     let text = json!({"type": "string", "minLength": 1, "maxLength": limits::NAME_BYTES});
@@ -20,6 +20,25 @@ fn field(of_type: RecordType, name: &str) -> Value {
             json!({"oneOf": [{"type": "string", "minLength": 1}, field(of_type, "components")]})
         }
         "components" => json!({"type": "array", "items": text, "minItems": 1}),
+        "since" if of_type == RecordType::Property => {
+            json!({"type": "string", "pattern": "^[0-9]{4}-[0-9]{2}-[0-9]{2}"})
+        }
+        "fail_on" => json!({"type": "string", "enum": FailOn::ALL}),
+        "run" => json!({"oneOf": [text, {"type": "integer", "minimum": 0}]}),
+        "shard" => json!({"type": "string", "pattern": "^[1-9][0-9]*/[1-9][0-9]*$"}),
+        "tests" => {
+            let count = json!({"type": "integer", "minimum": 0, "maximum": u32::MAX});
+            let counts = json!({"passed": count, "failed": count, "skipped": count});
+            json!({"type": "object", "properties": counts, "additionalProperties": false})
+        }
+        "failed_tests" | "passed_tests" | "skipped_tests" => {
+            json!({"type": "array", "items": {"type": "string", "maxLength": limits::NAME_BYTES}})
+        }
+        "audit" => {
+            let fields = json!({"property": text, "by": text});
+            json!({"type": "array", "items": {"type": "object", "properties": fields, "required": ["property", "by"]}})
+        }
+        "progress" => json!({"type": "object"}),
         "time" | "since" if of_type != RecordType::Result => {
             let integer = json!({"type": "integer", "minimum": -limits::TICKS, "maximum": limits::TICKS});
             json!({"oneOf": [field(of_type, "expires"), integer]})
@@ -38,7 +57,8 @@ fn field(of_type: RecordType, name: &str) -> Value {
         "max_seconds" => json!({"type": "number", "exclusiveMinimum": 0, "maximum": limits::RULES_SECONDS}),
         "max_rows" | "max_megabytes" => json!({"type": "integer", "minimum": 1}),
         "strength" => json!({"type": "integer", "minimum": 1, "maximum": limits::COMPONENTS}),
-        "contrapositive" | "required" | "if_absent" | "amend" | "retract" | "closes" | "initially" => {
+        "contrapositive" | "required" | "if_absent" | "amend" | "retract" | "closes" | "initially" | "complete"
+        | "aborted" => {
             json!({"type": "boolean"})
         }
         "if" | "then" => {
@@ -59,7 +79,7 @@ fn shape(of_type: RecordType, is_retraction: bool) -> Value {
         true => ([of_type.key_fields(), &["type", "retract"]].concat(), format!("retraction of {of_type}")),
         false => ([of_type.key_fields(), of_type.needed_fields(), &["type"]].concat(), of_type.to_string()),
     };
-    // A field that is not needed may be null, which is as good as absent.
+    // A field that is not needed may be null, which but for `requires` is as good as absent.
     let schema = |name| {
         if needed.contains(&name) {
             field(of_type, name)

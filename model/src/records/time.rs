@@ -73,6 +73,7 @@ impl<'de> Deserialize<'de> for Time {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Time, D::Error> {
         Ok(match Written::deserialize(deserializer)? {
             Written::Date(date) => Time::date(date),
+            Written::Day(day) => return Err(Error::custom(not_a_time(&day.to_string()))),
             // An answer can have any, because users' rules compute times.
             Written::Integer(ticks) => Time { ticks, is_date: false },
         })
@@ -91,6 +92,7 @@ impl utoipa::ToSchema for Time {}
 #[derive(Clone, Copy)]
 pub(super) enum Written {
     Date(Timestamp),
+    Day(jiff::civil::Date),
     Integer(i64),
 }
 
@@ -98,6 +100,7 @@ impl Written {
     pub fn of_event(self) -> Result<Time, String> {
         match self {
             Written::Date(date) => Ok(Time::date(date)),
+            Written::Day(day) => Err(not_a_time(&day.to_string())),
             Written::Integer(ticks) => Time::integer(ticks),
         }
     }
@@ -105,14 +108,28 @@ impl Written {
     pub fn date(self) -> Result<Timestamp, String> {
         match self {
             Written::Date(date) => Ok(date),
+            Written::Day(day) => Err(not_a_time(&day.to_string())),
             Written::Integer(ticks) => Err(not_a_time(&ticks.to_string())),
         }
+    }
+
+    /// A day stands for its start in UTC.
+    pub fn date_or_day(self) -> Result<Timestamp, String> {
+        let Written::Day(day) = self else { return self.date() };
+        jiff::tz::Offset::UTC.to_timestamp(day.into()).map_err(|error| error.to_string())
     }
 }
 
 impl<'de> Deserialize<'de> for Written {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Written, D::Error> {
-        let date = |text: &str| text.parse().map(Written::Date).map_err(|_| not_a_time(text));
+        let date = |text: &str| {
+            let written = if text.len() == "2026-03-01".len() {
+                text.parse().map(Written::Day)
+            } else {
+                text.parse().map(Written::Date)
+            };
+            written.map_err(|_| not_a_time(text))
+        };
         deserializer.deserialize_any(TextOrInteger("a time", date, |ticks| Ok(Written::Integer(ticks))))
     }
 }

@@ -7,6 +7,8 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::{Deserializer, Error, MapAccess, Visitor};
 
+use super::datalog::Datum;
+use super::time::Period;
 use crate::limits;
 use crate::name::{Name, quoted};
 use crate::status::Verdict;
@@ -82,5 +84,34 @@ impl<'de> Visitor<'de> for VerdictMap {
             )));
         }
         Ok(self)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "Period")]
+pub(super) struct MaxAge(pub Period);
+
+impl TryFrom<Period> for MaxAge {
+    type Error = &'static str;
+
+    fn try_from(period: Period) -> Result<Self, Self::Error> {
+        let fits = period.has_unit && period.ticks > 0;
+        fits.then_some(MaxAge(period)).ok_or("it is a period above zero with a unit, like `30d`")
+    }
+}
+
+/// Pipelines number their runs, so this takes a whole number as well as a name.
+#[derive(Deserialize)]
+#[serde(try_from = "Datum")]
+pub(super) struct RunName(pub Name);
+
+impl TryFrom<Datum> for RunName {
+    type Error = String;
+
+    fn try_from(run: Datum) -> Result<Self, String> {
+        match run.is_number() && run.as_str().parse::<u64>().is_err() {
+            true => Err(format!("put {} in quotes", run.as_str())),
+            false => run.as_str().parse().map(RunName),
+        }
     }
 }

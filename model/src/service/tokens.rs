@@ -12,8 +12,10 @@ use crate::name::Name;
 pub enum Role {
     /// Asks questions.
     Reader,
-    /// Writes applications, components, and results under its own source.
+    /// Writes new applications, components, events, and results under its own source.
     Reporter,
+    /// Also changes and retracts applications.
+    Deployer,
     /// Does anything.
     Admin,
 }
@@ -21,7 +23,7 @@ pub enum Role {
 impl Role {
     /// How it is written.
     pub fn word(self) -> &'static str {
-        ["reader", "reporter", "admin"][self as usize]
+        ["reader", "reporter", "deployer", "admin"][self as usize]
     }
 }
 
@@ -33,10 +35,19 @@ pub struct Grant {
     pub name: Name,
     /// What it may do.
     pub role: Role,
-    /// For a reporter: the source of its results. Its name by default.
+    /// For a reporter or a deployer: the source of its results. Its name by default.
     pub source: Option<Name>,
     /// For a reader: it sees only this tenant and its sub-tenants.
     pub tenant: Option<Name>,
+    /// For a reporter or a deployer: it writes only about these applications. `acme` stands for `acme/shop` too.
+    #[serde(default)]
+    pub applications: Vec<Name>,
+    /// For a reporter or a deployer: it writes results only of these properties.
+    #[serde(default)]
+    pub properties: Vec<Name>,
+    /// When it stops working.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub expires: Option<Timestamp>,
 }
 
 /// A token, without its secret.
@@ -50,6 +61,15 @@ pub struct Token {
     pub source: Option<Name>,
     /// The only tenant that it sees.
     pub tenant: Option<Name>,
+    /// The only applications that it writes about, unless this is empty.
+    #[serde(default)]
+    pub applications: Vec<Name>,
+    /// The only properties that it writes results of, unless this is empty.
+    #[serde(default)]
+    pub properties: Vec<Name>,
+    /// When it stops working.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub expires: Option<Timestamp>,
     /// When it was made.
     #[schema(value_type = String, format = DateTime)]
     pub created: Timestamp,
@@ -73,9 +93,17 @@ pub struct TokenList {
 }
 
 impl Grant {
-    /// With neither a source nor a tenant.
+    /// With no source, tenant, limits or expiry.
     pub fn new(name: Name, role: Role) -> Grant {
-        Grant { name, role, source: None, tenant: None }
+        Grant {
+            name,
+            role,
+            source: None,
+            tenant: None,
+            applications: Vec::new(),
+            properties: Vec::new(),
+            expires: None,
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! The facts that each kind of record becomes. Combinations and properties are known by their ids.
 
 use corollary_engine::{Changes, EngineError, Value};
-use corollary_model::{Combination, Name, Outcome, Pattern, Property, Relation, RunResult};
+use corollary_model::{Attribute, Combination, Name, Outcome, Pattern, Property, Relation, RunResult};
 
 use super::ALGEBRA;
 use crate::values::{Id, number, symbol};
@@ -47,7 +47,15 @@ impl Facts<'_> {
                 self.set(ALGEBRA.attribute, &[number(id), ALGEBRA.pattern(pattern), ALGEBRA.attribute(attribute)])?;
             }
         }
-        if property.contrapositive { self.set(ALGEBRA.contrapositive, &[number(id)]) } else { Ok(()) }
+        let reversed = [Attribute::AnyPass, Attribute::AnyFail].into_iter().filter(|&each| property.reverses(each));
+        reversed
+            .map(|each| [number(id), ALGEBRA.attribute(each)])
+            .try_for_each(|row| self.set(ALGEBRA.contrapositive, &row))
+    }
+
+    /// An attribute or a relation that may no longer derive passes of a property.
+    pub fn refuted(&mut self, property: Id, assumption: &Name) -> Done {
+        self.set(ALGEBRA.refuted, &[number(property), ALGEBRA.status(Outcome::Passed), symbol(assumption)])
     }
 
     /// A relation between the properties that `id_of` knows.
@@ -77,7 +85,7 @@ impl Facts<'_> {
 #[cfg(test)]
 mod tests {
     use corollary_engine::Engine;
-    use corollary_model::{Attribute, Status};
+    use corollary_model::Status;
 
     use super::*;
 

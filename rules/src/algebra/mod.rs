@@ -68,7 +68,7 @@ macro_rules! algebra {
 
 algebra! {
     part sub forbids breaks
-    property attribute contrapositive result irrelevant_result premise conclusion two_way
+    property attribute contrapositive refuted result irrelevant_result premise conclusion two_way
     conflict disputed verdict irrelevant status
     settled_first settled_verdict settled_irrelevant settled_dispute
 }

@@ -71,7 +71,7 @@ pub(super) fn routes() -> Vec<Route> {
             "The deploy gate",
             "Every decision is a 200. Deploy only if `decision` is `passed`.",
             "the decision is `unknown`",
-            |question, base| (!base.has_rule_sets()).then_some(&question.target),
+            |question, base| (!base.has_slow_gates()).then_some(&question.target),
         ),
         route::<Why>("The proof of a status, or what an unknown one lacks"),
         route::<PlanRuns>("The runs to do next"),

@@ -3,7 +3,7 @@
 import { here, href } from "../address.js";
 import { h } from "../dom.js";
 import { count, prose, sentence, when } from "../format.js";
-import { combination, componentLink, componentName, proofLink } from "../links.js";
+import { combination, componentLink, componentName, proofLink , evidence, runDetails } from "../links.js";
 import { region } from "../region.js";
 import { STATUSES, sign, statusBadge, whileCurrent } from "../status.js";
 import { branch, card, empty, growingList, heading, hint, notice, table, tree } from "../widgets.js";
@@ -67,6 +67,10 @@ function verdict(gate, name, isTenant) {
   if (!gate) return notice("no property is required of this application, so it has no gate to pass");
   const waived = gate.waivers.filter((each) => each.in_force).map((each) => each.property);
   const lacking = gate.items.filter((each) => each.status !== "passed" && !waived.includes(each.property));
+  const failures = gate.failures.map(({ property, combination: failed, result }) => [
+    h("p", {}, h("b", {}, property), " failed on ", combination(failed), ", ", evidence(result)),
+    runDetails(result),
+  ]);
   const reasons = STATUSES.flatMap((status) => {
     const names = lacking.filter((each) => each.status === status).map((each) => each.property);
     return names.length
@@ -93,7 +97,7 @@ function verdict(gate, name, isTenant) {
       "section",
       `verdict ${gate.decision}`,
       sign(gate.decision),
-      h("div", {}, h("h2", {}, title), objections, h("p", {}, summary)),
+      h("div", {}, h("h2", {}, title), objections, h("p", {}, summary), failures),
       h("p", "actions", next),
     ),
     gate.warnings.map(({ message }) => notice(message)),

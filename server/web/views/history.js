@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { number, when } from "../format.js";
-import { combination, evidence } from "../links.js";
+import { combination, evidence, runDetails } from "../links.js";
 import { region } from "../region.js";
 import { statusBadge } from "../status.js";
 import { card, growingList, hint } from "../widgets.js";
@@ -39,14 +39,22 @@ export function historyOf(name) {
 }
 
 /** @param {Schema["HistoryRow"]} row */
-function entry({ revision, time, author, action, record }) {
+function entry({ revision, time, author, action, record, change }) {
   const remark = { stored: null, retracted: "retracted", held: "held off: it changed nothing" }[action];
   return h(
     "li",
     {},
     h("span", "muted", when(time), ` · revision ${number(revision)}`, author && [" · ", h("bdi", {}, author)]),
     h("div", {}, remark && h("span", "tag", remark), describe(record)),
+    change && difference(change),
+    record.type === "result" && runDetails(record),
   );
+}
+
+/** @param {Schema["ApplicationChange"]} change */
+function difference({ added, removed, added_requires, removed_requires }) {
+  const sides = { Added: added, Removed: removed, "Now requires": added_requires, "No longer requires": removed_requires };
+  return Object.entries(sides).map(([label, names]) => names.length > 0 && h("p", "muted", `${label}: ${names.join(", ")}`));
 }
 
 /** @param {Schema["Record"]} record */

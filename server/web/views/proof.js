@@ -3,7 +3,7 @@
 import { href } from "../address.js";
 import { h } from "../dom.js";
 import { prose, sentence } from "../format.js";
-import { asTarget, combination, evidence, proofLink } from "../links.js";
+import { asTarget, combination, evidence, proofLink, runDetails } from "../links.js";
 import { region } from "../region.js";
 import { statusBadge } from "../status.js";
 import { branch, card, growingList, heading, hint, tree } from "../widgets.js";
@@ -70,7 +70,7 @@ function step(why, at, key, room) {
         each.in_conflict && h("span", "tag", "in conflict"),
       ),
       rule === "result"
-        ? results.map((result) => h("p", {}, evidence(result)))
+        ? results.map((result) => [h("p", {}, evidence(result)), runDetails(result)])
         : h("p", "muted", reason(each), " ", h("span", "tag", rule)),
     ],
     premises.length > 0 &&

@@ -215,8 +215,8 @@ impl Model {
                 if follows {
                     found.push((fact(whole, status), attribute.clone()));
                 }
-                if is_decisive && property["contrapositive"] != false && facts.contains(&fact(whole, &opposite(status)))
-                {
+                let is_reversed = property["contrapositive"].as_bool().unwrap_or(attribute == "any-pass");
+                if is_decisive && is_reversed && facts.contains(&fact(whole, &opposite(status))) {
                     found.extend(
                         subs.iter()
                             .map(|(sub, _)| (fact(sub, &opposite(status)), format!("{attribute} contrapositive"))),

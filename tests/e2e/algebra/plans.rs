@@ -58,8 +58,11 @@ fn check(seed: u64) -> [usize; 2] {
         for item in plan.items.iter().take(4) {
             // A conflict among supposed subs can take back what would follow for one of them alone.
             let status = status(&model, item.combination.as_str(), &item.property);
+            // The gate does not trust a derived pass around a failure.
+            let is_distrusted =
+                status == "passed" && model.of_type("result").any(|result| result["status"] == "failed");
             assert!(
-                status == "unknown" || (status != "infeasible" && has_conflict),
+                status == "unknown" || is_distrusted || (status != "infeasible" && has_conflict),
                 "seed {seed}: {item:?} is {status}"
             );
             assert!(!question.whole || item.application.is_some());

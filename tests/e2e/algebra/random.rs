@@ -39,7 +39,8 @@ pub fn property(rng: &mut Rng, name: &str) -> Value {
     };
     let (all, by_pattern) = (json!(list()), json!({"sequence": list(), "*": list()}));
     let attributes = pick(rng, &[all, by_pattern]);
-    json!({"type": "property", "name": name, "attributes": attributes, "strength": rng.u8(1..3), "contrapositive": rng.u8(..4) > 0})
+    let contrapositive = pick(rng, &[Some(true), Some(true), Some(true), Some(false), None]);
+    json!({"type": "property", "name": name, "attributes": attributes, "strength": rng.u8(1..3), "contrapositive": contrapositive})
 }
 
 /// With few failures, passes get far before a conflict stops them.
@@ -151,7 +152,7 @@ fn random_histories_agree_with_the_naive_model() {
 fn support_that_runs_in_a_cycle_goes_when_its_result_is_withdrawn() {
     let result = json!({"type": "result", "combination": "a", "property": "p", "status": "passed", "source": "ci"});
     let records = [
-        json!({"type": "property", "name": "p", "attributes": ["any-pass", "any-fail", "cover", "all-agree"], "strength": 1}),
+        json!({"type": "property", "name": "p", "attributes": ["any-pass", "any-fail", "cover", "all-agree"], "strength": 1, "contrapositive": true}),
         json!({"type": "property", "name": "q"}),
         json!({"type": "relation", "name": "forth", "if": {"p": "passed"}, "then": {"q": "passed"}}),
         json!({"type": "relation", "name": "back", "if": {"q": "passed"}, "then": {"p": "passed"}}),
@@ -168,4 +169,24 @@ fn support_that_runs_in_a_cycle_goes_when_its_result_is_withdrawn() {
             assert_eq!(all_cells(&base).into_iter().map(|cell| cell.2).collect_vec(), [expected; 12]);
         }
     }
+}
+
+#[test]
+fn a_supposed_combination_that_puts_known_ones_in_conflict_gets_nothing_from_them() {
+    let result = |on, property, status| json!({"type": "result", "combination": on, "property": property, "status": status, "source": "ci"});
+    let records = [
+        json!({"type": "property", "name": "p", "attributes": ["any-pass", "any-fail"], "contrapositive": true}),
+        json!({"type": "property", "name": "q", "attributes": ["any-pass"]}),
+        json!({"type": "property", "name": "s"}),
+        json!({"type": "relation", "name": "r", "if": {"p": "passed", "s": "passed"}, "then": {"q": "passed"}}),
+        result("a", "p", "passed"),
+        result("a", "s", "passed"),
+        result("b", "p", "failed"),
+    ];
+    let (base, mut supposing) = (KnowledgeBase::in_memory(&options(1)).unwrap(), Model::default());
+    base.commit(transaction(&records)).unwrap();
+    supposing.apply(&records);
+    supposing.apply(&[json!({"type": "application", "name": "supposed", "combination": "set(a, b)"})]);
+    assert!(supposing.cells().contains(&("set(a, b)".into(), "q".into(), "unknown".into(), None)));
+    proofs::check_all(&base, &supposing, &supposing.cells(), |combination| combination == "set(a, b)");
 }

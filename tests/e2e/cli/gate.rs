@@ -71,7 +71,7 @@ fn expect_refuses_an_application_that_has_changed() {
 }
 
 #[test]
-fn a_derived_pass_around_a_failure_of_another_pattern_gets_a_warning() {
+fn a_derived_pass_around_a_failure_of_another_pattern_closes_the_gate() {
     let records = |attributes: &str| {
         format!(
             "- {{type: property, name: safe, attributes: {attributes}}}
@@ -84,7 +84,7 @@ fn a_derived_pass_around_a_failure_of_another_pattern_gets_a_warning() {
     };
     let base = Sandbox::new();
     base.load(&records("{sequence: [cover], loop: [cover]}")).exits(0);
-    let gate = base.run("check app --format json").exits(0).says("warning: ").says("parallel(a, b) failed it").json();
+    let gate = base.run("check app --format json").exits(3).says("warning: ").says("parallel(a, b) failed it").json();
     assert_eq!(gate["warnings"].as_array().unwrap().len(), 1);
 
     base.load(&records("{sequence: [any-pass]}")).exits(0);

@@ -90,7 +90,7 @@ fn no_slip_in_a_file_opens_the_gate_in_silence() {
     shop.write("p.dl", "").run("rules add p.dl").exits(0).says("declares no `deny` any more");
     shop.write("p.dl", format!(".comp P {{ {DENY} }} .init p = P"))
         .run("rules add p.dl")
-        .exits(0)
+        .exits(2)
         .says("`p.deny` closes no gate");
     assert_eq!(shop.run("rules show p --format json").json()["items"][0]["max_rows"], 77);
 }

@@ -17,7 +17,13 @@ fn base_of(attributes: &[&str], combinations: impl IntoIterator<Item = impl ToSt
     let applications = combinations.into_iter().map(|each| each.to_string()).enumerate().map(application);
     let sandbox = Sandbox::new();
     sandbox
-        .load(&applications.chain([json!({"type": "property", "name": "builds", "attributes": attributes})]).join("\n"))
+        .load(
+            &applications
+                .chain([
+                    json!({"type": "property", "name": "builds", "attributes": attributes, "contrapositive": true}),
+                ])
+                .join("\n"),
+        )
         .exits(0);
     sandbox
 }

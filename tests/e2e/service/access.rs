@@ -12,14 +12,14 @@ use crate::support::Sandbox;
 
 const CALLERS: [&str; 7] = ["none", "wrong", "revoked", "tenant", "reader", "reporter", "admin"];
 
-/// The shop, and a client for each of `CALLERS`.
+/// The shop, and a client for each of `CALLERS`. The reporter is a deployer too, as that has the most rights.
 fn guarded_shop() -> (Sandbox, Server, [Http; 7]) {
     let sandbox = Sandbox::with_shop();
     let grants = [
         "gone --role admin",
         "globex --role reader --tenant globex",
         "eyes --role reader",
-        "ci --role reporter",
+        "ci --role deployer",
         "root --role admin",
     ];
     let [revoked, tenant, reader, reporter, admin] = grants.map(|grant| token(&sandbox, grant));
@@ -172,9 +172,12 @@ fn every_type_of_record_admits_just_the_authors_that_it_should() {
         json!([record])
     };
     admin.commit(strict("a", json!({"requires": ["builds"]}))).ok();
-    for relaxing in
-        [json!({}), json!({"requires": []}), json!({"retract": true}), json!({"amend": true, "requires": []})]
-    {
+    for relaxing in [
+        json!({"requires": null}),
+        json!({"requires": []}),
+        json!({"retract": true}),
+        json!({"amend": true, "requires": []}),
+    ] {
         reporter.commit(strict("b", relaxing)).fails(403, "`requires`");
     }
     for name in ["sequence(sso, cart)", "sso"] {
@@ -183,6 +186,7 @@ fn every_type_of_record_admits_just_the_authors_that_it_should() {
     reporter.commit(json!([application("search", "search"), application("shop (EU)", "search")])).ok();
     reporter.commit(strict("b", json!({"requires": ["builds"]}))).ok();
     reporter.commit(strict("c", json!({"amend": true}))).ok();
+    reporter.commit(strict("d", json!({}))).ok();
     reporter.commit(json!([{"type": "property", "name": "builds", "if_absent": true}])).ok();
 }
 

@@ -71,6 +71,7 @@ fn replacing_verdicts_retracts_the_others_of_that_source_and_combination_alone()
     };
 
     replace(json!({"source": "other", "combination": "a"})).fails(403, "reports as the source `ci`");
+    replace(json!({"source": "ci", "property": "typo"})).fails(400, "unknown property `typo`");
     replace(json!({"source": "ci"})).fails(400, "give their `combination` or their `property`");
     replace(json!({"source": "ci", "combination": "a", "keep_failures": true})).ok();
     assert_eq!(statuses(&server.bearing(&secret)), "fufpupuu");

@@ -8,8 +8,8 @@ use crate::support::Sandbox;
 /// Everything that is not acme's has `rival` in it.
 const RECORDS: [&str; 2] = [
     "
-- {type: property, name: builds, attributes: [any-fail]}
-- {type: property, name: safe, attributes: {set: [any-fail]}}
+- {type: property, name: builds, attributes: [any-fail], contrapositive: true}
+- {type: property, name: safe, attributes: {set: [any-fail]}, contrapositive: true}
 - {type: application, name: acme/shop, tenant: acme, combination: [cart, pay]}
 - {type: application, name: acme/eu/shop, tenant: acme/eu, combination: [cart, pay, vat]}
 - {type: application, name: acme/shop-rival, tenant: acme-rival, combination: [cart, pay, rival-theme]}

@@ -66,7 +66,9 @@ impl Question for Backtest {
 fn assumptions(view: &View, property: &Property, related: &[u32]) -> Vec<(String, bool, Assumptions)> {
     use Attribute::{AllAgree, AnyFail, AnyPass, Cover};
     let bare = |attributes: &[Attribute]| {
-        vec![Property { attributes: attributes.iter().copied().collect(), ..property.clone() }]
+        // The point is to learn whether passes can be derived, so the contrapositives are tried unless they are turned off.
+        let contrapositive = property.contrapositive.or(Some(true));
+        vec![Property { attributes: attributes.iter().copied().collect(), contrapositive, ..property.clone() }]
     };
     let is_declared = |attributes: &[Attribute]| {
         Pattern::ALL.iter().any(|&pattern| attributes.iter().all(|each| property.attributes.of(pattern).contains(each)))

@@ -9,8 +9,8 @@ use corollary_rules::values::{Id, id};
 use itertools::Itertools;
 
 use crate::error::Error;
+use crate::proof::Prover;
 use crate::questions::Question;
-use crate::questions::proof::Prover;
 use crate::reader::Reader;
 use crate::target::properties;
 use crate::view::View;

@@ -48,8 +48,9 @@ impl Author {
     }
 }
 
+/// They only order the runs, and all certifiers share them. So no verdict is refused because they have changed.
 pub fn times(update: &Update) -> Result<Vec<Document>> {
-    Ok(update.documents(&Documents { kind: Reputations::KIND.into(), ..Documents::default() })?.items)
+    Ok(update.client().ask(&Documents { kind: Reputations::KIND.into(), ..Documents::default() })?.items)
 }
 
 /// Returns the new revision. Without records there is none.

@@ -20,8 +20,7 @@ pub struct Explain {
 
 impl Explain {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let question =
-            corollary_model::Explain { target: self.target, rules: self.rules, ..corollary_model::Explain::default() };
+        let question = corollary_model::Explain { target: self.target, rules: self.rules };
         print(globals.format, &base::ask(globals, &question)?).map(|()| Exit::Done)
     }
 }

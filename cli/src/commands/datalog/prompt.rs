@@ -81,11 +81,7 @@ impl Session<'_> {
                 crate::commands::why::print_fact(format, &self.shared.with(|base| base.ask(&question))?)
             }
             (":explain", target) => {
-                let question = Explain {
-                    rules: rules.filter(|rules| rules != target),
-                    target: target.into(),
-                    ..Explain::default()
-                };
+                let question = Explain { rules: rules.filter(|rules| rules != target), target: target.into() };
                 super::explain::print(format, &self.shared.with(|base| base.ask(&question))?)
             }
             (":relations", _) => {

@@ -71,7 +71,7 @@ pub(super) fn signature(relation: &RelationRow) -> String {
 }
 
 fn question(name: Option<&str>, declared: bool, at: Option<u64>) -> RuleSets {
-    RuleSets { name: name.map(Into::into), declared, at, ..RuleSets::default() }
+    RuleSets { name: name.map(Into::into), declared, at }
 }
 
 impl Rules {

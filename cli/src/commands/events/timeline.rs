@@ -23,8 +23,7 @@ pub struct Timeline {
 
 impl Timeline {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let question =
-            corollary_model::Timeline { case: self.case, at: self.at, ..corollary_model::Timeline::default() };
+        let question = corollary_model::Timeline { case: self.case, at: self.at };
         let case = base::ask(globals, &question)?;
         let by_event = case.deviations.iter().into_group_map_by(|each| &*each.event);
         let rows = case.items.iter().map(|Moment { event, effects, .. }| {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use corollary_formats::{FactTable, Intent, Located};
-use corollary_model::{Key, Name, Precondition, Record, RuleSets, quoted, suggestion};
+use corollary_model::{Name, Precondition, RuleSets, quoted, suggestion};
 use itertools::Itertools;
 
 use crate::globals::Globals;
@@ -16,14 +16,14 @@ const FACTS: &str = "Facts of a rule set";
 #[derive(clap::Args)]
 pub struct FactOptions {
     /// The tables are facts of this input. Their header names its columns
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["outcome", "target"], help_heading = FACTS)]
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["outcome", "target"], group = "sourced", help_heading = FACTS)]
     relation: Option<Name>,
 
     /// The input's rule set, where several have it
     #[arg(long, value_name = "NAME", requires = "relation", help_heading = FACTS)]
     rules: Option<String>,
 
-    /// Retract the input's other facts in the same transaction
+    /// Retract the source's other facts of the input in the same transaction
     #[arg(long, requires = "relation", help_heading = FACTS)]
     replace: bool,
 }
@@ -34,6 +34,7 @@ impl FactOptions {
         &self,
         globals: &Globals,
         files: &[PathBuf],
+        source: Option<&Name>,
         intent: Intent,
         progress: &Progress,
     ) -> Result<Option<(Located, Precondition)>> {
@@ -55,13 +56,13 @@ impl FactOptions {
             }
         };
         let columns = input.columns.iter().map(|column| column.name.clone()).collect();
-        let (table, mut located) = (FactTable::new(rules.name.clone(), relation.clone(), columns), Located::default());
+        let (table, mut located) =
+            (FactTable::new(rules.name.clone(), relation.clone(), source.cloned(), columns), Located::default());
         for path in files {
             located.append(input::with_text(path, progress, |text| Ok(table.read(text, intent)?))?);
         }
         if self.replace {
-            let all = Key::Fact { rules: rules.name.clone(), relation: relation.clone(), row: None };
-            located.prepend(Record::Retraction(all), "--replace");
+            located.prepend(table.retraction_of_all(), "--replace");
         }
         Ok(Some((located, Precondition::Live(rules.record()))))
     }

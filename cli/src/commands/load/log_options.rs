@@ -50,7 +50,6 @@ impl LogOptions {
             time_format: self.time_format.clone(),
             timezone: self.timezone.clone(),
             open: self.open,
-            ..Log::default()
         }
     }
 }

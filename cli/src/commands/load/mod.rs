@@ -5,16 +5,18 @@ mod log_options;
 
 mod report;
 
+use std::cell::OnceCell;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use corollary_client::Client;
 use corollary_formats::{Intent, Located, Matrix, OutcomeColumn};
-use corollary_model::{Document, Name, Precondition, Preview, Record, Transaction};
+use corollary_model::{Document, Name, Notice, Precondition, Preview, Record, Transaction};
 
 use self::facts::FactOptions;
 use self::log_options::LogOptions;
 use self::report::ReportOptions;
+use super::run_options;
 use crate::base::Update;
 use crate::exit::Exit;
 use crate::globals::Globals;
@@ -42,7 +44,7 @@ pub struct Load {
     #[arg(long, value_name = "REVISION")]
     if_revision: Option<u64>,
 
-    /// The source of a matrix's or a report's results [default: for a report, a reporter's own; else `default`]
+    /// The source of a matrix's or a report's results, or of facts [default: for a report, a reporter's own; else `default`]
     #[arg(long, requires = "sourced")]
     source: Option<Name>,
 
@@ -80,7 +82,7 @@ pub struct Retract {
 }
 
 fn hide_what_only_loads(flag: clap::Arg) -> clap::Arg {
-    let only_loads = ["target", "property", "expect", "url", "fail_on", "replace"].contains(&flag.get_id().as_str());
+    let only_loads = flag.get_help_heading() == Some(run_options::REPORTS) || flag.get_id() == "replace";
     flag.hide(only_loads)
 }
 
@@ -102,22 +104,28 @@ impl Load {
         if self.report.target.is_some() {
             ensure!(intent == Intent::Load, "a report cannot be retracted; retract its result as a record");
             report = Some(self.report.read(&self.files, &progress)?);
-        } else if let Some((facts, rule_set)) = self.facts.read(globals, &self.files, intent, &progress)? {
+        } else if let Some((facts, rule_set)) =
+            self.facts.read(globals, &self.files, self.source.as_ref(), intent, &progress)?
+        {
             located = facts;
             preconditions.push(rule_set);
         } else {
             located =
                 input::read(&progress.suspend(|| input::record_files(&self.files))?, &readers, intent, &progress)?;
         }
-        let count = located.records.len();
-        let what = report
-            .as_ref()
-            .map_or_else(|| counted(count, "record", "records"), |report| format!("1 result, {}", report.outcome()));
+        let result = OnceCell::new();
+        let what = |notices: &[Notice]| match result.get() {
+            Some(result) => run_options::describe(result, notices),
+            None => counted(located.records.len(), "record", "records"),
+        };
         let transaction = |update: &Update| {
             let (base, mut records) = (*update.client(), located.records.clone());
             if let Some(report) = &report {
-                let source = base::source(base.own_source()?, self.source.as_ref())?;
-                records.push(self.report.result(update, report, source.as_ref())?);
+                let own = result
+                    .get()
+                    .cloned()
+                    .map_or_else(|| self.report.result(base, report, self.source.as_ref(), &progress), Ok)?;
+                records.push(Record::Result(result.get_or_init(|| own).clone().into()));
             } else if let Some(question) = readers.workflows.pool_question().filter(|_| intent == Intent::Load) {
                 let is_application = |name: &str| base.resolve(name).is_ok_and(|target| target.application.is_some());
                 let pools =
@@ -136,13 +144,13 @@ impl Load {
                 base.update(|update| base::preview(base, transaction(update)?, &located.places, &progress))
             })?;
             drop(progress);
-            return print_preview(globals, &preview, &what);
+            return print_preview(globals, &preview, &what(&preview.notices));
         }
         let receipt = base::writing(globals, intent == Intent::Load && report.is_none(), |base| {
             base.update(|update| base::commit_located(update, transaction(update)?, &located.places, &progress))
         })?;
         drop(progress);
-        let what = format!("{what}, {} changed", counted(receipt.changed, "status", "statuses"));
+        let what = format!("{}, {} changed", what(&receipt.notices), counted(receipt.changed, "status", "statuses"));
         globals.format.print_receipt(&receipt, &what).map(|()| Exit::Done)
     }
 
@@ -152,7 +160,6 @@ impl Load {
             name: self.name.as_deref().map(String::from),
             ignored: self.ignore.clone(),
             source: self.source.clone(),
-            ..Matrix::default()
         };
         let mut readers = input::Readers { log: self.log.log(), ..input::Readers::default() };
         readers.workflows.name = self.name.clone().filter(|_| matrix.outcomes.is_empty());

@@ -1,18 +1,17 @@
 //! `load --target`: other tools' reports, as one result.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_formats::{FailOn, Report};
-use corollary_model::{Name, Record, RunResult};
+use corollary_formats::Report;
+use corollary_model::{Name, Resolve, RunResult};
+use jiff::Timestamp;
 
-use crate::base::Update;
+use crate::base::{self, Base};
+use crate::commands::run_options::{REPORTS, RunOptions};
 use crate::input;
 use crate::output::Progress;
-
-const REPORTS: &str = "Reports of tests and scans";
 
 #[derive(clap::Args)]
 pub struct ReportOptions {
@@ -25,32 +24,32 @@ pub struct ReportOptions {
     #[arg(long, requires = "target", help_heading = REPORTS)]
     property: Option<Name>,
 
-    /// Exit 2 unless the target is still this combination
-    #[arg(long, value_name = "COMBINATION", requires = "target", help_heading = REPORTS)]
-    #[arg(value_parser = NonEmpty::new())]
-    expect: Option<String>,
+    /// The exit code of the runner. Any but 0 rules out a pass, and then a missing or broken report is stored as unknown
+    #[arg(long, value_name = "N", requires = "target", allow_negative_numbers = true, help_heading = REPORTS)]
+    exit_code: Option<i32>,
 
-    /// Where to read more
-    #[arg(long, requires = "target", help_heading = REPORTS)]
-    url: Option<Name>,
-
-    /// The lowest level of a scanner's finding that fails: error, warning or note [default: a warning is unknown]
-    #[arg(long, value_name = "LEVEL", requires = "target", help_heading = REPORTS)]
-    fail_on: Option<FailOn>,
+    #[command(flatten)]
+    run: RunOptions,
 }
 
 impl ReportOptions {
     pub fn read(&self, paths: &[PathBuf], progress: &Progress) -> Result<Report> {
-        input::reports(paths, self.fail_on, progress)
+        // To refuse the report of a runner that crashed would leave the pass before it standing.
+        input::reports(paths, self.run.fail_on, self.exit_code.is_some_and(|code| code != 0), progress)
     }
-    pub fn result(&self, update: &Update, report: &Report, source: Option<&Name>) -> Result<Record> {
-        let property = self.property.clone().context("a report needs `--property`")?;
-        let mut result = RunResult::new(
-            update.resolve(self.target.as_deref().unwrap_or_default(), self.expect.clone())?.combination,
-            property,
-            report.outcome(),
-        );
-        (result.source, result.url) = (source.cloned().unwrap_or(result.source), self.url.clone());
-        Ok(Record::Result(Arc::new(result)))
+
+    /// The result is about what the target is now, even if that changes before it is stored.
+    pub fn result(&self, base: Base, report: &Report, source: Option<&Name>, progress: &Progress) -> Result<RunResult> {
+        let (property, now) = (self.property.as_ref().context("a report needs `--property`")?, Timestamp::now());
+        let time = report.time_if_old(now);
+        let target = base.ask(&Resolve {
+            target: self.target.clone().unwrap_or_default(),
+            expect: self.run.expect.clone(),
+            tested: time.or(Some(now)),
+            property: Some(property.to_string()),
+            at: None,
+        })?;
+        let result = self.run.result((&target, property), report, self.exit_code, progress)?;
+        Ok(RunResult { time, source: base::source(base.own_source()?, source)?.unwrap_or(result.source), ..result })
     }
 }

@@ -30,7 +30,6 @@ impl Backtest {
             property: self.property,
             folds: self.folds,
             mistakes: self.mistakes.then_some(u32::MAX),
-            ..corollary_model::Backtest::default()
         };
         let report = base::ask(globals, &question)?;
         for row in report.items.iter().filter(|row| row.finding == Finding::Unsafe) {

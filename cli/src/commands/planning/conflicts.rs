@@ -21,7 +21,7 @@ pub struct Conflicts {
 
 impl Conflicts {
     pub fn run(self, globals: &Globals) -> Result<Exit> {
-        let question = corollary_model::Conflicts { property: self.property, ..corollary_model::Conflicts::default() };
+        let question = corollary_model::Conflicts { property: self.property };
         let list = base::ask(globals, &question)?;
         output::print(|out| match globals.format {
             Format::Table => write_causes(out, &list),

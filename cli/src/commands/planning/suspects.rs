@@ -36,7 +36,6 @@ impl Suspects {
             size: self.size,
             limit: self.limit,
             holding: self.holding,
-            ..corollary_model::Suspects::default()
         };
         let list = base::ask(globals, &question)?;
         let table =

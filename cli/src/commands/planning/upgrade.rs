@@ -39,7 +39,6 @@ impl Upgrade {
             new: self.new,
             application: self.application,
             tenant: self.tenant,
-            ..corollary_model::Upgrade::default()
         };
         let report = if self.dry_run {
             base::ask(globals, &question).inspect(|report| base::tell(&report.notices, &[]))?

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_model::{Assign, Author, Name, Outcome, Plan, Record, RunResult};
+use corollary_model::{
+    Assign, Assumption, Author, Key, Name, Outcome, Plan, Record, RunDetails, RunKey, RunResult, Status, Why, quoted,
+};
 use corollary_verifiers::{Campaign, CampaignBackend, Ending, Finished, Shell, Tally};
 use serde_json::json;
 
@@ -43,6 +45,14 @@ pub struct Verify {
     #[arg(long, value_name = "RUNS")]
     budget: Option<usize>,
 
+    /// First run again what has failed
+    #[arg(long)]
+    failed: bool,
+
+    /// Try a run that fails up to this many more times. If one of those passes, it has passed, and is marked as flaky
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u32).range(..=100))]
+    retries: u32,
+
     /// The source of the results [default: a reporter's own, else `verify`]
     #[arg(long)]
     source: Option<Name>,
@@ -60,25 +70,42 @@ impl Verify {
         globals.tell_if_throwaway("results");
         let campaign = Campaign {
             goal: self.goal.into(),
-            shell: Shell { command: self.with, timeout: self.timeout, logs: self.logs },
+            shell: Shell { command: self.with, timeout: self.timeout, logs: self.logs, retries: self.retries },
             jobs: NonZeroUsize::new(self.jobs.into()).unwrap_or(NonZeroUsize::MIN),
             budget: self.budget,
+            reruns_failures: self.failed,
         };
 
         cancel_on_signals()?;
-        let mut backend =
-            BaseBackend { shared: SharedAccess::new(globals)?, source: self.source, progress: Progress::bar(0) };
+        let mut backend = BaseBackend {
+            shared: SharedAccess::new(globals)?,
+            source: self.source,
+            first_revision: None,
+            progress: Progress::bar(0),
+        };
         let tally = campaign.run(&mut backend, &CANCEL)?;
         drop(backend.progress);
         conclude(&tally, globals.format)?;
-        Ok(if tally.plan.unknown + tally.plan.conflict + tally.plan.unshrunk == 0 { Exit::Done } else { Exit::Unknown })
+        let has_alarm = matches!(tally.ending, Ending::BrokenEnvironment | Ending::Refuted);
+        Ok(if tally.plan.unknown + tally.plan.conflict + tally.plan.unshrunk == 0 && !has_alarm {
+            Exit::Done
+        } else {
+            Exit::Unknown
+        })
     }
 }
 
 struct BaseBackend<'a> {
     shared: SharedAccess<'a>,
     source: Option<Name>,
+    first_revision: Option<u64>,
     progress: Progress,
+}
+
+impl BaseBackend<'_> {
+    fn source(&self) -> Result<Name> {
+        self.source.clone().map_or_else(|| values::name("verify"), Ok)
+    }
 }
 
 impl CampaignBackend for BaseBackend<'_> {
@@ -90,20 +117,44 @@ impl CampaignBackend for BaseBackend<'_> {
             Base::Served(client) => Ok(client.assign(request)?),
         })?;
         self.source = base::source(assignment.source, self.source.as_ref())?;
+        self.first_revision = self.first_revision.or(assignment.plan.as_ref().map(|plan| plan.revision));
         Ok(assignment.plan)
     }
 
     fn record(&mut self, finished: &[Finished]) -> Result<()> {
-        let (source, mut records) = (self.source.clone().map_or_else(|| values::name("verify"), Ok)?, Vec::new());
-        for Finished { run, outcome, started, .. } in finished {
+        let (source, mut records) = (self.source()?, Vec::new());
+        for own @ Finished { run, outcome, started, audit, is_rerun, .. } in finished {
             let mut result = RunResult::new(run.combination.clone(), run.property.clone(), *outcome);
             result.source = source.clone();
             // A pass is dated from the start of its run, so that it cannot replace a failure that arrived meanwhile.
             result.time = (*outcome == Outcome::Passed).then_some(*started);
-            records.push(Record::Result(Arc::new(result)));
+            let reason = flakiness(own).as_deref().map(values::name).transpose()?;
+            // The command is the whole check, so its pass answers whatever tests had failed.
+            let details = RunDetails { audit: audit.clone(), complete: *is_rerun, reason, ..RunDetails::default() };
+            records.push(Record::Result(Arc::new(result.with_details(details))));
         }
         self.progress.suspend(|| finished.iter().for_each(print_run));
         self.shared.with(|base| base::store(base, records.clone(), &self.progress)).map(drop)
+    }
+
+    fn withdraw(&mut self, canary: &Finished, failures: &[Finished]) -> Result<()> {
+        let Finished { run: RunKey { combination, property }, tail, .. } = canary;
+        self.progress.suspend(|| {
+            output::event("failed", &format!("{property} on {}, which had passed before", combination.abbreviated()));
+            output::tail(tail, TAIL_LINES);
+        });
+        let source = self.source()?;
+        let at = self.first_revision;
+        self.shared.with(|base| {
+            let mut retractions = Vec::new();
+            for Finished { run, is_rerun, .. } in failures {
+                if !is_rerun || !had_failed(base, run, &source, at)? {
+                    let (combination, property) = (run.combination.clone(), run.property.clone());
+                    retractions.push(Record::Retraction(Key::Result { combination, property, source: source.clone() }));
+                }
+            }
+            base::store(base, retractions, &self.progress).map(drop)
+        })
     }
 
     fn show(&mut self, tally: &Tally) {
@@ -114,11 +165,28 @@ impl CampaignBackend for BaseBackend<'_> {
     }
 }
 
-fn print_run(Finished { run, outcome, end, tail, log, .. }: &Finished) {
+fn flakiness(&Finished { outcome, failed_tries, .. }: &Finished) -> Option<String> {
+    (outcome == Outcome::Passed && failed_tries > 0)
+        .then(|| format!("flaky: it passed after {}", counted(failed_tries as usize, "failed try", "failed tries")))
+}
+
+fn print_run(finished @ Finished { run, outcome, end, tail, log, audit, .. }: &Finished) {
     let word = if *outcome == Outcome::Unknown { format!("inconclusive ({end})") } else { outcome.to_string() };
-    let log = log.as_ref().map(|log| format!(", see {}", log.display())).unwrap_or_default();
-    output::event(&word, &format!("{} on {}{log}", run.property, run.combination));
+    let remarks = [
+        (!audit.is_empty()).then(|| "an audit".into()),
+        flakiness(finished),
+        log.as_ref().map(|log| format!("see {}", log.display())),
+    ];
+    let remarks = String::from_iter(remarks.into_iter().flatten().map(|remark| format!(", {remark}")));
+    output::event(&word, &format!("{} on {}{remarks}", run.property, run.combination.abbreviated()));
     output::tail(tail, if *outcome == Outcome::Passed { 0 } else { TAIL_LINES });
+    for Assumption { property, by } in audit.iter().filter(|_| *outcome == Outcome::Failed) {
+        output::warning(&format!(
+            "that refutes {}, which derives no pass of {} from now on",
+            quoted(by),
+            quoted(property)
+        ));
+    }
 }
 
 fn conclude(tally: &Tally, format: Format) -> Result<()> {
@@ -128,6 +196,13 @@ fn conclude(tally: &Tally, format: Format) -> Result<()> {
         Ending::Budget if plan.unknown + plan.unshrunk > 0 => {
             output::notice("the budget is spent; run this again to go on")
         }
+        Ending::BrokenEnvironment => output::warning(&format!(
+            "the environment looks broken, so the last {} are withdrawn; mend it, and run this again",
+            counted(tally.withdrawn, "failure", "failures")
+        )),
+        Ending::Refuted => output::warning(
+            "an audit failed, so no more runs were started; run this again to verify what is unknown now",
+        ),
         Ending::Cancelled => output::notice("interrupted; run this again to go on"),
         Ending::GaveUp => {
             output::warning("every run so far was inconclusive, so no more were started; check the command")
@@ -141,16 +216,29 @@ fn conclude(tally: &Tally, format: Format) -> Result<()> {
         0 => "the goal is decided".into(),
         cells => format!("{} still undecided", counted(cells, "cell is", "cells are")),
     };
+    let audits =
+        if tally.audits > 0 { format!("; {}", counted(tally.audits, "audit", "audits")) } else { String::new() };
     let sentence = format!(
-        "{} made ({passed} passed, {failed} failed, {inconclusive} inconclusive), {saved} saved; {state}",
+        "{} made ({passed} passed, {failed} failed, {inconclusive} inconclusive{audits}), {saved} saved; {state}",
         counted(runs, "run", "runs")
     );
     let answer = json!({
         "revision": plan.revision, "runs": runs, "passed": passed, "failed": failed, "inconclusive": inconclusive, "saved": saved,
         "goal": plan.goal, "unknown": plan.unknown, "conflict": plan.conflict, "culprits": plan.culprits, "unshrunk": plan.unshrunk,
+        "audits": tally.audits, "flaky": tally.flaky, "withdrawn": tally.withdrawn,
     });
     if format == Format::Table {
         output::print(|out| write_culprits(out, plan))?;
     }
     format.print_one(&answer, &sentence)
+}
+
+/// Whether the source had failed the cell at this revision. Such a failure is not the broken environment's.
+fn had_failed(base: Base, RunKey { combination, property }: &RunKey, source: &Name, at: Option<u64>) -> Result<bool> {
+    // In a `set`, a component is not taken for an application of its name.
+    let question = Why { target: format!("set({combination})"), property: property.to_string(), at };
+    let steps = base.ask(&question)?.steps;
+    let mut own =
+        steps.iter().filter(|step| step.combination.as_ref() == Some(combination) && step.property == *property);
+    Ok(own.any(|step| step.status == Status::Failed && step.results.iter().any(|result| result.source == *source)))
 }

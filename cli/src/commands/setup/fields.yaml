@@ -8,7 +8,10 @@ property:
   type: Something to verify, and what may be assumed of it
   attributes: What passes between a whole and its subs. A list, or a map from patterns to lists, with * for the rest
   strength: "How many parts the subs of all-agree span. Default: 2"
-  contrapositive: "Whether any-pass and any-fail also work from a whole down to its subs. Default: true"
+  contrapositive: "Whether any-pass and any-fail also work from a whole down to its subs. Default: only any-pass, which fails them"
+  max_age: How long a pass counts, such as 30d
+  since: A pass from before this date or time does not count
+  fail_on: "The lowest level of a scanner's finding that fails. Default: a warning is unknown"
   required: "Whether the default gate asks for it. Default: true"
   cost: "What one run takes, beside the other properties. Default: 1"
   if_absent: Leave an existing property of this name as it is
@@ -24,8 +27,8 @@ application:
   type: A named combination that someone wants to deploy
   combination: Text such as sequence(login, parallel(pay, db@2)), or a list of components, which is a set
   tenant: Whose it is
-  requires: The properties of its gate, in place of the required ones
-  amend: Keep the live application's tenant and requires, where this record has none
+  requires: The properties of its gate, in place of the required ones. Without it the live application's stay, and null drops them
+  amend: Keep the live application's tenant, where this record has none
   replaces: Refuse this record unless the live application is this combination
 infeasible:
   type: Components that must not all be in one combination
@@ -37,6 +40,18 @@ result:
   status: How that went. An inconclusive run is unknown
   url: Where to read more
   time: "When it ran, as in RFC 3339. Default: its arrival"
+  run: The pipeline's name for the run
+  shard: Which part of that run this is, such as 2/4. A pass needs them all
+  application: The application that was tested. Its last pass says how many tests to expect
+  tests: How many tests passed, failed and were skipped
+  failed_tests: Their names. The failure stands until each has passed
+  passed_tests: Their names. They clear earlier failures, and are not stored
+  skipped_tests: Their names. They are not stored
+  complete: This is the whole suite on purpose, however small
+  aborted: The run did not come to its end
+  reason: Why it is inconclusive, or what else a reader should know
+  audit: The assumptions that a failure of this run refutes. A plan gives them
+  progress: The base's own notes on earlier reports. What you put here is ignored
 waiver:
   type: Lets one application through the gate without one property. It is never evidence
   application: The application's name
@@ -54,7 +69,7 @@ fact:
   type: A row of an input of a rule set
   rules: The rule set's name
   relation: The input's name
-  row: A value for each column. A retraction without it empties the input
+  row: A value for each column. A retraction without it removes all of the source's facts of the input
 document:
   type: What a command keeps for itself, such as a certificate. It is never evidence
   kind: What sort of text it is. It is part of the key

@@ -5,8 +5,8 @@ pub(crate) mod script;
 mod spin;
 mod z3;
 
-use corollary_formats::{FailOn, Report, Text};
-use corollary_model::{Name, Outcome, words};
+use corollary_formats::{Report, Text};
+use corollary_model::{FailOn, Name, Outcome, words};
 
 words! {
     pub(crate) enum Adapter("adapter") {

@@ -218,7 +218,7 @@ impl Plan<'_> {
         let declaration = |(name, required): (&Name, bool)| {
             let mut property = Property::new(name.clone());
             property.attributes = [Attribute::AnyFail, Attribute::Cover].into_iter().collect();
-            (property.required, property.contrapositive, property.if_absent) = (required, false, true);
+            (property.required, property.contrapositive, property.if_absent) = (required, Some(false), true);
             Record::Property(Arc::new(property))
         };
         required.into_iter().map(declaration).collect()

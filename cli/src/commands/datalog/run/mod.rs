@@ -102,7 +102,6 @@ impl RunProgram {
             time: self.timeout,
             rows: self.max_rows,
             bytes: self.max_megabytes.map(|megabytes| megabytes.saturating_mul(1 << 20)),
-            ..Budget::default()
         };
         let threads = self.jobs.and_then(NonZeroUsize::new).unwrap_or(globals.options.workers);
         let outcome = batch.run(threads, budget, &Interrupt::default()).context("the program was stopped")?;

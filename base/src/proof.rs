@@ -5,17 +5,18 @@
 //! we keep the facts that are about a cell, name their ids, and add the results that they rest on.
 
 use corollary_engine::{Budget, EngineError, Proof, ProofStep, Relation, Snapshot, Value};
-use corollary_model::{Evidence, Inference, Name, Status};
+use corollary_model::{Combination, Evidence, Inference, Name, RunDetails, RunResult, Scope, Status, limits};
 use corollary_rules::algebra::ALGEBRA;
 use corollary_rules::values::{Id, id, number};
 use rustc_hash::FxHashMap;
 
 use crate::cancellation::Cancellation;
+use crate::catalog::LiveResult;
 use crate::error::Error;
 use crate::view::View;
 use crate::visibility::Visibility;
 
-pub(super) fn inconsistent() -> Error {
+pub(crate) fn inconsistent() -> Error {
     EngineError::Stopped("the derived statuses and the records disagree".into()).into()
 }
 
@@ -143,11 +144,8 @@ impl<'a> Prover<'a> {
             .filter(|named| self.visibility.may_name(named));
         let results = catalog
             .results_on(combination, property)
-            .filter(|live| named.is_some() && rule == "result" && status == live.record.status.into());
-        let evidence = results.map(|live| match self.visibility.scope.owns(&live.record.source) {
-            true => Evidence { source: live.record.source.clone(), url: live.record.url.clone(), time: live.time },
-            false => Evidence { source: Name::hidden(), url: None, time: live.time },
-        });
+            .filter(|live| named.is_some() && rule == "result" && status == live.status().into());
+        let evidence = results.map(|live| evidence(live, self.visibility.scope));
         Ok(Inference {
             combination: named.cloned(),
             property: catalog.property_name(property).ok_or_else(inconsistent)?.clone(),
@@ -158,6 +156,26 @@ impl<'a> Prover<'a> {
             results: evidence.collect(),
             in_conflict: self.view.cells(combination).get(property).0 == Status::Conflict,
         })
+    }
+}
+
+/// A source, a link or a test's name can give away whom it ran for, so a tenant sees only its own.
+pub(crate) fn evidence(live: &LiveResult, scope: &Scope) -> Evidence {
+    let hidden = RunResult {
+        source: Name::hidden(),
+        ..RunResult::new(live.record.combination.clone(), live.record.property.clone(), live.record.status)
+    };
+    let shown = if scope.owns(&live.record.source) { &*live.record } else { &hidden };
+    let RunDetails { run, tests, failed_tests, reason, .. } = shown.details();
+    Evidence {
+        source: shown.source.clone(),
+        url: shown.url.clone(),
+        time: live.time,
+        run: run.clone(),
+        tests: *tests,
+        failed_tests: failed_tests.iter().take(limits::NAMED_TESTS).cloned().collect(),
+        more_failed_tests: failed_tests.len().saturating_sub(limits::NAMED_TESTS),
+        reason: reason.clone(),
     }
 }
 
@@ -173,4 +191,17 @@ fn inference_behind(proof: &Proof, premise: usize, relation: Relation) -> Option
 /// Outside of results, the only text in the axioms' facts is the name of a declaration.
 fn text_in(row: &[Value]) -> Option<String> {
     row.iter().find_map(|value| if let Value::Symbol(text) = value { Some(text.to_string()) } else { None })
+}
+
+/// All that a pass rests on, in every tenant. The caller must not pass on what its asker may not see.
+pub(crate) fn steps_of_pass(
+    view: &View,
+    combination: &Combination,
+    property: Id,
+    cancellation: &Cancellation,
+) -> Result<Vec<Inference>, Error> {
+    let (all, id) = (Scope::ALL, view.catalog.known.known_id(combination.as_str()).ok_or_else(inconsistent)?);
+    let visibility = Visibility::new(&all, &view.catalog);
+    let mut prover = Prover::new(view, &visibility, cancellation);
+    prover.prove(id, property, Status::Passed).map(|_| prover.steps)
 }

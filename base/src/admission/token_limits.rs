@@ -1,0 +1,79 @@
+//! What a token that is limited to some applications and properties may write.
+
+use corollary_model::{Combination, Key, Limits, Name, Record, Within, is_under, quoted};
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use crate::catalog::Catalog;
+
+pub(super) struct LimitCheck<'a> {
+    catalog: &'a Catalog,
+    limits: &'a Limits,
+    /// The combinations of its applications. A run may have begun before the last change of one.
+    own: FxHashSet<&'a Combination>,
+    within_own: Within,
+}
+
+fn allows_application(limits: &Limits, name: &str) -> bool {
+    limits.applications.is_empty() || limits.applications.iter().any(|allowed| is_under(name, allowed))
+}
+
+impl<'a> LimitCheck<'a> {
+    pub fn new(catalog: &'a Catalog, limits: &'a Limits, records: &'a [Record]) -> Self {
+        let live = limits.applications.iter().flat_map(|allowed| {
+            let from = catalog.applications.range(allowed.clone()..).map(|(_, application)| application);
+            from.take_while(|application| application.name.starts_with(&**allowed))
+        });
+        let sent =
+            records.iter().filter_map(|record| if let Record::Application(new) = record { Some(new) } else { None });
+        let own =
+            live.chain(sent).filter(|each| !limits.applications.is_empty() && allows_application(limits, &each.name));
+        let own = FxHashSet::from_iter(own.flat_map(|each| {
+            catalog.memory.former(&each.name).map(|former| &former.0).into_iter().chain([&each.combination])
+        }));
+        LimitCheck { catalog, limits, within_own: own.iter().copied().collect(), own }
+    }
+
+    pub fn objection(&self, record: &Record) -> Option<String> {
+        let Limits { applications, properties } = self.limits;
+        let only = |kind: &str, names: &[Name], other: &str| {
+            format!(
+                "this token is limited to the {kind} {}, so it cannot write about {}",
+                names.iter().map(|name| quoted(name)).join(", "),
+                quoted(other)
+            )
+        };
+        let of_application =
+            |name: &Name| (!allows_application(self.limits, name)).then(|| only("applications", applications, name));
+        match record.key() {
+            _ if applications.is_empty() && properties.is_empty() => None,
+            Key::Result { property, .. } if !properties.is_empty() && !properties.contains(&property) => {
+                Some(only("properties", properties, &property))
+            }
+            Key::Result { combination, .. } if !self.allows_combination(&combination) => {
+                Some(only("applications", applications, combination.as_str()))
+            }
+            Key::Result { .. } => {
+                if let Record::Result(new) = record {
+                    new.details().application.as_ref().and_then(of_application)
+                } else {
+                    None
+                }
+            }
+            Key::Application { name } => of_application(&name),
+            // These are no evidence, or change nothing.
+            Key::Document { .. } | Key::Property { .. } => None,
+            key => Some(format!(
+                "a token with limits cannot write {} records, as they can bear on any application",
+                key.of_type()
+            )),
+        }
+    }
+
+    /// A fragment of its own application will do, unless that is the whole of somebody else's.
+    fn allows_combination(&self, combination: &Combination) -> bool {
+        self.limits.applications.is_empty()
+            || self.own.contains(combination)
+            || (self.within_own.contains(combination) && self.catalog.applications_of(combination).next().is_none())
+    }
+}

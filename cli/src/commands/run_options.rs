@@ -1,0 +1,76 @@
+//! What `load` and `report` are told of the run that some reports come from.
+
+use anyhow::Result;
+use corollary_formats::Report;
+use corollary_model::{FailOn, Name, Notice, NoticeKind, Outcome, Resolved, RunDetails, RunResult, Shard};
+
+use crate::input;
+use crate::output::Progress;
+use crate::values::Words;
+
+pub const REPORTS: &str = "Reports of tests and scans";
+
+#[derive(clap::Args)]
+pub struct RunOptions {
+    /// Exit 2 unless the target is this combination, or has this digest
+    #[arg(long, value_name = "COMBINATION", requires = "target", help_heading = REPORTS)]
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub expect: Option<String>,
+
+    /// The pipeline's name for this run. All its shards, and their retries, give the same
+    #[arg(long, value_name = "ID", requires = "target", help_heading = REPORTS)]
+    run: Option<Name>,
+
+    /// This is shard K of N, counted from 1. A pass needs all N
+    #[arg(long, value_name = "K/N", requires = "run", help_heading = REPORTS)]
+    shard: Option<Shard>,
+
+    /// This is the whole suite on purpose, as after tests were removed or renamed
+    #[arg(long, requires = "target", help_heading = REPORTS)]
+    complete: bool,
+
+    /// The lowest level of a scanner's finding that fails, if that is stricter than the property's `fail_on`
+    #[arg(long, value_name = "LEVEL", requires = "target", help_heading = REPORTS, value_parser = Words(FailOn::ALL, FailOn::word))]
+    pub fail_on: Option<FailOn>,
+
+    /// Where to read more
+    #[arg(long, requires = "target", help_heading = REPORTS)]
+    url: Option<Name>,
+}
+
+impl RunOptions {
+    /// The result of these reports on this target, from the source `default`. It prints what they have to say.
+    pub fn result(
+        &self,
+        (target, property): (&Resolved, &Name),
+        report: &Report,
+        exit_code: Option<i32>,
+        progress: &Progress,
+    ) -> Result<RunResult> {
+        let report = report.at_least_as_strict_as(target.fail_on)?;
+        progress.suspend(|| input::tell_remarks(&report));
+        let (status, details) = report.conclusion(exit_code, self.complete);
+        if let Some(reason) = details
+            .reason
+            .as_ref()
+            .filter(|_| status == Outcome::Unknown && (exit_code.is_some_and(|code| code != 0) || report.files() == 0))
+        {
+            progress.suspend(|| crate::output::notice(&format!("this is no pass: {reason}")));
+        }
+        let (run, application) = (self.run.clone(), target.application.clone());
+        let result =
+            RunResult { url: self.url.clone(), ..RunResult::new(target.combination.clone(), property.clone(), status) };
+        Ok(result.with_details(RunDetails { run, shard: self.shard, application, ..details }))
+    }
+}
+
+/// What a result was sent as, and what became of it if the base did not take it so.
+pub fn describe(result: &RunResult, notices: &[Notice]) -> String {
+    let remark = notices.iter().find_map(|notice| match notice.kind {
+        NoticeKind::NotAPass => Some(" but counted as unknown"),
+        NoticeKind::FailureKept => Some(" but the failure stands"),
+        NoticeKind::OlderResult => Some(" but out of date"),
+        _ => None,
+    });
+    format!("1 result, {}{}", result.status, remark.unwrap_or_default())
+}

@@ -1,0 +1,75 @@
+//! What some reports, and the exit code of their runner, amount to.
+
+use corollary_model::{Name, Outcome, RunDetails, TestCounts};
+use itertools::Itertools;
+
+use super::Report;
+
+const REASON_CHARACTERS: usize = 500;
+
+impl Report {
+    /// The status of the result, and what it rests on. With `complete`, skipped tests were meant to be skipped.
+    ///
+    /// A runner that is killed or fails to start its tests often leaves a report that looks green. So an exit code
+    /// other than 0 is never a pass.
+    pub fn conclusion(&self, exit_code: Option<i32>, complete: bool) -> (Outcome, RunDetails) {
+        let bad_exit = exit_code.filter(|&code| code != 0);
+        let outcome = match if complete { self.outcome_if_complete() } else { self.outcome() } {
+            Outcome::Passed if bad_exit.is_some() => Outcome::Unknown,
+            outcome => outcome,
+        };
+        let reason = match outcome {
+            Outcome::Unknown => Some(self.why_unknown(bad_exit)),
+            Outcome::Failed if self.failed.is_empty() => self.failures.first().map(|fault| fault.message.clone()),
+            _ => None,
+        };
+        let count = |names: &[String]| names.len().try_into().unwrap_or(u32::MAX);
+        let tests =
+            TestCounts { passed: count(&self.passed), failed: count(&self.failed), skipped: count(&self.skipped) };
+        let details = RunDetails {
+            tests: Some(tests),
+            failed_tests: self.failed.clone(),
+            passed_tests: [&self.passed[..], &self.passed_groups].concat(),
+            skipped_tests: self.skipped.clone(),
+            complete,
+            // A runner exits 1 for a failed test too, so only the code of a signal shows that such a run was cut short.
+            aborted: !self.breakdowns.is_empty()
+                || bad_exit.is_some_and(|code| outcome != Outcome::Failed || code > 128),
+            reason: reason.and_then(|text| on_one_line(&text)),
+            ..RunDetails::default()
+        };
+        (outcome, details)
+    }
+
+    /// The time to date the result by. Reports give local times without a zone, so one within the last day says nothing.
+    pub fn time_if_old(&self, now: jiff::Timestamp) -> Option<jiff::Timestamp> {
+        self.time.filter(|&time| now.duration_since(time) > jiff::SignedDuration::from_hours(24))
+    }
+
+    fn why_unknown(&self, bad_exit: Option<i32>) -> String {
+        let remark = self.breakdowns.first().or(self.overall_remark.as_ref()).map(|fault| fault.message.clone());
+        let remark = remark.or_else(|| (self.files == 0).then(|| "there is no report".into()));
+        remark.into_iter().chain(bad_exit.map(|code| format!("the runner's exit code was {code}"))).join(", and ")
+    }
+}
+
+fn on_one_line(text: &str) -> Option<Name> {
+    let characters = text.chars().take(REASON_CHARACTERS).map(|each| if each.is_control() { ' ' } else { each });
+    String::from_iter(characters).trim().parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::read_all;
+    use super::*;
+
+    #[test]
+    fn an_exit_code_can_only_rule_out_a_pass() {
+        let [green, red] = ["1..1\nok 1 - adds", "1..1\nnot ok 1 - adds"].map(|text| read_all(&[text]));
+        let outcomes = |report: &Report| [None, Some(0), Some(1)].map(|code| report.conclusion(code, true).0);
+        assert_eq!(outcomes(&green), [Outcome::Passed, Outcome::Passed, Outcome::Unknown]);
+        assert_eq!(outcomes(&red), [Outcome::Failed; 3]);
+        assert_eq!(outcomes(&read_all(&[])), [Outcome::Unknown; 3]);
+        assert_eq!(green.conclusion(Some(137), false).1.reason.as_deref(), Some("the runner's exit code was 137"));
+    }
+}
