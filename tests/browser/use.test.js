@@ -169,3 +169,18 @@ test("a tab follows when another changes the token that the browser remembers", 
   await shows(page.locator("#sign-out"), "support");
   await shows(page.locator("main"), "5 components");
 });
+
+test("an application names its failed tests as text, and its history says what changed", async (t) => {
+  const failure = { status: "failed", run: 7, tests: { passed: 3, failed: 1 }, failed_tests: ["<b>Cart</b>.adds"] };
+  const base = shop().load(
+    { type: "application", name: "new", combination: ["cart", "db@1"] },
+    { type: "application", name: "new", combination: ["cart", "db@9"] },
+    { type: "result", combination: "db@9", property: "builds", ...failure },
+  );
+  const page = await open(t, await served(t, base));
+  await page.getByRole("link", { name: "new", exact: true }).click();
+  await shows(page.locator(".verdict"), "builds failed on db@9", "run 7 · 3 passed, 1 failed", "<b>Cart</b>.adds");
+  await shows(page.locator(".history"), "Added: db@9", "Removed: db@1");
+  await photograph(page, "failed tests");
+  await assertAccessible(page);
+});
