@@ -37,13 +37,11 @@ pub(super) fn check_policies(catalog: &Catalog, record: &Record) -> Result<(), S
     }
 }
 
-/// The properties that a policy's atoms name as constants. Any other rule set has none.
+/// The properties that a policy's rules name as constants. Any other rule set has none.
 fn named_properties(program: &Program) -> impl Iterator<Item = String> {
     let columns = PROPERTY_COLUMNS.into_iter().filter(|_| program.relation(DENY).is_some());
-    let values = columns.flat_map(|(relation, column)| {
-        let atoms = program.relation(relation).map(|own| program.patterns(own)).unwrap_or_default();
-        atoms.into_iter().filter_map(move |mut atom| atom.swap_remove(column))
-    });
+    let values =
+        columns.filter_map(|(relation, column)| Some(program.constants(program.relation(relation)?, column))).flatten();
     values.filter_map(|value| if let Value::Symbol(name) = value { Some(name.to_string()) } else { None })
 }
 

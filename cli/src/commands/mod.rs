@@ -58,7 +58,7 @@ commands! {
         Report(report::Report): "Run your tests, and store what their reports say",
             [
                 "corollary report acme/shop --property builds --files junit.xml -- pytest --junitxml=junit.xml",
-                "corollary report acme/shop --property builds --run 812 --shard 1/4 --files 'out/*.xml' -- ./test.sh 1",
+                "corollary report acme/shop --property builds --run 812 --shard 1/4 --files out -- ./test.sh 1",
             ];
         Retract(load::Retract): "Remove the records that some files name, as one transaction",
             [r#"echo '{"type":"application","name":"old-shop"}' | corollary retract -"#];

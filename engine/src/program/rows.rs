@@ -2,8 +2,10 @@
 
 use itertools::Itertools;
 
+use super::rule::{Aggregate, Literal, Tally};
 use super::{Program, Relation, Spelling, Term};
 use crate::EngineError;
+use crate::expr::{Comparison, Expr, Var};
 use crate::value::{self, Dictionary, Value};
 
 impl Program {
@@ -47,6 +49,22 @@ impl Program {
         };
         let columns = &self.declared(relation).columns;
         atoms.into_iter().map(|atom| Vec::from_iter(atom.terms.iter().zip(columns).map(value))).unique().collect()
+    }
+
+    /// The constants that rules hold a column of a relation against: in the atom itself, or in a comparison with its variable.
+    pub fn constants(&self, relation: Relation, column: usize) -> Vec<Value> {
+        let mut codes = Vec::new();
+        for rule in &self.rules {
+            rule.visit_atoms(|atom, _| match atom.terms.get(column).filter(|_| atom.relation == relation) {
+                Some(&Term::Constant(code)) => codes.push(code),
+                Some(&Term::Var(var)) => compared_with(var, &rule.body, &mut codes),
+                _ => {}
+            });
+        }
+        let of = self.declared(relation).columns.get(column);
+        of.into_iter()
+            .flat_map(|&of| codes.iter().unique().map(move |&code| self.types.decode(of, code, &self.constants)))
+            .collect()
     }
 
     pub(crate) fn parse_words<'a>(
@@ -119,5 +137,22 @@ impl Program {
     ) -> Vec<Value> {
         let columns = &self.declared(relation).columns;
         codes.into_iter().zip(columns).map(|(code, &of)| self.types.decode(of, code, dictionary)).collect()
+    }
+}
+
+fn compared_with(var: Var, body: &[Literal], codes: &mut Vec<i64>) {
+    for literal in body {
+        match literal {
+            Literal::Compare(Comparison::Equal | Comparison::NotEqual, Expr::Var(own), Expr::Constant(code), _)
+            | Literal::Compare(Comparison::Equal | Comparison::NotEqual, Expr::Constant(code), Expr::Var(own), _)
+                if *own == var =>
+            {
+                codes.push(*code)
+            }
+            Literal::Aggregate(Aggregate { body, .. }) | Literal::Tally(Tally { body, .. }) => {
+                compared_with(var, body, codes)
+            }
+            _ => {}
+        }
     }
 }

@@ -56,7 +56,7 @@ fn a_matrix_as_people_save_it_gives_the_same_base() {
 #[test]
 fn a_matrix_leaves_an_existing_property_as_it_is() {
     let base = Sandbox::new();
-    base.load("- {type: property, name: builds, attributes: [any-fail]}").exits(0);
+    base.load("- {type: property, name: builds, attributes: [any-fail], contrapositive: true}").exits(0);
     base.pipe("load - --outcome Test=builds", MATRIX).exits(0);
     assert_eq!(base.cell("Db=maria", "builds"), "passed/derived");
 }

@@ -9,7 +9,7 @@ use crate::support::{CommandOutput, Sandbox, project};
 #[test]
 fn json_has_the_revision_and_the_rows() {
     let shop = Sandbox::with_shop();
-    let row = json!({"application": "globex/catalog", "combination": "sequence(search, browse)", "property": "live", "status": "unknown", "basis": null});
+    let row = json!({"application": "globex/catalog", "combination": "sequence(search, browse)", "digest": "273ab16e647d", "property": "live", "status": "unknown", "basis": null});
     assert_eq!(
         shop.run("status globex/catalog --property live --format json").json(),
         json!({"revision": 1, "items": [row], "next": null})

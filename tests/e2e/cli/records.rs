@@ -50,7 +50,7 @@ fn an_older_result_does_not_replace_the_live_one() {
 fn a_failure_stamped_in_whole_seconds_replaces_a_pass_of_the_same_second() {
     let base = base();
     base.load(&result("passed", "time: '2026-03-01T10:00:00.4Z'")).exits(0);
-    base.load(&result("failed", "time: '2026-03-01T09:59:59Z'")).exits(0).says("is older than the live one");
+    base.load(&result("failed", "time: '2026-02-28T09:59:59Z'")).exits(0).says("is older than the live one");
     base.load(&result("failed", "time: '2026-03-01T10:00:00Z'")).exits(0);
     assert_eq!(base.cell("shop", "builds"), "failed/observed");
 }

@@ -185,7 +185,7 @@ fn a_tenant_learns_that_a_policy_denies_it_and_no_more() {
     assert_eq!(gate["decision"], "failed");
     assert_eq!(
         gate["objections"],
-        json!([{"rules": null, "decision": "failed", "reason": null, "message": "a policy denies it"}])
+        json!([{"rules": null, "property": null, "decision": "failed", "reason": null, "message": "a policy denies it"}])
     );
     assert!(!tenant.get("/v1/history").text.contains("F-17"));
 }

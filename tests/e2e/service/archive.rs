@@ -47,7 +47,7 @@ fn a_damaged_export_restores_nothing() {
         (backup.replacen("failed", "passed", 1), "fails its checksum"),
         (backup.replacen("\"last\":1", "\"last\":2", 1), "before the start of revision 2"),
         (backup.repeat(2), "more after the last revision"),
-        (backup.replacen("export\":1", "export\":2", 1), "upgrade Corollary"),
+        (backup.replacen("export\":2", "export\":3", 1), "upgrade Corollary"),
         (result("a", "b", "passed").to_string(), "line 1 of the export: this is not the start of an export"),
     ] {
         sandbox.pipe("restore -", &export).exits(2).says(cause);
@@ -73,7 +73,13 @@ fn a_compaction_keeps_everything_from_its_horizon_and_answers_410_before_it() {
             let left = server.all("/v1/history?limit=7");
             dropped += compacted["dropped"].as_u64().unwrap() as usize;
             let mut rows = whole.iter();
-            assert!(left.len() == whole.len() - dropped && left.iter().all(|row| rows.any(|each| each == row)));
+            // What an application replaced has gone with the history.
+            let as_stored =
+                |row: &Value| ["revision", "time", "author", "action", "record"].map(|field| row[field].clone());
+            assert!(
+                left.len() == whole.len() - dropped
+                    && left.iter().all(|row| rows.any(|each| as_stored(each) == as_stored(row)))
+            );
             for route in
                 ["status?at", "check?target=x&at", "why?target=x&property=y&at", "history?since", "changes?since"]
             {

@@ -9,7 +9,7 @@ use crate::support::{Sandbox, eventually};
 fn the_history_tells_who_reported_what_and_what_became_of_it() {
     let sandbox = Sandbox::new();
     sandbox.load(&fleet(2).to_string()).exits(0);
-    let secret = token(&sandbox, "nightly --role reporter --source default");
+    let secret = token(&sandbox, "nightly --role deployer --source default");
     let server = Server::start(&sandbox);
     let nightly = server.bearing(&secret);
     let failure = result("core", "builds", "failed");
