@@ -65,6 +65,8 @@ pub struct Campaign {
     pub budget: Option<usize>,
     /// Whether to run again, first, what has failed.
     pub reruns_failures: bool,
+    /// What an earlier call for this goal left in [`Tally::owes_audits_since`].
+    pub owes_audits_since: Option<u64>,
 }
 
 /// Why the loop ended.
@@ -100,6 +102,8 @@ pub struct Tally {
     pub audits: usize,
     /// How many of its failures it took back.
     pub withdrawn: usize,
+    /// If it ended before its audits: the revision after which the passes that need them were derived.
+    pub owes_audits_since: Option<u64>,
     /// The goal's unknown cells at the start.
     pub unknown_at_first: usize,
     /// The latest plan.
@@ -213,9 +217,12 @@ impl<B: CampaignBackend> Loop<'_, B> {
             self.reruns = self.list(Rerun::Failed, None)?.into();
         }
         self.run_to_the_end(start, finished, cancel)?;
-        if self.tally.ending == Ending::Exhausted && self.tally.runs() > 0 {
-            self.reruns = self.list(Rerun::Audits, Some(first_revision))?.into();
+        self.tally.owes_audits_since =
+            self.campaign.owes_audits_since.or((self.tally.runs() > 0).then_some(first_revision));
+        if self.tally.owes_audits_since.is_some() && matches!(self.tally.ending, Ending::Exhausted | Ending::Budget) {
+            self.reruns = self.list(Rerun::Audits, self.tally.owes_audits_since)?.into();
             self.run_to_the_end(start, finished, cancel)?;
+            self.tally.owes_audits_since.take_if(|_| self.reruns.is_empty() && self.tally.ending != Ending::Cancelled);
         }
         Ok(())
     }

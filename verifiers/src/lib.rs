@@ -5,10 +5,12 @@
 mod campaign;
 pub mod certifier;
 pub mod group;
+mod owed_audits;
 mod process;
 mod shell;
 mod test_command;
 
 pub use self::campaign::{Campaign, CampaignBackend, Ending, Tally};
+pub use self::owed_audits::OwedAudits;
 pub use self::shell::{Finished, Shell};
 pub use self::test_command::{TestCommand, TestRun};

@@ -12,6 +12,8 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use itertools::Itertools;
+
 use crate::process::{self, End};
 
 /// A program with its arguments, and where it leaves its reports.
@@ -34,6 +36,8 @@ pub struct TestRun {
     pub written: Vec<PathBuf>,
     /// The matching files that were there before, and are as they were.
     pub untouched: Vec<PathBuf>,
+    /// The patterns for which it wrote no file.
+    pub missing: Vec<String>,
 }
 
 /// The inode, the size, and the time of the last change. Unlike the time of modification, no program can set that back.
@@ -42,7 +46,7 @@ type Stamp = (u64, u64, i64, i64);
 impl TestCommand {
     /// The error is about a pattern or a folder. Setting `cancel` ends the command.
     pub fn run(&self, cancel: &AtomicBool) -> io::Result<TestRun> {
-        let before = self.matching_files()?;
+        let before: Vec<_> = self.files.iter().map(|pattern| matching_files(pattern)).try_collect()?;
         let (program, arguments) = self.words.split_first().ok_or_else(|| io::Error::other("there is no command"))?;
         let mut command = Command::new(program);
         // It has a process group of its own, which a terminal would stop if it read from there.
@@ -52,33 +56,35 @@ impl TestCommand {
             Ok(End::Cancelled | End::TimedOut) => (130, None),
             Err(error) => (127, Some(error)),
         };
-        let after = self.matching_files()?;
-        let (untouched, written) = after.keys().cloned().partition(|path| before.get(path) == after.get(path));
-        Ok(TestRun { exit_code, error, written, untouched })
-    }
-
-    fn matching_files(&self) -> io::Result<BTreeMap<PathBuf, Stamp>> {
         // By their stamps, because two patterns can spell one file differently, and its tests must count once.
-        let mut files = BTreeMap::new();
-        for pattern in &self.files {
-            let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-            let invalid = |error| io::Error::other(format!("in the pattern `{pattern}`: {error}"));
-            // A name such as `test[1].xml` means itself, if there is such a file.
-            let literal = Some(PathBuf::from(pattern)).filter(|path| path.exists());
-            for root in glob::glob_with(pattern, options).map_err(invalid)?.flatten().chain(literal) {
-                let is_shown = |entry: &walkdir::DirEntry| {
-                    entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-                };
-                for entry in walkdir::WalkDir::new(root).follow_links(true).into_iter().filter_entry(is_shown).flatten()
-                {
-                    let found = entry.path().metadata().ok().filter(|found| found.is_file());
-                    let stamp = found.map(|found| (found.ino(), found.size(), found.ctime(), found.ctime_nsec()));
-                    files.extend(stamp.map(|stamp| (stamp, entry.into_path())));
-                }
-            }
+        let (mut written, mut untouched, mut missing) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
+        for (pattern, before) in self.files.iter().zip(before) {
+            let (old, new): (Vec<_>, Vec<_>) =
+                matching_files(pattern)?.into_iter().partition(|(stamp, _)| before.contains_key(stamp));
+            missing.extend(new.is_empty().then(|| pattern.clone()));
+            written.extend(new);
+            untouched.extend(old);
         }
-        Ok(files.into_iter().map(|(stamp, path)| (path, stamp)).collect())
+        let [written, untouched] = [written, untouched].map(|files| files.into_values().sorted().collect());
+        Ok(TestRun { exit_code, error, written, untouched, missing })
     }
+}
+
+fn matching_files(pattern: &str) -> io::Result<BTreeMap<Stamp, PathBuf>> {
+    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let invalid = |error| io::Error::other(format!("in the pattern `{pattern}`: {error}"));
+    // A name such as `test[1].xml` means itself, if there is such a file.
+    let literal = Some(PathBuf::from(pattern)).filter(|path| path.exists());
+    let is_shown =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let roots = glob::glob_with(pattern, options).map_err(invalid)?.flatten().chain(literal);
+    let entries = roots
+        .flat_map(|root| walkdir::WalkDir::new(root).follow_links(true).into_iter().filter_entry(is_shown).flatten());
+    let stamped = |entry: walkdir::DirEntry| {
+        let found = entry.path().metadata().ok().filter(|found| found.is_file())?;
+        Some(((found.ino(), found.size(), found.ctime(), found.ctime_nsec()), entry.into_path()))
+    };
+    Ok(entries.filter_map(stamped).collect())
 }
 
 #[cfg(test)]
@@ -92,12 +98,12 @@ mod tests {
         ["old.xml", "again.xml"].iter().for_each(|name| std::fs::write(path(name), "1").unwrap());
         let script = r#"cd "$0"; echo 22 > again.xml; mkdir deep; echo > deep/new.xml; echo > notes.txt; kill -9 $$"#;
         let words = ["sh".into(), "-c".into(), script.into(), folder.path().into()].into();
-        let files = ["**/*.xml", "deep"].map(|pattern| path(pattern).display().to_string()).into();
+        let files = ["**/*.xml", "deep", "old*"].map(|pattern| path(pattern).display().to_string()).into();
         let run = TestCommand { words, files }.run(&AtomicBool::new(false)).unwrap();
         assert_eq!(
             (run.written, run.untouched),
             (vec![path("again.xml"), path("deep/new.xml")], vec![path("old.xml")])
         );
-        assert_eq!(run.exit_code, 137);
+        assert_eq!((run.exit_code, run.missing), (137, vec![path("old*").display().to_string()]));
     }
 }

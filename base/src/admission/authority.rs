@@ -10,7 +10,7 @@ use crate::error::Error;
 /// `records` are the transaction's, with the retractions that its `replace` stands for.
 pub(super) fn check(catalog: &Catalog, transaction: &Transaction, records: &[Record]) -> Result<(), Error> {
     let (author, Some(source)) = (&transaction.author, &transaction.author.source) else { return Ok(()) };
-    let limits = LimitCheck::new(catalog, &author.limits, records);
+    let limits = LimitCheck::new(catalog, author, records);
     let of_records = records
         .iter()
         .map(|record| objection(catalog, record, source, author.is_deployer).or_else(|| limits.objection(record)));

@@ -17,7 +17,6 @@ use std::sync::Arc;
 use corollary_model::{
     Key, NoticeKind, Outcome, Progress, Record, RunDetails, RunResult, ShardProgress, TestCounts, quoted,
 };
-use itertools::Either;
 use jiff::{SignedDuration, Timestamp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -129,6 +128,16 @@ fn for_the_log(result: &RunResult) -> RunResult {
     RunResult { source: result.source.clone(), url: result.url.clone(), time: result.time, ..bare }.with_details(kept)
 }
 
+/// How large the suite is at least, by a run that did not get to all its tests. To rerun only what failed there is not enough.
+fn least_suite(report: &RunResult) -> Option<u64> {
+    let (details, has_failed) = (report.details(), report.status == Outcome::Failed);
+    match details.tests? {
+        // Some runners skip whatever comes after the first failure.
+        tests if has_failed && u64::from(tests.skipped) > tests.ran() => Some(tests.ran() + u64::from(tests.skipped)),
+        tests => (details.aborted || (has_failed && details.failed_tests.is_empty())).then(|| tests.ran()),
+    }
+}
+
 impl<'a> Case<'a> {
     fn new(
         catalog: &'a Catalog,
@@ -142,8 +151,7 @@ impl<'a> Case<'a> {
         let before = live.map(|live| live.record.details());
         let Progress { suite, runs } = before.map(|before| before.progress.clone()).unwrap_or_default();
         let failed_tests = before.iter().flat_map(|before| &before.failed_tests).collect();
-        // A run that was cut short shows that the suite is at least so large.
-        let suite = suite.max(new.details().tests.filter(|_| new.details().aborted).map(TestCounts::ran));
+        let suite = suite.max(least_suite(new));
         Case { catalog, new, live, live_time, arrival, runs: Runs(runs), suite, failed_tests }
     }
 
@@ -203,6 +211,12 @@ impl<'a> Case<'a> {
     /// For a report that is not a failure.
     fn other(&mut self) -> (Effect, Remark) {
         let (report, has_failed) = (self.new.details(), self.live_status() == Some(Outcome::Failed));
+        // A pipeline that is run again keeps its name. Only a time can tell that from a late upload.
+        if self.live_status() != Some(Outcome::Passed)
+            && self.new.time.zip(self.live_time).is_some_and(|(new, live)| new > live)
+        {
+            self.runs.forget_if_overtaken(report);
+        }
         if self.runs.is_overtaken(report) {
             let what =
                 "is of a run that a later one has overtaken, so it goes to history only; give a new run another name";
@@ -212,6 +226,8 @@ impl<'a> Case<'a> {
         let is_sibling =
             |live: &LiveResult| live.record.details().run == report.run && live.record.details().shard != report.shard;
         let may_overlap = shard_of(report).of > 1 && (!has_failed || self.live.is_some_and(is_sibling));
+        // So does a job that is cancelled with the one that takes its place.
+        let may_overlap = may_overlap || self.live.is_some_and(|live| live.record.status == Outcome::Unknown);
         if self.is_older_by(if may_overlap { SLOW_CLOCK } else { SignedDuration::ZERO }) {
             return self.too_old();
         }
@@ -259,7 +275,10 @@ impl<'a> Case<'a> {
                 time: self.new.time.map_or(self.arrival, |time| time.min(self.arrival)),
                 tests,
                 complete,
-                skips_a_failure: report.skipped_tests.iter().any(|name| self.failed_tests.contains(name)),
+                skips_a_failure: report
+                    .skipped_tests
+                    .iter()
+                    .any(|name| self.failed_tests.contains(name) && !report.passed_tests.contains(name)),
             }),
         }
     }
@@ -267,10 +286,8 @@ impl<'a> Case<'a> {
     /// A run that lost a quarter of its tests has more likely been filtered or cut short than changed.
     fn check_size(&self, whole: WholeRun) -> Result<WholeRun, String> {
         let Some(ran) = whole.tests.filter(|_| !whole.complete).map(TestCounts::ran) else { return Ok(whole) };
-        let applications = match &self.new.details().application {
-            Some(named) => Either::Left(std::iter::once(named)),
-            None => Either::Right(self.catalog.applications_of(&self.new.combination)),
-        };
+        let applications =
+            self.new.details().application.iter().chain(self.catalog.applications_of(&self.new.combination));
         match applications.filter_map(|name| self.catalog.memory.suite(name, self.new)).chain(self.suite).max() {
             Some(before) if ran.saturating_mul(4) < before.saturating_mul(3) => Err(format!(
                 "the run has {ran} of the {before} tests that an earlier one ran, which is under three quarters; {IF_MEANT}"
@@ -284,7 +301,7 @@ impl<'a> Case<'a> {
         if whole.complete && !whole.skips_a_failure {
             self.failed_tests.clear();
         } else if !self.failed_tests.is_empty() {
-            let advice = "if those were removed or renamed, say so with `--complete`";
+            let advice = "give `--complete` if the suite has changed";
             return self
                 .failure_stays(if whole.skips_a_failure { "a skipped test clears nothing" } else { advice }.into());
         }

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 
 /// How many runs can be under way at once. With one more, the earliest is overtaken.
 const OPEN_RUNS: usize = 4;
-const REMEMBERED_RUNS: usize = 32;
+const REMEMBERED_RUNS: usize = 16;
 
 /// A run of which every shard has passed.
 #[derive(Debug, PartialEq)]
@@ -58,6 +58,11 @@ impl Runs {
 
     pub fn is_overtaken(&self, report: &RunDetails) -> bool {
         self.place(report).is_some_and(|place| self.0[place].passed.is_none())
+    }
+
+    /// Its next report then begins it anew, as the latest run.
+    pub fn forget_if_overtaken(&mut self, report: &RunDetails) {
+        self.0.retain(|known| known.passed.is_some() || Some(&known.run) != report.run.as_ref());
     }
 
     /// A report that names no run is later than all that do.

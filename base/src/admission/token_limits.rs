@@ -1,6 +1,6 @@
 //! What a token that is limited to some applications and properties may write.
 
-use corollary_model::{Combination, Key, Limits, Name, Record, Within, is_under, quoted};
+use corollary_model::{Author, Combination, Key, Limits, Name, Record, Within, is_under, quoted};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
@@ -9,6 +9,7 @@ use crate::catalog::Catalog;
 pub(super) struct LimitCheck<'a> {
     catalog: &'a Catalog,
     limits: &'a Limits,
+    is_deployer: bool,
     /// The combinations of its applications. A run may have begun before the last change of one.
     own: FxHashSet<&'a Combination>,
     within_own: Within,
@@ -19,7 +20,8 @@ fn allows_application(limits: &Limits, name: &str) -> bool {
 }
 
 impl<'a> LimitCheck<'a> {
-    pub fn new(catalog: &'a Catalog, limits: &'a Limits, records: &'a [Record]) -> Self {
+    pub fn new(catalog: &'a Catalog, author: &'a Author, records: &'a [Record]) -> Self {
+        let (limits, is_deployer) = (&author.limits, author.is_deployer);
         let live = limits.applications.iter().flat_map(|allowed| {
             let from = catalog.applications.range(allowed.clone()..).map(|(_, application)| application);
             from.take_while(|application| application.name.starts_with(&**allowed))
@@ -31,7 +33,7 @@ impl<'a> LimitCheck<'a> {
         let own = FxHashSet::from_iter(own.flat_map(|each| {
             catalog.memory.former(&each.name).map(|former| &former.0).into_iter().chain([&each.combination])
         }));
-        LimitCheck { catalog, limits, within_own: own.iter().copied().collect(), own }
+        LimitCheck { catalog, limits, is_deployer, within_own: own.iter().copied().collect(), own }
     }
 
     pub fn objection(&self, record: &Record) -> Option<String> {
@@ -59,6 +61,15 @@ impl<'a> LimitCheck<'a> {
                 } else {
                     None
                 }
+            }
+            // It could make one that is somebody else's combination, and then report on that.
+            Key::Application { name }
+                if !self.is_deployer && !applications.is_empty() && !self.catalog.applications.contains_key(&name) =>
+            {
+                Some(format!(
+                    "a reporter that is limited to some applications cannot add {}; a deployer can",
+                    quoted(&name)
+                ))
             }
             Key::Application { name } => of_application(&name),
             // These are no evidence, or change nothing.

@@ -1,5 +1,7 @@
 //! Runs of cells that already have a status.
 
+use std::collections::BTreeSet;
+
 use corollary_model::{Assumption, Inference, Name, Outcome, PlannedRun, Rerun, RunKey, Status};
 use itertools::Itertools;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
@@ -82,7 +84,13 @@ fn audits(context: &PlanContext, goal: &Goal) -> Result<Vec<PlannedRun>, Error> 
         let status = |view: &View| Some(view.cells_of(combination.as_str()).get(view.catalog.property(property)?.0).0);
         earlier.as_deref().and_then(status) == Some(Status::Passed)
     };
-    let runs = goal.derived.iter().map(|&cell| (context.run(cell.0, cell.1), cell)).filter(|(run, _)| !had_passed(run));
+    // Those that have been audited stay in the draw, so that a call which goes on finds the same sample.
+    let audited = context.engine.view().catalog.results().filter(|(.., live)| !live.record.details().audit.is_empty());
+    let audited = BTreeSet::from_iter(
+        audited.map(|(id, property, _)| (id, property)).filter(|cell| goal.cells.binary_search(cell).is_ok()),
+    );
+    let cells = goal.derived.iter().filter(|cell| !audited.contains(cell)).chain(&audited);
+    let runs = cells.map(|&cell| (context.run(cell.0, cell.1), cell)).filter(|(run, _)| !had_passed(run));
     let draw = |run: &RunKey| xxh3_64_with_seed(run.combination.as_str().as_bytes(), xxh3_64(run.property.as_bytes()));
     let drawn = runs.map(|(run, cell)| (draw(&run), cell)).collect_vec();
     let count = drawn.len().div_ceil(AUDITED_SHARE).min(MOST_AUDITS);
@@ -93,7 +101,7 @@ fn audits(context: &PlanContext, goal: &Goal) -> Result<Vec<PlannedRun>, Error> 
         let steps = steps_of_pass(view, &run.combination, view.property(&run.property)?.0, context.cancellation)?;
         Ok(PlannedRun { audit: steps.iter().filter_map(assumption).sorted().dedup().collect(), ..run })
     };
-    drawn.into_iter().k_smallest(count).map(audit).collect()
+    drawn.into_iter().k_smallest(count).filter(|(_, cell)| !audited.contains(cell)).map(audit).collect()
 }
 
 fn assumption(step: &Inference) -> Option<Assumption> {

@@ -1,11 +1,14 @@
 //! The deploy gate.
 
 use corollary_model::{
-    Basis, Check, Decision, Gate, Name, Objection, Scope, Status, StatusRow, WaiverRow, Warning, quoted,
+    Basis, Check, Combination, Decision, Gate, Name, Objection, Outcome, Property, Scope, Status, StatusRow, WaiverRow,
+    Warning, quoted,
 };
+use corollary_rules::values::Id;
 
 use super::Question;
 use super::advice::advise;
+use super::missing::why_it_is_no_pass;
 use super::policy::objections;
 use crate::deviations::unit_warning;
 use crate::distrust::Distrust;
@@ -48,8 +51,18 @@ pub(super) fn decide(check: &Check, reader: &Reader, view: &View, target: &Targe
     for (id, property) in properties {
         let (status, basis) = cells.get(id);
         let is_distrusted = !distrust.failures(&target.combination, &cells, id)?.is_empty();
+        let mut reservations = Vec::from_iter(is_distrusted.then(|| {
+            "it is derived, and holds the components of a failure; it takes a run of this very combination".into()
+        }));
+        reservations.extend(
+            (status == Status::Passed)
+                .then(|| unfinished_run(view, &target.combination, (id, property), &reader.scope))
+                .flatten(),
+        );
         let decision = match status {
-            Status::Passed if is_distrusted || (check.observed && basis == Some(Basis::Derived)) => Decision::Unknown,
+            Status::Passed if !reservations.is_empty() || (check.observed && basis == Some(Basis::Derived)) => {
+                Decision::Unknown
+            }
             Status::Passed => Decision::Passed,
             Status::Failed | Status::Infeasible => Decision::Failed,
             Status::Conflict => Decision::Conflict,
@@ -59,7 +72,7 @@ pub(super) fn decide(check: &Check, reader: &Reader, view: &View, target: &Targe
         let waiver = waiver.filter(|_| decision != Decision::Passed).map(|waiver| WaiverRow::new(waiver, now));
         if !waiver.as_ref().is_some_and(|waiver| waiver.in_force) {
             gate.decision = gate.decision.max(decision);
-            gate.objections.extend(is_distrusted.then(|| distrusted(&property.name)));
+            gate.objections.extend(reservations.into_iter().map(|why| not_enough(&property.name, why)));
         }
         gate.waivers.extend(waiver);
         gate.items.push(StatusRow::new(
@@ -75,11 +88,22 @@ pub(super) fn decide(check: &Check, reader: &Reader, view: &View, target: &Targe
     Ok(gate)
 }
 
-fn distrusted(property: &Name) -> Objection {
-    let message = format!(
-        "the derived pass of {} holds the components of a failure, so it takes a run of this very combination",
-        quoted(property)
-    );
+/// A source's tests of this very combination have crashed, or are not all in. What they would have found is not known,
+/// whatever another source or an assumption says.
+fn unfinished_run(
+    view: &View,
+    combination: &Combination,
+    (id, property): (Id, &Property),
+    scope: &Scope,
+) -> Option<String> {
+    let mut results = view.catalog.results_on(view.catalog.known.id(combination.as_str())?, id);
+    let live = results.find(|live| live.record.status == Outcome::Unknown && live.record.details().tests.is_some())?;
+    let why = why_it_is_no_pass(live, property, scope).unwrap_or("another run was inconclusive".into());
+    Some(format!("{why}; it takes a pass from that source, or the retraction of its result"))
+}
+
+fn not_enough(property: &Name, why: String) -> Objection {
+    let message = format!("the pass of {} is not enough: {why}", quoted(property));
     Objection { rules: None, property: Some(property.clone()), decision: Decision::Unknown, reason: None, message }
 }
 

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use anyhow::{Context, Result};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
-use corollary_model::{Name, Outcome, Record, Resolve, Resolved};
+use corollary_model::{Name, Outcome, Record, Resolve, Resolved, quoted};
 use corollary_verifiers::{TestCommand, TestRun};
 
 use super::run_options::{self, RunOptions};
@@ -86,7 +86,10 @@ impl Report {
             output::notice(&format!("{} is left out: the command did not write it{more}", first.display()));
         }
         let progress = Progress::spinner("reading the reports");
-        let report = input::found_reports(&run.written, self.run.fail_on, &progress);
+        let mut report = input::found_reports(&run.written, self.run.fail_on, &progress);
+        for pattern in &run.missing {
+            report.note_unreadable("--files", format!("the command wrote no file for {}", quoted(pattern)));
+        }
         let mut result = self.run.result((target, &self.property), &report, Some(run.exit_code), &progress)?;
         result.source = source.unwrap_or(result.source);
         // A pass is dated from the start of its run, so that it cannot replace a failure that arrived meanwhile.

@@ -57,7 +57,7 @@ impl GateReport<'_> {
         let objections = self.gate.objections.iter().map(|each| {
             let name = match &each.rules {
                 Some(rules) => format!("policy {rules}"),
-                None if let Some(property) = &each.property => format!("derived pass of {property}"),
+                None if let Some(property) = &each.property => format!("pass of {property}"),
                 // What a tenant is told of a policy is a fixed sentence, without this word.
                 None if each.message.contains("certificate") => "certificate".into(),
                 None => "policy".into(),

@@ -69,6 +69,8 @@ pub struct Report {
     pub notices: Vec<Fault>,
     /// When the oldest file says that its run ended.
     pub time: Option<Timestamp>,
+    /// What each report says of that.
+    times: Vec<Option<Timestamp>>,
     fail_on: Option<FailOn>,
     /// How many files were reports, and how many of those were scans.
     files: usize,
@@ -171,6 +173,7 @@ impl Report {
             self.scans += file.passed.len() + file.failed.len();
         }
         self.time = self.time.into_iter().chain(file.time).min();
+        self.times.extend(matches!(content, Content::Tests | Content::Scan).then_some(file.time));
         self.passed.append(&mut file.passed);
         self.failed.append(&mut file.failed);
         self.skipped.append(&mut file.skipped);

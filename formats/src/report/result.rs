@@ -2,6 +2,7 @@
 
 use corollary_model::{Name, Outcome, RunDetails, TestCounts};
 use itertools::Itertools;
+use jiff::{SignedDuration, Timestamp};
 
 use super::Report;
 
@@ -42,8 +43,21 @@ impl Report {
     }
 
     /// The time to date the result by. Reports give local times without a zone, so one within the last day says nothing.
-    pub fn time_if_old(&self, now: jiff::Timestamp) -> Option<jiff::Timestamp> {
-        self.time.filter(|&time| now.duration_since(time) > jiff::SignedDuration::from_hours(24))
+    ///
+    /// A pass is as old as its oldest file. Anything else is as new as its newest, or as the runner's exit code, so that a
+    /// file which an earlier run left behind hides no failure.
+    pub fn time_if_old(&self, exit_code: Option<i32>, now: Timestamp) -> Option<Timestamp> {
+        let time = match self.outcome_if_complete() {
+            _ if exit_code.is_some_and(|code| code != 0) => None,
+            Outcome::Passed => self.time,
+            _ => self.times.iter().max_by_key(|time| time.unwrap_or(now)).copied().flatten(),
+        };
+        time.filter(|&time| now.duration_since(time) > SignedDuration::from_hours(24))
+    }
+
+    /// A name for a run that was given none: its latest timestamp. By that the base knows the same files when they come again.
+    pub fn run_name(&self) -> Option<Name> {
+        self.times.iter().flatten().max()?.to_string().parse().ok()
     }
 
     fn why_unknown(&self, bad_exit: Option<i32>) -> String {
@@ -62,6 +76,17 @@ fn on_one_line(text: &str) -> Option<Name> {
 mod tests {
     use super::super::testing::read_all;
     use super::*;
+
+    #[test]
+    fn an_old_file_dates_a_pass_and_no_fresh_failure() {
+        let (old, now) = ("2020-01-01T00:00:00Z".parse().unwrap(), Timestamp::now());
+        let file = |time: Timestamp, mark: &str| {
+            format!("<testsuite timestamp='{time:.0}'><testcase name='a'>{mark}</testcase></testsuite>")
+        };
+        let time = |second: String, code| read_all(&[&file(old, ""), &second]).time_if_old(code, now);
+        assert_eq!([time(file(now, ""), Some(0)), time(file(old, "<failure/>"), None)], [Some(old); 2]);
+        assert_eq!([time(file(now, "<failure/>"), None), time(file(old, ""), Some(137))], [None; 2]);
+    }
 
     #[test]
     fn an_exit_code_can_only_rule_out_a_pass() {

@@ -47,7 +47,10 @@ pub(super) fn read(file: &mut FileReport, log: &Value, fail_on: Option<FailOn>) 
 }
 
 fn read_run(file: &mut FileReport, run: &Value, fail_on: Option<FailOn>) -> Result<(), InputError> {
-    let (start, name) = (file.tally(), names::tidy(run["tool"]["driver"]["name"].as_str().unwrap_or("the tool")));
+    // §3.17.3: the id is a category and then one run's own part. A clean scan of one category clears no other.
+    let category = string(&run["automationDetails"]["id"]).rsplit_once('/').map_or("", |(category, _)| category);
+    let driver = run["tool"]["driver"]["name"].as_str().unwrap_or("the tool");
+    let (start, name) = (file.tally(), names::tidy(format!("{driver} {category}").trim()));
     let tool = quoted(&name);
     for invocation in list(&run["invocations"]) {
         ["startTimeUtc", "endTimeUtc"].iter().for_each(|&key| file.ran_at(times::parse(string(&invocation[key]))));

@@ -88,7 +88,7 @@ pub struct FailedTests {
 pub struct Objection {
     /// The rule set. A tenant is not told.
     pub rules: Option<Name>,
-    /// The property whose derived pass is not trusted, if that is the objection.
+    /// The property whose pass is not enough, if that is the objection.
     pub property: Option<Name>,
     /// `failed` if a policy denies the target, and else `unknown`.
     pub decision: Decision,

@@ -3,7 +3,7 @@
 import { here, href } from "../address.js";
 import { h } from "../dom.js";
 import { count, prose, sentence, when } from "../format.js";
-import { combination, componentLink, componentName, proofLink , evidence, runDetails } from "../links.js";
+import { combination, componentLink, componentName, proofLink, evidence, runDetails } from "../links.js";
 import { region } from "../region.js";
 import { STATUSES, sign, statusBadge, whileCurrent } from "../status.js";
 import { branch, card, empty, growingList, heading, hint, notice, table, tree } from "../widgets.js";

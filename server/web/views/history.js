@@ -53,8 +53,15 @@ function entry({ revision, time, author, action, record, change }) {
 
 /** @param {Schema["ApplicationChange"]} change */
 function difference({ added, removed, added_requires, removed_requires }) {
-  const sides = { Added: added, Removed: removed, "Now requires": added_requires, "No longer requires": removed_requires };
-  return Object.entries(sides).map(([label, names]) => names.length > 0 && h("p", "muted", `${label}: ${names.join(", ")}`));
+  const sides = {
+    Added: added,
+    Removed: removed,
+    "Now requires": added_requires,
+    "No longer requires": removed_requires,
+  };
+  return Object.entries(sides).map(
+    ([label, names]) => names.length > 0 && h("p", "muted", `${label}: ${names.join(", ")}`),
+  );
 }
 
 /** @param {Schema["Record"]} record */

@@ -63,3 +63,24 @@ fn a_slip_is_found_before_the_tests_run() {
     assert!(!base.path("ran").exists());
     base.run("report shop --property tests --files a -- ./missing").exits(127).says("cannot run ./missing");
 }
+
+#[test]
+fn each_of_the_files_must_be_written() {
+    let base = shop("");
+    base.write("green", junit("a"));
+    base.run("report shop --property tests --files a.xml --files b.xml -- /bin/cp green a.xml").exits(0);
+    base.run("check shop").exits(3).says("the command wrote no file for `b.xml`");
+}
+
+#[test]
+fn a_green_run_opens_the_gate_after_a_cancelled_job_and_under_the_name_of_an_earlier_run() {
+    let base = shop("");
+    let cancelled = format!("'{}' load missing --target shop --property tests --exit-code 130", binary().display());
+    report(&base, &format!("{cancelled} && {GREEN}")).exits(0);
+    base.run("check shop").exits(0);
+    for (run, file, code) in [(7, "red", 1), (8, "red", 1), (7, "green", 0)] {
+        base.run(&format!("report shop --property tests --run {run} --files {run}.xml -- /bin/cp {file} {run}.xml"))
+            .exits(0);
+        base.run("check shop").exits(code);
+    }
+}

@@ -22,7 +22,7 @@ fn complete_answers_for_a_test_that_is_gone_but_not_for_one_that_is_skipped() {
     let base = shop("");
     expect_gates(&base, &[("old! b", "", 1), ("new b", "", 1), ("old? b", "--complete", 1)]);
     expect_gates(&base, &[("old? b", "--complete --run 1 --shard 1/2", 1), ("c", "--complete --run 1 --shard 2/2", 1)]);
-    expect_gates(&base, &[("new b", "--complete", 0)]);
+    expect_gates(&base, &[("new b", "--complete", 0), ("a! b", "", 1), ("a a? b", "--complete", 0)]);
 }
 
 #[test]
@@ -128,5 +128,46 @@ fn records_over_http_follow_the_same_rules_and_a_tenant_sees_only_its_own_tests(
     for question in ["check?target=acme/shop", "why?target=acme/shop&property=tests", "history"] {
         let text = server.bearing(&tenant).get(&format!("/v1/{question}")).text;
         assert!(text.contains("\"own\"") && !text.contains("secret"), "{text}");
+    }
+}
+
+#[test]
+fn a_small_green_report_does_not_follow_a_failed_run_that_left_tests_out() {
+    expect_gates(&shop(""), &[("a! b c? d? e?", "", 1), ("a", "", 1), ("a b c d e", "", 0)]);
+    let base = shop("");
+    let nameless = "status: failed, tests: {passed: 8}";
+    put(&base, &[&result(nameless)]);
+    expect_gates(&base, &[("z", "", 1), ("a b c d e f g h", "", 0)]);
+    base.run("upgrade pay@1 pay@2").exits(0);
+    put(&base, &["type: application, name: twin, combination: [pay@2, web@1]"]);
+    base.pipe("load - --target twin --property tests", &junit("a")).exits(0).says("has 1 of the 8 tests");
+}
+
+#[test]
+fn another_sources_pass_does_not_make_up_for_a_run_that_crashed_or_is_not_all_in() {
+    let base = shop("");
+    expect_gates(&base, &[("a", "--source unit", 0), ("b", "--source e2e --run 1 --shard 1/2", 3)]);
+    base.run("check shop").prints("the pass of `tests` is not enough: the run of ");
+    expect_gates(
+        &base,
+        &[
+            ("c", "--source e2e --run 1 --shard 2/2", 0),
+            ("b", "--source e2e --exit-code 137", 3),
+            ("a", "--source unit", 3),
+        ],
+    );
+    put(&base, &[&result("source: e2e, retract: true"), &result("source: verify, status: unknown")]);
+    base.run("check shop").exits(0);
+}
+
+#[test]
+fn a_clean_scan_of_one_category_does_not_clear_a_finding_in_another() {
+    let base = shop("");
+    for (id, findings, code) in
+        [("js/1", json!([{"level": "error"}]), 1), ("py/2", json!([]), 1), ("js/3", json!([]), 0)]
+    {
+        let scan = json!({"version": "2.1.0", "runs": [{"automationDetails": {"id": id}, "results": findings}]});
+        base.pipe("load - --target shop --property tests", &scan.to_string()).exits(0);
+        base.run("check shop").exits(code);
     }
 }

@@ -29,9 +29,12 @@ fn shop_of(combination: &str) -> Value {
     json!([{"type": "property", "name": "tests"}, {"type": "application", "name": "shop", "combination": combination}])
 }
 
+fn dated(tests: &str, hours: i64) -> String {
+    junit(tests).replace("<testsuite>", &format!("<testsuite timestamp='{:.0}'>", hours_ago(hours)))
+}
+
 fn upload_dated(base: &Sandbox, tests: &str, hours: i64) -> CommandOutput {
-    let report = junit(tests).replace("<testsuite>", &format!("<testsuite timestamp='{:.0}'>", hours_ago(hours)));
-    base.pipe("load - --target shop --property tests", &report)
+    base.pipe("load - --target shop --property tests", &dated(tests, hours))
 }
 
 #[test]
@@ -146,5 +149,15 @@ fn a_pass_goes_stale_without_any_write_and_earlier_revisions_keep_it() {
         eventually("the end", || (Timestamp::now() > end + SignedDuration::from_millis(2)).then_some(()));
         base.run("check shop").exits(3).prints("at revision 3");
         base.run("check shop --at 2").exits(0);
+    }
+}
+
+#[test]
+fn a_repeated_upload_of_a_green_report_clears_no_later_failure() {
+    let base = shop("");
+    let [green, red, later] = [("a", 3), ("a!", 2), ("a", 1)].map(|(tests, hours)| dated(tests, hours));
+    for (report, code) in [(&green, 0), (&red, 1), (&green, 1), (&later, 0)] {
+        base.pipe("load - --target shop --property tests", report).exits(0);
+        base.run("check shop").exits(code);
     }
 }

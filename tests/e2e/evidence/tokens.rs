@@ -36,7 +36,12 @@ fn a_token_with_limits_writes_only_about_its_applications_and_properties() {
     put(&base, &["type: property, name: pci", "type: application, name: acme/eu, combination: [web@1, pay@1, tax]"]);
     base.run("token create eyes --role reader --application acme").exits(2).says("limit a reader by its tenant");
     let secret = token(&base, "default --role deployer --application acme --property tests");
+    let reporter = token(&base, "ci --role reporter --application acme");
     let server = Server::start(&base);
+    server
+        .bearing(&reporter)
+        .commit(json!([application("acme/twin", "set(web@1, pay@1)")]))
+        .fails(403, "a deployer can");
     for (record, status) in [
         (result("set(web@1, pay@1, tax)", "tests", "passed"), 200),
         (result("set(web@1, tax)", "tests", "passed"), 200),

@@ -92,3 +92,12 @@ fn retries_tell_a_flaky_failure_from_a_real_one() {
         assert_eq!(base.run("why shop tests").out.contains("flaky: it passed after 2 failed tries"), gate == 0);
     }
 }
+
+#[test]
+fn the_audits_that_a_budget_leaves_are_made_by_the_next_calls() {
+    let base = fleet(INHERITED, 41, true);
+    let verify = || base.run("verify --whole --with true --budget 2");
+    verify().exits(3).prints("; 1 audit)").prints("its audits are still to run");
+    verify().exits(0).prints("; 2 audits)");
+    verify().exits(0).prints("0 runs made");
+}

@@ -35,14 +35,15 @@ fn assert_all_true(sandbox: &Sandbox, flags: &str) {
     }
 }
 
-/// How many runs the goal takes with a new plan for each. Within one call, a slow machine takes several runs from one
+/// How many runs, besides audits, the goal takes with a new plan for each. Within one call, a slow machine takes several runs from one
 /// plan, so the number of runs is not fixed there.
 fn runs_with_fresh_plans(base: &Sandbox, flags: &str, most: usize) -> usize {
     base.write("build", BUILD);
     let is_decided = (0..most).any(|_| base.run(&format!("verify --with 'sh build' --budget 1 {flags}")).code == 0);
     assert!(is_decided, "{:?}", runs(base));
     assert_all_true(base, "");
-    runs(base).len()
+    let results = rows(base, "history --type result", &["record"]);
+    runs(base).len() - results.as_array().unwrap().iter().filter(|row| row[0]["audit"].is_array()).count()
 }
 
 #[test]

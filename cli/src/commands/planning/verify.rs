@@ -10,7 +10,7 @@ use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use corollary_model::{
     Assign, Assumption, Author, Key, Name, Outcome, Plan, Record, RunDetails, RunKey, RunResult, Status, Why, quoted,
 };
-use corollary_verifiers::{Campaign, CampaignBackend, Ending, Finished, Shell, Tally};
+use corollary_verifiers::{Campaign, CampaignBackend, Ending, Finished, OwedAudits, Shell, Tally};
 use serde_json::json;
 
 use super::plan::{Goal, tell_of_conflicts, write_culprits};
@@ -68,8 +68,13 @@ impl Verify {
         ensure!(!self.with.trim().is_empty(), "the command of `--with` is blank");
         self.logs.as_deref().map(output::make_folder).transpose()?;
         globals.tell_if_throwaway("results");
+        let (goal, mut shared) = (self.goal.into(), SharedAccess::new(globals)?);
+        let source = base::source(shared.with(|base| base.own_source())?, self.source.as_ref())?
+            .map_or_else(|| values::name("verify"), Ok)?;
+        let owed = OwedAudits::new(&goal, source.clone());
         let campaign = Campaign {
-            goal: self.goal.into(),
+            goal,
+            owes_audits_since: owed.since(&shared.with(|base| base.ask(&owed.question()))?.items),
             shell: Shell { command: self.with, timeout: self.timeout, logs: self.logs, retries: self.retries },
             jobs: NonZeroUsize::new(self.jobs.into()).unwrap_or(NonZeroUsize::MIN),
             budget: self.budget,
@@ -77,17 +82,18 @@ impl Verify {
         };
 
         cancel_on_signals()?;
-        let mut backend = BaseBackend {
-            shared: SharedAccess::new(globals)?,
-            source: self.source,
-            first_revision: None,
-            progress: Progress::bar(0),
-        };
+        let mut backend = BaseBackend { shared, source, first_revision: None, progress: Progress::bar(0) };
         let tally = campaign.run(&mut backend, &CANCEL)?;
+        if tally.owes_audits_since != campaign.owes_audits_since {
+            backend
+                .shared
+                .with(|base| base::store(base, vec![owed.record(tally.owes_audits_since)], &backend.progress))?;
+        }
         drop(backend.progress);
         conclude(&tally, globals.format)?;
-        let has_alarm = matches!(tally.ending, Ending::BrokenEnvironment | Ending::Refuted);
-        Ok(if tally.plan.unknown + tally.plan.conflict + tally.plan.unshrunk == 0 && !has_alarm {
+        let is_cut_short =
+            matches!(tally.ending, Ending::BrokenEnvironment | Ending::Refuted) || tally.owes_audits_since.is_some();
+        Ok(if tally.plan.unknown + tally.plan.conflict + tally.plan.unshrunk == 0 && !is_cut_short {
             Exit::Done
         } else {
             Exit::Unknown
@@ -97,15 +103,9 @@ impl Verify {
 
 struct BaseBackend<'a> {
     shared: SharedAccess<'a>,
-    source: Option<Name>,
+    source: Name,
     first_revision: Option<u64>,
     progress: Progress,
-}
-
-impl BaseBackend<'_> {
-    fn source(&self) -> Result<Name> {
-        self.source.clone().map_or_else(|| values::name("verify"), Ok)
-    }
 }
 
 impl CampaignBackend for BaseBackend<'_> {
@@ -116,13 +116,13 @@ impl CampaignBackend for BaseBackend<'_> {
             Base::Embedded(base) => Ok(base.latest()?.assign(request, &Author::default())?),
             Base::Served(client) => Ok(client.assign(request)?),
         })?;
-        self.source = base::source(assignment.source, self.source.as_ref())?;
+
         self.first_revision = self.first_revision.or(assignment.plan.as_ref().map(|plan| plan.revision));
         Ok(assignment.plan)
     }
 
     fn record(&mut self, finished: &[Finished]) -> Result<()> {
-        let (source, mut records) = (self.source()?, Vec::new());
+        let (source, mut records) = (&self.source, Vec::new());
         for own @ Finished { run, outcome, started, audit, is_rerun, .. } in finished {
             let mut result = RunResult::new(run.combination.clone(), run.property.clone(), *outcome);
             result.source = source.clone();
@@ -143,12 +143,11 @@ impl CampaignBackend for BaseBackend<'_> {
             output::event("failed", &format!("{property} on {}, which had passed before", combination.abbreviated()));
             output::tail(tail, TAIL_LINES);
         });
-        let source = self.source()?;
-        let at = self.first_revision;
+        let (source, at) = (&self.source, self.first_revision);
         self.shared.with(|base| {
             let mut retractions = Vec::new();
             for Finished { run, is_rerun, .. } in failures {
-                if !is_rerun || !had_failed(base, run, &source, at)? {
+                if !is_rerun || !had_failed(base, run, source, at)? {
                     let (combination, property) = (run.combination.clone(), run.property.clone());
                     retractions.push(Record::Retraction(Key::Result { combination, property, source: source.clone() }));
                 }
@@ -193,7 +192,7 @@ fn conclude(tally: &Tally, format: Format) -> Result<()> {
     let (Tally { passed, failed, inconclusive, plan, .. }, runs, saved) = (tally, tally.runs(), tally.saved());
     tell_of_conflicts(plan);
     match tally.ending {
-        Ending::Budget if plan.unknown + plan.unshrunk > 0 => {
+        Ending::Budget if plan.unknown + plan.unshrunk > 0 || tally.owes_audits_since.is_some() => {
             output::notice("the budget is spent; run this again to go on")
         }
         Ending::BrokenEnvironment => output::warning(&format!(
@@ -213,6 +212,7 @@ fn conclude(tally: &Tally, format: Format) -> Result<()> {
         0 if plan.unshrunk > 0 => {
             format!("{} not narrowed down yet", counted(plan.unshrunk, "failure is", "failures are"))
         }
+        0 if tally.owes_audits_since.is_some() => "the goal is decided, and its audits are still to run".into(),
         0 => "the goal is decided".into(),
         cells => format!("{} still undecided", counted(cells, "cell is", "cells are")),
     };
