@@ -4,8 +4,6 @@ import { href } from "./address.js";
 import { h, icon, unseen } from "./dom.js";
 import { when } from "./format.js";
 
-const NAMED_TESTS = 20;
-
 /** @import { Content } from "./dom.js" */
 
 const NAMED_TESTS = 20;
@@ -55,7 +53,7 @@ export function outsideLink(url) {
   return h("a", attributes, label, icon("M6 4h6v6m0-6l-8 8"), unseen(" (opens a new tab)"));
 }
 
-/** What a result rests on. @param {Partial<Pick<Schema["Evidence"], "more_failed_tests">> & {run?: string | number | null, shard?: string | null, tests?: Schema["TestCounts"] | null, failed_tests?: string[] | null, reason?: string | null}} result */
+/** What a result rests on. @param {Partial<Pick<Schema["Evidence"], "more_failed_tests">> & {run?: string | number | null, shard?: string | null, tests?: Partial<Schema["TestCounts"]> | null, failed_tests?: string[] | null, reason?: string | null}} result */
 export function runDetails({ run, shard, tests, failed_tests, more_failed_tests, reason }) {
   const counts = tests && `${tests.passed ?? 0} passed, ${tests.failed ?? 0} failed, ${tests.skipped ?? 0} skipped`;
   const facts = [run && `run ${run}`, shard && `shard ${shard}`, counts, reason].filter(Boolean).join(" · ");

@@ -32,7 +32,7 @@ fn field(of_type: RecordType, name: &str) -> Value {
             json!({"type": "object", "properties": counts, "additionalProperties": false})
         }
         "failed_tests" | "passed_tests" | "skipped_tests" => {
-            json!({"type": "array", "items": {"type": "string", "maxLength": limits::NAME_BYTES}})
+            json!({"type": "array", "items": {"type": "string"}})
         }
         "audit" => {
             let fields = json!({"property": text, "by": text});

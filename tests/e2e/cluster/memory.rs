@@ -40,7 +40,8 @@ fn a_transaction_or_a_restore_that_does_not_fit_is_not_stored() {
 #[test]
 fn a_rule_set_that_does_not_fit_is_stopped_and_the_base_goes_on() {
     let sandbox = Sandbox::with_shop();
-    let nodes = [small_node(&sandbox), small_node(&sandbox)];
+    // Of two small nodes, either could run out first.
+    let nodes = [small_node(&sandbox), Node::start(&sandbox)];
     let server = serve(&sandbox, &nodes, "--min-nodes 2");
     let rules = r#"
         .decl n(x: number)
