@@ -3,12 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use corollary_engine::{Formation, Interrupt, Log, Lost, Placement};
+use corollary_engine::{Formation, Log, Lost, Placement};
 
-use crate::engines::Deriver;
+use crate::checkpoint::Use;
 use crate::error::Error;
 use crate::knowledge_base::{KnowledgeBase, Options};
 use crate::log::{Journal, SharedLog, Storage, refuse_a_replica};
+use crate::writer::Writer;
 
 /// Holds a base's folder while nothing is derived from it: before the first replay, and while a cluster has lost a node.
 /// No other process can open the folder for as long as this or its base exists.
@@ -40,7 +41,7 @@ impl FolderLock {
 
     /// Reads the log, and derives every status.
     pub fn open(self) -> Result<KnowledgeBase, Error> {
-        KnowledgeBase::start(self.journal.storage, &self.options)
+        KnowledgeBase::start(self.journal.storage, Use::Lasting, &self.options)
     }
 
     /// Likewise, on nodes. If they are lost meanwhile, it gives the lock back.
@@ -48,9 +49,12 @@ impl FolderLock {
     /// If they are lost later, each call that needs them unwinds with [`Lost`], and a commit that does so has stored
     /// nothing. Then [surrender](KnowledgeBase::surrender) the base, and open it on another formation.
     pub fn open_on(mut self, formation: &Formation) -> Result<Result<KnowledgeBase, FolderLock>, Error> {
-        let (replay, placement) = (self.journal.replay()?, Placement::Nodes(formation.clone()));
-        match Lost::catch(|| Deriver::start(replay, &placement, &Interrupt::default())) {
-            Ok(deriver) => KnowledgeBase::assemble(self.journal, deriver?, &self.options).map(Ok),
+        let placement = Placement::Nodes(formation.clone());
+        match Lost::catch(|| Writer::derive_from(&mut self.journal, Use::Lasting, &placement)) {
+            Ok(derived) => {
+                let (deriver, checkpointed) = derived?;
+                KnowledgeBase::assemble(Writer { journal: self.journal, deriver, checkpointed }, &self.options).map(Ok)
+            }
             Err(_) => Ok(Err(self)),
         }
     }

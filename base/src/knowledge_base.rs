@@ -19,11 +19,12 @@ use crate::admission::{Admitted, admit};
 use crate::cancellation::Cancellation;
 use crate::catalog::Catalog;
 use crate::changes::RevisionChanges;
+use crate::checkpoint::{self, Use};
 use crate::deviations::{abandoned_cases, old_events};
 use crate::engines::Deriver;
 use crate::error::Error;
 use crate::log::archive::Export;
-use crate::log::{Entry, Header, Journal, Replay, SharedLog, Storage, archive, compaction, refuse_a_replica};
+use crate::log::{Entry, Header, Journal, Replay, SharedLog, Source, Storage, archive, compaction, refuse_a_replica};
 use crate::mark::Mark;
 use crate::published::Published;
 use crate::reader::{Reader, Shared};
@@ -58,6 +59,7 @@ pub struct KnowledgeBase {
     /// The log, if other servers write it too.
     replicated: Option<Arc<dyn SharedLog>>,
     ticks: AtomicU64,
+    resumed_from: Option<u64>,
     branch: Option<Name>,
     /// Held by a step of a release. No other write waits for it.
     pub(crate) releasing: Mutex<()>,
@@ -67,7 +69,7 @@ pub struct KnowledgeBase {
 impl KnowledgeBase {
     /// An empty base that is forgotten when it is dropped.
     pub fn in_memory(options: &Options) -> Result<Self, Error> {
-        Self::start(Storage::Memory(imbl::Vector::new()), options)
+        Self::start(Storage::Memory(imbl::Vector::new()), Use::Lasting, options)
     }
 
     /// Like [`KnowledgeBase::in_memory`] and a first commit, but quicker, as it does not work out what that changed.
@@ -79,13 +81,13 @@ impl KnowledgeBase {
         let header = Header { time, held, overruns: deriver.view.monitored.overruns(), ..Header::default() };
         let entry = Entry { revision: 1, header, records: rewritten.unwrap_or(transaction.records) };
         let journal = Journal::new(Storage::Memory(imbl::Vector::unit(Arc::new(entry))), options.patience);
-        Ok((Self::assemble(journal, deriver, options)?, notices))
+        Ok((Self::assemble(Writer { journal, deriver, checkpointed: 0 }, options)?, notices))
     }
 
     /// Opens the base in a folder, and keeps other processes out of it. The first commit creates a missing one.
     pub fn open(path: &Path, options: &Options) -> Result<Self, Error> {
         let storage = Log::open(path, options.patience)?.map_or(Storage::NotYet(path.into()), Storage::Log);
-        refuse_a_replica(path).and_then(|()| Self::start(storage, options))
+        refuse_a_replica(path).and_then(|()| Self::start(storage, Use::Brief, options))
     }
 
     /// A copy of the base in a folder, which it holds only while it reads or commits. `None` if there is no base.
@@ -94,25 +96,27 @@ impl KnowledgeBase {
         if Log::last_acknowledged(path).is_none() && Log::open(path, options.patience)?.is_none() {
             return Ok(None);
         }
-        Self::start(Storage::CopyOf(path.into()), options).map(Some)
+        Self::start(Storage::CopyOf(path.into()), Use::Brief, options).map(Some)
     }
 
-    pub(crate) fn start(storage: Storage, options: &Options) -> Result<Self, Error> {
-        let mut journal = Journal::new(storage, options.patience);
-        let deriver = Deriver::start(journal.replay()?, &Placement::Threads(options.workers), &Interrupt::default())?;
-        Self::assemble(journal, deriver, options)
+    pub(crate) fn start(storage: Storage, usage: Use, options: &Options) -> Result<Self, Error> {
+        let journal = Journal::new(storage, options.patience);
+        Self::assemble(Writer::start(journal, usage, &Placement::Threads(options.workers))?, options)
     }
 
-    pub(crate) fn assemble(journal: Journal, deriver: Deriver, options: &Options) -> Result<Self, Error> {
+    pub(crate) fn assemble(writer: Writer, options: &Options) -> Result<Self, Error> {
+        let Writer { journal, deriver, checkpointed } = &writer;
+        let resumed_from = Some(*checkpointed).filter(|&revision| revision > 0);
         let published = Published::new(deriver.view.clone(), journal.source()?, deriver.placement());
         let shared = Shared::new(published, deriver.placement().clone());
         let replicated = if let Storage::Shared(log) = &journal.storage { Some(log.clone()) } else { None };
-        let (writer, branch) = (Mutex::new(Writer { journal, deriver }), options.branch.clone());
+        let (writer, branch) = (Mutex::new(writer), options.branch.clone());
         Ok(KnowledgeBase {
             shared,
             writer,
             replicated,
             ticks: AtomicU64::default(),
+            resumed_from,
             branch,
             releasing: Mutex::default(),
         })
@@ -169,6 +173,11 @@ impl KnowledgeBase {
     /// Refuses a mark that another history gave, as before a restore.
     pub fn check_mark(&self, mark: Mark) -> Result<(), Error> {
         self.shared.published.check_mark(mark)
+    }
+
+    /// The revision of the checkpoint that it started from, if there was a sound one.
+    pub fn resumed_from(&self) -> Option<u64> {
+        self.resumed_from
     }
 
     /// How many records have been read again for questions about earlier revisions.
@@ -286,9 +295,9 @@ impl KnowledgeBase {
             return Ok(Compacted { revision: entries.last(), horizon: entries.horizon(), dropped: 0 });
         }
         // Writers wait only for the copying, not for this.
-        let (checkpoint, dropped) = compaction::checkpoint(&entries, horizon)?;
+        let (baseline, dropped) = compaction::baseline(&entries, horizon)?;
         drop(entries);
-        self.writer.lock().compact(&self.shared.published, &checkpoint, dropped)
+        self.writer.lock().compact(&self.shared.published, &baseline, dropped)
     }
 
     /// Closes the abandoned cases. Then it retracts old closed cases, and changes no deviation by that. Other writers wait meanwhile.
@@ -371,6 +380,29 @@ impl KnowledgeBase {
             Some((name.clone(), output.ok()?.err()?))
         };
         self.view().catalog.rule_sets.keys().filter_map(advance).collect()
+    }
+
+    /// Leaves a checkpoint of the latest revision in the base's folder, so that the next start is quick. No write waits
+    /// for it. It does nothing if there is one already, or no folder, or if the rows are on nodes.
+    ///
+    /// An error costs only time: the next start replays the log.
+    pub fn save_checkpoint(&self) -> std::io::Result<()> {
+        let (view, keys, log) = {
+            let Writer { journal, deriver, checkpointed } = &mut *self.writer.lock();
+            if deriver.view.revision <= *checkpointed || matches!(deriver.placement(), Placement::Nodes(_)) {
+                return Ok(());
+            }
+            *checkpointed = deriver.view.revision;
+            (deriver.view.clone(), journal.keys.all().cloned().collect(), journal.source())
+        };
+        let is_copy = matches!(log, Ok(Source::Folder(..)));
+        let entries = log.and_then(|log| log.open(view.revision)).map_err(std::io::Error::other)?;
+        // A restore can have replaced what this is a copy of.
+        let is_own = !is_copy || entries.mark_of(view.revision).is_ok_and(|mark| mark == view.mark());
+        let log = entries.log().filter(|_| is_own);
+        let stamped = log.and_then(|log| Some((log.path().to_owned(), checkpoint::stamp(log, view.revision)?)));
+        drop(entries);
+        stamped.map_or(Ok(()), |(folder, stamp)| checkpoint::save(&folder, stamp, &view, keys))
     }
 
     /// Frees the spare engines that no question has used for a minute. A service calls it now and then.

@@ -23,6 +23,7 @@ mod admission;
 mod cancellation;
 mod catalog;
 mod changes;
+mod checkpoint;
 mod clock;
 mod deviations;
 mod distrust;

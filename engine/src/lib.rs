@@ -36,6 +36,7 @@
 //! | Module | Its job |
 //! |---|---|
 //! | `gallop`, `radix`, `classes` | Searching, sorting, and the pairs of an equivalence |
+//! | `blocks` | Files that are written once, and read in any order |
 //! | `diagnostic`, `value`, `error`, `budget`, `expr` | Errors, values, limits and expressions |
 //! | `syntax`, `program` | Parsing, and then checking and stratifying |
 //! | `optimizer`, `rewrite` | The order of each rule's joins, and the rules that derive only what is asked for |
@@ -51,6 +52,7 @@
 #![warn(missing_docs)]
 
 mod batch;
+mod blocks;
 mod budget;
 mod classes;
 mod cluster;
@@ -75,6 +77,7 @@ mod value;
 mod workers;
 
 pub use batch::{Batch, Outcome, Query};
+pub use blocks::{Block, BlockFile, BlockWriter};
 pub use budget::{Budget, Interrupt};
 pub use cluster::{Cluster, ClusterError, Credentials, Formation, Lost, Node, NodeState, NodeStatus};
 pub use diagnostic::{CompileError, Source, nearest};

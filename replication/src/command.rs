@@ -39,7 +39,7 @@ pub enum Command {
         /// That revision.
         horizon: u64,
         /// That entry.
-        checkpoint: Bytes,
+        baseline: Bytes,
     },
     /// Changes one of the [stores](crate::Store) beside the log.
     Change {
@@ -54,7 +54,7 @@ impl Command {
     fn bytes(&self) -> usize {
         match self {
             Command::Append { entries, .. } | Command::Restore { entries, .. } => entries.iter().map(Bytes::len).sum(),
-            Command::Compact { checkpoint: bytes, .. } | Command::Change { change: bytes, .. } => bytes.len(),
+            Command::Compact { baseline: bytes, .. } | Command::Change { change: bytes, .. } => bytes.len(),
         }
     }
 }

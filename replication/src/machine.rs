@@ -91,10 +91,10 @@ impl State {
             Command::Restore { first, entries } if last == 0 => {
                 self.log.rewrite::<LogError>(first, entries.into_iter().map(|entry| Ok(entry.into())))?
             }
-            Command::Compact { horizon, checkpoint } if first < horizon && horizon <= last => {
+            Command::Compact { horizon, baseline } if first < horizon && horizon <= last => {
                 let stored = self.log.reader()?;
                 let later = (horizon + 1..=last).map(|revision| stored.read(revision));
-                self.log.rewrite(horizon, [Ok(checkpoint.into())].into_iter().chain(later))?
+                self.log.rewrite(horizon, [Ok(baseline.into())].into_iter().chain(later))?
             }
             _ => return Ok(false),
         }

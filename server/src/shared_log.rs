@@ -29,7 +29,7 @@ impl SharedLog for ReplicatedLog {
         self.store(Command::Restore { first, entries: entries.into_iter().map(Into::into).collect() })
     }
 
-    fn compact(&self, horizon: u64, checkpoint: Vec<u8>) -> Result<(), Error> {
-        self.store(Command::Compact { horizon, checkpoint: checkpoint.into() })
+    fn compact(&self, horizon: u64, baseline: Vec<u8>) -> Result<(), Error> {
+        self.store(Command::Compact { horizon, baseline: baseline.into() })
     }
 }

@@ -33,6 +33,7 @@ impl Supervisor {
             loop {
                 let base = self.serve(lock.open()?, None)?;
                 if service.stopping.is_cancelled() {
+                    upkeep::save_checkpoint(&base);
                     return Ok(());
                 }
                 lock = base.surrender(&service.settings.options).expect("it was opened from a folder");
@@ -78,7 +79,8 @@ impl Supervisor {
 
     /// Until the server stops, or the formation is lost.
     fn serve(&mut self, base: KnowledgeBase, formation: Option<Formation>) -> Result<Arc<KnowledgeBase>, Error> {
-        tracing::info!(revision = base.revision(), applications = base.application_count(), "ready");
+        let (applications, checkpoint) = (base.application_count(), base.resumed_from());
+        tracing::info!(revision = base.revision(), applications, checkpoint, "ready");
         let (service, open) = (&self.service, Open { base: base.into(), formation, outdated: Default::default() });
         *service.open.write() = Some(open.clone());
         if let Some(on_ready) = self.on_ready.take() {
@@ -91,6 +93,7 @@ impl Supervisor {
             self.runtime.spawn(gate_follower::run(service.clone())),
             self.runtime.spawn(upkeep::keep_time(service.clone())),
             self.runtime.spawn(upkeep::drop_what_is_old(service.clone())),
+            self.runtime.spawn(upkeep::save_checkpoints(service.clone())),
         ];
         let written = writer::run(service, &open, &self.jobs);
         chores.iter().for_each(|chore| chore.abort());

@@ -1,7 +1,8 @@
-//! What a server does beside its requests: it lets deadlines pass, advances the rule sets, delivers webhooks, and drops what is old.
+//! What a server does beside its requests: it lets deadlines pass, advances the rule sets, delivers webhooks, saves
+//! checkpoints, and drops what is old.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use corollary_base::{Error, KnowledgeBase};
 use corollary_model::{Compact, Transaction};
@@ -69,6 +70,26 @@ pub(crate) async fn release_idle_memory(service: Arc<Service>) {
     while let Ok(base) = service.base() {
         let _ = tokio::task::spawn_blocking(move || base.release_idle_memory()).await;
         tokio::time::sleep(10 * POLL).await;
+    }
+}
+
+/// A checkpoint is saved at most this often, and for at most a fiftieth of the time.
+const CHECKPOINT_PAUSE: Duration = Duration::from_secs(600);
+const CHECKPOINT_SHARE: u32 = 50;
+
+pub(crate) fn save_checkpoint(base: &KnowledgeBase) {
+    if let Err(cause) = base.save_checkpoint() {
+        tracing::info!(%cause, "no checkpoint could be saved, so the next start replays more of the log");
+    }
+}
+
+pub(crate) async fn save_checkpoints(service: Arc<Service>) {
+    let mut pause = CHECKPOINT_PAUSE;
+    loop {
+        tokio::time::sleep(pause).await;
+        let (Ok(base), started) = (service.base(), Instant::now()) else { break };
+        let _ = tokio::task::spawn_blocking(move || save_checkpoint(&base)).await;
+        pause = CHECKPOINT_PAUSE.max(started.elapsed() * CHECKPOINT_SHARE);
     }
 }
 

@@ -1,6 +1,7 @@
 //! Commands that start from nothing.
 
 use anyhow::{Result, ensure};
+use fastrand::Rng;
 use serde_json::Value;
 
 use crate::process::{self, Usage};
@@ -50,7 +51,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         figure("Soufflé, which derives as many", peer);
         for (what, usage) in jobs {
             let (faster, share) = (peer.seconds / usage.seconds, usage.megabytes / peer.megabytes);
-            let text = format!("{usage}: {faster:.0} times as fast, in {:.0}% of the memory", 100.0 * share);
+            let text = format!("{usage}: {faster:.1} times as fast, in {:.0}% of the memory", 100.0 * share);
             let is_met = faster >= 15.0 && share <= 2.0 / 3.0;
             target(format!("All statuses, {what}"), text, "15 times, in two thirds", is_met);
         }
@@ -59,7 +60,41 @@ pub fn run(bench: &Bench) -> Result<()> {
     }
     let gain = alone.seconds / together.seconds;
     target("Counted on one worker", format!("{alone}: two are {gain:.2} times as fast"), "1.6 times", gain >= 1.6);
-    let gate = repeated(&["check", &workload::name(0)], false)?;
-    target("`check` without a server", gate, "2 s", gate.seconds < 2.0);
+    without_a_server(bench, &base, loading)
+}
+
+/// The base has been stored by a `load`.
+fn without_a_server(bench: &Bench, base: &Base, load: Usage) -> Result<()> {
+    heading("Without a server");
+    figure("`load`", load);
+    let measure = |arguments: &[&str]| Ok(process::measure(&mut base.command(arguments))?.0);
+    let median = |run: &mut dyn FnMut(usize) -> Result<Usage>| {
+        let usage = Usage::median(&(0..bench.runs).map(run).collect::<Result<Vec<_>>>()?);
+        anyhow::Ok((format!("{usage}: {:.2} of a `load`", usage.seconds / load.seconds), usage.seconds / load.seconds))
+    };
+    let (text, share) = median(&mut |run| measure(&["check", &workload::name(run)]))?;
+    target("`check` of one application", text, "0.1", share <= 0.1);
+    let why = |property| median(&mut |run| measure(&["why", &workload::name(run), &workload::property(property)]));
+    let all = (0..workload::ATTRIBUTES.len()).map(why).collect::<Result<Vec<_>>>()?;
+    let (text, share) = all.into_iter().max_by(|one, other| one.1.total_cmp(&other.1)).expect("there are attributes");
+    target("`why`, under the slowest attribute", text, "0.1", share <= 0.1);
+
+    let (random, folder) = (&mut Rng::with_seed(1), base.folder.path());
+    let mut write = |run: usize| {
+        let record = workload::application(&workload::name(run), &base.workload.another_application(random));
+        std::fs::write(folder.join("change.jsonl"), record.to_string())?;
+        measure(&["load", "change.jsonl"])
+    };
+    figure("A `load` of one changed application", median(&mut write)?.0);
+    let mut write_without = |run: usize| {
+        for file in std::fs::read_dir(folder.join(".corollary"))? {
+            let file = file?;
+            if file.file_name().to_string_lossy().starts_with("checkpoint-") {
+                std::fs::remove_file(file.path())?;
+            }
+        }
+        write(run)
+    };
+    figure("… once the checkpoints are deleted", median(&mut write_without)?.0);
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The benchmark: it drives the real binary, and prints the tables of `docs/performance.md`.
 
+mod builds;
 mod cluster;
 mod cold;
 #[cfg(feature = "ascent")]
@@ -39,6 +40,7 @@ use crate::workload::{Shape, Workload};
 #[derive(Clone, Copy, ValueEnum)]
 enum Part {
     Cold,
+    Builds,
     Writes,
     Reads,
     Plans,
@@ -174,6 +176,7 @@ fn main() -> Result<()> {
         Part::Cluster => cluster::run(&bench),
         Part::Replicas => replicas::run(&bench),
         Part::Cold => cold::run(&bench),
+        Part::Builds => builds::run(&bench),
         Part::Writes => writes::run(&bench),
         Part::Reads => reads::run(&bench),
         Part::Plans => plans::run(&bench),

@@ -115,14 +115,17 @@ pub fn churn(bench: &Bench) -> Result<()> {
         (0..count).map(change).collect::<Result<Vec<_>>>()
     };
     let each = bench.applications / 2 / CLIENTS + 1;
+    let mut fresh = None;
     for phase in 0..=PHASES {
         let seed = phase * (CLIENTS + 1);
         in_parallel(CLIENTS, |client| changes(if phase == 0 { 0 } else { each }, seed + client))?;
         let took = median(changes(bench.samples, seed + CLIENTS)?);
-        figure(
-            format!("After {}", phase * bench.applications / 2),
-            format!("{took:.2} ms, {:.0} MB", server.megabytes()?),
-        );
+        let (what, megabytes) = (format!("After {}", phase * bench.applications / 2), server.megabytes()?);
+        let times = megabytes / *fresh.get_or_insert(megabytes);
+        match phase {
+            0 => figure(what, format!("{took:.2} ms, {megabytes:.0} MB")),
+            _ => target(what, format!("{took:.2} ms, {megabytes:.0} MB: {times:.2} times"), "1.1 times", times <= 1.1),
+        }
     }
     Ok(())
 }

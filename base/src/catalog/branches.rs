@@ -27,7 +27,7 @@ pub(crate) struct LiveBranch {
     set_expiry: Option<Timestamp>,
 }
 
-/// A [`LiveBranch`] in a checkpoint.
+/// A [`LiveBranch`] in a baseline.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct StoredBranch {
     records: Vec<(Record, Timestamp)>,
@@ -52,6 +52,8 @@ impl From<StoredBranch> for LiveBranch {
         LiveBranch { written, ..branch }
     }
 }
+
+super::stored::stored_as!(LiveBranch, StoredBranch, |own| own.into(), |own| Some(own.into()));
 
 impl LiveBranch {
     pub fn expires(&self) -> Timestamp {

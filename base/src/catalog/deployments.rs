@@ -6,9 +6,9 @@
 use std::sync::Arc;
 
 use corollary_engine::EngineError;
-use corollary_model::{Application, Combination, Deployment, Name, limits, unversioned};
+use corollary_model::{Application, Combination, Deployment, Name, Scope, limits, unversioned};
 use corollary_rules::values::Id;
-use imbl::{OrdMap, OrdSet};
+use imbl::OrdMap;
 use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,8 @@ use serde::{Deserialize, Serialize};
 use super::edit::Edit;
 use super::known::Holder;
 use super::memory::RECENT_CHANGE;
-use super::{Catalog, least_name};
+use super::stored::stored_fields;
+use super::{Catalog, PagedMap, PagedSet, least_name};
 
 /// Stands for a change of the patterns alone.
 const PATTERNS: &str = "(patterns)";
@@ -24,13 +25,17 @@ const PATTERNS: &str = "(patterns)";
 /// The applications as they are deployed in one place. One with none does not exist.
 #[derive(Clone, Default)]
 pub(crate) struct Environment {
-    pub applications: OrdMap<Name, Arc<Application>>,
-    pub by_combination: OrdSet<(Id, Name)>,
+    pub applications: PagedMap<Name, Arc<Application>>,
+    pub by_combination: PagedSet<(Id, Name)>,
 }
 
 impl Environment {
+    pub fn has_any_in(&self, scope: &Scope) -> bool {
+        self.applications.starting_at(least_name()).any(|(_, own)| scope.sees(own))
+    }
+
     pub fn applications_with(&self, combination: Id) -> impl Iterator<Item = &Name> {
-        let from = self.by_combination.range((combination, least_name())..);
+        let from = self.by_combination.starting_at((combination, least_name()));
         from.take_while(move |(id, _)| *id == combination).map(|(_, name)| name)
     }
 }
@@ -58,6 +63,11 @@ pub(crate) struct LiveDeployment {
     pub record: Arc<Deployment>,
     pub history: DeploymentHistory,
 }
+
+stored_fields!(Environment { applications, by_combination });
+stored_fields!(ComponentHistory { name, since, earlier });
+stored_fields!(DeploymentHistory { first, changed });
+stored_fields!(LiveDeployment { record, history });
 
 impl DeploymentHistory {
     fn of(&self, name: &str) -> Option<&ComponentHistory> {
@@ -121,7 +131,7 @@ impl Catalog {
     }
 
     pub fn deployments_of<'a>(&'a self, application: &'a Name) -> impl Iterator<Item = &'a LiveDeployment> {
-        let from = self.deployments.range((application.clone(), least_name())..);
+        let from = self.deployments.starting_at((application.clone(), least_name()));
         from.take_while(move |(key, _)| key.0 == *application).map(|(_, live)| live)
     }
 
@@ -129,6 +139,19 @@ impl Catalog {
     pub fn is_deployed(&self, combination: &Combination) -> bool {
         let is_anywhere = |id| self.environments.values().any(|own| own.applications_with(id).next().is_some());
         self.known.id(combination.as_str()).is_some_and(is_anywhere)
+    }
+
+    /// Reads them from a checkpoint. An application that is deployed as it is declared is held once.
+    pub(super) fn load_environments(&mut self) {
+        let shared = |(name, own): (&Name, &Arc<Application>)| {
+            let own = self.applications.get(name).filter(|declared| *declared == own).unwrap_or(own);
+            (own.name.clone(), own.clone())
+        };
+        let loaded = self.environments.iter().map(|(name, place)| {
+            let applications = OrdMap::from_iter(place.applications.iter().map(shared)).into();
+            (name.clone(), Environment { applications, by_combination: (*place.by_combination).clone().into() })
+        });
+        self.environments = loaded.collect();
     }
 
     /// Adds an application to each environment that it is deployed in, or takes it out.
@@ -139,7 +162,7 @@ impl Catalog {
         }
     }
 
-    /// Within a transaction or a checkpoint, a deployment may come before its application.
+    /// Within a transaction or a baseline, a deployment may come before its application.
     fn place(&mut self, Deployment { application: name, environment, combination, .. }: &Deployment, present: bool) {
         let Some(declared) = self.applications.get(name) else { return };
         let key = (self.known.id(combination.as_str()).expect("a deployment holds its combination"), name.clone());

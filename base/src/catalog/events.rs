@@ -11,6 +11,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 
+use super::stored::{In, Out, Stored};
 use super::{HashMap, least_name};
 
 const WORTH_A_THREAD: usize = 1 << 12;
@@ -82,7 +83,30 @@ pub(crate) struct Events {
     pub fluents: OrdMap<(Name, Vec<Name>), Arc<Fluent>>,
 }
 
+/// Without the events themselves, which are [restored](Events::restore).
+impl Stored for Events {
+    fn write(&self, out: &mut Out) {
+        (self.closed.clone(), self.requirements.clone(), self.effects.clone(), self.fluents.clone()).write(out)
+    }
+
+    fn read(input: &mut In) -> Option<Events> {
+        let (closed, requirements, effects, fluents) = Stored::read(input)?;
+        Some(Events { closed, requirements, effects, fluents, ..Events::default() })
+    }
+}
+
 impl Events {
+    /// Adds the events of a checkpoint, each with the millisecond at which it was heard.
+    pub fn restore(&mut self, records: &[Record], heard: &[i64]) {
+        self.reserve(records);
+        for (record, &heard) in records.iter().zip(heard) {
+            if let Record::Event(event) = record {
+                self.insert_at(event, heard);
+            }
+        }
+        self.list();
+    }
+
     pub fn get(&self, id: &str) -> Option<&LiveEvent> {
         self.by_id.get(id).or_else(|| Some(&self.unlisted[*self.unlisted_ids.get(id)?].1))
     }
@@ -155,7 +179,10 @@ impl Events {
     }
 
     pub(super) fn insert(&mut self, record: &Arc<Event>, arrival: Timestamp) {
-        let arrival = Time::date(arrival).ticks;
+        self.insert_at(record, Time::date(arrival).ticks)
+    }
+
+    fn insert_at(&mut self, record: &Arc<Event>, arrival: i64) {
         let time = record.time.unwrap_or(Time::of_ticks(arrival, true));
         let heard = if time.is_date { time.ticks.min(arrival) } else { arrival };
         // The rank is mostly right already, and `list` sees to the others.

@@ -14,7 +14,8 @@ use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use super::edit::Edit;
-use super::{Catalog, LiveResult, ResultKey, least_name};
+use super::stored::stored_fields;
+use super::{Catalog, LiveResult, PagedSet, ResultKey, least_name};
 
 /// A pass that is dated this far ahead was stored while the clock was wrong, so its age is not known.
 const AHEAD: SignedDuration = SignedDuration::from_hours(24);
@@ -26,10 +27,16 @@ type Entry = (Id, bool, Timestamp, ResultKey);
 pub(super) struct PassesByAge {
     /// The properties whose passes are all in `entries`.
     properties: OrdSet<Id>,
-    entries: OrdSet<Entry>,
+    entries: PagedSet<Entry>,
 }
 
+stored_fields!(PassesByAge { properties, entries });
+
 impl PassesByAge {
+    pub fn load(&mut self) {
+        self.entries.load();
+    }
+
     pub fn set(&mut self, key: &ResultKey, live: &LiveResult, present: bool) {
         if live.record.status == Outcome::Passed && self.properties.contains(&key.1) {
             let entry = (key.1, live.is_stale, live.time, key.clone());
@@ -42,7 +49,7 @@ impl PassesByAge {
     }
 
     fn between(&self, property: Id, is_stale: bool, times: std::ops::Range<Timestamp>) -> impl Iterator<Item = &Entry> {
-        let from = self.entries.range((property, is_stale, times.start, (0, 0, least_name()))..);
+        let from = self.entries.starting_at((property, is_stale, times.start, (0, 0, least_name())));
         from.take_while(move |entry| (entry.0, entry.1) == (property, is_stale) && entry.2 < times.end)
     }
 }
@@ -86,7 +93,7 @@ impl Edit {
             wrong.map(|entry| entry.3.clone()).collect_vec().iter().try_for_each(|key| self.toggle_stale(key))?;
             if !limits.contains_key(&property) {
                 let PassesByAge { properties, entries } = &mut self.catalog.passes;
-                *entries = entries.iter().filter(|entry| entry.0 != property).cloned().collect();
+                **entries = entries.iter().filter(|entry| entry.0 != property).cloned().collect();
                 properties.remove(&property);
             }
         }

@@ -9,6 +9,8 @@ pub(super) struct Ids {
     released: Vec<Id>,
 }
 
+super::stored::stored_fields!(Ids { next, free, released });
+
 impl Ids {
     pub fn take(&mut self) -> Id {
         self.free.pop_back().unwrap_or_else(|| {

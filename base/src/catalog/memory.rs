@@ -1,6 +1,6 @@
 //! What the base remembers of records that are no longer live.
 //!
-//! It follows from the log, as the live records do. A compaction drops the records that it came from, so a checkpoint
+//! It follows from the log, as the live records do. A compaction drops the records that it came from, so a baseline
 //! carries it along.
 
 use std::sync::Arc;
@@ -11,10 +11,11 @@ use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::Catalog;
 use super::branches::{LiveBranch, StoredBranch};
 use super::deployments::DeploymentHistory;
 use super::samples::{LaterFailure, LaterFailures};
+use super::stored::stored_fields;
+use super::{Catalog, PagedMap};
 
 /// A report that comes this soon after its application changed may be of either combination.
 pub(crate) const RECENT_CHANGE: SignedDuration = SignedDuration::from_hours(24);
@@ -29,17 +30,17 @@ type Audit = (Combination, Name, Name);
 #[derive(Clone, Default)]
 pub(crate) struct Memory {
     /// By application: the last combination that it had before its present one.
-    former: OrdMap<Name, Former>,
+    former: PagedMap<Name, Former>,
     /// The applications that are gone. One that comes back as something else has changed.
-    retracted: OrdMap<Name, Former>,
+    retracted: PagedMap<Name, Former>,
     /// How many tests ran in the last pass.
-    suites: OrdMap<Suite, u64>,
+    suites: PagedMap<Suite, u64>,
     /// The audits that failed, each with the assumptions that it refutes.
     refutations: OrdMap<Audit, Vec<Assumption>>,
     pub(super) later_failures: LaterFailures,
 }
 
-/// A [`Memory`] in a checkpoint, with all else that the live records do not tell.
+/// A [`Memory`] in a baseline, with all else that the live records do not tell.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct StoredMemory {
@@ -54,7 +55,15 @@ pub(crate) struct StoredMemory {
     branches: Vec<(Name, StoredBranch)>,
 }
 
+stored_fields!(Memory { former, retracted, suites, refutations, later_failures });
+
 impl Memory {
+    pub(super) fn load(&mut self) {
+        self.former.load();
+        self.retracted.load();
+        self.suites.load();
+    }
+
     pub fn former(&self, application: &str) -> Option<&Former> {
         self.former.get(application)
     }
@@ -147,9 +156,9 @@ impl Catalog {
         let branches = self.branches.iter().filter(|(_, branch)| branch.expires() > now);
         let is_kept = |name: &Name| self.applications.contains_key(name) || went_recently(name);
         StoredMemory {
-            former: former.into_iter().filter(|(name, _)| is_kept(name)).collect(),
-            retracted: retracted.into_iter().filter(|(name, _)| is_kept(name)).collect(),
-            suites: suites.into_iter().filter(|(suite, _)| is_kept(&suite.0)).collect(),
+            former: OrdMap::clone(&former).into_iter().filter(|(name, _)| is_kept(name)).collect(),
+            retracted: OrdMap::clone(&retracted).into_iter().filter(|(name, _)| is_kept(name)).collect(),
+            suites: OrdMap::clone(&suites).into_iter().filter(|(suite, _)| is_kept(&suite.0)).collect(),
             refutations: refutations.into_iter().collect(),
             later_failures: later_failures.into_iter().collect(),
             deployments: histories.map(|(key, live)| (key.clone(), live.history.clone())).collect(),
@@ -157,13 +166,13 @@ impl Catalog {
         }
     }
 
-    /// Call it after the checkpoint's records have been applied.
+    /// Call it after the baseline's records have been applied.
     pub fn restore_memory(&mut self, stored: StoredMemory) {
         let StoredMemory { former, retracted, suites, refutations, later_failures, deployments, branches } = stored;
         self.memory = Memory {
-            former: former.into(),
-            retracted: retracted.into(),
-            suites: suites.into(),
+            former: OrdMap::from(former).into(),
+            retracted: OrdMap::from(retracted).into(),
+            suites: OrdMap::from(suites).into(),
             refutations: refutations.into(),
             later_failures: later_failures.into(),
         };

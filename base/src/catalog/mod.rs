@@ -13,9 +13,12 @@ mod known;
 mod live_record;
 mod memory;
 mod models;
+mod paged;
 mod reservations;
 mod rule_sets;
 mod samples;
+mod saving;
+mod stored;
 
 use std::sync::Arc;
 
@@ -40,6 +43,7 @@ pub(crate) use self::known::Known;
 use self::memory::Memory;
 pub(crate) use self::memory::{RECENT_CHANGE, StoredMemory, declares_anew};
 pub(crate) use self::models::{LiveModel, read_model};
+pub(crate) use self::paged::{PagedMap, PagedSet};
 pub(crate) use self::rule_sets::{StoredFacts, StoredRules};
 pub(crate) use self::samples::LiveSample;
 
@@ -102,14 +106,14 @@ pub(crate) fn sides<'a, K: Ord + Clone, V: PartialEq + Clone>(
 
 #[derive(Clone, Default)]
 pub(crate) struct Catalog {
-    pub applications: OrdMap<Name, Arc<Application>>,
+    pub applications: PagedMap<Name, Arc<Application>>,
     pub relations: OrdMap<Name, Arc<Relation>>,
-    pub components: OrdMap<Name, Arc<Component>>,
+    pub components: PagedMap<Name, Arc<Component>>,
     pub infeasible: OrdSet<Combination>,
     pub known: Known,
     pub rule_sets: OrdMap<Name, Arc<StoredRules>>,
     /// By kind, name and source.
-    pub documents: OrdMap<(Name, Name, Name), Arc<Document>>,
+    pub documents: PagedMap<(Name, Name, Name), Arc<Document>>,
     pub events: Events,
     /// Each is an application, and a requirement whose violations fail it.
     gate_links: OrdSet<(Name, Name)>,
@@ -120,12 +124,12 @@ pub(crate) struct Catalog {
     properties: OrdMap<Name, PropertyEntry>,
     property_names: OrdMap<Id, Name>,
     property_ids: Ids,
-    pub results: OrdMap<ResultKey, LiveResult>,
+    pub results: PagedMap<ResultKey, LiveResult>,
     /// By application and property.
     pub waivers: OrdMap<(Name, Name), Arc<Waiver>>,
-    pub applications_by_combination: OrdSet<(Id, Name)>,
+    pub applications_by_combination: PagedSet<(Id, Name)>,
     /// By application and environment.
-    pub deployments: OrdMap<(Name, Name), LiveDeployment>,
+    pub deployments: PagedMap<(Name, Name), LiveDeployment>,
     pub environments: OrdMap<Name, Environment>,
     pub pins: OrdSet<Pin>,
     /// By application.
@@ -133,7 +137,7 @@ pub(crate) struct Catalog {
     /// Some may have expired.
     pub branches: OrdMap<Name, LiveBranch>,
     /// The failed results, by property and by one component of theirs.
-    failures: OrdSet<(Id, Id, ResultKey)>,
+    failures: PagedSet<(Id, Id, ResultKey)>,
     passes: PassesByAge,
     pub memory: Memory,
     /// Each is a property, and an assumption that may derive no pass of it. The engine has these as facts.
@@ -170,7 +174,7 @@ impl Catalog {
 
     /// In order of their names, then their sources.
     pub fn documents_of<'a>(&'a self, kind: &'a str, prefix: &'a str) -> impl Iterator<Item = &'a Arc<Document>> {
-        let from = self.documents.range((Name::unchecked(kind), Name::unchecked(prefix), least_name())..);
+        let from = self.documents.starting_at((Name::unchecked(kind), Name::unchecked(prefix), least_name()));
         from.map(|(_, document)| document).take_while(move |own| *own.kind == *kind && own.name.starts_with(prefix))
     }
 
@@ -195,7 +199,7 @@ impl Catalog {
     }
 
     pub fn applications_with(&self, combination: Id) -> impl Iterator<Item = &Name> {
-        let from = self.applications_by_combination.range((combination, least_name())..);
+        let from = self.applications_by_combination.starting_at((combination, least_name()));
         from.take_while(move |(id, _)| *id == combination).map(|(_, name)| name)
     }
 
@@ -256,7 +260,7 @@ impl Catalog {
     }
 
     pub fn results_on(&self, combination: Id, property: Id) -> impl Iterator<Item = &LiveResult> {
-        let from = self.results.range((combination, property, least_name())..);
+        let from = self.results.starting_at((combination, property, least_name()));
         from.take_while(move |(key, _)| (key.0, key.1) == (combination, property)).map(|(_, result)| result)
     }
 
@@ -266,12 +270,12 @@ impl Catalog {
 
     /// The failed results whose components are all in this combination, under whatever pattern.
     pub fn failures_within(&self, combination: &Combination, property: Id) -> Vec<&LiveResult> {
-        if self.failures.get_next(&(property, 0, (0, 0, least_name()))).is_none_or(|next| next.0 != property) {
+        if self.failures.starting_at((property, 0, (0, 0, least_name()))).next().is_none_or(|next| next.0 != property) {
             return Vec::new();
         }
         let leaves = leaves_of(combination.as_str());
         let anchored = leaves.iter().filter_map(|leaf| self.known.id(leaf)).flat_map(|anchor| {
-            let from = self.failures.range((property, anchor, (0, 0, least_name()))..);
+            let from = self.failures.starting_at((property, anchor, (0, 0, least_name())));
             from.take_while(move |failure| (failure.0, failure.1) == (property, anchor))
         });
         let is_within = |failure: &&LiveResult| {

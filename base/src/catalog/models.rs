@@ -25,6 +25,10 @@ pub(crate) fn read_model(record: &SpaceModel) -> Result<Model, corollary_spaces:
     Model::read(&record.text, Dialect { separator, case_sensitive: record.case_sensitive })
 }
 
+super::stored::stored_as!(LiveModel, Arc<SpaceModel>, |own| own.record.clone(), |own| {
+    Arc::into_inner(LiveModel::new(&own))
+});
+
 impl LiveModel {
     /// Admission has refused a text that cannot be read, so only a restored export can have one. It forbids nothing.
     pub(super) fn new(record: &Arc<SpaceModel>) -> Arc<LiveModel> {

@@ -25,6 +25,8 @@ pub(crate) struct StoredRules {
     program: OnceLock<Result<(Arc<Program>, bool), String>>,
 }
 
+super::stored::stored_as!(StoredRules, Arc<RuleSet>, |own| own.record.clone(), |own| Some(StoredRules::new(own)));
+
 impl StoredRules {
     pub fn new(record: Arc<RuleSet>) -> StoredRules {
         StoredRules { may_be_monitor: record.text.contains(LIBRARY), record, program: OnceLock::new() }

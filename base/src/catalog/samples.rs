@@ -33,6 +33,18 @@ pub(crate) struct LiveSample {
     components: FxHashSet<Box<str>>,
 }
 
+super::stored::stored_as!(LiveSample, (Arc<Sample>, Vec<Id>), |own| (own.record.clone(), own.members.clone()), |(
+    record,
+    members,
+)| Some(
+    LiveSample { members, components: components_of(&record), record }
+));
+
+fn components_of(sample: &Sample) -> FxHashSet<Box<str>> {
+    let members = sample.draw.iter().flat_map(|draw| &draw.members);
+    FxHashSet::from_iter(members.flat_map(|member| leaves_of(member.as_str()))).into_iter().map(Into::into).collect()
+}
+
 impl LiveSample {
     /// Admission gives each sample a draw, so only a restored export can lack one. It then passes nothing.
     pub fn draw(&self) -> &Draw {
@@ -120,14 +132,13 @@ impl Catalog {
 impl Edit {
     pub(super) fn sample(&mut self, record: &Arc<Sample>, present: bool) -> Result<(), EngineError> {
         let mut live = LiveSample { record: record.clone(), members: Vec::new(), components: FxHashSet::default() };
-        let combinations = || record.draw.iter().flat_map(|draw| &draw.members);
-        live.members = combinations().map(|member| self.hold(member, Holder::Mention, present)).try_collect()?;
+        let combinations = record.draw.iter().flat_map(|draw| &draw.members);
+        live.members = combinations.map(|member| self.hold(member, Holder::Mention, present)).try_collect()?;
         let property = self.use_property(&record.property, present);
         self.facts(present).sample(property, &record.name, live.draw(), &live.members)?;
         let key = (record.property.clone(), record.name.clone());
         if present {
-            let components = FxHashSet::from_iter(combinations().flat_map(|member| leaves_of(member.as_str())));
-            live.components = components.into_iter().map(Into::into).collect();
+            live.components = components_of(record);
             self.catalog.samples.insert(key, Arc::new(live));
         } else {
             self.catalog.samples.remove(&key);

@@ -40,6 +40,8 @@ impl PendingRevision {
 /// The algebra's engine, and those for events.
 struct Engines {
     algebra: Engine,
+    /// What a checkpoint has derived, while the algebra's engine is still empty. That gets its facts only once they change.
+    saved: Option<Snapshot>,
     monitors: Monitors,
     placement: Placement,
     interrupt: Interrupt,
@@ -48,7 +50,29 @@ struct Engines {
 impl Engines {
     fn start(placement: &Placement, interrupt: &Interrupt) -> Result<Engines, Error> {
         let (algebra, monitors) = (start_engine(placement, interrupt)?, Monitors::new(placement, interrupt));
-        Ok(Engines { algebra, monitors, placement: placement.clone(), interrupt: interrupt.clone() })
+        Ok(Engines { algebra, saved: None, monitors, placement: placement.clone(), interrupt: interrupt.clone() })
+    }
+
+    fn commit_all(&mut self, commits: Vec<Changes>) -> Result<Vec<Snapshot>, EngineError> {
+        if let Some(saved) = self.saved.as_ref().filter(|_| commits.iter().all(Changes::is_empty)) {
+            return Ok(vec![saved.clone(); commits.len()]);
+        } else if let Some(inputs) = self.saved.take().map(|saved| saved.inputs()) {
+            self.algebra.commit(inputs)?;
+        }
+        self.algebra.commit_all(commits)
+    }
+
+    /// For a commit whose own changes nobody will ask for.
+    fn catch_up(&mut self, facts: Changes, is_lazy: bool) -> Result<Snapshot, EngineError> {
+        match self.saved.take() {
+            Some(saved) if is_lazy && facts.is_empty() => Ok(self.saved.insert(saved).clone()),
+            Some(saved) => {
+                let mut all = saved.inputs();
+                drop(saved);
+                all.append(facts).and_then(|()| self.algebra.commit(all))
+            }
+            None => self.algebra.commit(facts),
+        }
     }
 
     fn monitor(&mut self, mut replay: Replay) -> Result<PendingRevision, Error> {
@@ -73,8 +97,20 @@ pub(crate) struct Deriver {
 
 impl Deriver {
     pub fn start(replay: Replay, placement: &Placement, interrupt: &Interrupt) -> Result<Deriver, Error> {
-        let mut engines = Engines::start(placement, interrupt)?;
-        let view = engines.monitor(replay)?.with_statuses(|facts| engines.algebra.commit(facts))?;
+        Deriver::resume(replay, None, false, placement, interrupt)
+    }
+
+    /// `saved` is what a checkpoint has derived, and the replay's facts are those that have changed since. If none has,
+    /// and it `is_lazy`, nothing is derived for now.
+    pub fn resume(
+        replay: Replay,
+        saved: Option<Snapshot>,
+        is_lazy: bool,
+        placement: &Placement,
+        interrupt: &Interrupt,
+    ) -> Result<Deriver, Error> {
+        let mut engines = Engines { saved, ..Engines::start(placement, interrupt)? };
+        let view = engines.monitor(replay)?.with_statuses(|facts| engines.catch_up(facts, is_lazy))?;
         Ok(Deriver { view, engines, is_ahead: false })
     }
 
@@ -91,6 +127,7 @@ impl Deriver {
         self.engines.monitor(replay)
     }
 
+    /// It has no facts in a deriver that was resumed lazily, until some change.
     pub fn engine(&self) -> &Engine {
         &self.engines.algebra
     }
@@ -113,7 +150,7 @@ impl Deriver {
         self.is_ahead = true;
         let take =
             |pending: &mut PendingRevision| std::mem::replace(&mut pending.facts, Changes::new(&ALGEBRA.program));
-        let snapshots = self.engines.algebra.commit_all(revisions.iter_mut().map(take).collect())?;
+        let snapshots = self.engines.commit_all(revisions.iter_mut().map(take).collect())?;
         revisions.into_iter().zip(snapshots).map(|(pending, derived)| pending.with_statuses(|_| Ok(derived))).collect()
     }
 
@@ -125,7 +162,7 @@ impl Deriver {
     pub fn take_back(&mut self, last: &View) -> Result<(), Error> {
         let mut changes = Changes::new(&ALGEBRA.program);
         add_difference(&mut changes, &last.derived, &self.view.derived);
-        self.engines.algebra.commit(changes)?;
+        self.engines.commit_all(vec![changes])?;
         self.is_ahead = false;
         Ok(())
     }
@@ -144,7 +181,7 @@ impl Deriver {
         let (engines, mut changes) = (&mut self.engines, Changes::new(&ALGEBRA.program));
         add_difference(&mut changes, &self.view.derived, &view.derived);
         engines.monitors = Monitors::new(&engines.placement, &engines.interrupt);
-        self.view = Arc::new(View { derived: engines.algebra.commit(changes)?, ..view.clone() });
+        self.view = Arc::new(View { derived: engines.catch_up(changes, true)?, ..view.clone() });
         Ok(())
     }
 
@@ -179,7 +216,7 @@ impl Deriver {
         let before = self.view.clone();
         let pending = PendingRevision::new(Replay { edit, ..Replay::after(&before) }, before.monitored.clone());
         let tried = self.derive(vec![pending])?.remove(0);
-        self.engines.algebra.commit(tried.derived.reversal())?;
+        self.engines.commit_all(vec![tried.derived.reversal()])?;
         self.settle_at(before);
         Ok(tried)
     }

@@ -1,7 +1,7 @@
 //! Derives earlier revisions again from the log, on a spare engine, so that the present never waits for the past.
 //!
 //! A log can be replayed only forwards, and questions come in any order. So the engine leaves a view behind after each
-//! long stretch of the log, a *milestone*. The next question starts from the nearest view before its revision, and
+//! long stretch of the log, a *milestone*. The next question starts from the nearest view or checkpoint before its revision, and
 //! reads only the entries after that.
 
 use std::collections::VecDeque;
@@ -16,6 +16,7 @@ use super::deriver::Deriver;
 use super::spare::Spare;
 use crate::cancellation::Cancellation;
 use crate::changes::{Feed, REVISIONS_PER_CALL, RevisionChanges};
+use crate::checkpoint::{Start, Use};
 use crate::error::Error;
 use crate::log::{Entries, Replay};
 use crate::view::View;
@@ -94,6 +95,14 @@ impl Past {
             let mut views = Vec::from_iter(self.kept.lock().iter().map(|(view, _)| view.clone()));
             views.extend(self.milestones.lock().iter().cloned().chain(slot.as_ref().map(|own| own.view.clone())));
             let nearest = views.into_iter().filter(|view| is_before(view)).max_by_key(|view| view.revision);
+            let later = nearest.as_ref().map_or(0, |view| view.revision) + 1..=revision;
+            if let Some(Start { replay, saved, .. }) = Start::nearest(entries, later, Use::Lasting) {
+                *slot = None;
+                let saved = saved.map(|(_, derived)| derived);
+                let mut deriver = Deriver::resume(replay, saved, true, &placement.spare(), interrupt)?;
+                self.replay(&mut deriver, entries, revision, cancellation)?;
+                return work(slot.insert(deriver));
+            }
             let mut deriver = match (slot.take().filter(|_| nearest.is_some()), &nearest) {
                 (Some(deriver), _) => deriver,
                 (None, Some(view)) => Deriver::copy_of(view, &placement.spare(), interrupt)?,

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use corollary_engine::{Snapshot, Value};
-use corollary_model::canonical::leaves_of;
 use corollary_model::{Combination, Name, Outcome, Scope, Waiver};
 use corollary_rules::algebra::ALGEBRA;
 use corollary_rules::rule_sets::DENY;
@@ -12,6 +11,7 @@ use imbl::ordset::DiffItem;
 use itertools::Itertools;
 
 use super::GateMoment;
+use super::components::ComponentIndex;
 use crate::catalog::sides;
 use crate::deviations::Outdated;
 use crate::error::Error;
@@ -111,11 +111,13 @@ impl Affected {
         Affected::Some { applications, combinations, failures }
     }
 
-    /// Those of one place, or `None` for all. `old` is the stored view, and `new` that of the place.
+    /// Those of one place, or `None` for all. `old` is the stored view, and `new` that of the place. The index is of the
+    /// old applications.
     pub fn applications(
         &self,
         (old, old_denials): (&View, &Denials),
         (new, denials): (&View, &Denials),
+        index: &ComponentIndex,
     ) -> Option<Vec<Name>> {
         let Affected::Some { applications, combinations, failures } = self else { return None };
         let (before, before_by_combination) = match new.environment() {
@@ -130,12 +132,8 @@ impl Affected {
         // A combination that went and came back has another id.
         let renumbered = before_by_combination.diff(&after.applications_by_combination);
         names.extend(renumbered.map(|(DiffItem::Add(own) | DiffItem::Remove(own))| own.1.clone()));
-        for leaves in failures.iter().map(|failed| leaves_of(failed.as_str())) {
-            let holders = after
-                .applications
-                .values()
-                .filter(|own| leaves.iter().all(|leaf| own.combination.as_str().contains(leaf)));
-            names.extend(holders.map(|own| own.name.clone()));
+        for failure in failures {
+            names.extend(index.around(failure).cloned());
         }
         Some(names)
     }

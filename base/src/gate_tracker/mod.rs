@@ -5,6 +5,7 @@
 //! can have changed (`affected`), and asks only those. Now and then it asks all, so that nothing can stay unnoticed.
 
 mod affected;
+mod components;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use jiff::{SignedDuration, Timestamp};
 use rustc_hash::FxHashMap;
 
 use self::affected::{Affected, Denials};
+use self::components::ComponentIndex;
 use crate::error::Error;
 use crate::mark::Mark;
 use crate::questions::Gates;
@@ -56,6 +58,7 @@ struct GateState {
 struct Place {
     gates: FxHashMap<Name, GateState>,
     denials: Denials,
+    components: ComponentIndex,
     /// By decision.
     counts: [usize; Decision::ALL.len()],
 }
@@ -132,7 +135,7 @@ impl GateTracker {
             let there = reader.in_environment(name.as_deref());
             let (view, denials) = (there.view()?, Denials::of(&there)?);
             let names = affected
-                .applications((&old.view, &place.denials), (view, &denials))
+                .applications((&old.view, &place.denials), (view, &denials), &place.components)
                 .unwrap_or_else(|| view.catalog.applications.keys().chain(place.gates.keys()).cloned().collect());
             let gates = Gates::new(&there, view)?;
             for application in names.into_iter().sorted_unstable().dedup() {
@@ -153,6 +156,7 @@ impl GateTracker {
                 {
                     tell(change(&new, &name, before.as_ref(), now.as_ref(), reasons.unwrap_or_default()));
                 }
+                place.components.replace([&before, &now].map(|own| own.as_ref().map(|own| &*own.application)));
                 before.iter().for_each(|state| place.counts[state.decision as usize] -= 1);
                 now.iter().for_each(|state| place.counts[state.decision as usize] += 1);
                 place.gates.extend(now.map(|state| (application, state)));

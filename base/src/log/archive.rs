@@ -12,7 +12,7 @@ use super::entry::{Entry, Header};
 use crate::error::Error;
 
 const FORMAT: u32 = 2;
-/// No record comes near this. A checkpoint's first line can, as it has the idempotency keys.
+/// No record comes near this. A baseline's first line can, as it has the idempotency keys.
 const LINE_BYTES: u64 = 1 << 30;
 
 /// The first line.

@@ -1,4 +1,4 @@
-//! Bounds the log: everything up to a horizon becomes one checkpoint of the records that were live then.
+//! Bounds the log: everything up to a horizon becomes one baseline of the records that were live then.
 
 use corollary_model::{Compact, Record};
 use itertools::Itertools;
@@ -31,14 +31,14 @@ fn revision_at(entries: &Entries, time: Timestamp) -> Result<u64, Error> {
 }
 
 /// One entry with the records that were live at the horizon, and how many others that drops.
-pub(crate) fn checkpoint(entries: &Entries, horizon: u64) -> Result<(Entry, usize), Error> {
+pub(crate) fn baseline(entries: &Entries, horizon: u64) -> Result<(Entry, usize), Error> {
     let (mut replay, mut keys, mut latest, mut seen) = (Replay::default(), Keys::default(), FxHashMap::default(), 0);
     for revision in *entries.revisions().start()..=horizon {
         let entry = entries.read(revision)?;
         replay.apply(&entry)?;
         replay.edit.forget_facts();
         entry.header.keys.iter().for_each(|used| keys.remember(used));
-        // Branches go into the checkpoint's memory.
+        // Branches go into the baseline's memory.
         for logged in entry.records().filter(|_| entry.header.branch.is_none()) {
             seen += 1;
             match logged.record {

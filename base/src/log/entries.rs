@@ -52,11 +52,16 @@ impl Entries {
         self.revisions.clone()
     }
 
+    /// `None` if they are in memory.
+    pub fn log(&self) -> Option<&LogReader> {
+        self.log.as_ref()
+    }
+
     pub fn last(&self) -> u64 {
         *self.revisions.end()
     }
 
-    /// The earliest revision whose state is known. A log that starts after revision 1 starts with a checkpoint.
+    /// The earliest revision whose state is known. A log that starts after revision 1 starts with a baseline.
     pub fn horizon(&self) -> u64 {
         Some(*self.revisions.start()).filter(|&first| first > 1).unwrap_or(0)
     }

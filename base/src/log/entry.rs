@@ -36,10 +36,10 @@ pub(crate) struct Header {
     /// of releases that did not log it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub overruns: Option<Overruns>,
-    /// Only in a checkpoint: each run of its records, as its length and the transaction that it came from.
+    /// Only in a baseline: each run of its records, as its length and the transaction that it came from.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub carried: Vec<(usize, Origin)>,
-    /// Only in a checkpoint, from format 2 on.
+    /// Only in a baseline, from format 2 on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub memory: Option<StoredMemory>,
     /// Likewise: when the history's first revision arrived.

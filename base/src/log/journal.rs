@@ -9,9 +9,7 @@ use corollary_engine::Log;
 use super::entries::{Entries, Source};
 use super::entry::Entry;
 use super::keys::Keys;
-use super::replay::Replay;
 use super::shared::SharedLog;
-use crate::cancellation::Cancellation;
 use crate::error::Error;
 
 pub(crate) enum Storage {
@@ -47,13 +45,6 @@ impl Journal {
             Storage::CopyOf(path) => Source::Folder(path.clone(), self.patience),
             Storage::Surrendered => return Err(Error::Surrendered),
         })
-    }
-
-    /// Reads all entries, and takes up their keys.
-    pub fn replay(&mut self) -> Result<Replay, Error> {
-        let (entries, mut replay) = (self.source()?.open(u64::MAX)?, Replay::default());
-        self.keys = replay.advance(&entries, entries.last(), &Cancellation::default())?;
-        Ok(replay)
     }
 
     pub fn surrender(&mut self) -> Option<Storage> {
@@ -103,13 +94,13 @@ impl Journal {
         Ok(())
     }
 
-    /// Puts a checkpoint in place of the entries up to its revision.
-    pub fn compact(&mut self, checkpoint: &Entry, entries: &Entries) -> Result<(), Error> {
+    /// Puts a baseline in place of the entries up to its revision.
+    pub fn compact(&mut self, baseline: &Entry, entries: &Entries) -> Result<(), Error> {
         if let Storage::Shared(log) = &self.storage {
-            return log.compact(checkpoint.revision, checkpoint.encode());
+            return log.compact(baseline.revision, baseline.encode());
         }
-        let later = (checkpoint.revision + 1..=entries.last()).map(|revision| entries.bytes(revision));
-        self.rewrite(checkpoint.revision, &mut [Ok(checkpoint.encode())].into_iter().chain(later))
+        let later = (baseline.revision + 1..=entries.last()).map(|revision| entries.bytes(revision));
+        self.rewrite(baseline.revision, &mut [Ok(baseline.encode())].into_iter().chain(later))
     }
 
     /// Replaces all entries by encoded ones that are numbered from `first`. An error leaves the old ones.

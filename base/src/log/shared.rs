@@ -22,7 +22,7 @@ pub trait SharedLog: Send + Sync {
     /// Fills an empty log with entries that are numbered from `first`.
     fn restore(&self, first: u64, entries: Vec<Vec<u8>>) -> Result<(), Error>;
     /// Puts one entry in place of those up to the horizon.
-    fn compact(&self, horizon: u64, checkpoint: Vec<u8>) -> Result<(), Error>;
+    fn compact(&self, horizon: u64, baseline: Vec<u8>) -> Result<(), Error>;
 }
 
 /// On its own, a replica's folder could give a pass that the others have since withdrawn, and a write would fork the history.

@@ -24,6 +24,8 @@ struct Saving {
     /// The odds that it was worked out with.
     odds: f32,
     has_turned: bool,
+    /// The number of the plan that worked it out.
+    plan: u32,
 }
 
 /// Each list has an element for each cell of the graph.
@@ -33,6 +35,7 @@ pub(super) struct Estimates {
     worth: Vec<f64>,
     shortfalls: Vec<Shortfalls>,
     savings: Vec<Option<Saving>>,
+    plans: u32,
 }
 
 /// Weighs runs on one graph.
@@ -42,6 +45,9 @@ pub(super) struct Scales<'a> {
     rules: Rules<'a>,
     odds: &'a Odds,
     shortfalls: &'a [Shortfalls],
+    savings: &'a [Option<Saving>],
+    /// By property. No run has an effect outside its group.
+    pub groups: Vec<Groups>,
 }
 
 impl Estimates {
@@ -54,8 +60,9 @@ impl Estimates {
         wanted: impl Fn(&Node, usize) -> bool + Sync,
     ) -> (Scales<'a>, Vec<(usize, f64)>) {
         if touched.is_new {
-            *self = Estimates::default();
+            *self = Estimates { plans: self.plans, ..Estimates::default() };
         }
+        self.plans = self.plans.wrapping_add(1);
         let (catalog, rules) = (&context.engine.view().catalog, Rules::new(context, graph));
         let group = |&id| 1 << (graph.properties.partition_point(|&own| own < catalog.related([id])[0]) % 64);
         let groups: Vec<Groups> = graph.properties.iter().map(group).collect();
@@ -73,7 +80,8 @@ impl Estimates {
         let (above, below) = (spread(graph, changed, Node::wholes), spread(graph, below, Node::subs));
 
         self.savings.resize(graph.statuses.len(), None);
-        let scales = Scales { graph, worth: &self.worth, rules, odds, shortfalls: &self.shortfalls };
+        let (worth, shortfalls, plan) = (&self.worth, &self.shortfalls, self.plans);
+        let scales = Scales { graph, worth, rules, odds, shortfalls, savings: &[], groups: groups.clone() };
         let weigh = |workspace: &mut Workspace, (place, savings): (usize, &mut [Option<Saving>])| {
             let (node, mut found) = (&graph.nodes[place], Vec::new());
             for (property, saving) in savings.iter_mut().enumerate() {
@@ -90,7 +98,7 @@ impl Estimates {
                 saving.take_if(|own| own.odds != odds || near(own) & groups[property] != 0);
                 let own = saving.get_or_insert_with(|| {
                     workspace.has_turned = false;
-                    Saving { cost: scales.saved(cell, &|_| 1.0, workspace), odds, has_turned: workspace.has_turned }
+                    Saving { cost: scales.saved(cell, workspace), odds, has_turned: workspace.has_turned, plan }
                 });
                 found.push((cell, own.cost));
             }
@@ -99,7 +107,7 @@ impl Estimates {
         let width = graph.properties.len().max(1);
         let nodes = self.savings.par_chunks_mut(width).enumerate().with_min_len(CELLS_PER_TASK.div_ceil(width));
         let savings = nodes.map_init(Workspace::default, weigh).flatten_iter().collect();
-        (scales, savings)
+        (Scales { savings: &self.savings, ..scales }, savings)
     }
 
     /// Returns the cells in which they have changed.
@@ -164,7 +172,7 @@ impl Scales<'_> {
         let (place, property) = self.graph.split(cell);
         let node = &self.graph.nodes[place as usize];
         let has_failed = |sub: u32| self.graph.statuses[self.graph.cell(sub, property)] == Status::Failed;
-        let failure = if !self.rules.has(property, node, Attribute::AnyPass) && node.subs().any(has_failed) {
+        let failure = if !self.rules.has(property, place, Attribute::AnyPass) && node.subs().any(has_failed) {
             AROUND_A_FAILURE
         } else {
             self.odds.of_failure(node.size, self.graph.properties[property])
@@ -175,12 +183,16 @@ impl Scales<'_> {
         }
     }
 
-    /// The cost that a run is expected to save, given the chance that each cell is still `unknown`.
-    pub fn saved(&self, cell: usize, unknown: &impl Fn(usize) -> f32, workspace: &mut Workspace) -> f64 {
+    /// The number of the plan since which a run's effects have stayed the same.
+    pub fn weighed_in(&self, cell: usize) -> u32 {
+        self.savings[cell].map_or(0, |saving| saving.plan)
+    }
+
+    /// The cost that a run is expected to save if it is the first.
+    fn saved(&self, cell: usize, workspace: &mut Workspace) -> f64 {
         let mut saved = 0.0;
         self.outcomes(cell, workspace, |effects, chance| {
-            let each =
-                effects.iter().map(|own| self.worth[own.cell] * f64::from(own.relief(unknown(own.cell), chance)));
+            let each = effects.iter().map(|own| self.worth[own.cell] * f64::from(own.share * own.chance(chance)));
             saved += each.sum::<f64>();
         });
         saved

@@ -8,11 +8,10 @@ use rustc_hash::FxHashMap;
 
 use super::context::PlanContext;
 use super::depth::depths;
-use super::estimates::Scales;
 use super::goal::{Cell, Goal};
 use super::graph::{Node, Touched};
 use super::notes::Notes;
-use super::reach::Workspace;
+use super::outlook::Outlook;
 use crate::error::Error;
 use crate::space::Models;
 
@@ -37,33 +36,31 @@ struct Candidate<'a> {
     cell: usize,
     first_value: u64,
     was_tried: bool,
-    /// How many runs had been taken when its value was worked out.
+    /// How many runs of its group had been taken when its value was worked out.
     after: usize,
 }
 
 struct Chooser<'a> {
     context: &'a PlanContext<'a>,
-    scales: Scales<'a>,
+    outlook: Outlook<'a>,
     ranks: &'a FxHashMap<Cell, usize>,
     models: Models<'a>,
-    /// By cell: the chance that the runs so far leave it unknown.
-    unknown: Vec<f32>,
-    taken: usize,
+    /// How many runs have been taken, by group of related properties.
+    taken: [usize; 64],
     /// The depth and the first value of each run, and its place in `savings`. Few ever come near the top.
     waiting: BinaryHeap<(Reverse<u32>, u64, u32)>,
     savings: Vec<(usize, f64)>,
     candidates: BinaryHeap<Candidate<'a>>,
-    workspace: Workspace,
 }
 
 fn value(saved: f64, was_tried: bool, cost: f64) -> u64 {
-    (UNIT * if was_tried { SECOND_TRY } else { 1.0 } * saved / cost).round() as u64
+    (UNIT * if was_tried { SECOND_TRY } else { 1.0 } * saved / cost + 0.5) as u64
 }
 
 pub(super) fn extend(
     plan: &mut Plan,
     (context, goal): (&PlanContext, &Goal),
-    (Notes { graph, estimates, odds, .. }, touched): (&mut Notes, Touched),
+    (Notes { graph, estimates, odds, gains, .. }, touched): (&mut Notes, Touched),
     ranks: &FxHashMap<Cell, usize>,
     limit: usize,
 ) -> Result<(), Error> {
@@ -90,16 +87,14 @@ pub(super) fn extend(
         properties[graph.split(cell).1].map(|(depth, cost)| (depth, value(saved, false, cost), at))
     });
     let (waiting, stop) = (waiting.collect(), &|| context.cancellation.is_cancelled());
-    let (models, unknown) = (Models::new(catalog, stop), vec![1.0; graph.statuses.len()]);
-    let (candidates, workspace) = Default::default();
-    let mut chooser =
-        Chooser { context, scales, ranks, models, unknown, taken: 0, waiting, savings, candidates, workspace };
+    let (models, outlook, candidates) = (Models::new(catalog, stop), Outlook::new(scales, gains), BinaryHeap::new());
+    let mut chooser = Chooser { context, outlook, ranks, models, taken: [0; 64], waiting, savings, candidates };
     taken.iter().for_each(|&cell| _ = chooser.take(cell));
 
     while plan.items.len() < limit
         && let Some(best) = chooser.best()?
     {
-        let ready = chooser.unknown[best.cell] >= STILL_UNKNOWN
+        let ready = chooser.outlook.unknown(best.cell) >= STILL_UNKNOWN
             && best.value as f64 >= STILL_VALUABLE * best.first_value as f64;
         let [decides, advances] = chooser.take(best.cell);
         if ready || !context.question.ready {
@@ -121,20 +116,20 @@ impl<'a> Chooser<'a> {
                 self.admit(depth, self.savings[at as usize])?;
             }
             let Some(mut best) = self.candidates.pop() else { return Ok(None) };
-            let is_worthwhile = self.scales.worth[best.cell] > 0.0 || best.value as f64 > WORTHWHILE * UNIT;
-            if !is_worthwhile || (self.context.question.ready && self.unknown[best.cell] < STILL_UNKNOWN) {
+            let is_worthwhile = self.outlook.scales.worth[best.cell] > 0.0 || best.value as f64 > WORTHWHILE * UNIT;
+            if !is_worthwhile || (self.context.question.ready && self.outlook.unknown(best.cell) < STILL_UNKNOWN) {
                 continue;
-            } else if best.after == self.taken {
+            } else if best.after == self.taken[self.group(best.cell)] {
                 return Ok(Some(best));
             }
-            let saved = self.scales.saved(best.cell, &|cell| self.unknown[cell], &mut self.workspace);
-            (best.value, best.after) = (value(saved, best.was_tried, f64::from_bits(best.cost.0)), self.taken);
+            let (saved, taken) = (self.outlook.saved(best.cell), self.taken[self.group(best.cell)]);
+            (best.value, best.after) = (value(saved, best.was_tried, f64::from_bits(best.cost.0)), taken);
             self.candidates.push(best);
         }
     }
 
     fn admit(&mut self, depth: Reverse<u32>, (cell, saved): (usize, f64)) -> Result<(), Error> {
-        let (context, graph) = (self.context, self.scales.graph);
+        let (context, graph) = (self.context, self.outlook.scales.graph);
         let (ids @ (combination, property), node) = (graph.ids(cell), &graph.nodes[graph.split(cell).0 as usize]);
         let tried = context.was_tried(combination, property);
         let (combination, property) = (context.combination(combination), context.property(property));
@@ -155,17 +150,13 @@ impl<'a> Chooser<'a> {
         Ok(())
     }
 
-    /// Counts on the run from now on. Gives the most cells of the goal that an outcome decides, and advances.
+    fn group(&self, cell: usize) -> usize {
+        let scales = &self.outlook.scales;
+        scales.groups[scales.graph.split(cell).1].trailing_zeros() as usize
+    }
+
     fn take(&mut self, cell: usize) -> [usize; 2] {
-        let (mut reliefs, mut most) = (Vec::new(), [0; 2]);
-        self.scales.outcomes(cell, &mut self.workspace, |effects, chance| {
-            reliefs.extend(effects.iter().map(|own| (own.cell, own.relief(self.unknown[own.cell], chance))));
-            let in_goal = || effects.iter().filter(|effect| self.scales.worth[effect.cell] > 0.0);
-            let decided = in_goal().filter(|effect| effect.share == 1.0).count();
-            most = [most[0].max(decided), most[1].max(in_goal().count() - decided)];
-        });
-        reliefs.into_iter().for_each(|(cell, relief)| self.unknown[cell] = (self.unknown[cell] - relief).max(0.0));
-        self.taken += 1;
-        most
+        self.taken[self.group(cell)] += 1;
+        self.outlook.take(cell)
     }
 }

@@ -21,6 +21,7 @@ mod greedy;
 mod leases;
 mod notes;
 mod odds;
+mod outlook;
 mod reach;
 mod readings;
 mod reruns;

@@ -11,6 +11,7 @@ use super::estimates::Estimates;
 use super::fragments::SharedSubs;
 use super::graph::Graph;
 use super::odds::Odds;
+use super::outlook::Gains;
 use super::readings::Readings;
 use crate::catalog::Catalog;
 use crate::view::View;
@@ -24,6 +25,7 @@ pub(crate) struct Notes {
     pub(super) shared_subs: SharedSubs,
     pub(super) graph: Graph,
     pub(super) estimates: Estimates,
+    pub(super) gains: Gains,
 }
 
 impl Notes {

@@ -36,14 +36,16 @@ pub(super) struct Effect {
 }
 
 impl Effect {
-    /// By how much an outcome of this chance makes the cell less likely to stay unknown.
-    pub fn relief(&self, unknown: f32, chance: f32) -> f32 {
-        self.share.min(unknown) * if self.results == 1.0 { chance } else { chance.powf(self.results) }
+    /// The chance that it counts, given that of its outcome.
+    pub fn chance(&self, chance: f32) -> f32 {
+        if self.results == 1.0 { chance } else { chance.powf(self.results) }
     }
 }
 
 pub(super) struct Rules<'a> {
     graph: &'a Graph,
+    /// By node: its pattern, and whether it is a part. Most nodes that a run reaches are read for nothing else.
+    outlines: Vec<(Option<Pattern>, bool)>,
     properties: Vec<&'a Property>,
     /// By property and pattern: a bit for each attribute.
     attributes: Vec<[u8; Pattern::ALL.len()]>,
@@ -91,7 +93,8 @@ impl<'a> Rules<'a> {
             Attribute::ALL.iter().map(|&each| u8::from(catalog.is_refuted(id, each.word())) << each as u8).sum()
         };
         let refuted = graph.properties.iter().map(refuted).collect();
-        let mut rules: Rules = Rules { graph, properties, attributes, refuted, implications };
+        let outlines = graph.nodes.iter().map(|node| (node.pattern, !node.part_of.is_empty())).collect();
+        let mut rules: Rules = Rules { graph, outlines, properties, attributes, refuted, implications };
         for relation in context.real.catalog.relations.values() {
             let [premises, conclusions] = [&relation.premises, &relation.conclusions].map(|claims| {
                 let place = |name: &Name| rules.properties.iter().position(|property| property.name == *name);
@@ -121,8 +124,10 @@ impl<'a> Rules<'a> {
         }
     }
 
-    pub fn has(&self, property: usize, node: &Node, attribute: Attribute) -> bool {
-        node.pattern.is_some_and(|pattern| self.attributes[property][pattern as usize] >> attribute as u8 & 1 == 1)
+    pub fn has(&self, property: usize, node: u32, attribute: Attribute) -> bool {
+        self.outlines[node as usize]
+            .0
+            .is_some_and(|pattern| self.attributes[property][pattern as usize] >> attribute as u8 & 1 == 1)
     }
 
     fn may_derive(&self, property: usize, attribute: Attribute, verdict: Verdict) -> bool {
@@ -142,8 +147,8 @@ impl<'a> Rules<'a> {
     pub fn shortfalls(&self, cell: usize) -> Shortfalls {
         let (node, property) = self.graph.split(cell);
         let (whole, strength) = (self.node(node), self.properties[property].strength as usize);
-        let agrees = self.has(property, whole, Attribute::AllAgree) && whole.parts.len() > strength;
-        let covers = self.has(property, whole, Attribute::Cover);
+        let agrees = self.has(property, node, Attribute::AllAgree) && whole.parts.len() > strength;
+        let covers = self.has(property, node, Attribute::Cover);
         let status = |sub| self.graph.statuses[self.graph.cell(sub, property)];
         // The base does not know a sub that is only supposed, so the gate gets nothing from it.
         let says = |sub, verdict: Verdict| status(sub) == verdict.into() && (self.node(sub).is_real || !whole.is_real);
@@ -214,7 +219,7 @@ impl<'a> Rules<'a> {
         }
         let [up, down] = [verdict, opposite(verdict)].map(|way| [Attribute::AnyPass, Attribute::AnyFail][way as usize]);
         if goes_down
-            && self.has(property, node, down)
+            && self.has(property, place, down)
             && self.properties[property].reverses(down)
             && self.may_derive(property, down, verdict)
         {
@@ -230,10 +235,11 @@ impl<'a> Rules<'a> {
             let above = |node| Decided { node, ways: [false; 2], went: [went_down, true], ..from };
             workspace.has_turned |= went_down;
             // A superset has its subset's pattern.
-            for &whole in supersets.iter().take_while(|_| self.has(property, node, up)) {
+            for &whole in supersets.iter().take_while(|_| self.has(property, place, up)) {
                 self.decide(workspace, above(whole));
             }
-            for &whole in node.part_of.iter().filter(|&&whole| self.has(property, self.node(whole), up)) {
+            let part_of = if self.outlines[place as usize].1 { &node.part_of[..] } else { &[] };
+            for &whole in part_of.iter().filter(|&&whole| self.has(property, whole, up)) {
                 self.decide(workspace, above(whole));
             }
         }

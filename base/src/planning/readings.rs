@@ -44,6 +44,8 @@ pub(super) struct Readings {
     all: FxHashMap<Id, Reading>,
     /// The readings that have been dropped, and the wholes that have become known, since the graph last looked.
     pub news: Changed,
+    /// How many combinations had left the engine when it last looked.
+    departures: u64,
 }
 
 impl Readings {
@@ -63,7 +65,11 @@ impl Readings {
     /// An id can stand for another combination by now, and yet have the same rows. So each text is looked at.
     pub fn follow_the_engine(&mut self, Changed { statuses, arrived }: Changed, context: &PlanContext) {
         let known = &context.engine.view().catalog.known;
-        self.drop_unless(|id, own| (own.is_real() || !statuses.contains(&id)) && known.still_has(id, &own.combination));
+        if std::mem::replace(&mut self.departures, known.departures()) != self.departures || !statuses.is_empty() {
+            self.drop_unless(|id, own| {
+                (own.is_real() || !statuses.contains(&id)) && known.still_has(id, &own.combination)
+            });
+        }
         self.news.arrived.extend(arrived);
     }
 

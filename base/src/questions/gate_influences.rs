@@ -72,7 +72,7 @@ impl<'a> GateInfluences<'a> {
 
     /// The places of the entry's records that are to be listed, each with how many unlisted ones it stands for.
     pub fn among(&self, entry: &Entry) -> FxHashMap<usize, usize> {
-        // A checkpoint has the records of many revisions.
+        // A baseline has the records of many revisions.
         let (mut listed, mut samples) = (FxHashMap::default(), FxHashMap::<u64, Vec<usize>>::default());
         for (at, logged) in entry.records().enumerate().filter(|(_, logged)| logged.took_effect) {
             match self.of(logged.record) {

@@ -72,7 +72,7 @@ impl Question for History {
             if branch.is_some() && *branch != reader.branch {
                 continue;
             }
-            // In a checkpoint, a waiver can come before its application.
+            // In a baseline, a waiver can come before its application.
             if revision == horizon {
                 entry.records.iter().for_each(|record| drop(filter.visible(record, false)));
             }

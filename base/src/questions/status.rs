@@ -1,17 +1,22 @@
 //! The statuses of applications, a page at a time.
 
+use std::num::NonZeroUsize;
 use std::ops::Bound;
 
 use corollary_model::{Combination, Name, StatusPage, StatusRow, Statuses};
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::Question;
 use crate::deviations::monitor_notes;
 use crate::error::Error;
 use crate::reader::Reader;
 use crate::target::properties;
-use crate::view::View;
+use crate::view::{Cells, View};
 use crate::visibility::Visibility;
+
+const SUBJECTS_AT_ONCE: usize = 4096;
+const SUBJECTS_PER_TASK: usize = 256;
 
 /// An application, or a combination as such.
 pub(super) type Subject = (Option<Name>, Combination);
@@ -52,6 +57,15 @@ pub(super) fn with_subjects<T>(
     answer(view, &mut in_order(tree))
 }
 
+fn cells_of(view: &View, subjects: &[Subject]) -> Vec<Cells> {
+    let texts = subjects.iter().map(|(_, combination)| combination.as_str());
+    if view.slice.is_some() {
+        texts.map(|text| view.cells_of(text)).collect()
+    } else {
+        view.cells_of_each(texts.map(Some))
+    }
+}
+
 fn cursor_after(reader: &Reader, row: &StatusRow) -> String {
     reader.cursor_at(&(sort_key(&row.application, &row.combination), &row.property))
 }
@@ -64,23 +78,47 @@ impl Question for Statuses {
             let properties = properties(view, &self.property)?;
             let stopped = monitor_notes(reader.stored_view()?, &reader.scope);
             let mut page = StatusPage { revision: view.revision, items: Vec::new(), next: None, stopped };
-            for (application, combination) in subjects {
-                reader.cancellation.check()?;
-                let cells = view.cells_of(combination.as_str());
-                for &(id, property) in &properties {
-                    let (status, basis) = cells.get(id);
-                    let is_new = (sort_key(&application, &combination), &*property.name) > (&last_key, &last_property);
-                    if !is_new || !(self.status.is_empty() || self.status.contains(&status)) {
-                        continue;
+            let rows_of = |subjects: &[Subject]| {
+                // Names of its own, or the threads would contend for the counts of the shared ones.
+                let names =
+                    properties.iter().map(|&(id, property)| (id, Name::unchecked(&*property.name))).collect_vec();
+                let (mut rows, cells) = (Vec::new(), cells_of(view, subjects));
+                for ((application, combination), cells) in subjects.iter().zip(cells) {
+                    let (is_begun, digest) = (sort_key(application, combination) <= &*last_key, combination.digest());
+                    for (id, property) in names.iter().filter(|(_, name)| !is_begun || **name > *last_property) {
+                        let (status, basis) = cells.get(*id);
+                        if self.status.is_empty() || self.status.contains(&status) {
+                            let (application, combination) = (application.clone(), combination.clone());
+                            rows.push(StatusRow {
+                                application,
+                                combination,
+                                digest,
+                                property: property.clone(),
+                                status,
+                                basis,
+                            });
+                        }
                     }
-                    if self.limit.is_some_and(|limit| page.items.len() == limit.get()) {
-                        page.next = page.items.last().map(|row| cursor_after(reader, row));
-                        reader.keep_for_paging()?;
-                        return Ok(page);
-                    }
-                    let (application, combination) = (application.clone(), combination.clone());
-                    page.items.push(StatusRow::new(application, combination, property.name.clone(), (status, basis)));
                 }
+                rows
+            };
+            let limit = self.limit.map_or(usize::MAX, NonZeroUsize::get);
+            let mut step = (limit / properties.len().max(1)).saturating_add(1).min(SUBJECTS_AT_ONCE);
+            while let subjects @ [_, ..] = &subjects.take(step).collect_vec()[..] {
+                reader.cancellation.check()?;
+                match self.limit {
+                    Some(_) => page.items.extend(rows_of(subjects)),
+                    None => {
+                        let tasks: Vec<_> = subjects.par_chunks(SUBJECTS_PER_TASK).map(rows_of).collect();
+                        tasks.into_iter().for_each(|rows| page.items.extend(rows));
+                    }
+                }
+                if page.items.len() > limit {
+                    page.items.truncate(limit);
+                    page.next = page.items.last().map(|row| cursor_after(reader, row));
+                    return reader.keep_for_paging().map(|()| page);
+                }
+                step = SUBJECTS_AT_ONCE.min(2 * step);
             }
             Ok(page)
         })

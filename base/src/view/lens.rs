@@ -6,10 +6,9 @@
 use std::sync::Arc;
 
 use corollary_model::{Application, Name, Scope, quoted, suggestion};
-use imbl::OrdMap;
 
 use super::View;
-use crate::catalog::Environment;
+use crate::catalog::{Environment, PagedMap};
 use crate::error::Error;
 
 /// How a view differs from the stored one of its revision.
@@ -17,7 +16,7 @@ use crate::error::Error;
 pub(crate) struct Lens {
     pub environment: Option<Name>,
     /// With an environment: all applications, whether or not they are deployed there.
-    pub declared: OrdMap<Name, Arc<Application>>,
+    pub declared: PagedMap<Name, Arc<Application>>,
     /// The versions that have been put into the deployments.
     pub candidate: Vec<Name>,
 }
@@ -29,13 +28,13 @@ impl View {
 
     /// A tenant knows only of those that it has a deployment in.
     pub fn environments<'a>(&'a self, scope: &'a Scope) -> impl Iterator<Item = (&'a Name, &'a Environment)> {
-        self.catalog.environments.iter().filter(|(_, own)| own.applications.values().any(|each| scope.sees(each)))
+        self.catalog.environments.iter().filter(|(_, own)| own.has_any_in(scope))
     }
 
     /// A typo must not come back as an environment with nothing to check.
     pub fn find_environment(&self, name: &str, scope: &Scope) -> Result<(&Name, &Environment), Error> {
         let found = self.catalog.environments.get_key_value(name);
-        found.filter(|(_, own)| own.applications.values().any(|each| scope.sees(each))).ok_or_else(|| {
+        found.filter(|(_, own)| own.has_any_in(scope)).ok_or_else(|| {
             let hint = suggestion(name, self.environments(scope).map(|(name, _)| &**name));
             Error::NotFound(format!("nothing is deployed in {}{hint}", quoted(name)))
         })

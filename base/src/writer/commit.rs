@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use corollary_engine::Interrupt;
 use corollary_model::{Notice, Receipt, Record, Transaction};
 use jiff::Timestamp;
 
 use super::Writer;
 use crate::admission::{Admitted, admit_to_the_log};
 use crate::changes::difference::between;
-use crate::engines::{Deriver, PendingRevision};
+use crate::checkpoint::Use;
+use crate::engines::PendingRevision;
 use crate::error::Error;
 use crate::log::{Entry, Header, OwnedKey, Replay, UsedKey, digest, encode_lines, encode_records};
 use crate::published::Published;
@@ -44,7 +44,8 @@ impl Writer {
         let (mut rulings, mut pending) = self.judge(&batch)?;
         if !pending.is_empty() && self.journal.prepare()? {
             // Another process has created the base since it was opened.
-            self.deriver = Deriver::start(self.journal.replay()?, self.deriver.placement(), &Interrupt::default())?;
+            (self.deriver, self.checkpointed) =
+                Writer::derive_from(&mut self.journal, Use::Brief, self.deriver.placement())?;
             self.publish(published, Vec::new())?;
             (rulings, pending) = self.judge(&batch)?;
         }

@@ -3,11 +3,12 @@
 mod commit;
 mod following;
 
-use corollary_engine::{Interrupt, Lost};
+use corollary_engine::{Interrupt, Lost, Placement};
 use corollary_model::{Compacted, Restored, Transaction};
 
 use crate::admission::admit;
 use crate::changes::RevisionChanges;
+use crate::checkpoint::{self, Start, Use};
 use crate::engines::Deriver;
 use crate::error::Error;
 use crate::log::archive::Export;
@@ -21,15 +22,33 @@ pub type AdoptTokens<'a> = &'a dyn Fn(&str, &mut Restored) -> Result<(), String>
 pub(crate) struct Writer {
     pub journal: Journal,
     pub deriver: Deriver,
+    /// The latest revision that needs no checkpoint: it has one, or its view is not what the log gives.
+    pub checkpointed: u64,
 }
 
 impl Writer {
+    /// Brings the journal to the end of its log, from the newest checkpoint or else from nothing.
+    pub fn start(mut journal: Journal, usage: Use, placement: &Placement) -> Result<Writer, Error> {
+        let (deriver, checkpointed) = Writer::derive_from(&mut journal, usage, placement)?;
+        Ok(Writer { journal, deriver, checkpointed })
+    }
+
+    /// Also gives the revision of the checkpoint that it started from.
+    pub fn derive_from(journal: &mut Journal, usage: Use, placement: &Placement) -> Result<(Deriver, u64), Error> {
+        let Start { replay, saved, keys } = Start::latest(&journal.source()?.open(u64::MAX)?, usage)?;
+        let (checkpointed, saved) = saved.unzip();
+        journal.keys = keys;
+        let deriver = Deriver::resume(replay, saved, usage == Use::Brief, placement, &Interrupt::default())?;
+        Ok((deriver, checkpointed.unwrap_or(0)))
+    }
+
     fn publish(&self, published: &Published, changes: Vec<RevisionChanges>) -> Result<(), Error> {
         self.journal.source().map(|log| published.publish(self.deriver.view.clone(), log, changes))
     }
 
     /// For a base that cannot store the revision in which a deadline passes. Its answers must not outlast that deadline.
     pub fn pass_time_in_memory(&mut self, published: &Published) -> Result<(), Error> {
+        self.checkpointed = u64::MAX;
         self.deriver.pass_time(jiff::Timestamp::now())?;
         self.publish(published, Vec::new())
     }
@@ -75,14 +94,16 @@ impl Writer {
         Ok(restored)
     }
 
-    /// Puts a checkpoint in place of the entries up to its revision, unless another compaction has gone further.
-    pub fn compact(&mut self, published: &Published, checkpoint: &Entry, dropped: usize) -> Result<Compacted, Error> {
+    /// Puts a baseline in place of the entries up to its revision, unless another compaction has gone further.
+    pub fn compact(&mut self, published: &Published, baseline: &Entry, dropped: usize) -> Result<Compacted, Error> {
         self.journal.prepare()?;
-        let (entries, horizon) = (self.journal.source()?.open(u64::MAX)?, checkpoint.revision);
+        let (entries, horizon) = (self.journal.source()?.open(u64::MAX)?, baseline.revision);
         if horizon <= entries.horizon() {
             return Ok(Compacted { revision: entries.last(), horizon: entries.horizon(), dropped: 0 });
         }
-        self.journal.compact(checkpoint, &entries)?;
+        self.journal.compact(baseline, &entries)?;
+        entries.log().into_iter().for_each(|log| checkpoint::remove_all(log.path()));
+        self.checkpointed = 0;
         self.publish(published, Vec::new())?;
         Ok(Compacted { revision: entries.last(), horizon, dropped })
     }

@@ -97,7 +97,11 @@ pub fn no_base(path: &Path) -> anyhow::Error {
 
 /// After success the process is about to end, and freeing a large base row by row takes longer than answering from it.
 fn last_use<T>(base: KnowledgeBase, work: impl FnOnce(&KnowledgeBase) -> Result<T>) -> Result<T> {
-    work(&base).inspect(|_| std::mem::forget(base))
+    work(&base).inspect(|_| {
+        // Without one, the next command only takes longer.
+        let _ = base.save_checkpoint();
+        std::mem::forget(base)
+    })
 }
 
 fn from_files(paths: &[PathBuf], options: &Options) -> Result<KnowledgeBase> {

@@ -59,6 +59,8 @@ impl Status {
             page.stopped.iter().for_each(|why| output::warning(why));
             let closing = listed(page.items.len(), "status", "statuses", page.revision);
             format.print_list(&page, &page.items, table(&page.items, format), &closing)?;
+            // The process ends next, and need not free a million rows one by one.
+            std::mem::forget(page);
         }
         Ok(Exit::Done)
     }

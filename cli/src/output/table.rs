@@ -145,7 +145,7 @@ fn csv_lines<'a>(rows: impl IntoIterator<Item = Row<'a>>) -> io::Result<Vec<u8>>
 /// A spreadsheet would run a cell that starts like a formula, so such a cell gets an apostrophe.
 fn as_text(cell: &str) -> Cow<'_, [u8]> {
     let is_negative_number =
-        cell.parse::<f64>().is_ok_and(|number| number.is_finite() && number < 0.0 && number.to_string() == cell);
-    let is_formula = cell.trim_start().starts_with(['=', '+', '-', '@']) && !is_negative_number;
+        || cell.parse::<f64>().is_ok_and(|number| number.is_finite() && number < 0.0 && number.to_string() == cell);
+    let is_formula = cell.trim_start().starts_with(['=', '+', '-', '@']) && !is_negative_number();
     if is_formula { format!("'{cell}").into_bytes().into() } else { cell.as_bytes().into() }
 }

@@ -133,7 +133,7 @@ impl Lease {
             rows.append(&mut found.rows);
         }
         rows.sort();
-        rows
+        end_read(rows)
     }
 
     pub fn count(&self, at: RelationVersion) -> i64 {
@@ -146,7 +146,7 @@ impl Lease {
 
     pub fn round(&self, at: RelationVersion, row: &[u32]) -> i64 {
         let request = |node| (self.hosts.formation.owner(row) == node).then(|| ReadRequest::Round(at, row.to_vec()));
-        self.hosts.formation.read(request).iter().map(|found| found.number).sum()
+        end_read(self.hosts.formation.read(request).iter().map(|found| found.number).sum())
     }
 
     pub fn changes(&self, at: RelationVersion, known: &Dictionary) -> FetchedRows {

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::history::{Fact, grown};
+use super::history::{Fact, History, grown};
 use crate::dataflow::time::Time;
 use crate::dataflow::updates::add;
 
@@ -33,11 +33,12 @@ pub(super) struct Classes {
 }
 
 impl Classes {
+    /// `None` if the sub has no facts.
     #[inline]
-    pub fn class(&mut self, sub: u32, facts: &[Fact], now: Time) -> usize {
+    pub fn class(&mut self, sub: u32, history: &History, now: Time) -> Option<usize> {
         match self.classes_of.get(sub as usize) {
-            Some(&known @ 1..) => known as usize - 1,
-            _ => self.classify(sub, facts, now),
+            Some(&known @ 1..) => Some(known as usize - 1),
+            _ => Some(history.facts(sub)).filter(|facts| !facts.is_empty()).map(|own| self.classify(sub, own, now)),
         }
     }
 

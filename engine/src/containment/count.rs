@@ -12,7 +12,6 @@ use std::collections::BTreeMap;
 
 use super::classes::{Classes, Corners};
 use super::expand::{Kernel, KernelContext};
-use super::graph::Graph;
 use super::history::grown;
 use crate::dataflow::batch::consolidate;
 use crate::dataflow::time::Time;
@@ -40,6 +39,8 @@ pub(super) struct Count {
 /// A sparse table of totals that is cheap to clear. A total is a number of subs, or a bit for each member.
 #[derive(Default)]
 struct Tallies {
+    /// How many of the `keys` are in use. The words of the others are zero.
+    len: usize,
     keys: Vec<usize>,
     /// For each key, one more than its place in `keys`, or zero.
     places: Vec<usize>,
@@ -47,24 +48,33 @@ struct Tallies {
 }
 
 impl Tallies {
-    #[inline]
+    #[inline(always)]
     fn of(&mut self, key: usize, width: usize) -> &mut [u64] {
-        let place = grown(&mut self.places, key as u32);
-        if *place == 0 {
-            self.keys.push(key);
-            *place = self.keys.len();
-            self.words.resize(self.words.len() + width, 0);
+        let next = self.len;
+        if self.places.len() <= key || self.keys.len() <= next || self.words.len() < (next + 1) * width {
+            self.grow(key, width);
         }
-        &mut self.words[(*place - 1) * width..][..width]
+        // Whether a key is new cannot be predicted, so no branch depends on it.
+        let is_new = self.places[key] == 0;
+        let place = std::hint::select_unpredictable(is_new, next + 1, self.places[key]);
+        (self.places[key], self.keys[next], self.len) = (place, key, next + usize::from(is_new));
+        &mut self.words[(place - 1) * width..][..width]
+    }
+
+    #[cold]
+    fn grow(&mut self, key: usize, width: usize) {
+        grown(&mut self.places, key as u32);
+        grown(&mut self.keys, self.len as u32);
+        self.words.resize(self.words.len().max((self.len + 1) * width), 0);
     }
 
     fn all(&self, width: usize) -> impl Iterator<Item = (usize, &[u64])> {
-        self.keys.iter().copied().zip(self.words.chunks(width))
+        self.keys[..self.len].iter().copied().zip(self.words.chunks(width))
     }
 
-    fn clear(&mut self) {
-        self.keys.drain(..).for_each(|key| self.places[key] = 0);
-        self.words.clear();
+    fn clear(&mut self, width: usize) {
+        self.keys[..self.len].iter().for_each(|&key| self.places[key] = 0);
+        self.words[..std::mem::take(&mut self.len) * width].fill(0);
     }
 }
 
@@ -74,30 +84,38 @@ impl Count {
     }
 
     #[inline]
-    fn mark(hints: &[u32], graph: &Graph, [sub, whole]: [u32; 2], bits: &mut [u64]) {
-        let members = graph.whole_members(whole);
-        for member in graph.spanned(sub) {
+    fn mark(hints: &[u32], members: &[u32], spanned: &[u32], bits: &mut [u64]) {
+        for member in spanned {
             let hint = hints[*member as u8 as usize] as usize;
             let at = if members.get(hint) == Some(member) { hint } else { members.partition_point(|own| own < member) };
             bits[at / 64] |= 1 << (at % 64);
         }
     }
 
+    /// Most tallies take one word. Each case gets its own copy of the loops, in which that is a constant.
     fn recount(&mut self, context: &mut KernelContext, whole: u32) {
+        match (self.of_members, context.graph.whole_members(whole).len().div_ceil(64)) {
+            (false, _) => self.recount_as(context, whole, false, 1),
+            (true, 1) => self.recount_as(context, whole, true, 1),
+            (true, width) => self.recount_as(context, whole, true, width),
+        }
+    }
+
+    #[inline(always)]
+    fn recount_as(&mut self, context: &mut KernelContext, whole: u32, of_members: bool, width: usize) {
         let KernelContext { time, graph, history, .. } = *context;
         let lifetime = history.lifetime(whole);
         let was_alive = time.epoch().checked_sub(1).is_some_and(|epoch| lifetime.includes(epoch));
         let alive = (0b0101 * Corners::from(lifetime.includes(time.epoch()))) | (0b1010 * Corners::from(was_alive));
         let [id, size] = graph.describe(whole, Direction::ToWholes);
-        let (of_members, width) = (self.of_members, if self.of_members { size.div_ceil(64) as usize } else { 1 });
+        let members = graph.whole_members(whole);
         if of_members {
-            (0..).zip(graph.whole_members(whole)).for_each(|(at, &member)| self.hints[member as u8 as usize] = at);
+            (0..).zip(members).for_each(|(at, &member)| self.hints[member as u8 as usize] = at);
         }
-        for &sub in graph.neighbours(whole, Direction::ToSubs) {
-            let facts = history.facts(sub);
-            if !facts.is_empty() {
-                let tally = self.by_class.of(self.classes.class(sub, facts, time), width);
-                if of_members { Count::mark(&self.hints, graph, [sub, whole], tally) } else { tally[0] += 1 }
+        for &sub in &*graph.neighbours(whole, Direction::ToSubs) {
+            if let Some(class) = self.classes.class(sub, history, time) {
+                let tally = self.by_class.of(class, width);
+                if of_members { Count::mark(&self.hints, members, graph.spanned(sub), tally) } else { tally[0] += 1 }
             }
         }
 
@@ -106,9 +124,10 @@ impl Count {
             self.later.extend(&class.later);
             for &(payload, corners) in class.payloads.iter().filter(|(_, corners)| corners & alive != 0) {
                 let totals = self.by_payload.of(payload as usize, 4 * width);
-                for corner in (0..4).filter(|corner| (corners & alive) >> corner & 1 == 1) {
+                for corner in 0..4 {
+                    let mask = u64::from((corners & alive) >> corner & 1).wrapping_neg();
                     for (total, &word) in totals[corner * width..].iter_mut().zip(tally) {
-                        *total = if of_members { *total | word } else { *total + word };
+                        *total = if of_members { *total | word & mask } else { *total + (word & mask) };
                     }
                 }
             }
@@ -122,8 +141,8 @@ impl Count {
                 context.sink.give(history.payload(payload as u32), &[id, size, count], time, sign);
             }
         }
-        self.by_class.clear();
-        self.by_payload.clear();
+        self.by_class.clear(width);
+        self.by_payload.clear(4 * width);
 
         self.later.sort_unstable();
         self.later.dedup();
@@ -134,18 +153,17 @@ impl Count {
 }
 
 impl Kernel for Count {
-    fn target_changed(&mut self, context: &mut KernelContext, whole: u32, _: i32) {
-        if context.history.has_facts() {
-            self.schedule.entry(context.time).or_default().push(whole);
-        }
+    fn targets_changed(&mut self, context: &mut KernelContext, wholes: &[(u32, i32)]) {
+        self.schedule.entry(context.time).or_default().extend(wholes.iter().map(|whole| whole.0));
     }
 
     fn facts_changed(&mut self, context: &mut KernelContext, mut facts: Vec<(u32, u32, i32)>) {
         facts.dedup_by_key(|fact| fact.1);
         let mut reached = Vec::new();
         for (_, sub, _) in facts {
-            let wholes = context.graph.neighbours(sub, Direction::ToWholes).iter();
-            reached.extend(wholes.filter(|&&whole| !std::mem::replace(grown(&mut self.is_reached, whole), true)));
+            let wholes = context.graph.neighbours(sub, Direction::ToWholes);
+            reached
+                .extend(wholes.iter().filter(|&&whole| !std::mem::replace(grown(&mut self.is_reached, whole), true)));
         }
         for whole in reached {
             self.is_reached[whole as usize] = false;

@@ -33,8 +33,8 @@ pub(super) struct KernelContext<'a> {
 }
 
 pub(super) trait Kernel {
-    /// A target began or ended. The history does not have this time's facts yet.
-    fn target_changed(&mut self, context: &mut KernelContext, target: u32, diff: i32);
+    /// These targets began or ended, in ascending order. The history has facts, but not this time's yet.
+    fn targets_changed(&mut self, context: &mut KernelContext, targets: &[(u32, i32)]);
 
     /// Takes this time's facts as `(payload, node, diff)`, sorted by node. The history has them.
     fn facts_changed(&mut self, context: &mut KernelContext, facts: Vec<(u32, u32, i32)>);
@@ -65,10 +65,11 @@ impl Expansion {
         let graph = &*graph.borrow();
         while let Some(time) = self.waiting().filter(|&time| !open.is_open(time)).min() {
             let [facts, targets] = self.stashes.each_mut().map(|stash| stash.take(time));
-            for update in targets.iter() {
-                self.history.record_lifetime(update.row[1], time.epoch(), update.diff);
+            let targets = Vec::from_iter(targets.iter().map(|update| (update.row[1], update.diff)));
+            targets.iter().for_each(|&(target, diff)| self.history.record_lifetime(target, time.epoch(), diff));
+            if !targets.is_empty() && self.history.has_facts() {
                 let mut context = KernelContext { time, graph, history: &self.history, sink: &mut self.sink };
-                self.kernel.target_changed(&mut context, update.row[1], update.diff);
+                self.kernel.targets_changed(&mut context, &targets);
             }
             let facts = self.history.record_facts(&facts);
             self.kernel

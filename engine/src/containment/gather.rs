@@ -13,7 +13,7 @@ use timely::dataflow::Stream;
 use timely::dataflow::channels::pact::Pipeline;
 use timely::dataflow::operators::Operator;
 
-use super::graph::Key;
+use super::bitmaps::Key;
 use super::set::{Member, Members};
 use crate::dataflow::batch::{HasRun, SortedRun, Trace};
 use crate::dataflow::broadcast::Copies;

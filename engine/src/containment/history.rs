@@ -83,6 +83,11 @@ impl History {
         self.facts.get(node as usize).map_or(&[], Vec::as_slice)
     }
 
+    /// Each with its node.
+    pub fn all_facts(&self) -> impl Iterator<Item = (u32, Fact)> {
+        (0..).zip(&self.facts).flat_map(|(node, facts)| facts.iter().map(move |&fact| (node, fact)))
+    }
+
     pub fn has_facts(&self) -> bool {
         !self.payloads.is_empty()
     }

@@ -14,8 +14,9 @@ use timely::dataflow::operators::generic::OutputBuilder;
 use timely::dataflow::operators::generic::builder_rc::OperatorBuilder;
 use timely::progress::operate::FrontierInterest;
 
+use super::bitmaps::Key;
 use super::gather::{Changed, gather};
-use super::graph::{Graph, Key, SharedGraph};
+use super::graph::{Graph, SharedGraph};
 use super::set::Members;
 use crate::dataflow::batch::Trace;
 use crate::dataflow::broadcast;

@@ -8,10 +8,14 @@
 //! each of its nodes, which is a row that says on which worker and where the node is. A rule joins its facts with the
 //! routes, which addresses each fact to a node, and [`expand()`] carries it from there along the edges.
 //!
+//! Where the pairs are too many even for that, the graph leaves them implicit. See [`dense`].
+//!
 //! The graph changes with each commit. Snapshots answer from their rows of members instead, through [`Signatures`].
 
+mod bitmaps;
 mod classes;
 mod count;
+mod dense;
 mod expand;
 mod gather;
 mod graph;

@@ -32,6 +32,11 @@ impl Members {
         self.ids.binary_search(&id).is_ok()
     }
 
+    /// Whether all its members have one rank.
+    pub fn is_unordered(&self) -> bool {
+        self.ranked.is_none() || self.ids.iter().all(|&id| self.rank(id) == self.rank(self.ids[0]))
+    }
+
     fn rank(&self, id: u32) -> i32 {
         let ranked = self.ranked.as_deref().unwrap_or_default();
         ranked.get(ranked.partition_point(|member| member.0 < id)).map_or(0, |member| member.1)

@@ -15,6 +15,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::set::Set;
@@ -47,7 +49,7 @@ impl SetSearch {
 }
 
 /// Two words and not a `u128`, whose alignment would make an [`Entry`] a third larger.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Signature([u64; 2]);
 
 impl Signature {
@@ -61,6 +63,7 @@ impl Signature {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 struct Entry {
     signature: Signature,
     id: u32,
@@ -68,15 +71,21 @@ struct Entry {
     least_member: u32,
 }
 
-/// The signatures of the sets that one run changes, by kind and size.
-pub(crate) struct Signatures(BTreeMap<(u32, usize), Vec<Entry>>);
+/// The signatures of the sets that one run changes.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Signatures {
+    /// By kind and size.
+    entries: BTreeMap<(u32, usize), Vec<Entry>>,
+    /// Of any of those sets, ascending. One bit rules out too few sets, and most sets are members of none.
+    members: Vec<u32>,
+}
 
 impl Signatures {
     /// The rows are `(id, kind, rank, member)`. `earlier` is all the runs of the same trace that precede `run`.
     pub fn new(run: &Updates, earlier: &[SortedRun]) -> Signatures {
         let mut entries = BTreeMap::<_, Vec<_>>::new();
         let (mut cursors, mut own, mut times, mut rows) = (vec![0; earlier.len()], Vec::new(), Vec::new(), Vec::new());
-        let mut start = 0;
+        let (mut start, mut members) = (0, FxHashSet::<u32>::default());
         while start < run.len() {
             let id = run.get(start).row[0];
             own.clear();
@@ -94,13 +103,14 @@ impl Signatures {
                 consolidate(&mut rows);
                 if let Some(set) = Set::of_rows(rows.iter().map(|&(row, _)| row)) {
                     let entry = Entry { signature: Signature::of(set.members()), id, least_member: set.members()[0] };
+                    members.extend(set.members());
                     entries.entry((set.kind, set.members().len())).or_default().push(entry);
                 }
             }
             rows.clear();
         }
         entries.values_mut().for_each(Vec::shrink_to_fit);
-        Signatures(entries)
+        Signatures { entries, members: members.into_iter().sorted_unstable().collect() }
     }
 
     /// Adds the ids of the sets that may answer the search. Some will not, and an id may come twice.
@@ -108,15 +118,17 @@ impl Signatures {
         match search {
             SetSearch::Subsets(set) => {
                 let given = Signature::of(set.members());
-                let smaller = self.0.range((set.kind, 0)..(set.kind, set.members().len())).flat_map(|(_, all)| all);
+                let smaller =
+                    self.entries.range((set.kind, 0)..(set.kind, set.members().len())).flat_map(|(_, all)| all);
                 let fitting = smaller.filter(|entry| entry.signature.is_within(given) && set.has(entry.least_member));
                 ids.extend(fitting.map(|entry| entry.id));
             }
             SetSearch::Supersets(set) => {
-                let larger = self.0.range((set.kind, set.members().len() + 1)..=(set.kind, usize::MAX));
+                let larger = self.entries.range((set.kind, set.members().len() + 1)..=(set.kind, usize::MAX));
                 ids.extend(around(set.members(), larger.flat_map(|(_, all)| all)));
             }
-            SetSearch::WithMember(member) => ids.extend(around(&[*member], self.0.values().flatten())),
+            SetSearch::WithMember(member) if self.members.binary_search(member).is_err() => {}
+            SetSearch::WithMember(member) => ids.extend(around(&[*member], self.entries.values().flatten())),
         }
     }
 }

@@ -3,12 +3,18 @@
 //! Many subs of a whole often carry the same payload. The kernel adds up what reaches each target, and emits one update
 //! with that sum. So 45 subs with one payload make one row with a count of 45, and not 45 rows.
 
+use std::borrow::Cow;
+
 use super::expand::{Kernel, KernelContext};
+use super::graph::Graph;
 use super::history::{Fact, grown};
 use crate::dataflow::batch::consolidate;
 use crate::dataflow::time::Time;
 use crate::dataflow::updates::{add, checked};
 use crate::plan::Direction;
+
+/// For up to this many nodes, following their implicit edges one by one is quicker than summing along all at once.
+const FEW: usize = 128;
 
 pub(super) struct Spread {
     direction: Direction,
@@ -37,18 +43,33 @@ impl Spread {
             self.emit(context, payload, edge, time, checked(diff.checked_mul(sign)));
         }
     }
-}
 
-impl Kernel for Spread {
-    fn target_changed(&mut self, context: &mut KernelContext, target: u32, sign: i32) {
-        if !context.history.has_facts() {
-            return;
+    fn sums_at_once(&self, graph: &Graph, nodes: usize) -> bool {
+        graph.is_dense() && nodes > FEW && !self.by_member
+    }
+
+    /// Gives these targets what the facts so far bring along the implicit edges.
+    fn gather_implicit(&self, context: &mut KernelContext, targets: &[(u32, i32)]) {
+        let (graph, now, nodes) = (context.graph, context.time, Vec::from_iter(targets.iter().map(|own| own.0)));
+        let facts =
+            context.history.all_facts().map(|(node, ((payload, at), diff))| ((payload, at.join(now), node), diff));
+        let mut facts = Vec::from_iter(facts);
+        consolidate(&mut facts);
+        for alike in facts.chunk_by(|(one, _), (other, _)| (one.0, one.1) == (other.0, other.1)) {
+            let ((payload, time, source), sources) = (alike[0].0, alike.iter().map(|&((.., node), diff)| (node, diff)));
+            graph.sum_implicit(sources.collect(), self.direction, Some(&nodes), &mut |target, sum| {
+                let sign = targets[nodes.partition_point(|&node| node < target)].1;
+                self.emit(context, payload, [source, target], time, checked(sum.checked_mul(sign)));
+            });
         }
+    }
+
+    fn gather(&mut self, context: &mut KernelContext, (target, sign): (u32, i32), only_listed: bool) {
         let back = if self.direction == Direction::ToWholes { Direction::ToSubs } else { Direction::ToWholes };
         let mut gathered = std::mem::take(&mut self.gathered);
         // A row for each member has to know its sub, so those rows are not summed across sources.
         let at_once = if self.by_member { 1 } else { usize::MAX };
-        for sources in context.graph.neighbours(target, back).chunks(at_once) {
+        for sources in far_ends(context.graph, target, back, only_listed).chunks(at_once) {
             let facts = sources.iter().flat_map(|&source| context.history.facts(source));
             gathered.extend(facts.map(|&((payload, time), diff)| ((payload, time.join(context.time)), diff)));
             consolidate(&mut gathered);
@@ -58,18 +79,39 @@ impl Kernel for Spread {
         }
         self.gathered = gathered;
     }
+}
+
+#[inline]
+fn far_ends(graph: &Graph, node: u32, direction: Direction, only_listed: bool) -> Cow<'_, [u32]> {
+    if only_listed { graph.listed(node, direction).into() } else { graph.neighbours(node, direction) }
+}
+
+impl Kernel for Spread {
+    fn targets_changed(&mut self, context: &mut KernelContext, targets: &[(u32, i32)]) {
+        let is_at_once = self.sums_at_once(context.graph, targets.len());
+        targets.iter().for_each(|&target| self.gather(context, target, is_at_once));
+        if is_at_once {
+            self.gather_implicit(context, targets);
+        }
+    }
 
     fn facts_changed(&mut self, context: &mut KernelContext, mut facts: Vec<(u32, u32, i32)>) {
         facts.sort_unstable();
         for alike in facts.chunk_by(|a, b| a.0 == b.0 && !self.by_member) {
-            for &(_, source, diff) in alike {
-                for &target in context.graph.neighbours(source, self.direction) {
-                    let sum = grown(&mut self.sums, target);
-                    if *sum == 0 {
-                        self.reached.push(target);
-                    }
-                    add(sum, diff);
+            let is_at_once = self.sums_at_once(context.graph, alike.len());
+            let mut reach = |target: u32, diff: i32| {
+                let sum = grown(&mut self.sums, target);
+                if *sum == 0 {
+                    self.reached.push(target);
                 }
+                add(sum, diff);
+            };
+            for &(_, source, diff) in alike {
+                far_ends(context.graph, source, self.direction, is_at_once).iter().for_each(|&own| reach(own, diff));
+            }
+            if is_at_once {
+                let sources = alike.iter().map(|&(_, source, diff)| (source, diff)).collect();
+                context.graph.sum_implicit(sources, self.direction, None, &mut reach);
             }
             let (payload, source, _) = alike[0];
             self.reached.sort_unstable();

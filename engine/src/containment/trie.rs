@@ -99,15 +99,17 @@ impl Trie {
         }
     }
 
-    /// Adds to `found` the sets whose last `missing` members are all among `within`.
+    /// Adds to `found` the sets whose last `missing` members are all among `within`. It may stop once that has over `most`.
     pub fn subsets<'a>(
         &self,
         missing: usize,
         within: &[u32],
         members_of: &impl Fn(u32) -> &'a [u32],
         found: &mut Vec<u32>,
+        most: usize,
     ) {
         match self {
+            _ if found.len() > most => {}
             Trie::Leaf(sets) if missing == 0 => found.extend_from_slice(sets),
             Trie::Leaf(sets) => found.extend(sets.iter().filter(|&&set| {
                 let members = members_of(set);
@@ -117,7 +119,7 @@ impl Trie {
                 let (labels, children) = &**branch;
                 let next = &within[..(within.len() + 1).saturating_sub(missing)];
                 let mut descend = |label: usize, member: usize| {
-                    children[label].subsets(missing - 1, &within[member + 1..], members_of, found);
+                    children[label].subsets(missing - 1, &within[member + 1..], members_of, found, most);
                 };
                 if labels.len() < next.len() {
                     (0..labels.len())
@@ -154,7 +156,7 @@ mod tests {
 
             for whole in (0..=12).map(&mut random_set) {
                 let mut found = Vec::new();
-                trie.indexed.subsets(size, &whole, &members_of, &mut found);
+                trie.indexed.subsets(size, &whole, &members_of, &mut found, usize::MAX);
                 found.sort_unstable();
                 let expected = kept().filter(|&set| members_of(set).iter().all(|member| whole.contains(member)));
                 assert_eq!(found, Vec::from_iter(expected), "sets of {size} within {whole:?}");

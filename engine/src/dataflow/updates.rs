@@ -92,7 +92,7 @@ impl Updates {
     }
 
     #[inline]
-    fn stride(&self) -> usize {
+    pub fn stride(&self) -> usize {
         self.width + TRAILER
     }
 

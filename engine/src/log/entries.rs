@@ -5,9 +5,12 @@
 //! revision and all bytes before it.
 
 use std::fs::{self, File};
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use xxhash_rust::xxh3::Xxh3;
 
 use super::Problem;
 
@@ -33,6 +36,10 @@ fn checksum(revision: u64, entry: &[u8]) -> [u8; 4] {
     hasher.update(&revision.to_be_bytes());
     hasher.update(entry);
     hasher.finalize().to_be_bytes()
+}
+
+fn missing(revision: u64) -> Problem {
+    Problem::Damaged(format!("revision {revision} is missing or fails its checksum"))
 }
 
 impl Entries {
@@ -98,6 +105,28 @@ impl Entries {
         let _ = self.file.set_len(0);
     }
 
+    /// Adds entries to a digest as they are stored, and checks that they are whole. That is much quicker than reading them.
+    pub fn digest(&self, revisions: RangeInclusive<u64>, digest: &mut Xxh3) -> Result<(), Problem> {
+        let (mut revision, mut sum) = (*revisions.start(), crc32fast::Hasher::new());
+        sum.update(&revision.to_be_bytes());
+        for chunk in self.db.range(key(revision, 0)..key(revisions.end() + 1, 0)) {
+            let (own, bytes) = chunk?;
+            digest.update(&bytes);
+            if *own != *key(revision, MARKER) {
+                sum.update(&bytes);
+                continue;
+            }
+            let (rest, stored) = bytes.split_at(bytes.len().saturating_sub(4));
+            sum.update(rest);
+            if std::mem::take(&mut sum).finalize().to_be_bytes() != stored {
+                break;
+            }
+            revision += 1;
+            sum.update(&revision.to_be_bytes());
+        }
+        if revision > *revisions.end() { Ok(()) } else { Err(missing(revision)) }
+    }
+
     pub fn read(&self, revision: u64) -> Result<Vec<u8>, Problem> {
         let mut entry = Vec::new();
         for chunk in self.db.range(key(revision, 0)..=key(revision, MARKER)).values() {
@@ -109,7 +138,7 @@ impl Entries {
             (true, Some(LZ4)) => lz4_flex::decompress_size_prepended(&entry).ok(),
             _ => None,
         };
-        unpacked.ok_or_else(|| Problem::Damaged(format!("revision {revision} is missing or fails its checksum")))
+        unpacked.ok_or_else(|| missing(revision))
     }
 
     pub fn last_complete(&self) -> Result<Option<u64>, Problem> {

@@ -9,6 +9,8 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use xxhash_rust::xxh3::Xxh3;
+
 use self::entries::Entries;
 use self::folder::{AS_FOUND, Folder, Head};
 
@@ -276,6 +278,11 @@ impl LogReader {
     /// The log's folder.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Adds the entries of these revisions to a digest, after checking that they are whole.
+    pub fn digest(&self, revisions: RangeInclusive<u64>, digest: &mut Xxh3) -> Result<(), LogError> {
+        self.entries.digest(revisions, digest).map_err(|problem| problem.at(&self.path))
     }
 
     /// The entry of one revision, after checking that it is whole.

@@ -12,7 +12,7 @@ use crate::program::{Containment, Declared, Dominance, Literal, Origin, Program,
 
 /// For each relation, its *home*: the stored relation that holds its rows. That is the relation itself, or the one that
 /// it merely copies. It is `None` if the relation has never held a fact.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Homes(Vec<Option<Relation>>);
 
 impl Homes {

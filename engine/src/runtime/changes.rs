@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::EngineError;
 use crate::dataflow::time::Time;
+use crate::dataflow::updates::Updates;
 use crate::program::{Program, Relation};
 use crate::value::{Dictionary, Value};
 use crate::workers::epochs::Facts;
@@ -47,6 +48,13 @@ impl Changes {
         let updates = self.facts.entry(feed).or_default();
         updates.push(&self.row, Time::default(), (updates.len() as i32) << 1 | i32::from(present));
         Ok(())
+    }
+
+    /// For rows that hold no symbol or record. The relation takes its facts itself.
+    pub(super) fn insert_words(&mut self, feed: Relation, rows: &[&[u32]]) {
+        let Some(first) = rows.first() else { return };
+        let updates = self.facts.entry(feed).or_insert_with(|| Updates::with_capacity(first.len(), rows.len()));
+        rows.iter().for_each(|row| updates.push(row, Time::default(), (updates.len() as i32) << 1 | 1));
     }
 
     /// The program that they are for.

@@ -10,6 +10,7 @@ mod placement;
 mod planning;
 mod profile;
 mod proof;
+mod saving;
 mod search;
 mod snapshot;
 mod sweep;

@@ -19,6 +19,7 @@ use crate::optimizer::Sample;
 use crate::plan::Homes;
 use crate::program::{Program, Relation};
 use crate::value::{self, Dictionary, Value};
+use crate::workers::saved::SavedRows;
 use crate::workers::shard::{Shard, Summary, difference};
 
 pub(super) struct State {
@@ -47,6 +48,7 @@ impl State {
 pub(super) enum RowLocation {
     Here(Shard),
     OnNodes(Lease),
+    Saved(SavedRows),
 }
 
 /// Every relation as of one commit. It never changes, and reading it never waits for the engine.
@@ -108,23 +110,28 @@ impl Snapshot {
                 let fetched = lease.changes(lease.version(home, self.epoch), self.dictionary());
                 self.decode(relation, fetched.changes(), &fetched.dictionary, visit)
             }
+            RowLocation::Saved(_) => {}
         }
     }
 
     /// The changes that bring an engine with empty inputs to this state.
     pub fn inputs(&self) -> Changes {
-        self.changes(|input, set| self.visit(input, &[], |row| set(row, true)))
+        let (program, mut changes) = (self.program(), Changes::new(self.program()));
+        for input in program.inputs().filter(|&input| input != Relation::UNIT) {
+            if program.declared(input).columns.iter().any(|column| column.is_hashed()) {
+                self.visit(input, &[], |row| changes.insert(input, row).expect("an input's own row fits it"));
+            } else {
+                self.select(input, &[Vec::new()], None, |rows, _| changes.insert_words(input, rows));
+            }
+        }
+        changes
     }
 
     /// The changes that take this commit back.
     pub fn reversal(&self) -> Changes {
-        self.changes(|input, set| self.visit_changes(input, |row, was_added| set(row, !was_added)))
-    }
-
-    fn changes(&self, of: impl Fn(Relation, &mut dyn FnMut(&[Value], bool))) -> Changes {
         let mut changes = Changes::new(&self.state.program);
         for input in self.state.program.inputs().filter(|&input| input != Relation::UNIT) {
-            of(input, &mut |row, present| changes.set(input, row, present).expect("an input's own row fits it"));
+            self.visit_changes(input, |row, added| changes.set(input, row, !added).expect("its own row fits it"));
         }
         changes
     }
@@ -147,13 +154,16 @@ impl Snapshot {
         let count = |home| match &self.state.rows {
             RowLocation::Here(shard) => shard.at(home, self.epoch).count(),
             RowLocation::OnNodes(lease) => lease.count(lease.version(home, self.epoch)),
+            RowLocation::Saved(saved) => saved.whole(home).at(home, 0).count(),
         };
         self.state.homes.get(relation).map_or(0, count) as usize
     }
 
     /// Visits each row that is here and not in an earlier snapshot of the same engine (`true`), or the reverse.
     pub fn visit_difference(&self, earlier: &Snapshot, relation: Relation, mut visit: impl FnMut(&[Value], bool)) {
-        if let Some(classes) = self.classes(relation) {
+        if Arc::ptr_eq(&self.state, &earlier.state) && self.epoch == earlier.epoch {
+            return;
+        } else if let Some(classes) = self.classes(relation) {
             return self.visit_changed_pairs(classes, Some(earlier), &mut visit);
         }
         let mut tell = |changes: &[(&[u32], i32)], [new, old]: [&Dictionary; 2]| {
@@ -221,6 +231,7 @@ impl Snapshot {
             RowLocation::Here(shard) => {
                 return read(&shard.at(home, self.epoch).select(keys, offsets), self.dictionary());
             }
+            RowLocation::Saved(saved) => return read(&saved.select(home, keys, offsets), self.dictionary()),
             RowLocation::OnNodes(lease) => lease,
         };
         let version = lease.version(home, self.epoch);
@@ -238,6 +249,7 @@ impl Snapshot {
         self.state.homes.get(members).map_or_else(Updates::default, |home| match &self.state.rows {
             RowLocation::Here(shard) => shard.at(home, self.epoch).search_sets(&search),
             RowLocation::OnNodes(lease) => lease.search_sets(lease.version(home, self.epoch), &search),
+            RowLocation::Saved(saved) => saved.search_sets(home, &search),
         })
     }
 
@@ -246,6 +258,7 @@ impl Snapshot {
         self.state.homes.get(relation).map_or(0, |home| match &self.state.rows {
             RowLocation::Here(shard) => shard.at(home, self.epoch).round(row),
             RowLocation::OnNodes(lease) => lease.round(lease.version(home, self.epoch), row),
+            RowLocation::Saved(saved) => saved.round(home, row),
         })
     }
 
@@ -258,6 +271,7 @@ impl Snapshot {
         let parts = match &self.state.rows {
             RowLocation::Here(shard) => vec![shard.at(home, self.epoch).sample(Sample::rate(size))],
             RowLocation::OnNodes(lease) => lease.sample(lease.version(home, self.epoch), Sample::rate(size)),
+            RowLocation::Saved(saved) => vec![saved.whole(home).at(home, 0).sample(Sample::rate(size))],
         };
         let sample = sample_of(self.program().declared(home), size, &parts);
         self.state.samples.lock().entry(home).or_insert(sample).clone()

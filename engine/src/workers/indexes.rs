@@ -45,6 +45,12 @@ impl IndexCache {
         find(runs.entry(address).or_insert_with(new))
     }
 
+    /// Those of the last of these runs, which are one trace's from its start.
+    pub fn with_signatures<T>(&self, runs: &[SortedRun], read: impl FnOnce(&Signatures) -> T) -> T {
+        let (run, earlier) = runs.split_last().expect("there is a run");
+        read(self.with(run, |indexes| indexes.signatures.clone()).get_or_init(|| Signatures::new(run, earlier)))
+    }
+
     fn of(&self, run: &SortedRun, offsets: &[usize]) -> Permutation {
         self.with(run, |RunIndexes { permutations, .. }| {
             if let Some((_, permutation)) = permutations.iter().find(|(known, _)| known == offsets) {
@@ -68,9 +74,8 @@ impl<'a> StoredRelation<'a> {
         let (mut found, mut rows) = (Updates::default(), Vec::new());
         for runs in self.runs_by_worker() {
             let mut ids = Vec::new();
-            for (at, run) in runs.iter().enumerate() {
-                let signatures = self.shard.indexes.with(run, |indexes| indexes.signatures.clone());
-                signatures.get_or_init(|| Signatures::new(run, &runs[..at])).candidates(search, &mut ids);
+            for end in 1..=runs.len() {
+                self.shard.indexes.with_signatures(&runs[..end], |own| own.candidates(search, &mut ids));
             }
             ids.sort();
             ids.dedup();

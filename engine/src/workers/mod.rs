@@ -7,6 +7,7 @@ pub(crate) mod epochs;
 pub(crate) mod indexes;
 mod input;
 mod sample;
+pub(crate) mod saved;
 pub(crate) mod shard;
 pub(crate) mod sweep;
 pub(crate) mod threads;

@@ -2,6 +2,7 @@
 
 mod budgets;
 mod containments;
+mod dense;
 mod errors;
 mod extremes;
 mod fuzz;

@@ -16,7 +16,8 @@ macro_rules! axioms {
     };
 }
 
-const AXIOMS: [Source; 6] =
+/// The text of the axioms.
+pub const AXIOMS: [Source; 6] =
     axioms!("1-combinations.dl", "2-properties.dl", "3-inference.dl", "4-statuses.dl", "5-slices.dl", "6-samples.dl");
 
 /// One fixpoint of the inference rules.

@@ -1,5 +1,6 @@
 //! Holds the axioms against independent answers: recorded histories, and a naive second implementation.
 
+mod checkpoints;
 pub mod histories;
 mod naive;
 mod notation;

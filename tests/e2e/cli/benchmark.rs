@@ -12,7 +12,8 @@ fn every_part_of_the_benchmark_runs() {
         .arg(binary());
     CommandOutput::of(&mut command, b"")
         .exits(0)
-        .prints("`check` without a server")
+        .prints("`check` of one application")
+        .prints("with a faulty pair")
         .prints("| After 400 |")
         .prints("| `GET /v1/plan` |")
         .prints("releases in a row")

@@ -61,7 +61,7 @@ fn a_monitor_near_its_budget_is_stopped_at_the_same_revisions_in_a_replay() {
     let reopened = || KnowledgeBase::open(folder.path(), &Options::default()).unwrap();
     let base = reopened();
     assert_eq!(Vec::from_iter((1..=base.revision()).map(|at| gate(&base, Some(at)))), live);
-    // A checkpoint has all the events in one entry.
+    // A baseline has all the events in one entry.
     let horizon = EVENTS as u64 + 2;
     base.compact(&Compact { horizon: Some(horizon), before: None }).unwrap();
     drop(base);

@@ -60,7 +60,7 @@ fn hours_ago(hours: i64) -> Timestamp {
     Timestamp::now() - SignedDuration::from_hours(hours)
 }
 
-/// Replaces the whole history by a checkpoint, which must carry all that later reports are judged by.
+/// Replaces the whole history by a baseline, which must carry all that later reports are judged by.
 fn compact(base: &Sandbox) {
     put(base, &["type: component, name: filler"]);
     base.run(&format!("compact --horizon {}", base.revision())).exits(0);

@@ -105,7 +105,7 @@ fn a_waiver_lapses_for_good_when_its_application_changes_or_goes() {
 }
 
 #[test]
-fn a_tenant_sees_its_waiver_in_a_checkpoint() {
+fn a_tenant_sees_its_waiver_in_a_baseline() {
     let sandbox = Sandbox::with_shop();
     sandbox.run("waive globex/shop builds --for 1h --reason known").exits(0);
     sandbox.run(&format!("load '{}'", crate::support::project("datasets/shop"))).exits(0);

@@ -7,6 +7,9 @@
 //! A node that is removed keeps its edges until [`Graph::sweep`], because the operators downstream still have to carry
 //! the retractions along them.
 
+mod implicit;
+
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -14,6 +17,8 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use slab::Slab;
 
+use super::bitmaps::Key;
+use super::dense::Dense;
 use super::set::Members;
 use super::trie::LazyTrie;
 use crate::dataflow::exchange::owner;
@@ -22,8 +27,11 @@ use crate::plan::Direction;
 
 pub(crate) type SharedGraph = Rc<RefCell<Graph>>;
 
-/// An id and a kind.
-pub(super) type Key = [u32; 2];
+/// A whole with more subsets than this is crowded. Once such wholes have had so many edges for each set, the graph is
+/// dense. From then on it lists the edges only of a whole that has few subsets.
+const CROWDED: usize = 256;
+const CROWDED_EDGES_OF_A_SET: usize = 16;
+const FEW_SUBSETS: usize = 64;
 
 /// `(id, kind, size, worker, node)`, and whether it begins or ends.
 pub(super) type RouteChange = ([u32; 5], i32);
@@ -48,9 +56,11 @@ struct Set {
     /// Empty on the workers that do not own this set.
     subs: Vec<u32>,
     as_sub: Option<u32>,
+    /// In the bitmaps, if its edges are implicit. It then has no `subs`, and is in no list of `wholes`.
+    place: Option<u32>,
 }
 
-/// A member or a set, for as long as a whole of this worker contains it.
+/// A member or a set, for as long as a whole of this worker contains it. In a dense graph, each unordered set has one.
 struct Sub {
     key: Key,
     set: Option<u32>,
@@ -60,6 +70,7 @@ struct Sub {
     highest: u32,
     live_wholes: u32,
     is_alive: bool,
+    is_unordered: bool,
 }
 
 #[derive(Default)]
@@ -74,6 +85,8 @@ pub(crate) struct Graph {
     tries: BTreeMap<u32, BTreeMap<usize, LazyTrie>>,
     dead_sets: Vec<u32>,
     dead_subs: Vec<u32>,
+    crowded_edges: usize,
+    dense: Option<Dense>,
     pub(super) sub_routes: Vec<RouteChange>,
     pub(super) whole_routes: Vec<RouteChange>,
 }
@@ -105,16 +118,20 @@ impl Graph {
         }
         // In this order, a new set finds the old wholes around it, and a new whole finds all its subs: no edge twice.
         added.iter().for_each(|&set| self.link_to_wholes(set));
-        let mut found = Vec::new();
+        let (mut found, mut implicit) = (Vec::new(), Vec::new());
         for set in added {
-            if self.owns(set) {
-                self.link_to_subs(set, &mut found);
+            if self.owns(set) && !self.link_to_subs(set, &mut found) {
+                implicit.push(set);
             }
         }
+        // Wholes that are alike then share a block, and a search rules out whole blocks.
+        implicit.sort_unstable_by_key(|&set| self.whole_members(set));
+        implicit.into_iter().for_each(|set| self.add_implicit(set));
         // This comes last, so that a sub which only passes from an old whole to a new one keeps its route.
         for set in removed {
-            for at in 0..self.set(set).subs.len() {
-                let sub = self.set(set).subs[at];
+            let Set { key: [_, kind], members, subs, place, .. } = self.set(set);
+            let members = members.ids.iter().filter(|_| place.is_some()).map(|&id| self.live_members[&[id, *kind]]);
+            for sub in Vec::from_iter(subs.iter().copied().chain(members)) {
                 self.subs[sub as usize].live_wholes -= 1;
                 if self.sub(sub).live_wholes == 0 {
                     self.end_sub(sub);
@@ -125,10 +142,14 @@ impl Graph {
 
     fn insert(&mut self, key: Key, members: Members) -> u32 {
         let trie = self.tries.entry(key[1]).or_default().entry(members.ids.len()).or_default();
-        let set = self.sets.insert(Set { key, members, is_alive: true, subs: Vec::new(), as_sub: None }) as u32;
+        let set = Set { key, members, is_alive: true, subs: Vec::new(), as_sub: None, place: None };
+        let set = self.sets.insert(set) as u32;
         trie.insert(set);
         self.live_sets.insert(key[0], set);
         self.announce_whole(set, 1);
+        if self.dense.is_some() {
+            self.keep_as_sub(set);
+        }
         set
     }
 
@@ -161,8 +182,10 @@ impl Graph {
     }
 
     fn begin_sub(&mut self, key: Key, set: Option<u32>) -> u32 {
-        let sub =
-            self.subs.insert(Sub { key, set, wholes: Vec::new(), highest: 0, live_wholes: 0, is_alive: true }) as u32;
+        let is_unordered = set.is_none_or(|set| self.set(set).members.is_unordered());
+        let sub = Sub { key, set, wholes: Vec::new(), highest: 0, live_wholes: 0, is_alive: true, is_unordered };
+        let sub = self.subs.insert(sub) as u32;
+        self.add_to_dense(sub);
         self.sub_routes.push((self.route(key, self.spanned(sub).len(), sub), 1));
         sub
     }
@@ -193,32 +216,52 @@ impl Graph {
 
     /// The whole is known to have all the set's members, and more.
     fn link_subset(&mut self, set: u32, whole: u32) {
-        let (&Set { key, ref members, as_sub, .. }, around) = (self.set(set), &self.set(whole).members);
+        let (&Set { key, ref members, .. }, around) = (self.set(set), &self.set(whole).members);
         // A set that is also a member of the whole is its sub once, as a member.
         if members.keeps_order_in(around) && !around.has(key[0]) {
-            let sub = as_sub.unwrap_or_else(|| self.begin_sub(key, Some(set)));
-            self.sets[set as usize].as_sub = Some(sub);
+            let sub = self.set_as_sub(set);
             self.link(sub, whole);
         }
     }
 
-    fn link_to_subs(&mut self, whole: u32, found: &mut Vec<u32>) {
+    fn set_as_sub(&mut self, set: u32) -> u32 {
+        let sub = self.set(set).as_sub.unwrap_or_else(|| self.begin_sub(self.set(set).key, Some(set)));
+        *self.sets[set as usize].as_sub.insert(sub)
+    }
+
+    fn member_as_sub(&mut self, key: Key) -> u32 {
+        self.live_members.get(&key).copied().unwrap_or_else(|| {
+            let sub = self.begin_sub(key, None);
+            self.live_members.insert(key, sub);
+            sub
+        })
+    }
+
+    /// Returns false, and links nothing, if its edges are to be implicit.
+    fn link_to_subs(&mut self, whole: u32, found: &mut Vec<u32>) -> bool {
         let Set { key: [_, kind], members, .. } = self.set(whole);
-        let (kind, size) = (*kind, members.ids.len());
+        let (kind, size, is_unordered) = (*kind, members.ids.len(), members.is_unordered());
+        let most = if is_unordered && self.dense.is_some() { FEW_SUBSETS } else { usize::MAX };
+        found.clear();
         for (&smaller, trie) in self.tries[&kind].range(..size) {
-            trie.indexed.subsets(smaller, &members.ids, &|set| self.whole_members(set), found);
+            trie.indexed.subsets(smaller, &members.ids, &|set| self.whole_members(set), found, most);
+        }
+        if found.len() > most {
+            return false;
         }
         self.sets[whole as usize].subs.reserve_exact(size + found.len());
         for at in 0..size {
-            let key = [self.whole_members(whole)[at], kind];
-            let sub = self.live_members.get(&key).copied().unwrap_or_else(|| {
-                let sub = self.begin_sub(key, None);
-                self.live_members.insert(key, sub);
-                sub
-            });
+            let sub = self.member_as_sub([self.whole_members(whole)[at], kind]);
             self.link(sub, whole);
         }
-        found.drain(..).for_each(|set| self.link_subset(set, whole));
+        found.iter().for_each(|&set| self.link_subset(set, whole));
+        if is_unordered && found.len() > CROWDED {
+            self.crowded_edges += found.len();
+            if self.crowded_edges > CROWDED_EDGES_OF_A_SET * self.live_sets.len() {
+                self.become_dense();
+            }
+        }
+        true
     }
 
     fn link_to_wholes(&mut self, set: u32) {
@@ -251,12 +294,21 @@ impl Graph {
         for whole in wholes {
             self.sets[whole as usize].subs.retain(|&sub| self.subs[sub as usize].is_alive);
         }
-        dead_subs.into_iter().for_each(|sub| drop(self.subs.remove(sub as usize)));
+        for sub in dead_subs {
+            self.subs.remove(sub as usize);
+            self.dense.iter_mut().for_each(|dense| dense.remove_sub(sub));
+        }
 
         dead_sets.sort_unstable();
         let mut lost: FxHashMap<u32, Vec<u32>> = FxHashMap::default();
         for set in dead_sets {
-            self.sets.remove(set as usize).subs.into_iter().for_each(|sub| lost.entry(sub).or_default().push(set));
+            let Set { key: [_, kind], members, subs, place, .. } = self.sets.remove(set as usize);
+            if let Some((dense, place)) = self.dense.as_mut().zip(place) {
+                dense.wholes.remove(place, kind, &members.ids);
+            } else if subs.len() > members.ids.len() + CROWDED {
+                self.crowded_edges = self.crowded_edges.saturating_sub(subs.len());
+            }
+            subs.into_iter().for_each(|sub| lost.entry(sub).or_default().push(set));
         }
         for (sub, lost) in lost {
             subtract(&mut self.subs[sub as usize].wholes, &lost);
@@ -265,7 +317,17 @@ impl Graph {
 
     /// The far ends of a node's edges.
     #[inline]
-    pub(super) fn neighbours(&self, node: u32, direction: Direction) -> &[u32] {
+    pub(super) fn neighbours(&self, node: u32, direction: Direction) -> Cow<'_, [u32]> {
+        let listed = self.listed(node, direction);
+        match &self.dense {
+            None => listed.into(),
+            Some(dense) => self.implicit(dense, node, direction).into_iter().chain(listed.iter().copied()).collect(),
+        }
+    }
+
+    /// The same, without the implicit edges.
+    #[inline]
+    pub(super) fn listed(&self, node: u32, direction: Direction) -> &[u32] {
         match direction {
             Direction::ToWholes => self.subs.get(node as usize).map_or(&[], |sub| &sub.wholes),
             Direction::ToSubs => self.sets.get(node as usize).map_or(&[], |set| &set.subs),
@@ -295,8 +357,8 @@ impl Graph {
 
     /// The ids of a whole's subs. Only its owner has any.
     pub fn subs_of(&self, whole: u32) -> Vec<i32> {
-        let subs = self.live_sets.get(&whole).into_iter().flat_map(|&set| &self.set(set).subs);
-        subs.map(|&sub| self.sub(sub).key[0] as i32).collect()
+        let subs = self.live_sets.get(&whole).map(|&set| self.neighbours(set, Direction::ToSubs)).unwrap_or_default();
+        subs.iter().map(|&sub| self.sub(sub).key[0] as i32).collect()
     }
 }
 
@@ -306,8 +368,8 @@ pub(crate) fn all_edges(rows: &[&[u32]], visit: &mut dyn FnMut(Edge)) {
         |rows: &[&[u32]]| super::Set::of_rows(rows.iter().copied()).map(|set| ([rows[0][0], set.kind], set.members));
     let mut graph = Graph::new(0, 1);
     graph.replace(rows.chunk_by(|one, other| one[0] == other[0]).filter_map(set).collect());
-    for (_, Set { key: [id, kind], members, subs, .. }) in &graph.sets {
-        let whole = [*id, *kind, members.ids.len() as u32];
+    for (set, Set { key: [id, kind], members, .. }) in &graph.sets {
+        let (whole, subs) = ([*id, *kind, members.ids.len() as u32], graph.neighbours(set as u32, Direction::ToSubs));
         subs.iter().for_each(|&sub| visit(Edge::new(graph.sub(sub).key[0], whole, graph.spanned(sub))));
     }
 }

@@ -4,13 +4,19 @@
 //! the combinations that some live record mentions, and all their parts. Each gets a small id, and counts who holds it:
 //! when the last holder goes, so do its `part` facts. An application `set(a, loop(b))` holds itself, `a`, `loop(b)` and `b`.
 
+mod saved;
+
+use std::sync::Arc;
+
 use corollary_engine::{Changes, EngineError};
 use corollary_model::Combination;
 use corollary_model::canonical::{parts_of, pattern_of};
-use corollary_rules::algebra::Facts;
+use corollary_rules::algebra::{Facts, rank};
 use corollary_rules::values::Id;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
+use self::saved::SavedTables;
 use super::HashMap;
 use super::ids::Ids;
 
@@ -38,50 +44,89 @@ impl Holders {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Known {
+struct Tables {
     by_text: HashMap<Combination, Id>,
     by_id: imbl::Vector<Option<Combination>>,
     /// By id. They change most often, and a piece of this list is much cheaper to copy than one of the map.
     holders: imbl::Vector<Holders>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Known {
+    /// Empty while they are `saved`.
+    tables: Tables,
+    saved: Option<Arc<SavedTables>>,
     ids: Ids,
+    departures: u64,
     /// By [`Holder`]: holds on popular parts that `holders` does not count yet. A plain map is several times as fast.
     uncounted: [FxHashMap<Combination, (Id, u32)>; 3],
 }
 
 impl Known {
+    /// `None` once all of them have been read.
+    #[inline]
+    fn pages(&self) -> Option<&SavedTables> {
+        self.saved.as_deref().filter(|saved| saved.whole.get().is_none())
+    }
+
+    #[inline]
+    fn tables(&self) -> &Tables {
+        self.saved.as_ref().map_or(&self.tables, |saved| saved.whole.get_or_init(|| saved.read_all()))
+    }
+
+    fn holders(&self, id: Id) -> Holders {
+        self.pages().map_or_else(|| self.tables().holders[id as usize], |saved| saved.get(id).expect("it is an id").1)
+    }
+
     /// The id of a combination that anything mentions.
     pub fn id(&self, text: &str) -> Option<Id> {
-        self.by_text.get(text).copied()
+        self.pages().map_or_else(|| self.tables().by_text.get(text).copied(), |saved| saved.id(text))
     }
 
     /// The id of a combination that the rules range over.
     pub fn known_id(&self, text: &str) -> Option<Id> {
-        self.id(text).filter(|&id| self.holders[id as usize].make_known())
+        self.id(text).filter(|&id| self.holders(id).make_known())
     }
 
     pub fn combination(&self, id: Id) -> Option<&Combination> {
-        self.by_id.get(id as usize)?.as_ref()
+        match self.pages() {
+            Some(saved) => saved.get(id)?.0.as_ref(),
+            None => self.tables().by_id.get(id as usize)?.as_ref(),
+        }
     }
 
     /// Whether the rules range over this id, and it has stood for this very text since that was taken from here.
     pub fn still_has(&self, id: Id, taken: &Combination) -> bool {
         self.combination(id).is_some_and(|own| std::ptr::eq(own.as_str(), taken.as_str()))
-            && self.holders[id as usize].make_known()
+            && self.holders(id).make_known()
+    }
+
+    /// It grows whenever a combination ceases to be known. Until then, [`Known::still_has`] keeps saying so.
+    pub fn departures(&self) -> u64 {
+        self.departures
     }
 
     pub fn is_in_application(&self, text: &str) -> bool {
-        self.id(text).is_some_and(|id| self.holders[id as usize].0[Holder::Application as usize] > 0)
+        self.id(text).is_some_and(|id| self.holders(id).0[Holder::Application as usize] > 0)
     }
 
     /// In no order.
     pub fn all(&self) -> impl Iterator<Item = &Combination> {
-        self.by_id.iter().zip(&self.holders).filter(|(_, holders)| holders.make_known()).flat_map(|(known, _)| known)
+        let Tables { by_id, holders, .. } = self.tables();
+        by_id.iter().zip(holders).filter(|(_, holders)| holders.make_known()).flat_map(|(known, _)| known)
+    }
+
+    /// Reads all that is still in a checkpoint.
+    pub(super) fn load(&mut self) {
+        if self.saved.is_some() {
+            (self.tables, self.saved) = (self.tables().clone(), None);
+        }
     }
 
     pub(super) fn end_transaction(&mut self) {
         self.ids.end_transaction();
         for (by, uncounted) in std::mem::take(&mut self.uncounted).into_iter().enumerate() {
-            uncounted.into_values().for_each(|(id, holds)| self.holders[id as usize].0[by] += holds);
+            uncounted.into_values().for_each(|(id, holds)| self.tables.holders[id as usize].0[by] += holds);
         }
     }
 
@@ -91,6 +136,7 @@ impl Known {
         by: Holder,
         facts: &mut Changes,
     ) -> Result<Id, EngineError> {
+        self.load();
         self.hold_text(combination.as_str(), Some(combination), by, facts)
     }
 
@@ -108,7 +154,7 @@ impl Known {
         let id = self
             .id(text)
             .unwrap_or_else(|| self.add(shared.cloned().unwrap_or_else(|| Combination::from_canonical(text))));
-        let holders = &mut self.holders[id as usize];
+        let holders = &mut self.tables.holders[id as usize];
         let was_known = holders.make_known();
         holders.0[by as usize] += 1;
         if holders.0[by as usize] >= POPULAR {
@@ -118,40 +164,46 @@ impl Known {
             return Ok(id);
         }
         let pattern = pattern_of(text).filter(|_| !was_known && !matches!(by, Holder::Mention));
+        let mut parts = SmallVec::<[(Id, u32); 16]>::new();
         for (place, part) in (0..).zip(parts_of(text)) {
-            let part = self.hold_text(part, None, by, facts)?;
-            pattern
-                .map(|pattern| Facts { changes: facts, present: true }.part(id, pattern, place, part))
-                .transpose()?;
+            parts.push((self.hold_text(part, None, by, facts)?, place));
         }
+        let Some(pattern) = pattern else { return Ok(id) };
+        // In the engine's order, a large load needs no sorting.
+        parts.sort_unstable_by_key(|&(part, place)| (rank(pattern, place), part));
+        let mut facts = Facts { changes: facts, present: true };
+        parts.into_iter().try_for_each(|(part, place)| facts.part(id, pattern, place, part))?;
         Ok(id)
     }
 
     fn add(&mut self, combination: Combination) -> Id {
         let id = self.ids.take();
-        if id as usize == self.by_id.len() {
-            self.by_id.push_back(Some(combination.clone()));
-            self.holders.push_back(Holders::default());
+        if id as usize == self.tables.by_id.len() {
+            self.tables.by_id.push_back(Some(combination.clone()));
+            self.tables.holders.push_back(Holders::default());
         } else {
-            self.by_id[id as usize] = Some(combination.clone());
+            self.tables.by_id[id as usize] = Some(combination.clone());
         }
-        self.by_text.insert(combination, id);
+        self.tables.by_text.insert(combination, id);
         id
     }
 
     pub(super) fn release(&mut self, text: &str, by: Holder, facts: &mut Changes) -> Result<Id, EngineError> {
+        self.load();
         let id = self.id(text).expect("only what is held is released");
-        let holders = &mut self.holders[id as usize];
+        let holders = &mut self.tables.holders[id as usize];
         let was_known = holders.make_known();
         holders.0[by as usize] += self.uncounted[by as usize].remove(text).map_or(0, |(_, holds)| holds);
         holders.0[by as usize] -= 1;
         if holders.0[by as usize] > 0 {
             return Ok(id);
         }
-        let pattern = pattern_of(text).filter(|_| was_known && !holders.make_known());
+        let departs = was_known && !holders.make_known();
+        let pattern = pattern_of(text).filter(|_| departs);
+        self.departures += u64::from(departs);
         if holders.0 == [0; 3] {
-            self.by_text.remove(text);
-            self.by_id[id as usize] = None;
+            self.tables.by_text.remove(text);
+            self.tables.by_id[id as usize] = None;
             self.ids.release(id);
         }
         for (place, part) in (0..).zip(parts_of(text)) {

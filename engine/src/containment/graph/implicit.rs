@@ -1,0 +1,108 @@
+//! Keeps the index of the [implicit edges](crate::containment::dense) in step with the graph's nodes.
+
+use super::{Graph, Sub};
+use crate::containment::dense::{Dense, DenseSub};
+use crate::plan::Direction;
+
+impl Graph {
+    pub(in crate::containment) fn is_dense(&self) -> bool {
+        self.dense.is_some()
+    }
+
+    pub(super) fn become_dense(&mut self) {
+        self.dense = Some(Dense::default());
+        Vec::from_iter(self.subs.iter().map(|(sub, _)| sub as u32)).into_iter().for_each(|sub| self.add_to_dense(sub));
+        let live = self.sets.iter().filter(|(_, set)| set.is_alive).map(|(set, _)| set as u32);
+        Vec::from_iter(live).into_iter().for_each(|set| self.keep_as_sub(set));
+    }
+
+    /// No list tells whether a set lies within a whole whose edges are implicit, so it counts as if it did.
+    pub(super) fn keep_as_sub(&mut self, set: u32) {
+        if self.set(set).members.is_unordered() {
+            let sub = self.set_as_sub(set);
+            self.subs[sub as usize].live_wholes += 1;
+        }
+    }
+
+    fn dense_sub(&self, sub: u32) -> Option<DenseSub<'_>> {
+        let Sub { key, set, .. } = self.subs.get(sub as usize).filter(|sub| sub.is_unordered)?;
+        Some(DenseSub { key: *key, is_set: set.is_some(), members: self.spanned(sub) })
+    }
+
+    pub(super) fn add_to_dense(&mut self, node: u32) {
+        if let Some(mut dense) = self.dense.take() {
+            self.dense_sub(node).into_iter().for_each(|sub| dense.add_sub(node, sub));
+            self.dense = Some(dense);
+        }
+    }
+
+    pub(super) fn add_implicit(&mut self, whole: u32) {
+        let (kind, members) = (self.set(whole).key[1], self.set(whole).members.ids.clone());
+        for &member in &*members {
+            let sub = self.member_as_sub([member, kind]);
+            self.subs[sub as usize].live_wholes += 1;
+        }
+        self.sets[whole as usize].place = self.dense.as_mut().map(|dense| dense.wholes.insert(whole, kind, &members));
+    }
+
+    pub(super) fn implicit(&self, dense: &Dense, node: u32, direction: Direction) -> Vec<u32> {
+        let whole = || self.sets.get(node as usize).filter(|set| set.place.is_some());
+        match direction {
+            Direction::ToWholes => self.dense_sub(node).map(|sub| dense.wholes_of(sub)),
+            Direction::ToSubs => {
+                whole().map(|set| dense.subs_of(set.key[1], &set.members.ids, |sub| self.dense_sub(sub)))
+            }
+        }
+        .unwrap_or_default()
+    }
+
+    /// Carries each source's weight along its implicit edges, to these `targets` or to all. A source comes once, and
+    /// `add` may get a target's sum in several parts.
+    pub(in crate::containment) fn sum_implicit(
+        &self,
+        mut sources: Vec<(u32, i32)>,
+        direction: Direction,
+        targets: Option<&[u32]>,
+        add: &mut dyn FnMut(u32, i32),
+    ) {
+        let Some(dense) = &self.dense else { return };
+        let place = |whole: u32| self.sets.get(whole as usize)?.place;
+        let all = Vec::from_iter(self.subs.iter().map(|(sub, _)| sub as u32).take_while(|_| targets.is_none()));
+        sources.sort_by_key(|source| source.1);
+        for alike in sources.chunk_by(|one, other| one.1 == other.1) {
+            let (nodes, weight) = (alike.iter().map(|source| source.0), alike[0].1);
+            if direction == Direction::ToWholes {
+                let places = targets.map(|wholes| Vec::from_iter(wholes.iter().copied().filter_map(place)));
+                dense.sum_up((nodes.filter_map(|sub| self.dense_sub(sub)), weight), places.as_deref(), add);
+            } else {
+                let subs = targets.unwrap_or(&all).iter().filter_map(|&sub| Some((sub, self.dense_sub(sub)?)));
+                dense.sum_down((&Vec::from_iter(nodes.filter_map(place)), weight), subs, add);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::containment::set::Members;
+
+    #[test]
+    fn sums_along_the_edges_count_the_pairs_while_few_of_them_are_listed() {
+        let (mut rng, mut graph) = (fastrand::Rng::with_seed(1), Graph::new(0, 1));
+        let masks = Vec::from_iter((0..6000).map(|_| rng.u32(1..1 << 11)));
+        let members =
+            |mask: u32| Members::new((0..11).filter(|bit| mask >> bit & 1 == 1).map(|bit| (bit, 0)).collect());
+        graph.replace((100..).zip(&masks).map(|(id, &mask)| ([id, 0], members(mask))).collect());
+        let subs_of = |whole: u32| {
+            whole.count_ones() as usize + masks.iter().filter(|&&sub| sub & !whole == 0 && sub != whole).count()
+        };
+
+        let sources = Vec::from_iter(graph.subs.iter().map(|(sub, _)| (sub as u32, 1)));
+        let mut sums = Vec::from_iter(graph.sets.iter().map(|(_, set)| set.subs.len()));
+        let listed: usize = sums.iter().sum();
+        graph.sum_implicit(sources, Direction::ToWholes, None, &mut |whole, sum| sums[whole as usize] += sum as usize);
+        assert_eq!(sums, Vec::from_iter(masks.iter().map(|&mask| subs_of(mask))));
+        assert!(2 * listed < sums.iter().sum(), "{listed}");
+    }
+}
