@@ -38,6 +38,8 @@ pub struct Settings {
     pub cluster: Option<ClusterSettings>,
     /// Keep the log together with these servers.
     pub replicas: Option<ReplicaSettings>,
+    /// Called every few seconds, so that the program can give the memory that is free back to the system.
+    pub after_freeing: fn(),
     /// How to run the base.
     pub options: Options,
 }
@@ -58,6 +60,7 @@ impl Default for Settings {
             ca_certificate: None,
             cluster: None,
             replicas: None,
+            after_freeing: || (),
             options: Options::default(),
         }
     }

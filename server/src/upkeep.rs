@@ -68,7 +68,12 @@ pub(crate) async fn drop_what_is_old(service: Arc<Service>) {
 
 pub(crate) async fn release_idle_memory(service: Arc<Service>) {
     while let Ok(base) = service.base() {
-        let _ = tokio::task::spawn_blocking(move || base.release_idle_memory()).await;
+        let after_freeing = service.settings.after_freeing;
+        let release = move || {
+            base.release_idle_memory();
+            after_freeing();
+        };
+        let _ = tokio::task::spawn_blocking(release).await;
         tokio::time::sleep(10 * POLL).await;
     }
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::report::{figure, heading, median, target};
 use crate::server::{Client, Server, sync_milliseconds};
 use crate::workload::{PROPERTIES, Shape, Tree, Workload, application, name, result, retraction};
-use crate::{Base, Bench, in_parallel};
+use crate::{Base, Bench, in_parallel, process};
 
 const STEPS: [&str; 6] = [
     "Adding an application",
@@ -115,17 +115,21 @@ pub fn churn(bench: &Bench) -> Result<()> {
         (0..count).map(change).collect::<Result<Vec<_>>>()
     };
     let each = bench.applications / 2 / CLIENTS + 1;
-    let mut fresh = None;
+    let mut sizes = Vec::new();
     for phase in 0..=PHASES {
         let seed = phase * (CLIENTS + 1);
         in_parallel(CLIENTS, |client| changes(if phase == 0 { 0 } else { each }, seed + client))?;
-        let took = median(changes(bench.samples, seed + CLIENTS)?);
-        let (what, megabytes) = (format!("After {}", phase * bench.applications / 2), server.megabytes()?);
-        let times = megabytes / *fresh.get_or_insert(megabytes);
-        match phase {
-            0 => figure(what, format!("{took:.2} ms, {megabytes:.0} MB")),
-            _ => target(what, format!("{took:.2} ms, {megabytes:.0} MB: {times:.2} times"), "1.1 times", times <= 1.1),
-        }
+        let (took, megabytes) = (median(changes(bench.samples, seed + CLIENTS)?), server.megabytes()?);
+        figure(format!("After {}", phase * bench.applications / 2), format!("{took:.2} ms, {megabytes:.0} MB"));
+        sizes.push(megabytes);
     }
+    drop(server);
+    // It has what the base remembers of each application's previous combination, which the first one did not.
+    process::measure(&mut base.command(&["check", &name(0)]))?;
+    let fresh = Server::on_stored(&base, &mut base.command(&["serve", "--listen", "127.0.0.1:0"]))?;
+    step_medians(&[(&base, &fresh)], 1)?;
+    let (level, fresh) = (median(sizes.split_off(PHASES / 2)), fresh.megabytes()?);
+    let text = format!("{fresh:.0} MB; the median of the last five rows is {:.2} times that", level / fresh);
+    target("A fresh server on the last revision", text, "1.1 times", level <= 1.1 * fresh);
     Ok(())
 }

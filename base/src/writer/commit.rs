@@ -1,6 +1,6 @@
 //! Takes transactions in: admits them, derives, logs and publishes.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use corollary_model::{Notice, Receipt, Record, Transaction};
 use jiff::Timestamp;
@@ -14,12 +14,29 @@ use crate::error::Error;
 use crate::log::{Entry, Header, OwnedKey, Replay, UsedKey, digest, encode_lines, encode_records};
 use crate::published::Published;
 
+/// The records of a transaction this large are encoded on other threads while it is judged.
+const MANY_RECORDS: usize = 1 << 13;
+
 /// A transaction, with what can be worked out before it is judged.
 struct Prepared {
     transaction: Transaction,
-    encoded: Vec<u8>,
+    /// Made when first needed.
+    encoded: OnceLock<Vec<u8>>,
     /// With the digest of the records.
     key: Option<(OwnedKey, String)>,
+}
+
+impl Prepared {
+    /// The digest leaves the preconditions out: a job that is tried again has read a later revision.
+    fn new(transaction: Transaction) -> Prepared {
+        let (encoded, author) = (OnceLock::new(), &transaction.author.name);
+        let key = transaction.key.clone().map(|key| {
+            let branch = transaction.branch().map_or(&[][..], |name| name.as_bytes());
+            let records = encoded.get_or_init(|| encode_records(&transaction.records));
+            (OwnedKey { key, author: author.clone() }, digest([records, &encode_lines(&transaction.replace), branch]))
+        });
+        Prepared { key, transaction, encoded }
+    }
 }
 
 enum Ruling {
@@ -40,8 +57,14 @@ impl Writer {
         published: &Published,
         transactions: Vec<Transaction>,
     ) -> Result<Vec<Result<Receipt, Error>>, Error> {
-        let batch: Vec<_> = transactions.into_iter().map(|transaction| self.prepare(transaction)).collect();
-        let (mut rulings, mut pending) = self.judge(&batch)?;
+        let (batch, is_on_disk) =
+            (Vec::from_iter(transactions.into_iter().map(Prepared::new)), self.journal.is_on_disk());
+        let (mut rulings, mut pending) = std::thread::scope(|scope| {
+            for large in batch.iter().filter(|own| is_on_disk && own.transaction.records.len() > MANY_RECORDS) {
+                scope.spawn(|| large.encoded.get_or_init(|| encode_records(&large.transaction.records)));
+            }
+            self.judge(&batch)
+        })?;
         if !pending.is_empty() && self.journal.prepare()? {
             // Another process has created the base since it was opened.
             (self.deriver, self.checkpointed) =
@@ -61,8 +84,9 @@ impl Writer {
                 Ruling::Accepted { held, notices, rewritten } => {
                     let view = views.next().expect("each accepted transaction is a revision");
                     let branch = transaction.branch().cloned();
-                    let encoded = rewritten.as_deref().map_or(encoded, encode_records);
+                    let encoded = encoded.into_inner().filter(|_| rewritten.is_none());
                     let records = rewritten.unwrap_or(transaction.records);
+                    let encoded = encoded.or_else(|| is_on_disk.then(|| encode_records(&records))).unwrap_or_default();
                     let changed = between(&last, &view, if branch.is_none() { &records } else { &[] });
                     let receipt =
                         Receipt { revision: view.revision, changed: changed.len(), branch: branch.clone(), notices };
@@ -86,16 +110,6 @@ impl Writer {
         self.deriver.settle_at(last);
         self.publish(published, changes)?;
         Ok(answers)
-    }
-
-    /// The digest leaves the preconditions out: a job that is tried again has read a later revision.
-    fn prepare(&self, transaction: Transaction) -> Prepared {
-        let is_needed = self.journal.is_on_disk() || transaction.key.is_some();
-        let encoded = if is_needed { encode_records(&transaction.records) } else { Vec::new() };
-        let key = transaction.key.clone().map(|key| OwnedKey { key, author: transaction.author.name.clone() });
-        let branch = transaction.branch().map_or(&[][..], |name| name.as_bytes());
-        let key = key.map(|key| (key, digest([&encoded, &encode_lines(&transaction.replace), branch])));
-        Prepared { key, transaction, encoded }
     }
 
     fn judge(&mut self, batch: &[Prepared]) -> Result<(Vec<Ruling>, Vec<PendingRevision>), Error> {

@@ -179,6 +179,7 @@ impl Serve {
             ca_certificate: globals.credentials.ca_certificate.clone(),
             keep_events: self.keep_events,
             keep_history: self.keep_history,
+            after_freeing: crate::allocator::give_back,
             ..Settings::default()
         };
         settings.timeout = self.timeout.unwrap_or(settings.timeout);

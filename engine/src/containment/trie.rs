@@ -99,17 +99,18 @@ impl Trie {
         }
     }
 
-    /// Adds to `found` the sets whose last `missing` members are all among `within`. It may stop once that has over `most`.
+    /// Adds to `found` the sets whose last `missing` members are all among `within`. It gives up when the `steps` run out.
     pub fn subsets<'a>(
         &self,
         missing: usize,
         within: &[u32],
         members_of: &impl Fn(u32) -> &'a [u32],
         found: &mut Vec<u32>,
-        most: usize,
+        steps: &mut usize,
     ) {
+        *steps = steps.saturating_sub(if let Trie::Leaf(sets) = self { sets.len() } else { 1 });
         match self {
-            _ if found.len() > most => {}
+            _ if *steps == 0 => {}
             Trie::Leaf(sets) if missing == 0 => found.extend_from_slice(sets),
             Trie::Leaf(sets) => found.extend(sets.iter().filter(|&&set| {
                 let members = members_of(set);
@@ -119,7 +120,7 @@ impl Trie {
                 let (labels, children) = &**branch;
                 let next = &within[..(within.len() + 1).saturating_sub(missing)];
                 let mut descend = |label: usize, member: usize| {
-                    children[label].subsets(missing - 1, &within[member + 1..], members_of, found, most);
+                    children[label].subsets(missing - 1, &within[member + 1..], members_of, found, steps);
                 };
                 if labels.len() < next.len() {
                     (0..labels.len())
@@ -156,7 +157,7 @@ mod tests {
 
             for whole in (0..=12).map(&mut random_set) {
                 let mut found = Vec::new();
-                trie.indexed.subsets(size, &whole, &members_of, &mut found, usize::MAX);
+                trie.indexed.subsets(size, &whole, &members_of, &mut found, &mut { usize::MAX });
                 found.sort_unstable();
                 let expected = kept().filter(|&set| members_of(set).iter().all(|member| whole.contains(member)));
                 assert_eq!(found, Vec::from_iter(expected), "sets of {size} within {whole:?}");

@@ -28,10 +28,10 @@ use crate::plan::Direction;
 pub(crate) type SharedGraph = Rc<RefCell<Graph>>;
 
 /// A whole with more subsets than this is crowded. Once such wholes have had so many edges for each set, the graph is
-/// dense. From then on it lists the edges only of a whole that has few subsets.
+/// dense. From then on it lists the edges only of a whole whose subsets it finds in few steps for each member.
 const CROWDED: usize = 256;
 const CROWDED_EDGES_OF_A_SET: usize = 16;
-const FEW_SUBSETS: usize = 64;
+const FEW_STEPS: usize = 10;
 
 /// `(id, kind, size, worker, node)`, and whether it begins or ends.
 pub(super) type RouteChange = ([u32; 5], i32);
@@ -241,12 +241,12 @@ impl Graph {
     fn link_to_subs(&mut self, whole: u32, found: &mut Vec<u32>) -> bool {
         let Set { key: [_, kind], members, .. } = self.set(whole);
         let (kind, size, is_unordered) = (*kind, members.ids.len(), members.is_unordered());
-        let most = if is_unordered && self.dense.is_some() { FEW_SUBSETS } else { usize::MAX };
+        let mut steps = if is_unordered && self.dense.is_some() { FEW_STEPS * size } else { usize::MAX };
         found.clear();
         for (&smaller, trie) in self.tries[&kind].range(..size) {
-            trie.indexed.subsets(smaller, &members.ids, &|set| self.whole_members(set), found, most);
+            trie.indexed.subsets(smaller, &members.ids, &|set| self.whole_members(set), found, &mut steps);
         }
-        if found.len() > most {
+        if steps == 0 {
             return false;
         }
         self.sets[whole as usize].subs.reserve_exact(size + found.len());
