@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use corollary_engine::{Block, BlockFile, BlockWriter, LogReader, Snapshot};
+use corollary_engine::{Block, BlockFile, BlockWriter, Log, LogReader, Snapshot};
 use corollary_model::Record;
 use corollary_rules::algebra::{ALGEBRA, AXIOMS};
 use itertools::Itertools;
@@ -92,8 +92,24 @@ impl Start {
     }
 }
 
+/// Where a checkpoint is to go. It is taken from the log, which need not stay open for the rest.
+pub(crate) struct Destination {
+    folder: PathBuf,
+    stamp: u128,
+    /// The log's first revision.
+    first: u64,
+}
+
+impl Destination {
+    /// `None` if the folder has been emptied, as a checkpoint would keep a new base from being made there.
+    pub fn of(log: &LogReader, revision: u64) -> Option<Destination> {
+        Log::last_acknowledged(log.path())?;
+        Some(Destination { folder: log.path().into(), stamp: stamp(log, revision)?, first: *log.revisions().start() })
+    }
+}
+
 /// `None` if the log is damaged, or the linker has not given this program an id.
-pub(crate) fn stamp(log: &LogReader, revision: u64) -> Option<u128> {
+fn stamp(log: &LogReader, revision: u64) -> Option<u128> {
     let (mut digest, first) = (Xxh3::new(), *log.revisions().start());
     digest.update(buildid::build_id()?);
     AXIOMS.iter().for_each(|source| digest.update(source.text.as_bytes()));
@@ -116,7 +132,8 @@ fn revisions_in(folder: &Path) -> Vec<u64> {
 }
 
 /// It needs no sync: a file that a power cut has damaged fails its checksum.
-pub(crate) fn save(folder: &Path, stamp: u128, view: &View, keys: Vec<UsedKey>) -> io::Result<()> {
+pub(crate) fn save(destination: &Destination, view: &View, keys: Vec<UsedKey>) -> io::Result<()> {
+    let &Destination { ref folder, stamp, first } = destination;
     let free = || rustix::fs::statvfs(folder).map(|about| about.f_bavail.saturating_mul(about.f_frsize));
     let no_room = || Err(io::ErrorKind::StorageFull.into()).inspect_err(|_| remove_all(folder));
     if free()? < SPARE_BYTES {
@@ -135,16 +152,19 @@ pub(crate) fn save(folder: &Path, stamp: u128, view: &View, keys: Vec<UsedKey>) 
         return no_room();
     }
     draft.persist(path_of(folder, view.revision))?;
-    thin_out(folder, view.revision);
+    thin_out(folder, first, view.revision);
     Ok(())
 }
 
 /// Of the older ones it keeps those whose revision is roundest for its age, so they lie further and further apart.
-fn thin_out(folder: &Path, newest: u64) {
+fn thin_out(folder: &Path, first: u64, newest: u64) {
     let others = revisions_in(folder).into_iter().filter(|&revision| revision != newest);
+    let (dropped, others): (Vec<_>, Vec<_>) = others.partition(|&revision| revision < first);
     let age = |revision: u64| f64::log2(newest.abs_diff(revision) as f64);
     let worth = |&revision: &u64| f64::from(revision.trailing_zeros()) - age(revision);
-    for revision in others.sorted_by(|one, other| worth(other).total_cmp(&worth(one))).skip(OLDER_KEPT) {
+    for revision in
+        others.into_iter().sorted_by(|one, other| worth(other).total_cmp(&worth(one))).skip(OLDER_KEPT).chain(dropped)
+    {
         let _ = std::fs::remove_file(path_of(folder, revision));
     }
     for (_, draft) in files_in(folder).filter(|(name, _)| name.starts_with(DRAFT_PREFIX)) {

@@ -19,7 +19,7 @@ use crate::admission::{Admitted, admit};
 use crate::cancellation::Cancellation;
 use crate::catalog::Catalog;
 use crate::changes::RevisionChanges;
-use crate::checkpoint::{self, Use};
+use crate::checkpoint::{self, Destination, Use};
 use crate::deviations::{abandoned_cases, old_events};
 use crate::engines::Deriver;
 use crate::error::Error;
@@ -399,10 +399,9 @@ impl KnowledgeBase {
         let entries = log.and_then(|log| log.open(view.revision)).map_err(std::io::Error::other)?;
         // A restore can have replaced what this is a copy of.
         let is_own = !is_copy || entries.mark_of(view.revision).is_ok_and(|mark| mark == view.mark());
-        let log = entries.log().filter(|_| is_own);
-        let stamped = log.and_then(|log| Some((log.path().to_owned(), checkpoint::stamp(log, view.revision)?)));
+        let destination = entries.log().filter(|_| is_own).and_then(|log| Destination::of(log, view.revision));
         drop(entries);
-        stamped.map_or(Ok(()), |(folder, stamp)| checkpoint::save(&folder, stamp, &view, keys))
+        destination.map_or(Ok(()), |destination| checkpoint::save(&destination, &view, keys))
     }
 
     /// Frees the spare engines that no question has used for a minute. A service calls it now and then.

@@ -20,9 +20,13 @@ struct Gain {
     weight: f32,
 }
 
-/// By the cell of a run: the number of the plan that worked out its saving, and its gains.
 #[derive(Default)]
-pub(super) struct Gains(FxHashMap<usize, (u32, Vec<Gain>)>);
+pub(super) struct Gains {
+    /// By the cell of a run: the number of the plan that worked out its saving, and its gains.
+    lists: FxHashMap<usize, (u32, Vec<Gain>)>,
+    /// The places that each property had.
+    room: usize,
+}
 
 pub(super) struct Outlook<'a> {
     pub scales: Scales<'a>,
@@ -37,7 +41,9 @@ pub(super) struct Outlook<'a> {
 
 impl<'a> Outlook<'a> {
     pub fn new(scales: Scales<'a>, gains: &'a mut Gains) -> Outlook<'a> {
-        let (unknown, earlier) = (vec![1.0; scales.graph.statuses.len()], std::mem::take(gains));
+        let fresh = Gains { room: room(&scales), ..Gains::default() };
+        let earlier = Some(std::mem::replace(gains, fresh)).filter(|own| own.room == gains.room).unwrap_or_default();
+        let unknown = vec![1.0; gains.room * scales.graph.properties.len()];
         Outlook { scales, unknown, earlier, gains, kept_effects: 0, workspace: Workspace::default() }
     }
 
@@ -51,11 +57,11 @@ impl<'a> Outlook<'a> {
         let total = |gains: &[Gain]| {
             gains.iter().map(|own| f64::from(own.share.min(unknown[own.place as usize])) * f64::from(own.weight)).sum()
         };
-        if let Some((_, own)) = gains.0.get(&cell) {
+        if let Some((_, own)) = gains.lists.get(&cell) {
             return total(own);
         }
         let since = scales.weighed_in(cell);
-        let (_, own) = earlier.0.remove(&cell).filter(|own| own.0 == since).unwrap_or_else(|| {
+        let (_, own) = earlier.lists.remove(&cell).filter(|own| own.0 == since).unwrap_or_else(|| {
             let mut own = Vec::new();
             scales.outcomes(cell, workspace, |effects, chance| {
                 own.extend(effects.iter().filter(|effect| scales.worth[effect.cell] > 0.0).map(|effect| Gain {
@@ -69,7 +75,7 @@ impl<'a> Outlook<'a> {
         let saved = total(&own);
         if *kept_effects < KEPT_EFFECTS {
             *kept_effects += own.len();
-            gains.0.insert(cell, (since, own));
+            gains.lists.insert(cell, (since, own));
         }
         saved
     }
@@ -89,7 +95,12 @@ impl<'a> Outlook<'a> {
     }
 }
 
+/// The places of one property. They stay the same while a few nodes are added.
+fn room(scales: &Scales) -> usize {
+    scales.graph.nodes.len().next_power_of_two()
+}
+
 fn place(scales: &Scales, cell: usize) -> usize {
     let (node, property) = scales.graph.split(cell);
-    property * scales.graph.nodes.len() + node as usize
+    property * room(scales) + node as usize
 }
