@@ -383,22 +383,24 @@ impl KnowledgeBase {
     }
 
     /// Leaves a checkpoint of the latest revision in the base's folder, so that the next start is quick. No write waits
-    /// for it. It does nothing if there is one already, or no folder, or if the rows are on nodes.
+    /// for it. It does nothing if there is one already, or no folder, if the rows are on nodes, or if the log has been compacted since the base was opened.
     ///
     /// An error costs only time: the next start replays the log.
     pub fn save_checkpoint(&self) -> std::io::Result<()> {
-        let (view, keys, log) = {
+        let (view, keys, log, first) = {
             let Writer { journal, deriver, checkpointed } = &mut *self.writer.lock();
             if deriver.view.revision <= *checkpointed || matches!(deriver.placement(), Placement::Nodes(_)) {
                 return Ok(());
             }
             *checkpointed = deriver.view.revision;
-            (deriver.view.clone(), journal.keys.all().cloned().collect(), journal.source())
+            (deriver.view.clone(), journal.keys.all().cloned().collect(), journal.source(), journal.read_from)
         };
         let is_copy = matches!(log, Ok(Source::Folder(..)));
         let entries = log.and_then(|log| log.open(view.revision)).map_err(std::io::Error::other)?;
         // A restore can have replaced what this is a copy of.
         let is_own = !is_copy || entries.mark_of(view.revision).is_ok_and(|mark| mark == view.mark());
+        // A compaction forgets some of what the records in memory still remember, such as applications that are long gone.
+        let is_own = is_own && *entries.revisions().start() == first;
         let destination = entries.log().filter(|_| is_own).and_then(|log| Destination::of(log, view.revision));
         drop(entries);
         destination.map_or(Ok(()), |destination| checkpoint::save(&destination, &view, keys))

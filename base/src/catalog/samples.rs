@@ -15,7 +15,7 @@ use rustc_hash::FxHashSet;
 
 use super::edit::Edit;
 use super::known::Holder;
-use super::{Catalog, least_name};
+use super::{Catalog, VIOLATION_SOURCE, least_name};
 
 /// The place of a failure that is on no member.
 const AFTER_ALL: u32 = i32::MAX as u32;
@@ -123,7 +123,9 @@ impl Catalog {
         let was_known = || {
             let mut live =
                 id.zip(self.property(property)).into_iter().flat_map(|(id, (of, _))| self.results_on(id, of));
-            live.any(|own| own.record.status == Outcome::Failed) && !self.is_later_failure(property, combination)
+            // A violation is derived, and a replay does not have it yet.
+            live.any(|own| own.record.status == Outcome::Failed && !own.record.source.starts_with(VIOLATION_SOURCE))
+                && !self.is_later_failure(property, combination)
         };
         (sample.has_in_its_region(combination) && !was_known()).then_some(AFTER_ALL)
     }

@@ -29,11 +29,13 @@ pub(crate) struct Journal {
     pub storage: Storage,
     pub keys: Keys,
     pub patience: Duration,
+    /// The log's first revision when the records were last read from its start. A compaction leaves this as it is.
+    pub read_from: u64,
 }
 
 impl Journal {
     pub fn new(storage: Storage, patience: Duration) -> Journal {
-        Journal { storage, keys: Keys::default(), patience }
+        Journal { storage, keys: Keys::default(), patience, read_from: 1 }
     }
 
     pub fn source(&self) -> Result<Source, Error> {

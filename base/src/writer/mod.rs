@@ -35,9 +35,11 @@ impl Writer {
 
     /// Also gives the revision of the checkpoint that it started from.
     pub fn derive_from(journal: &mut Journal, usage: Use, placement: &Placement) -> Result<(Deriver, u64), Error> {
-        let Start { replay, saved, keys } = Start::latest(&journal.source()?.open(u64::MAX)?, usage)?;
+        let entries = journal.source()?.open(u64::MAX)?;
+        let Start { replay, saved, keys } = Start::latest(&entries, usage)?;
         let (checkpointed, saved) = saved.unzip();
-        journal.keys = keys;
+        (journal.keys, journal.read_from) = (keys, *entries.revisions().start());
+        drop(entries);
         let deriver = Deriver::resume(replay, saved, usage == Use::Brief, placement, &Interrupt::default())?;
         Ok((deriver, checkpointed.unwrap_or(0)))
     }
@@ -89,6 +91,7 @@ impl Writer {
             }))
         });
         self.journal.rewrite(first, &mut entries)?;
+        self.journal.read_from = first;
         (self.journal.keys, self.deriver) = (keys, derived.expect("a rewrite reads all its entries"));
         self.publish(published, Vec::new())?;
         Ok(restored)
@@ -103,7 +106,6 @@ impl Writer {
         }
         self.journal.compact(baseline, &entries)?;
         entries.log().into_iter().for_each(|log| checkpoint::remove_all(log.path()));
-        self.checkpointed = 0;
         self.publish(published, Vec::new())?;
         Ok(Compacted { revision: entries.last(), horizon, dropped })
     }

@@ -40,9 +40,11 @@ struct Set {
 
 /// The options have the ids of sets, so some sets are members too. A few sets are ordered, or of another kind.
 fn random_set(rng: &mut Rng, has_rare_members: bool) -> Set {
-    let (size, is_ordered) = (rng.usize(1..OPTIONS as usize), rng.u8(..20) == 0);
+    let (size, is_ordered, is_huge) = (rng.usize(1..OPTIONS as usize), rng.u8(..20) == 0, rng.u16(..300) == 0);
     let mut ids = rng.choose_multiple(0..OPTIONS, size);
     ids.extend((has_rare_members && rng.u8(..4) == 0).then(|| rng.i64(100..200)));
+    // A set this large may take so many steps to find its subs that its edges are listed even in a dense graph.
+    ids.extend((0..OPTIONS).chain(200..1000).filter(|_| has_rare_members && is_huge));
     let members = ids.into_iter().map(|id| (id, if is_ordered { rng.i64(0..2) } else { 0 })).collect();
     Set { kind: i64::from(rng.u8(..20) == 0), members }
 }

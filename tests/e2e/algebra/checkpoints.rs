@@ -163,6 +163,8 @@ fn an_earlier_revision_starts_from_the_nearest_checkpoint_and_a_compaction_leave
     assert_eq!(base.replayed_records(), 1);
 
     base.compact(&Compact { horizon: Some(6), before: None }).unwrap();
+    base.commit(transaction(&[json!({"type": "property", "name": "q"})])).unwrap();
+    base.save_checkpoint().unwrap();
     assert_eq!(checkpoints(&sandbox.path("base")), Vec::<PathBuf>::new());
 }
 

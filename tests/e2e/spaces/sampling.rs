@@ -170,3 +170,24 @@ fn a_backtest_replays_sampling_on_the_stored_results() {
     assert_eq!([&report["items"][0]["finding"], &report["items"][0]["saved"]], [&json!("held"), &trial["sampled"]]);
     sandbox.run("backtest builds --risk 0.25 --budget 5").exits(0).prints("5 runs with 0 samples pass nothing more");
 }
+
+#[test]
+fn a_failure_reopens_a_sample_although_a_violation_had_already_failed_its_application() {
+    let sandbox = switches(Some(0.25));
+    answer(&sandbox, &format!("verify --whole {BUILD}"));
+    let sampled = with_basis(&sandbox, "sampled");
+    // It came after the draw, so it is in the region and is no member.
+    let (late, failing) = ("late", "set(c=0, d=1)");
+    let event = json!({"type": "event", "id": "e", "case": "k", "name": "boom"});
+    let records = [
+        json!({"type": "application", "name": late, "combination": failing}),
+        json!({"type": "requirement", "name": "r", "pattern": "absence", "target": "boom", "application": late, "property": "builds"}),
+        event.clone(),
+    ];
+    sandbox.load(&records.iter().join("\n")).exits(0);
+    sandbox.run("check late").exits(1);
+    sandbox.load(&result(failing, "builds", "failed").to_string()).exits(0);
+    sandbox.pipe("retract -", &event.to_string()).exits(0);
+    assert_eq!(state(&sandbox), "reopened");
+    sandbox.run(&format!("check {}", text(&sampled[0]["application"]))).exits(3);
+}

@@ -255,7 +255,7 @@ impl Graph {
             self.link(sub, whole);
         }
         found.iter().for_each(|&set| self.link_subset(set, whole));
-        if is_unordered && found.len() > CROWDED {
+        if is_unordered && self.dense.is_none() && found.len() > CROWDED {
             self.crowded_edges += found.len();
             if self.crowded_edges > CROWDED_EDGES_OF_A_SET * self.live_sets.len() {
                 self.become_dense();
