@@ -28,12 +28,12 @@ struct Saving {
     plan: u32,
 }
 
-/// Each list has an element for each cell of the graph.
+/// Each flat list has an element for each cell of the graph.
 #[derive(Default)]
 pub(super) struct Estimates {
     /// The cost of running the cell, if it is in the goal.
     worth: Vec<f64>,
-    shortfalls: Vec<Shortfalls>,
+    shortfalls: Shortfalls,
     savings: Vec<Option<Saving>>,
     plans: u32,
 }
@@ -44,7 +44,7 @@ pub(super) struct Scales<'a> {
     pub worth: &'a [f64],
     rules: Rules<'a>,
     odds: &'a Odds,
-    shortfalls: &'a [Shortfalls],
+    shortfalls: &'a Shortfalls,
     savings: &'a [Option<Saving>],
     /// By property. No run has an effect outside its group.
     pub groups: Vec<Groups>,
@@ -116,30 +116,37 @@ impl Estimates {
         for (node, &own) in graph.nodes.iter().zip(changed).filter(|(_, own)| **own != 0) {
             node.wholes().for_each(|whole| outdated[whole as usize] |= own);
         }
-        self.shortfalls.resize_with(graph.statuses.len(), || None);
-        let renew = |(place, all): (usize, &mut [Shortfalls])| {
-            let mut cells = Vec::new();
-            for (property, old) in all.iter_mut().enumerate().filter(|(at, _)| outdated[place] & groups[*at] != 0) {
-                let cell = graph.cell(place as u32, property);
-                let new = rules.shortfalls(cell);
-                cells.extend((*old != new).then_some(cell));
-                *old = new;
-            }
-            cells
-        };
-        let nodes = self.shortfalls.par_chunks_mut(graph.properties.len().max(1)).enumerate();
-        nodes.with_min_len(CELLS_PER_TASK).flat_map_iter(renew).collect()
+        self.shortfalls.resize_with(graph.properties.len(), Vec::new);
+        let mut cells = Vec::new();
+        for (property, all) in self.shortfalls.iter_mut().enumerate().filter(|(at, _)| rules.has_shortfalls(*at)) {
+            all.resize_with(graph.nodes.len(), Default::default);
+            let nodes = all.par_iter_mut().enumerate().with_min_len(CELLS_PER_TASK);
+            cells.par_extend(nodes.filter(|(place, _)| outdated[*place] & groups[property] != 0).filter_map(
+                |(place, old)| {
+                    let cell = graph.cell(place as u32, property);
+                    (std::mem::replace(old, rules.shortfalls(cell)) != *old).then_some(cell)
+                },
+            ));
+        }
+        cells
     }
 
     /// Likewise.
     fn update_worth(&mut self, context: &PlanContext, goal: &Goal, graph: &Graph) -> Vec<usize> {
         let costs = Vec::from_iter(graph.properties.iter().map(|&id| context.property(id).cost));
-        let mut worth = vec![0.0; graph.statuses.len()];
-        for cell in goal.unknown.iter().filter_map(|&(id, property)| graph.find(id, property)) {
-            worth[cell] = costs[graph.split(cell).1];
-        }
-        let old = std::mem::replace(&mut self.worth, worth);
-        old.iter().zip(&self.worth).enumerate().filter(|(_, (old, new))| old != new).map(|(cell, _)| cell).collect()
+        self.worth.resize(graph.statuses.len(), 0.0);
+        let renew = |(place, all): (usize, &mut [f64])| {
+            let node = &graph.nodes[place];
+            let from = &goal.unknown[goal.unknown.partition_point(|cell| cell.0 < node.id)..];
+            let mut open = from.iter().take_while(|cell| cell.0 == node.id && node.combination.is_some()).peekable();
+            let changed = all.iter_mut().enumerate().filter_map(|(property, old)| {
+                let new = open.next_if(|cell| cell.1 == graph.properties[property]).map_or(0.0, |_| costs[property]);
+                (std::mem::replace(old, new) != new).then(|| graph.cell(place as u32, property))
+            });
+            Vec::from_iter(changed)
+        };
+        let nodes = self.worth.par_chunks_mut(graph.properties.len().max(1)).enumerate();
+        nodes.with_min_len(CELLS_PER_TASK).flat_map_iter(renew).collect()
     }
 }
 

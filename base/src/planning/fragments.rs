@@ -7,11 +7,13 @@ use corollary_model::canonical::{choices, parts_of};
 use corollary_model::{Attribute, Combination, Pattern, Property, Status};
 use corollary_rules::values::Id;
 use itertools::Itertools;
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::context::PlanContext;
 use super::goal::{Cell, Goal};
+use super::readings::COMBINATIONS_PER_TASK;
 use crate::error::Error;
 
 /// These bound the time for a plan. Beyond them it has fewer runs to choose from, and is still right.
@@ -61,14 +63,15 @@ impl SharedSubs {
 
         let targets = goal.unknown.chunk_by(|a, b| a.0 == b.0).filter(|cells| goal.targets.contains_key(&cells[0].0));
         let wanted = targets.map(|cells| (cells[0].0, cells.iter().map(|cell| bits[&cell.1]).fold(0, BitOr::bitor)));
-        let mut new = Vec::new();
-        for pair in std::mem::take(&mut self.counted).into_iter().merge_join_by(wanted, |old, new| old.0.cmp(&new.0)) {
+        let (mut new, old) =
+            (Vec::new(), std::mem::take(&mut self.counted).into_par_iter().with_min_len(COMBINATIONS_PER_TASK));
+        let old: Vec<_> = old.map(|old| (catalog.known.still_has(old.0, &old.1), old)).collect();
+        self.counted.reserve(old.len());
+        for pair in old.into_iter().merge_join_by(wanted, |(_, old), new| old.0.cmp(&new.0)) {
             match pair.left_and_right() {
-                (Some(old), Some((id, bits))) if old.2 == bits && catalog.known.still_has(id, &old.1) => {
-                    self.counted.push(old)
-                }
+                (Some((true, old)), Some((_, bits))) if old.2 == bits => self.counted.push(old),
                 (old, wanted) => {
-                    old.iter().try_for_each(|old| self.count(context, old, &shapes, false))?;
+                    old.iter().try_for_each(|(_, old)| self.count(context, old, &shapes, false))?;
                     new.extend(wanted);
                 }
             }

@@ -97,9 +97,11 @@ impl Goal {
         self.targets.reserve(targets.len());
         // Most targets require the same properties.
         let (mut gates, mut wholes) = (FxHashMap::<_, Arc<[Id]>>::default(), Vec::with_capacity(targets.len()));
+        let mut requires = Vec::new();
         for (target, id) in targets.iter().zip(ids) {
             self.targets.entry(id).or_insert(target.name());
-            let requires = Vec::from_iter(target.applications().iter().map(|own: &Arc<Application>| &own.requires));
+            requires.clear();
+            requires.extend(target.applications().iter().map(|own: &Arc<Application>| &own.requires));
             if !gates.contains_key(&requires) {
                 let mut properties = Vec::from_iter(gated(view, target, named)?.into_iter().map(|(id, _)| id));
                 properties.sort_unstable();
@@ -119,36 +121,42 @@ impl Goal {
     }
 
     fn sort_by_status(&mut self, context: &PlanContext, readings: &mut Readings) -> Result<(), Error> {
-        let groups = || self.cells.chunk_by(|a, b| a.0 == b.0);
-        readings.read(context, groups().map(|group| group[0].0));
-        let (distrust, mut doubtful) = (Distrust::new(context.engine.view(), context.cancellation), Vec::new());
-        for group in groups() {
-            let (reading, is_target) = (readings.get(group[0].0), self.targets.contains_key(&group[0].0));
-            for &cell in group {
-                match reading.cells.get(cell.1) {
-                    (Status::Unknown, _) => self.unknown.push(cell),
-                    (Status::Failed, _) if is_target => self.failed.push(cell),
-                    (Status::Passed, Some(Basis::Derived)) if is_target => match reading.is_beyond_doubt.get() {
-                        Some(true) => self.derived.push(cell),
-                        _ => doubtful.push((cell, reading)),
-                    },
-                    (_, Some(Basis::Sampled)) => self.sampled += 1,
-                    (Status::Conflict, _) => {
-                        self.conflicts += 1;
-                        self.in_conflict.extend(is_target.then_some(cell));
+        let groups = Vec::from_iter(self.cells.chunk_by(|a, b| a.0 == b.0));
+        readings.read(context, groups.iter().map(|group| group[0].0));
+        let distrust = Distrust::new(context.engine.view(), context.cancellation);
+        let sort = |groups: &[&[Cell]]| {
+            let mut part = Goal::default();
+            for group in groups {
+                let (own, is_target) = (readings.get(group[0].0), self.targets.contains_key(&group[0].0));
+                for &cell in *group {
+                    match own.cells.get(cell.1) {
+                        (Status::Unknown, _) => part.unknown.push(cell),
+                        (Status::Failed, _) if is_target => part.failed.push(cell),
+                        (Status::Passed, Some(Basis::Derived)) if is_target => {
+                            let is_beyond_doubt = || distrust.is_beyond_doubt(&own.combination, &own.cells);
+                            let is_trusted = *own.is_beyond_doubt.get_or_init(is_beyond_doubt)
+                                || distrust.failures(&own.combination, &own.cells, cell.1)?.is_empty();
+                            if is_trusted { part.derived.push(cell) } else { part.distrusted.push(cell) }
+                        }
+                        (_, Some(Basis::Sampled)) => part.sampled += 1,
+                        (Status::Conflict, _) => {
+                            part.conflicts += 1;
+                            part.in_conflict.extend(is_target.then_some(cell));
+                        }
+                        _ => {}
                     }
-                    _ => {}
                 }
             }
+            Ok(part)
+        };
+        for part in groups.par_chunks(COMBINATIONS_PER_TASK).map(sort).collect::<Result<Vec<_>, Error>>()? {
+            self.unknown.extend(part.unknown);
+            self.failed.extend(part.failed);
+            self.in_conflict.extend(part.in_conflict);
+            self.derived.extend(part.derived);
+            self.distrusted.extend(part.distrusted);
+            (self.conflicts, self.sampled) = (self.conflicts + part.conflicts, self.sampled + part.sampled);
         }
-        let trusted = doubtful.par_iter().with_min_len(COMBINATIONS_PER_TASK).map(|&(cell, own)| {
-            Ok(*own.is_beyond_doubt.get_or_init(|| distrust.is_beyond_doubt(&own.combination, &own.cells))
-                || distrust.failures(&own.combination, &own.cells, cell.1)?.is_empty())
-        });
-        for ((cell, _), is_trusted) in doubtful.iter().zip(trusted.collect::<Result<Vec<bool>, Error>>()?) {
-            if is_trusted { self.derived.push(*cell) } else { self.distrusted.push(*cell) }
-        }
-        self.derived.sort();
         Ok(())
     }
 

@@ -84,11 +84,13 @@ impl<'a> Outlook<'a> {
     pub fn take(&mut self, cell: usize) -> [usize; 2] {
         let (Outlook { scales, unknown, workspace, .. }, mut reliefs, mut most) = (self, Vec::new(), [0; 2]);
         scales.outcomes(cell, workspace, |effects, chance| {
-            let places = effects.iter().map(|own| (own, place(scales, own.cell)));
-            reliefs.extend(places.map(|(own, place)| (place, own.share.min(unknown[place]) * own.chance(chance))));
-            let in_goal = || effects.iter().filter(|effect| scales.worth[effect.cell] > 0.0);
-            let decided = in_goal().filter(|effect| effect.share == 1.0).count();
-            most = [most[0].max(decided), most[1].max(in_goal().count() - decided)];
+            let mut counts = [0; 2];
+            for effect in effects {
+                let place = place(scales, effect.cell);
+                reliefs.push((place, effect.share.min(unknown[place]) * effect.chance(chance)));
+                counts[usize::from(effect.share != 1.0)] += usize::from(scales.worth[effect.cell] > 0.0);
+            }
+            most = [0, 1].map(|at| most[at].max(counts[at]));
         });
         reliefs.into_iter().for_each(|(place, relief)| unknown[place] = (unknown[place] - relief).max(0.0));
         most

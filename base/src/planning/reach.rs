@@ -7,6 +7,7 @@
 use corollary_model::canonical::choices;
 use corollary_model::{Attribute, Name, Pattern, Property, Status, Verdict};
 use corollary_rules::values::Id;
+use smallvec::SmallVec;
 
 use super::context::PlanContext;
 use super::graph::{Graph, Node};
@@ -21,11 +22,14 @@ type Implication = (Vec<Claim>, Claim);
 pub(super) struct Shortfall {
     /// Zero if some sub has ruled it out.
     agreeing: f32,
-    uncovered: Box<[u32]>,
+    /// How many parts are uncovered.
+    uncovered: u32,
+    /// Those parts, unless they are all that it has. A run reads thousands of these, so they are kept in place.
+    listed: SmallVec<[u32; 4]>,
 }
 
-/// By verdict. A cell has them while it is unknown, if one of those attributes applies.
-pub(super) type Shortfalls = Option<Box<[Shortfall; 2]>>;
+/// By property, node and verdict. A property that has neither of those attributes has an empty list.
+pub(super) type Shortfalls = Vec<Vec<[Shortfall; 2]>>;
 
 /// A cell, and the share of its shortfall that the result makes up.
 pub(super) struct Effect {
@@ -144,7 +148,17 @@ impl<'a> Rules<'a> {
         parts.chain(whole.subsets.iter().map(|&sub| (sub, &self.node(sub).parts[..])))
     }
 
-    pub fn shortfalls(&self, cell: usize) -> Shortfalls {
+    /// Whether the property has the attribute under any pattern.
+    fn ever_has(&self, property: usize, attribute: Attribute) -> bool {
+        self.attributes[property].iter().any(|bits| bits >> attribute as u8 & 1 == 1)
+    }
+
+    pub fn has_shortfalls(&self, property: usize) -> bool {
+        self.ever_has(property, Attribute::AllAgree) || self.ever_has(property, Attribute::Cover)
+    }
+
+    /// By verdict. Only an unknown cell has any.
+    pub fn shortfalls(&self, cell: usize) -> [Shortfall; 2] {
         let (node, property) = self.graph.split(cell);
         let (whole, strength) = (self.node(node), self.properties[property].strength as usize);
         let agrees = self.has(property, node, Attribute::AllAgree) && whole.parts.len() > strength;
@@ -167,21 +181,23 @@ impl<'a> Rules<'a> {
                 let mut is_covered = vec![false; whole.parts.len()];
                 let spanned = self.subs(whole).filter(|&(sub, _)| says(sub, verdict)).flat_map(|(_, spanned)| spanned);
                 spanned.for_each(|part| is_covered[whole.parts.partition_point(|other| other < part)] = true);
-                shortfall.uncovered =
-                    whole.parts.iter().zip(is_covered).filter(|(_, is)| !is).map(|(&part, _)| part).collect();
-                if verdict == Verdict::Passed && shortfall.uncovered.iter().any(|&part| status(part) == Status::Failed)
-                {
-                    shortfall.uncovered = Box::default();
+                let parts = whole.parts.iter().zip(&is_covered).filter(|(_, is)| !**is).map(|(&part, _)| part);
+                if verdict == Verdict::Failed || parts.clone().all(|part| status(part) != Status::Failed) {
+                    shortfall.uncovered = parts.clone().count() as u32;
+                    shortfall.listed =
+                        parts.take_while(|_| (shortfall.uncovered as usize) < whole.parts.len()).collect();
                 }
             }
             shortfall
         };
-        (self.graph.statuses[cell] == Status::Unknown && (agrees || covers))
-            .then(|| Box::new([Verdict::Passed, Verdict::Failed].map(shortfall)))
+        match self.graph.statuses[cell] {
+            Status::Unknown => [Verdict::Passed, Verdict::Failed].map(shortfall),
+            _ => Default::default(),
+        }
     }
 
-    /// Fills the workspace's effects. The cell itself is the first. `shortfalls` has those of each cell.
-    pub fn follow(&self, start: usize, verdict: Verdict, shortfalls: &[Shortfalls], workspace: &mut Workspace) {
+    /// Fills the workspace's effects. The cell itself is the first.
+    pub fn follow(&self, start: usize, verdict: Verdict, shortfalls: &Shortfalls, workspace: &mut Workspace) {
         let (graph, (node, property)) = (self.graph, self.graph.split(start));
         workspace.is_decided.resize(graph.statuses.len(), false);
         workspace.effects.clear();
@@ -228,9 +244,7 @@ impl<'a> Rules<'a> {
             node.subsets.iter().for_each(|&sub| self.decide(workspace, below(sub, [false; 2])));
             node.parts.iter().for_each(|&part| self.decide(workspace, below(part, [true, false])));
         }
-        if self.may_derive(property, up, verdict)
-            && self.attributes[property].iter().any(|bits| bits >> up as u8 & 1 == 1)
-        {
+        if self.may_derive(property, up, verdict) && self.ever_has(property, up) {
             let supersets = if goes_wide { &node.supersets[..] } else { &[] };
             let above = |node| Decided { node, ways: [false; 2], went: [went_down, true], ..from };
             workspace.has_turned |= went_down;
@@ -245,22 +259,21 @@ impl<'a> Rules<'a> {
         }
     }
 
-    fn advance_wholes(&self, workspace: &mut Workspace, from: Decided, shortfalls: &[Shortfalls]) {
+    fn advance_wholes(&self, workspace: &mut Workspace, from: Decided, shortfalls: &Shortfalls) {
         let Decided { node: place, property, verdict, .. } = from;
-        let counting = 1 << Attribute::AllAgree as u8 | 1 << Attribute::Cover as u8;
-        if self.attributes[property].iter().all(|bits| bits & counting == 0) {
-            return;
-        }
+        let [agrees, covers] = [Attribute::AllAgree, Attribute::Cover].map(|each| self.ever_has(property, each));
         let (node, strength, itself) = (self.node(place), self.properties[property].strength as usize, [place]);
         for (wholes, spanned) in [(&node.supersets, &node.parts[..]), (&node.part_of, &itself)] {
-            for &whole in wholes {
+            for &whole in wholes.iter().take_while(|_| covers || (agrees && spanned.len() == strength)) {
                 let cell = self.graph.cell(whole, property);
-                let is_open = self.graph.statuses[cell] == Status::Unknown;
-                let Some(both) = is_open.then(|| shortfalls[cell].as_ref()).flatten() else { continue };
-                let Shortfall { agreeing, uncovered } = &both[verdict as usize];
+                if self.graph.statuses[cell] != Status::Unknown {
+                    continue;
+                }
+                let Shortfall { agreeing, uncovered, listed } = &shortfalls[property][whole as usize][verdict as usize];
                 let by_agreement = if spanned.len() == strength && *agreeing > 0.0 { agreeing.recip() } else { 0.0 };
-                let covered = spanned.iter().filter(|part| uncovered.binary_search(part).is_ok()).count();
-                let by_cover = covered as f32 / uncovered.len().max(1) as f32;
+                let is_uncovered =
+                    |part: &&u32| if listed.is_empty() { *uncovered > 0 } else { listed.binary_search(part).is_ok() };
+                let by_cover = spanned.iter().filter(is_uncovered).count() as f32 / (*uncovered).max(1) as f32;
                 match by_agreement.max(by_cover) {
                     0.0 => {}
                     1.0 => {

@@ -92,7 +92,8 @@ impl Readings {
 
     /// Reads those that it does not have.
     pub fn read(&mut self, context: &PlanContext, ids: impl Iterator<Item = Id>) {
-        let missing = Vec::from_iter(ids.filter(|id| !self.all.contains_key(id)));
+        let ids = Vec::from_iter(ids).into_par_iter().with_min_len(COMBINATIONS_PER_TASK);
+        let missing: Vec<Id> = ids.filter(|id| !self.all.contains_key(id)).collect();
         let read = missing.par_iter().with_min_len(COMBINATIONS_PER_TASK).map(|&id| (id, Reading::new(context, id)));
         self.all.par_extend(read);
     }

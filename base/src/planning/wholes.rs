@@ -91,7 +91,8 @@ fn roles(context: &PlanContext, goal: &Goal) -> Vec<Role> {
     let none_nests = std::cell::LazyCell::new(|| targets().map(|own| parts_of(own.as_str()).count()).all_equal());
     let are_options =
         std::cell::LazyCell::new(|| targets().all(|own| leaves_of(own.as_str()).iter().all(|leaf| leaf.contains('='))));
-    let open = goal.unknown.iter().counts_by(|cell| cell.1);
+    let mut open = FxHashMap::<Id, usize>::default();
+    goal.unknown.iter().for_each(|cell| *open.entry(cell.1).or_default() += 1);
 
     let role = |&id: &Id| {
         let property = context.property(id);
