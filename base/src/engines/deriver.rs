@@ -1,6 +1,7 @@
 //! An engine, with the revision that it stands at.
 
 use std::sync::Arc;
+use std::thread::JoinHandle;
 
 use corollary_engine::{Changes, Engine, EngineError, Interrupt, Placement, Snapshot};
 use corollary_rules::algebra::ALGEBRA;
@@ -42,6 +43,8 @@ struct Engines {
     algebra: Engine,
     /// What a checkpoint has derived, while the algebra's engine is still empty. That gets its facts only once they change.
     saved: Option<Snapshot>,
+    /// Those facts, if another thread is reading them ahead.
+    saved_inputs: Option<JoinHandle<Changes>>,
     monitors: Monitors,
     placement: Placement,
     interrupt: Interrupt,
@@ -50,13 +53,23 @@ struct Engines {
 impl Engines {
     fn start(placement: &Placement, interrupt: &Interrupt) -> Result<Engines, Error> {
         let (algebra, monitors) = (start_engine(placement, interrupt)?, Monitors::new(placement, interrupt));
-        Ok(Engines { algebra, saved: None, monitors, placement: placement.clone(), interrupt: interrupt.clone() })
+        Ok(Engines {
+            algebra,
+            saved: None,
+            saved_inputs: None,
+            monitors,
+            placement: placement.clone(),
+            interrupt: interrupt.clone(),
+        })
     }
 
     fn commit_all(&mut self, commits: Vec<Changes>) -> Result<Vec<Snapshot>, EngineError> {
         if let Some(saved) = self.saved.as_ref().filter(|_| commits.iter().all(Changes::is_empty)) {
             return Ok(vec![saved.clone(); commits.len()]);
-        } else if let Some(inputs) = self.saved.take().map(|saved| saved.inputs()) {
+        } else if let Some(saved) = self.saved.take() {
+            let inputs =
+                self.saved_inputs.take().and_then(|reader| reader.join().ok()).unwrap_or_else(|| saved.inputs());
+            drop(saved);
             self.algebra.commit(inputs)?;
         }
         self.algebra.commit_all(commits)
@@ -119,6 +132,13 @@ impl Deriver {
         let mut engines = Engines::start(placement, interrupt)?;
         let view = Arc::new(View { derived: engines.algebra.commit(view.derived.inputs())?, ..view.clone() });
         Ok(Deriver { view, engines, is_ahead: false })
+    }
+
+    /// A write will probably need the facts that are still in a checkpoint, so this starts to read them.
+    pub fn read_ahead(&mut self) {
+        if let Some(saved) = self.engines.saved.clone().filter(|_| self.engines.saved_inputs.is_none()) {
+            self.engines.saved_inputs = std::thread::Builder::new().spawn(move || saved.inputs()).ok();
+        }
     }
 
     /// Derives what follows from the events, and counts the violations as results.

@@ -57,6 +57,7 @@ impl Writer {
         published: &Published,
         transactions: Vec<Transaction>,
     ) -> Result<Vec<Result<Receipt, Error>>, Error> {
+        self.deriver.read_ahead();
         let (batch, is_on_disk) =
             (Vec::from_iter(transactions.into_iter().map(Prepared::new)), self.journal.is_on_disk());
         let (mut rulings, mut pending) = std::thread::scope(|scope| {

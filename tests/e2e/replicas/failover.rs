@@ -35,11 +35,12 @@ fn each_replica_in_turn_loses_its_folder_and_no_write_is_lost() {
         assert_eq!(statuses["revision"], 10);
         assert!(replicas.log(at).contains("catching up from a snapshot"));
     }
-    let members = replicas.run(0, "cluster --format csv").exits(0).out;
-    assert_eq!(
-        members.lines().map(|line| line.split(',').nth(1).unwrap()).sorted().join(" "),
-        "follower follower leader state"
-    );
+    // A replica that is slow to answer counts as down for that one answer.
+    eventually("one replica leads, and two follow", || {
+        let members = replicas.run(0, "cluster --format csv").exits(0).out;
+        let states = members.lines().map(|line| line.split(',').nth(1).unwrap()).sorted().join(" ");
+        (states == "follower follower leader state").then_some(())
+    });
     let lag = format!("corollary_replica_lag{{replica=\"{}\"}} 0", replicas.address(2));
     replicas.http(1).until_metric(&lag);
 }
