@@ -79,7 +79,7 @@ fn without_a_server(bench: &Bench, base: &Base, load: Usage) -> Result<()> {
     let (text, share) = all.into_iter().max_by(|one, other| one.1.total_cmp(&other.1)).expect("there are attributes");
     target("`why`, under the slowest attribute", text, "0.1", share <= 0.1);
 
-    let (random, folder) = (&mut Rng::with_seed(1), base.folder.path());
+    let (random, folder) = (&mut Rng::with_seed(bench.seed + 1), base.folder.path());
     let mut write = |run: usize| {
         let record = workload::application(&workload::name(run), &base.workload.another_application(random));
         std::fs::write(folder.join("change.jsonl"), record.to_string())?;

@@ -5,9 +5,11 @@
 //! few runs whose effects turn from one way to the other are weighed again after any change to those properties.
 
 use corollary_model::{Attribute, Status, Verdict};
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::context::PlanContext;
+use super::gains::{Gains, KeptGains, room};
 use super::goal::Goal;
 use super::graph::{Graph, Node, Touched};
 use super::odds::{AROUND_A_FAILURE, Odds};
@@ -56,11 +58,14 @@ impl Estimates {
         &'a mut self,
         (context, goal): (&'a PlanContext, &Goal),
         (graph, touched): (&'a Graph, Touched),
-        odds: &'a Odds,
+        (odds, kept): (&'a Odds, &mut KeptGains),
         wanted: impl Fn(&Node, usize) -> bool + Sync,
     ) -> (Scales<'a>, Vec<(usize, f64)>) {
         if touched.is_new {
             *self = Estimates { plans: self.plans, ..Estimates::default() };
+        }
+        if touched.is_new || kept.room != room(graph) {
+            *kept = KeptGains { room: room(graph), ..KeptGains::default() };
         }
         self.plans = self.plans.wrapping_add(1);
         let (catalog, rules) = (&context.engine.view().catalog, Rules::new(context, graph));
@@ -82,6 +87,7 @@ impl Estimates {
         self.savings.resize(graph.statuses.len(), None);
         let (worth, shortfalls, plan) = (&self.worth, &self.shortfalls, self.plans);
         let scales = Scales { graph, worth, rules, odds, shortfalls, savings: &[], groups: groups.clone() };
+        let relisted = Mutex::new(Vec::new());
         let weigh = |workspace: &mut Workspace, (place, savings): (usize, &mut [Option<Saving>])| {
             let (node, mut found) = (&graph.nodes[place], Vec::new());
             for (property, saving) in savings.iter_mut().enumerate() {
@@ -98,7 +104,11 @@ impl Estimates {
                 saving.take_if(|own| own.odds != odds || near(own) & groups[property] != 0);
                 let own = saving.get_or_insert_with(|| {
                     workspace.has_turned = false;
-                    Saving { cost: scales.saved(cell, workspace), odds, has_turned: workspace.has_turned, plan }
+                    // What the last plan weighed again and again, this one will too.
+                    let mut gains = kept.lists.contains_key(&cell).then(|| Gains { plan, ..Gains::default() });
+                    let cost = scales.saved(cell, workspace, gains.as_mut());
+                    gains.into_iter().for_each(|gains| relisted.lock().push((cell, gains)));
+                    Saving { cost, odds, has_turned: workspace.has_turned, plan }
                 });
                 found.push((cell, own.cost));
             }
@@ -107,6 +117,7 @@ impl Estimates {
         let width = graph.properties.len().max(1);
         let nodes = self.savings.par_chunks_mut(width).enumerate().with_min_len(CELLS_PER_TASK.div_ceil(width));
         let savings = nodes.map_init(Workspace::default, weigh).flatten_iter().collect();
+        kept.lists.extend(relisted.into_inner());
         (Scales { savings: &self.savings, ..scales }, savings)
     }
 
@@ -191,16 +202,17 @@ impl Scales<'_> {
     }
 
     /// The number of the plan since which a run's effects have stayed the same.
-    pub fn weighed_in(&self, cell: usize) -> u32 {
-        self.savings[cell].map_or(0, |saving| saving.plan)
+    pub fn weighed_in(&self, cell: usize) -> Option<u32> {
+        self.savings[cell].map(|saving| saving.plan)
     }
 
     /// The cost that a run is expected to save if it is the first.
-    fn saved(&self, cell: usize, workspace: &mut Workspace) -> f64 {
+    fn saved(&self, cell: usize, workspace: &mut Workspace, mut gains: Option<&mut Gains>) -> f64 {
         let mut saved = 0.0;
         self.outcomes(cell, workspace, |effects, chance| {
             let each = effects.iter().map(|own| self.worth[own.cell] * f64::from(own.share * own.chance(chance)));
             saved += each.sum::<f64>();
+            gains.iter_mut().for_each(|gains| gains.add_outcome((self.graph, self.worth), effects, chance));
         });
         saved
     }

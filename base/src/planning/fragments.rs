@@ -7,13 +7,11 @@ use corollary_model::canonical::{choices, parts_of};
 use corollary_model::{Attribute, Combination, Pattern, Property, Status};
 use corollary_rules::values::Id;
 use itertools::Itertools;
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::context::PlanContext;
 use super::goal::{Cell, Goal};
-use super::readings::COMBINATIONS_PER_TASK;
 use crate::error::Error;
 
 /// These bound the time for a plan. Beyond them it has fewer runs to choose from, and is still right.
@@ -45,6 +43,8 @@ pub(super) struct SharedSubs {
     counts: FxHashMap<u64, u32>,
     shared: FxHashMap<u64, Combination>,
     choices: usize,
+    /// How many combinations had left the engine at the last update.
+    departures: u64,
 }
 
 fn shapes_of(property: &Property) -> impl Iterator<Item = Shape> {
@@ -63,15 +63,15 @@ impl SharedSubs {
 
         let targets = goal.unknown.chunk_by(|a, b| a.0 == b.0).filter(|cells| goal.targets.contains_key(&cells[0].0));
         let wanted = targets.map(|cells| (cells[0].0, cells.iter().map(|cell| bits[&cell.1]).fold(0, BitOr::bitor)));
-        let (mut new, old) =
-            (Vec::new(), std::mem::take(&mut self.counted).into_par_iter().with_min_len(COMBINATIONS_PER_TASK));
-        let old: Vec<_> = old.map(|old| (catalog.known.still_has(old.0, &old.1), old)).collect();
+        let (mut new, old) = (Vec::new(), std::mem::take(&mut self.counted));
+        let still_has =
+            catalog.known.still_has_since(std::mem::replace(&mut self.departures, catalog.known.departures()));
         self.counted.reserve(old.len());
-        for pair in old.into_iter().merge_join_by(wanted, |(_, old), new| old.0.cmp(&new.0)) {
+        for pair in old.into_iter().merge_join_by(wanted, |old, new| old.0.cmp(&new.0)) {
             match pair.left_and_right() {
-                (Some((true, old)), Some((_, bits))) if old.2 == bits => self.counted.push(old),
+                (Some(old), Some((id, bits))) if old.2 == bits && still_has(id, &old.1) => self.counted.push(old),
                 (old, wanted) => {
-                    old.iter().try_for_each(|(_, old)| self.count(context, old, &shapes, false))?;
+                    old.iter().try_for_each(|old| self.count(context, old, &shapes, false))?;
                     new.extend(wanted);
                 }
             }

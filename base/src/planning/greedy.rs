@@ -72,7 +72,7 @@ pub(super) fn extend(
             && (!context.question.whole || goal.targets.contains_key(&node.id))
             && (!node.is_fragment || goal.cells.binary_search_by_key(&node.id, |cell| cell.0).is_ok())
     };
-    let (scales, savings) = estimates.update((context, goal), (graph, touched), odds, is_wanted);
+    let (scales, savings) = estimates.update((context, goal), (graph, touched), (odds, gains), is_wanted);
 
     let cell_of =
         |run: &RunKey| graph.find(catalog.known.id(run.combination.as_str())?, catalog.property(&run.property)?.0);
@@ -87,7 +87,9 @@ pub(super) fn extend(
         properties[graph.split(cell).1].map(|(depth, cost)| (depth, value(saved, false, cost), at))
     });
     let (waiting, stop) = (waiting.collect(), &|| context.cancellation.is_cancelled());
-    let (models, outlook, candidates) = (Models::new(catalog, stop), Outlook::new(scales, gains), BinaryHeap::new());
+    let costs = graph.properties.iter().map(|&id| context.property(id).cost).collect();
+    let (models, outlook, candidates) =
+        (Models::new(catalog, stop), Outlook::new(scales, costs, gains), BinaryHeap::new());
     let mut chooser = Chooser { context, outlook, ranks, models, taken: [0; 64], waiting, savings, candidates };
     taken.iter().for_each(|&cell| _ = chooser.take(cell));
 

@@ -15,6 +15,7 @@ pub(crate) mod context;
 mod depth;
 mod estimates;
 mod fragments;
+mod gains;
 pub(crate) mod goal;
 mod graph;
 mod greedy;

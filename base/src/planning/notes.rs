@@ -9,9 +9,9 @@ use imbl::ordmap::DiffItem;
 use super::context::PlanContext;
 use super::estimates::Estimates;
 use super::fragments::SharedSubs;
+use super::gains::KeptGains;
 use super::graph::Graph;
 use super::odds::Odds;
-use super::outlook::Gains;
 use super::readings::Readings;
 use crate::catalog::Catalog;
 use crate::view::View;
@@ -25,7 +25,7 @@ pub(crate) struct Notes {
     pub(super) shared_subs: SharedSubs,
     pub(super) graph: Graph,
     pub(super) estimates: Estimates,
-    pub(super) gains: Gains,
+    pub(super) gains: KeptGains,
 }
 
 impl Notes {

@@ -56,8 +56,9 @@ impl Readings {
             .real
             .derived
             .visit_difference(&earlier.derived, ALGEBRA.status, |row, _| _ = changed.insert(id(&row[0])));
+        let still_has = known.still_has_since(earlier.catalog.known.departures());
         self.drop_unless(|_, reading| match &reading.real {
-            Some((id, text)) => !changed.contains(id) && known.still_has(*id, text),
+            Some((id, text)) => !changed.contains(id) && still_has(*id, text),
             None => known.known_id(reading.combination.as_str()).is_none(),
         });
     }
@@ -65,11 +66,8 @@ impl Readings {
     /// An id can stand for another combination by now, and yet have the same rows. So each text is looked at.
     pub fn follow_the_engine(&mut self, Changed { statuses, arrived }: Changed, context: &PlanContext) {
         let known = &context.engine.view().catalog.known;
-        if std::mem::replace(&mut self.departures, known.departures()) != self.departures || !statuses.is_empty() {
-            self.drop_unless(|id, own| {
-                (own.is_real() || !statuses.contains(&id)) && known.still_has(id, &own.combination)
-            });
-        }
+        let still_has = known.still_has_since(std::mem::replace(&mut self.departures, known.departures()));
+        self.drop_unless(|id, own| (own.is_real() || !statuses.contains(&id)) && still_has(id, &own.combination));
         self.news.arrived.extend(arrived);
     }
 

@@ -111,6 +111,8 @@ fn from_files(paths: &[PathBuf], options: &Options) -> Result<KnowledgeBase> {
     let derived = KnowledgeBase::of_records(std::mem::take(&mut located.records), options);
     let (base, notices) = derived.map_err(|error| send::placed(error.into(), &located.places))?;
     progress.suspend(|| tell(&notices, &located.places));
+    // A large answer comes on top of what the process holds now.
+    crate::allocator::give_back();
     Ok(base)
 }
 

@@ -35,7 +35,7 @@ fn each_replica_in_turn_loses_its_folder_and_no_write_is_lost() {
         assert_eq!(statuses["revision"], 10);
         assert!(replicas.log(at).contains("catching up from a snapshot"));
     }
-    // A replica that is slow to answer counts as down for that one answer.
+    // A replica is shown as down whenever one greeting to it fails, as it can on a busy machine.
     eventually("one replica leads, and two follow", || {
         let members = replicas.run(0, "cluster --format csv").exits(0).out;
         let states = members.lines().map(|line| line.split(',').nth(1).unwrap()).sorted().join(" ");

@@ -5,10 +5,15 @@ use serde_json::json;
 
 use super::{Replicas, SECRET, shop};
 use crate::service::harness::{application, column, result, token};
-use crate::support::{copy_folder, eventually, project};
+use crate::support::{CommandOutput, copy_folder, eventually, project};
 
 fn members(replicas: &Replicas, asked: usize) -> Vec<serde_json::Value> {
     column(replicas.get(asked, "/v1/cluster")["replicas"].as_array().unwrap(), "replica")
+}
+
+/// What `cluster` shows depends on whether each greeting is answered in time.
+fn until_shown(replicas: &Replicas, asked: usize, text: &str) -> CommandOutput {
+    eventually(text, || Some(replicas.run(asked, "cluster").exits(0)).filter(|shown| shown.out.contains(text)))
 }
 
 #[test]
@@ -56,7 +61,7 @@ fn a_base_of_the_first_format_can_found_a_cluster() {
     (0..2).for_each(|at| replicas.start(at, ""));
     (0..2).for_each(|at| replicas.until_ready(at));
     assert_eq!(replicas.run(1, "history --format json").json(), before);
-    replicas.run(1, "cluster").exits(0).prints("is not a member").prints("2 of 3 replicas are up");
+    until_shown(&replicas, 1, "2 of 3 replicas are up").prints("is not a member");
     assert_eq!(std::fs::read_to_string(replicas.sandbox.path("0/corollary-format")).unwrap().trim(), "2");
 }
 
@@ -77,7 +82,7 @@ fn a_second_base_or_another_secret_never_joins() {
     replicas.spawn(2, stranger);
     eventually("it says why", || replicas.log(2).contains("it has another secret").then_some(()));
     replicas.http(2).get("/v1/check?target=shop").fails(503, "waiting for");
-    replicas.run(0, "cluster").exits(0).prints("it has another secret");
+    until_shown(&replicas, 0, "it has another secret");
 }
 
 #[test]

@@ -13,7 +13,7 @@ use corollary_model::Combination;
 use corollary_model::canonical::{parts_of, pattern_of};
 use corollary_rules::algebra::{Facts, rank};
 use corollary_rules::values::Id;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use self::saved::SavedTables;
@@ -22,6 +22,8 @@ use super::ids::Ids;
 
 /// How many holders make a part popular.
 const POPULAR: u32 = 64;
+/// How many departures are listed.
+const DEPARTED: usize = 1024;
 
 #[derive(Clone, Copy)]
 pub(super) enum Holder {
@@ -57,7 +59,9 @@ pub(crate) struct Known {
     tables: Tables,
     saved: Option<Arc<SavedTables>>,
     ids: Ids,
+    /// How often a combination has ceased to be known, and the ids of the last few.
     departures: u64,
+    departed: imbl::Vector<Id>,
     /// By [`Holder`]: holds on popular parts that `holders` does not count yet. A plain map is several times as fast.
     uncounted: [FxHashMap<Combination, (Id, u32)>; 3],
 }
@@ -101,9 +105,17 @@ impl Known {
             && self.holders(id).make_known()
     }
 
-    /// It grows whenever a combination ceases to be known. Until then, [`Known::still_has`] keeps saying so.
+    /// It grows whenever a combination ceases to be known.
     pub fn departures(&self) -> u64 {
         self.departures
+    }
+
+    /// A quicker [`Known::still_has`], for what was known when the [departures](Known::departures) stood at this count.
+    pub fn still_has_since(&self, departures: u64) -> impl Fn(Id, &Combination) -> bool + Sync {
+        let older =
+            self.departures.checked_sub(departures).and_then(|new| self.departed.len().checked_sub(new as usize));
+        let departed = older.map(|older| FxHashSet::from_iter(self.departed.iter().skip(older).copied()));
+        move |id, taken| departed.as_ref().is_some_and(|all| !all.contains(&id)) || self.still_has(id, taken)
     }
 
     pub fn is_in_application(&self, text: &str) -> bool {
@@ -200,7 +212,13 @@ impl Known {
         }
         let departs = was_known && !holders.make_known();
         let pattern = pattern_of(text).filter(|_| departs);
-        self.departures += u64::from(departs);
+        if departs {
+            self.departures += 1;
+            self.departed.push_back(id);
+            if self.departed.len() > DEPARTED {
+                self.departed.pop_front();
+            }
+        }
         if holders.0 == [0; 3] {
             self.tables.by_text.remove(text);
             self.tables.by_id[id as usize] = None;
