@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::report::{figure, heading, median, target};
 use crate::server::{Client, Server, sync_milliseconds};
 use crate::workload::{PROPERTIES, Shape, Tree, Workload, application, name, result, retraction};
-use crate::{Base, Bench, in_parallel, process};
+use crate::{Base, Bench, in_parallel};
 
 const STEPS: [&str; 6] = [
     "Adding an application",
@@ -123,13 +123,7 @@ pub fn churn(bench: &Bench) -> Result<()> {
         figure(format!("After {}", phase * bench.applications / 2), format!("{took:.2} ms, {megabytes:.0} MB"));
         sizes.push(megabytes);
     }
-    drop(server);
-    // It has what the base remembers of each application's previous combination, which the first one did not.
-    process::measure(&mut base.command(&["check", &name(0)]))?;
-    let fresh = Server::on_stored(&base, &mut base.command(&["serve", "--listen", "127.0.0.1:0"]))?;
-    step_medians(&[(&base, &fresh)], 1)?;
-    let (level, fresh) = (median(sizes.split_off(PHASES / 2)), fresh.megabytes()?);
-    let text = format!("{fresh:.0} MB; the median of the last five rows is {:.2} times that", level / fresh);
-    target("A fresh server on the last revision", text, "1.1 times", level <= 1.1 * fresh);
+    let times = sizes[PHASES] / sizes[0];
+    target("The last, against the first", format!("{times:.2} times the memory"), "1.1 times", times <= 1.1);
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! The edges of wholes that have too many subs to list them.
 //!
-//! Among 50,000 builds of 3 to 27 options out of 30, about a hundred million pairs lie within each other. Lists of them
+//! Among the builds of one product, the pairs that lie within each other grow with the square of their number. Lists
 //! would take most of the time and the memory. So once a graph has met many crowded wholes, it leaves the edges of
 //! further ones *implicit*, and works them out when they are needed. A rule usually needs only the sum that reaches each
 //! target, and [`Bitmaps`] give that for hundreds of pairs at a time.
