@@ -63,7 +63,7 @@ impl Start {
     /// The log's last revision, from its newest checkpoint or else from nothing.
     pub fn latest(entries: &Entries, usage: Use) -> Result<Start, Error> {
         let mut start = Start::nearest(entries, 1..=entries.last(), usage).unwrap_or_default();
-        if usage == Use::Lasting || start.replay.revision < entries.last() {
+        if start.replay.revision < entries.last() {
             start.replay.edit.catalog.load();
         }
         let later = start.replay.advance(entries, entries.last(), &Cancellation::default())?;

@@ -39,18 +39,22 @@ impl FolderLock {
         Ok(self.journal.source()?.open(u64::MAX)?.last())
     }
 
-    /// Reads the log, and derives every status.
+    /// Reads the log. What a checkpoint has is left in that, until the base [warms up](KnowledgeBase::warm_up).
     pub fn open(self) -> Result<KnowledgeBase, Error> {
         KnowledgeBase::start(self.journal.storage, Use::Lasting, &self.options)
     }
 
-    /// Likewise, on nodes. If they are lost meanwhile, it gives the lock back.
+    /// Reads the log, and derives every status on nodes. If they are lost meanwhile, it gives the lock back.
     ///
     /// If they are lost later, each call that needs them unwinds with [`Lost`], and a commit that does so has stored
     /// nothing. Then [surrender](KnowledgeBase::surrender) the base, and open it on another formation.
     pub fn open_on(mut self, formation: &Formation) -> Result<Result<KnowledgeBase, FolderLock>, Error> {
         let placement = Placement::Nodes(formation.clone());
-        match Lost::catch(|| Writer::derive_from(&mut self.journal, Use::Lasting, &placement)) {
+        let derive = || {
+            let (mut deriver, checkpointed) = Writer::derive_from(&mut self.journal, Use::Lasting, &placement)?;
+            deriver.warm_up().map(|()| (deriver, checkpointed))
+        };
+        match Lost::catch(derive) {
             Ok(derived) => {
                 let (deriver, checkpointed) = derived?;
                 KnowledgeBase::assemble(Writer { journal: self.journal, deriver, checkpointed }, &self.options).map(Ok)

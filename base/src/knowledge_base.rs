@@ -100,8 +100,9 @@ impl KnowledgeBase {
     }
 
     pub(crate) fn start(storage: Storage, usage: Use, options: &Options) -> Result<Self, Error> {
-        let journal = Journal::new(storage, options.patience);
-        Self::assemble(Writer::start(journal, usage, &Placement::Threads(options.workers))?, options)
+        let mut journal = Journal::new(storage, options.patience);
+        let (deriver, checkpointed) = Writer::derive_from(&mut journal, usage, &Placement::Threads(options.workers))?;
+        Self::assemble(Writer { journal, deriver, checkpointed }, options)
     }
 
     pub(crate) fn assemble(writer: Writer, options: &Options) -> Result<Self, Error> {
@@ -326,6 +327,12 @@ impl KnowledgeBase {
 
 /// Upkeep.
 impl KnowledgeBase {
+    /// Reads and derives all that a base which started from a checkpoint has left in it, so that no later write has to.
+    /// Questions are answered meanwhile, and writes wait. After an error the base must be opened anew.
+    pub fn warm_up(&self) -> Result<(), Error> {
+        self.writer.lock().warm_up(&self.shared.published)
+    }
+
     /// Brings a copy or a replica up to date with its log. It costs next to nothing if nothing has been stored there.
     pub fn refresh(&self) -> Result<(), Error> {
         self.writer.lock().refresh(&self.shared.published)

@@ -31,7 +31,12 @@ impl Supervisor {
         let service = self.service.clone();
         let Some(cluster) = &service.cluster else {
             loop {
-                let base = self.serve(lock.open()?, None)?;
+                let base = lock.open()?;
+                // A replica's answers wait for it to follow the leader, which it cannot do while it warms up.
+                if service.replica.is_some() {
+                    base.warm_up()?;
+                }
+                let base = self.serve(base, None)?;
                 if service.stopping.is_cancelled() {
                     upkeep::save_checkpoint(&base);
                     return Ok(());
@@ -95,7 +100,10 @@ impl Supervisor {
             self.runtime.spawn(upkeep::drop_what_is_old(service.clone())),
             self.runtime.spawn(upkeep::save_checkpoints(service.clone())),
         ];
-        let written = writer::run(service, &open, &self.jobs);
+        let written = open.base.warm_up().and_then(|()| {
+            (service.settings.after_freeing)();
+            writer::run(service, &open, &self.jobs)
+        });
         chores.iter().for_each(|chore| chore.abort());
         if open.is_lost() {
             *service.open.write() = None;

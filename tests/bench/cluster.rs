@@ -56,7 +56,8 @@ fn peak(process: u32) -> Result<f64> {
 fn start(base: &Base, flags: &[&str]) -> Result<(Server, [f64; 2])> {
     let started = Instant::now();
     let server =
-        Server::on_stored(base, base.command(&["serve", "--listen", "127.0.0.1:0"]).args(flags).envs([SECRET]))?;
+        Server::on_stored(base, base.command(&["serve", "--listen", "127.0.0.1:0"]).args(flags).envs([SECRET]))?
+            .warmed_up()?;
     let figures = [started.elapsed().as_secs_f64(), peak(server.process())?];
     Ok((server, figures))
 }
@@ -131,7 +132,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     figure("Peak memory of the server beside them", format!("{:.0} MB", spread.peak));
     let row =
         |what, unit, of: fn(&Figures) -> f64| figure(what, both.map(|own| format!("{:.2} {unit}", of(own))).join("; "));
-    row("From the start of the server until it is ready", "s", |own| own.cold);
+    row("From the start of the server until its first write", "s", |own| own.cold);
     row("A change to one application or its result", "ms", |own| own.change);
     row("A failure of a pair", "ms", |own| own.pair);
     row("`status` of one application", "ms", |own| own.status);

@@ -1,11 +1,14 @@
 //! Commands that start from nothing.
 
+use std::time::Instant;
+
 use anyhow::{Result, ensure};
 use fastrand::Rng;
 use serde_json::Value;
 
 use crate::process::{self, Usage};
 use crate::report::{figure, heading, target};
+use crate::server::Server;
 use crate::workload::{self, Shape};
 use crate::{Base, Bench, peer};
 
@@ -60,7 +63,21 @@ pub fn run(bench: &Bench) -> Result<()> {
     }
     let gain = alone.seconds / together.seconds;
     target("Counted on one worker", format!("{alone}: two are {gain:.2} times as fast"), "1.6 times", gain >= 1.6);
-    without_a_server(bench, &base, loading)
+    without_a_server(bench, &base, loading)?;
+    starting_a_server(&base, loading)
+}
+
+fn starting_a_server(base: &Base, load: Usage) -> Result<()> {
+    heading("A server's start");
+    let started = Instant::now();
+    let tell = |what: &str| {
+        let seconds = started.elapsed().as_secs_f64();
+        figure(what, format!("{seconds:.2} s: {:.2} of a `load`", seconds / load.seconds))
+    };
+    let server = Server::on_stored(base, &mut base.command(&["serve", "--listen", "127.0.0.1:0"]))?;
+    server.client().get(&format!("/v1/check?target={}", workload::name(0)))?;
+    tell("Until its first `check`");
+    server.warmed_up().map(|_server| tell("Until its first write"))
 }
 
 /// The base has been stored by a `load`.

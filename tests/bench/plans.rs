@@ -15,7 +15,9 @@ pub fn run(bench: &Bench) -> Result<()> {
     let base = bench.base(Shape::Plain, bench.applications)?;
     let (load, _) = process::measure(base.command(&["load", "records.jsonl"]).stderr(Stdio::null()))?;
     figure("`load`", load);
-    let server = Server::on_stored(&base, &mut base.command(&["serve", "--listen", "127.0.0.1:0"]))?;
+    // The first plan for a million applications takes about as long as a request may by default.
+    let mut serve = base.command(&["serve", "--listen", "127.0.0.1:0", "--timeout", "1h"]);
+    let server = Server::on_stored(&base, &mut serve)?.warmed_up()?;
     let (client, mut random) = (server.client(), Rng::with_seed(1));
     let mut after_a_change = |path: &dyn Fn(&str) -> String| {
         let plan = |number| {

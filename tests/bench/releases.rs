@@ -36,7 +36,7 @@ fn deployed(base: &Base) -> Result<(Server, f64)> {
     let started = Instant::now();
     process::measure(base.command(&["load", "records.jsonl"]).stderr(Stdio::null()))?;
     let seconds = started.elapsed().as_secs_f64();
-    Ok((Server::on_stored(base, &mut base.command(&["serve", "--listen", "127.0.0.1:0"]))?, seconds))
+    Ok((Server::on_stored(base, &mut base.command(&["serve", "--listen", "127.0.0.1:0"]))?.warmed_up()?, seconds))
 }
 
 /// Leaves the gate one property, which each application gets from a pass of each of its components.

@@ -19,7 +19,19 @@ pub struct Server {
 impl Server {
     pub fn start(base: &Base) -> Result<Server> {
         process::measure(base.command(&["load", "records.jsonl"]).stderr(Stdio::null()))?;
-        Server::on_stored(base, &mut base.command(&["serve", "--listen", "127.0.0.1:0"]))
+        Server::on_stored(base, &mut base.command(&["serve", "--listen", "127.0.0.1:0"]))?.warmed_up()
+    }
+
+    /// A server that starts from a checkpoint answers before it has derived anything, but a write waits for that.
+    pub fn warmed_up(self) -> Result<Server> {
+        self.client().commit(&[])?;
+        Ok(self)
+    }
+
+    /// It leaves a checkpoint.
+    pub fn stop(mut self) -> Result<()> {
+        process::measure(Command::new("sh").args(["-c", &format!("kill {}", self.process())]))?;
+        Ok(self.child.wait().map(drop)?)
     }
 
     pub fn on_stored(base: &Base, serve: &mut Command) -> Result<Server> {

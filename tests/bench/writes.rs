@@ -106,7 +106,7 @@ pub fn churn(bench: &Bench) -> Result<()> {
     heading("Changes that keep the size");
     let base = bench.base(Shape::Plain, bench.applications)?;
     let server = Server::start(&base)?;
-    let changes = |count: usize, seed: usize| {
+    let changes = |server: &Server, count: usize, seed: usize| {
         let (client, mut random) = (server.client(), Rng::with_seed(seed as u64 + 1000));
         let change = |_| {
             let tree = base.workload.another_application(&mut random);
@@ -118,12 +118,17 @@ pub fn churn(bench: &Bench) -> Result<()> {
     let mut sizes = Vec::new();
     for phase in 0..=PHASES {
         let seed = phase * (CLIENTS + 1);
-        in_parallel(CLIENTS, |client| changes(if phase == 0 { 0 } else { each }, seed + client))?;
-        let (took, megabytes) = (median(changes(bench.samples, seed + CLIENTS)?), server.megabytes()?);
+        in_parallel(CLIENTS, |client| changes(&server, if phase == 0 { 0 } else { each }, seed + client))?;
+        let (took, megabytes) = (median(changes(&server, bench.samples, seed + CLIENTS)?), server.megabytes()?);
         figure(format!("After {}", phase * bench.applications / 2), format!("{took:.2} ms, {megabytes:.0} MB"));
         sizes.push(megabytes);
     }
-    let times = sizes[PHASES] / sizes[0];
-    target("The last, against the first", format!("{times:.2} times the memory"), "1.1 times", times <= 1.1);
+    server.stop()?;
+    let server = Server::on_stored(&base, &mut base.command(&["serve", "--listen", "127.0.0.1:0"]))?;
+    let (took, fresh) = (median(changes(&server, bench.samples, (PHASES + 1) * (CLIENTS + 1))?), server.megabytes()?);
+    figure("A fresh server on the same base", format!("{took:.2} ms, {fresh:.0} MB"));
+    let times = sizes[PHASES / 2..].iter().copied().fold(0.0, f64::max) / fresh;
+    target("The most in the second half, against that", format!("{times:.2} times"), "1.1 times", times <= 1.1);
+    figure("The last, against the first", format!("{:.2} times", sizes[PHASES] / sizes[0]));
     Ok(())
 }

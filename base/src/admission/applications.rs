@@ -14,13 +14,14 @@ pub(super) fn judge_application(
     at: usize,
     findings: &mut Findings,
 ) -> Ruling {
-    let new = completed(catalog, sent);
-    if sent.drops_requires && catalog.applications.get(&new.name).is_some_and(|live| live.requires.is_some()) {
+    let live = catalog.applications.get(&sent.name).map(Arc::as_ref);
+    let new = completed(live, sent);
+    if sent.drops_requires && live.is_some_and(|live| live.requires.is_some()) {
         findings.notice(NoticeKind::RequiresDropped, at, || {
             format!("{} has no `requires` any more, so it gets the default gate", quoted(&new.name))
         });
     }
-    let takes_effect = is_as_expected(catalog, &new, at, findings) && keeps_its_tenant(catalog, &new, at, findings);
+    let takes_effect = is_as_expected(live, &new, at, findings) && keeps_its_tenant(live, &new, at, findings);
     // A replay takes an absent `requires` for none, unless the record amends.
     let is_implied = new.requires != sent.requires && !sent.amend;
     Ruling {
@@ -31,8 +32,8 @@ pub(super) fn judge_application(
 }
 
 /// The application that this record makes. An import that does not know of `requires` must not weaken a gate.
-pub(super) fn completed(catalog: &Catalog, sent: &Arc<Application>) -> Arc<Application> {
-    let new = catalog.amended(sent);
+pub(super) fn completed(live: Option<&Application>, sent: &Arc<Application>) -> Arc<Application> {
+    let new = sent.amending(live);
     if sent.drops_requires {
         return Arc::new(Application {
             requires: None,
@@ -41,15 +42,15 @@ pub(super) fn completed(catalog: &Catalog, sent: &Arc<Application>) -> Arc<Appli
             ..Application::clone(&new)
         });
     }
-    match catalog.applications.get(&new.name).filter(|live| new.requires.is_none() && live.requires.is_some()) {
+    match live.filter(|live| new.requires.is_none() && live.requires.is_some()) {
         Some(live) => Arc::new(Application { requires: live.requires.clone(), ..Application::clone(&new) }),
         None => new,
     }
 }
 
-fn is_as_expected(catalog: &Catalog, new: &Application, at: usize, findings: &mut Findings) -> bool {
+fn is_as_expected(live: Option<&Application>, new: &Application, at: usize, findings: &mut Findings) -> bool {
     let Some(expected) = &new.replaces else { return true };
-    let live = catalog.applications.get(&new.name).map(|live| &live.combination);
+    let live = live.map(|live| &live.combination);
     if live != Some(expected) {
         let now = live.map_or("gone", |live| live.as_str());
         findings.refuse(at, || format!("{} is now {now}, not {expected}", quoted(&new.name)));
@@ -57,8 +58,8 @@ fn is_as_expected(catalog: &Catalog, new: &Application, at: usize, findings: &mu
     live == Some(expected)
 }
 
-fn keeps_its_tenant(catalog: &Catalog, new: &Application, at: usize, findings: &mut Findings) -> bool {
-    let Some(live) = catalog.applications.get(&new.name).filter(|live| live.tenant != new.tenant) else { return true };
+fn keeps_its_tenant(live: Option<&Application>, new: &Application, at: usize, findings: &mut Findings) -> bool {
+    let Some(live) = live.filter(|live| live.tenant != new.tenant) else { return true };
     let [from, to] = [&live.tenant, &new.tenant].map(|tenant| tenant.as_deref().map_or("no tenant".into(), quoted));
     findings.refuse(at, || {
         format!("{} belongs to {from}, and this would move it to {to}; retract it first", quoted(&new.name))

@@ -67,8 +67,11 @@ fn objection(catalog: &Catalog, record: &Record, own_source: &Name, is_deployer:
         Key::Application { name } => {
             let live = catalog.applications.get(&name).and_then(|live| live.requires.as_ref());
             // A retraction counts as dropping `requires`: the application could come back without it.
-            let new =
-                if let Record::Application(new) = record { completed(catalog, new).requires.clone() } else { None };
+            let new = if let Record::Application(new) = record {
+                completed(catalog.applications.get(&new.name).map(AsRef::as_ref), new).requires.clone()
+            } else {
+                None
+            };
             (new.as_ref() != live)
                 .then(|| format!("only an administrator can change what {} `requires`", quoted(&name)))
         }

@@ -13,7 +13,7 @@ use crate::catalog::Catalog;
 pub(super) fn check_on_branch(catalog: &Catalog, record: &Record) -> Result<(), String> {
     match (record, record.key()) {
         (Record::Application(new), _) => {
-            let is_changed = |live: &Arc<Application>| completed(catalog, new).requires != live.requires;
+            let is_changed = |live: &Arc<Application>| completed(Some(live), new).requires != live.requires;
             match catalog.applications.get(&new.name).is_some_and(is_changed) {
                 true => Err(format!("a branch cannot change what {} `requires`", quoted(&new.name))),
                 false => Ok(()),

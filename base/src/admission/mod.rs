@@ -27,6 +27,7 @@ use corollary_model::{
     Assumption, Infeasible, Key, Name, Notice, NoticeKind, Problem, Record, Transaction, limits, quoted, suggestion,
 };
 use jiff::Timestamp;
+use rustc_hash::FxHashSet;
 
 use self::applications::{fits_its_application, judge_application};
 use self::branches::{check_branch_limits, check_on_branch};
@@ -187,7 +188,7 @@ fn tell_of_side_effects(catalog: &Catalog, record: &Record, at: usize, findings:
 
 /// The checks to which the order within a transaction does not matter.
 fn check_together(before: &Catalog, after: &Catalog, records: &[Record], arrival: Timestamp, findings: &mut Findings) {
-    let mut unused = rustc_hash::FxHashSet::default();
+    let (mut unused, mut used) = (FxHashSet::default(), FxHashSet::default());
     for (at, record) in records.iter().enumerate() {
         check_properties(before, after, record, at, findings);
         if findings.problems.len() < limits::PROBLEMS
@@ -241,7 +242,10 @@ fn check_together(before: &Catalog, after: &Catalog, records: &[Record], arrival
             && !after.known.is_in_application(result.combination.as_str())
         {
             let leaves = leaves_of(result.combination.as_str()).into_iter();
-            for leaf in leaves.filter(|leaf| !after.known.is_in_application(leaf)) {
+            for leaf in leaves {
+                if used.contains(leaf) || after.known.is_in_application(leaf) && used.insert(leaf) {
+                    continue;
+                }
                 let name = component_name(leaf);
                 if leaf == result.combination.as_str() && after.applications.contains_key(&*name) {
                     findings.refuse(at, || {

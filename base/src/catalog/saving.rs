@@ -52,19 +52,20 @@ impl Catalog {
     }
 
     /// Reads all that is still in a checkpoint.
+    ///
+    /// It uses this thread alone. The allocator gives each thread a heap of its own, and the room that these entries leave
+    /// when they are replaced must be in the writer's.
     pub fn load(&mut self) {
-        rayon::scope(|scope| {
-            scope.spawn(|_| self.known.load());
-            scope.spawn(|_| self.applications_by_combination.load());
-            scope.spawn(|_| self.applications.load());
-            scope.spawn(|_| self.results.load());
-            scope.spawn(|_| self.deployments.load());
-            self.components.load();
-            self.documents.load();
-            self.failures.load();
-            self.passes.load();
-            self.memory.load();
-        });
+        self.known.load();
+        self.applications.load();
+        self.applications_by_combination.load();
+        self.results.load();
+        self.deployments.load();
+        self.components.load();
+        self.documents.load();
+        self.failures.load();
+        self.passes.load();
+        self.memory.load();
         self.load_environments();
     }
 }

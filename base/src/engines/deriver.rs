@@ -63,29 +63,28 @@ impl Engines {
         })
     }
 
+    /// The checkpoint's facts, which the caller must give to the algebra's engine.
+    fn take_saved_inputs(&mut self) -> Option<Changes> {
+        let saved = self.saved.take()?;
+        Some(self.saved_inputs.take().and_then(|reader| reader.join().ok()).unwrap_or_else(|| saved.inputs()))
+    }
+
     fn commit_all(&mut self, commits: Vec<Changes>) -> Result<Vec<Snapshot>, EngineError> {
         if let Some(saved) = self.saved.as_ref().filter(|_| commits.iter().all(Changes::is_empty)) {
             return Ok(vec![saved.clone(); commits.len()]);
-        } else if let Some(saved) = self.saved.take() {
-            let inputs =
-                self.saved_inputs.take().and_then(|reader| reader.join().ok()).unwrap_or_else(|| saved.inputs());
-            drop(saved);
+        } else if let Some(inputs) = self.take_saved_inputs() {
             self.algebra.commit(inputs)?;
         }
         self.algebra.commit_all(commits)
     }
 
     /// For a commit whose own changes nobody will ask for.
-    fn catch_up(&mut self, facts: Changes, is_lazy: bool) -> Result<Snapshot, EngineError> {
-        match self.saved.take() {
-            Some(saved) if is_lazy && facts.is_empty() => Ok(self.saved.insert(saved).clone()),
-            Some(saved) => {
-                let mut all = saved.inputs();
-                drop(saved);
-                all.append(facts).and_then(|()| self.algebra.commit(all))
-            }
-            None => self.algebra.commit(facts),
+    fn catch_up(&mut self, facts: Changes) -> Result<Snapshot, EngineError> {
+        if let Some(saved) = self.saved.as_ref().filter(|_| facts.is_empty()) {
+            return Ok(saved.clone());
         }
+        let mut all = self.take_saved_inputs().unwrap_or_else(|| Changes::new(&ALGEBRA.program));
+        all.append(facts).and_then(|()| self.algebra.commit(all))
     }
 
     fn monitor(&mut self, mut replay: Replay) -> Result<PendingRevision, Error> {
@@ -106,32 +105,33 @@ pub(crate) struct Deriver {
     engines: Engines,
     /// The engine holds changes that `view` does not, so nothing more may be asked of it.
     is_ahead: bool,
+    /// Some of the records or the statuses may still be in a checkpoint.
+    is_cold: bool,
 }
 
 impl Deriver {
     pub fn start(replay: Replay, placement: &Placement, interrupt: &Interrupt) -> Result<Deriver, Error> {
-        Deriver::resume(replay, None, false, placement, interrupt)
+        Deriver::resume(replay, None, placement, interrupt)
     }
 
     /// `saved` is what a checkpoint has derived, and the replay's facts are those that have changed since. If none has,
-    /// and it `is_lazy`, nothing is derived for now.
+    /// nothing is derived for now.
     pub fn resume(
         replay: Replay,
         saved: Option<Snapshot>,
-        is_lazy: bool,
         placement: &Placement,
         interrupt: &Interrupt,
     ) -> Result<Deriver, Error> {
-        let mut engines = Engines { saved, ..Engines::start(placement, interrupt)? };
-        let view = engines.monitor(replay)?.with_statuses(|facts| engines.catch_up(facts, is_lazy))?;
-        Ok(Deriver { view, engines, is_ahead: false })
+        let (is_cold, mut engines) = (saved.is_some(), Engines { saved, ..Engines::start(placement, interrupt)? });
+        let view = engines.monitor(replay)?.with_statuses(|facts| engines.catch_up(facts))?;
+        Ok(Deriver { view, engines, is_ahead: false, is_cold })
     }
 
     /// Another engine, at the same revision.
     pub fn copy_of(view: &View, placement: &Placement, interrupt: &Interrupt) -> Result<Deriver, Error> {
         let mut engines = Engines::start(placement, interrupt)?;
         let view = Arc::new(View { derived: engines.algebra.commit(view.derived.inputs())?, ..view.clone() });
-        Ok(Deriver { view, engines, is_ahead: false })
+        Ok(Deriver { view, engines, is_ahead: false, is_cold: false })
     }
 
     /// A write will probably need the facts that are still in a checkpoint, so this starts to read them.
@@ -141,13 +141,29 @@ impl Deriver {
         }
     }
 
+    /// Takes all that is still in a checkpoint into memory and into the engine. No answer changes by that.
+    pub fn warm_up(&mut self) -> Result<(), Error> {
+        if std::mem::take(&mut self.is_cold) {
+            self.check_health()?;
+            self.read_ahead();
+            let mut view = View::clone(&self.view);
+            view.catalog.load();
+            self.is_ahead = true;
+            if let Some(inputs) = self.engines.take_saved_inputs() {
+                view.derived = self.engines.algebra.commit(inputs)?;
+            }
+            self.settle_at(Arc::new(view));
+        }
+        Ok(())
+    }
+
     /// Derives what follows from the events, and counts the violations as results.
     pub fn monitor(&mut self, replay: Replay) -> Result<PendingRevision, Error> {
         self.check_health()?;
         self.engines.monitor(replay)
     }
 
-    /// It has no facts in a deriver that was resumed lazily, until some change.
+    /// It has no facts in a deriver that was resumed from a checkpoint, until some change or it warms up.
     pub fn engine(&self) -> &Engine {
         &self.engines.algebra
     }
@@ -201,7 +217,7 @@ impl Deriver {
         let (engines, mut changes) = (&mut self.engines, Changes::new(&ALGEBRA.program));
         add_difference(&mut changes, &self.view.derived, &view.derived);
         engines.monitors = Monitors::new(&engines.placement, &engines.interrupt);
-        self.view = Arc::new(View { derived: engines.catch_up(changes, true)?, ..view.clone() });
+        self.view = Arc::new(View { derived: engines.catch_up(changes)?, ..view.clone() });
         Ok(())
     }
 

@@ -99,7 +99,7 @@ impl Past {
             if let Some(Start { replay, saved, .. }) = Start::nearest(entries, later, Use::Lasting) {
                 *slot = None;
                 let saved = saved.map(|(_, derived)| derived);
-                let mut deriver = Deriver::resume(replay, saved, true, &placement.spare(), interrupt)?;
+                let mut deriver = Deriver::resume(replay, saved, &placement.spare(), interrupt)?;
                 self.replay(&mut deriver, entries, revision, cancellation)?;
                 return work(slot.insert(deriver));
             }

@@ -12,7 +12,7 @@ use crate::deviations::monitor_notes;
 use crate::error::Error;
 use crate::reader::Reader;
 use crate::target::properties;
-use crate::view::{Cells, View};
+use crate::view::View;
 use crate::visibility::Visibility;
 
 const SUBJECTS_AT_ONCE: usize = 4096;
@@ -57,13 +57,21 @@ pub(super) fn with_subjects<T>(
     answer(view, &mut in_order(tree))
 }
 
-fn cells_of(view: &View, subjects: &[Subject]) -> Vec<Cells> {
-    let texts = subjects.iter().map(|(_, combination)| combination.as_str());
-    if view.slice.is_some() {
-        texts.map(|text| view.cells_of(text)).collect()
-    } else {
-        view.cells_of_each(texts.map(Some))
+/// The rows of all the subjects. While the threads make those of a few thousand, one of them lists the last ones.
+fn all_rows(
+    reader: &Reader,
+    subjects: &mut dyn Iterator<Item = Subject>,
+    rows_of: impl Fn(&[Subject]) -> Vec<StatusRow> + Sync,
+) -> Result<Vec<StatusRow>, Error> {
+    let make = |subjects: &[Subject]| subjects.par_chunks(SUBJECTS_PER_TASK).map(&rows_of).collect::<Vec<_>>();
+    let (mut all, mut made) = (Vec::new(), make(&subjects.take(SUBJECTS_AT_ONCE).collect_vec()));
+    let mut list = |made: Vec<Vec<StatusRow>>| made.into_iter().for_each(|rows| all.extend(rows));
+    while let subjects @ [_, ..] = &subjects.take(SUBJECTS_AT_ONCE).collect_vec()[..] {
+        reader.cancellation.check()?;
+        made = rayon::join(|| list(made), || make(subjects)).1;
     }
+    list(made);
+    Ok(all)
 }
 
 fn cursor_after(reader: &Reader, row: &StatusRow) -> String {
@@ -82,7 +90,9 @@ impl Question for Statuses {
                 // Names of its own, or the threads would contend for the counts of the shared ones.
                 let names =
                     properties.iter().map(|&(id, property)| (id, Name::unchecked(&*property.name))).collect_vec();
-                let (mut rows, cells) = (Vec::new(), cells_of(view, subjects));
+                let cells = view.cells_of_each(subjects.iter().map(|(_, combination)| Some(combination.as_str())));
+                let mut rows =
+                    Vec::with_capacity(if self.status.is_empty() { subjects.len() * names.len() } else { 0 });
                 for ((application, combination), cells) in subjects.iter().zip(cells) {
                     let (is_begun, digest) = (sort_key(application, combination) <= &*last_key, combination.digest());
                     for (id, property) in names.iter().filter(|(_, name)| !is_begun || **name > *last_property) {
@@ -102,17 +112,13 @@ impl Question for Statuses {
                 }
                 rows
             };
-            let limit = self.limit.map_or(usize::MAX, NonZeroUsize::get);
+            let Some(limit) = self.limit.map(NonZeroUsize::get) else {
+                return Ok(StatusPage { items: all_rows(reader, subjects, rows_of)?, ..page });
+            };
             let mut step = (limit / properties.len().max(1)).saturating_add(1).min(SUBJECTS_AT_ONCE);
             while let subjects @ [_, ..] = &subjects.take(step).collect_vec()[..] {
                 reader.cancellation.check()?;
-                match self.limit {
-                    Some(_) => page.items.extend(rows_of(subjects)),
-                    None => {
-                        let tasks: Vec<_> = subjects.par_chunks(SUBJECTS_PER_TASK).map(rows_of).collect();
-                        tasks.into_iter().for_each(|rows| page.items.extend(rows));
-                    }
-                }
+                page.items.extend(rows_of(subjects));
                 if page.items.len() > limit {
                     page.items.truncate(limit);
                     page.next = page.items.last().map(|row| cursor_after(reader, row));

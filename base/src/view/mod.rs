@@ -107,12 +107,14 @@ impl View {
         Cells(cells)
     }
 
-    /// In their order. A cluster is asked once for them all. It does not look into a slice.
+    /// In their order. A cluster is asked once for them all.
     pub fn cells_of_each<'a>(&self, texts: impl Iterator<Item = Option<&'a str>>) -> Vec<Cells> {
-        let ids = Vec::from_iter(texts.map(|text| self.catalog.known.known_id(text?)));
-        let (mut all, distinct) = (Vec::new(), ids.iter().flatten().sorted_unstable().dedup());
-        let prefixes = distinct.map(|&own| [number(own)]);
-        self.derived.visit_each(ALGEBRA.status, prefixes, |row| all.push((id(&row[0]), cell(row))));
+        let (ids, mut all) = (Vec::from_iter(texts.map(|text| self.catalog.known.known_id(text?))), Vec::new());
+        let distinct = ids.iter().flatten().copied().sorted_unstable().dedup().collect_vec();
+        for derived in [&self.derived].into_iter().chain(self.slice.as_ref().map(|slice| &slice.derived)) {
+            let own = distinct.iter().filter(|&&own| std::ptr::eq(self.derived_for(own), derived));
+            derived.visit_each(ALGEBRA.status, own.map(|&own| [number(own)]), |row| all.push((id(&row[0]), cell(row))));
+        }
         all.sort_unstable();
         let of = |own: Id| all[all.partition_point(|row| row.0 < own)..].iter().take_while(move |row| row.0 == own);
         ids.iter().map(|own| Cells(own.iter().flat_map(|&own| of(own)).map(|row| row.1).collect())).collect()

@@ -27,25 +27,24 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
-    /// Brings the journal to the end of its log, from the newest checkpoint or else from nothing.
-    pub fn start(mut journal: Journal, usage: Use, placement: &Placement) -> Result<Writer, Error> {
-        let (deriver, checkpointed) = Writer::derive_from(&mut journal, usage, placement)?;
-        Ok(Writer { journal, deriver, checkpointed })
-    }
-
-    /// Also gives the revision of the checkpoint that it started from.
+    /// Derives the end of the journal's log, from the newest checkpoint or else from nothing. Also gives the revision of
+    /// that checkpoint.
     pub fn derive_from(journal: &mut Journal, usage: Use, placement: &Placement) -> Result<(Deriver, u64), Error> {
         let entries = journal.source()?.open(u64::MAX)?;
         let Start { replay, saved, keys } = Start::latest(&entries, usage)?;
         let (checkpointed, saved) = saved.unzip();
         (journal.keys, journal.read_from) = (keys, *entries.revisions().start());
         drop(entries);
-        let deriver = Deriver::resume(replay, saved, usage == Use::Brief, placement, &Interrupt::default())?;
+        let deriver = Deriver::resume(replay, saved, placement, &Interrupt::default())?;
         Ok((deriver, checkpointed.unwrap_or(0)))
     }
 
     fn publish(&self, published: &Published, changes: Vec<RevisionChanges>) -> Result<(), Error> {
         self.journal.source().map(|log| published.publish(self.deriver.view.clone(), log, changes))
+    }
+
+    pub fn warm_up(&mut self, published: &Published) -> Result<(), Error> {
+        self.deriver.warm_up().and_then(|()| self.publish(published, Vec::new()))
     }
 
     /// For a base that cannot store the revision in which a deadline passes. Its answers must not outlast that deadline.

@@ -108,9 +108,14 @@ fn write_in_parallel(
     text_of: impl Fn(Range<usize>) -> io::Result<Vec<u8>> + Sync,
 ) -> io::Result<()> {
     const SHARE: usize = 2048;
-    for starts in Vec::from_iter((0..len).step_by(SHARE)).chunks(16) {
-        let texts: Vec<_> = starts.par_iter().map(|&start| text_of(start..len.min(start + SHARE))).collect();
-        texts.into_iter().try_for_each(|text| out.write_all(&text?))?;
+    let mut ready: Vec<io::Result<Vec<u8>>> = Vec::new();
+    // The next shares are made while the last ones are written, as a pipe can be as slow as that.
+    for starts in Vec::from_iter((0..len).step_by(SHARE)).chunks(8).chain([&[][..]]) {
+        let last = std::mem::take(&mut ready);
+        rayon::in_place_scope(|scope| {
+            scope.spawn(|_| ready = starts.par_iter().map(|&start| text_of(start..len.min(start + SHARE))).collect());
+            last.into_iter().try_for_each(|text| out.write_all(&text?))
+        })?;
     }
     Ok(())
 }

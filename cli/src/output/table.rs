@@ -137,15 +137,22 @@ impl<'a> Table<'a> {
 }
 
 fn csv_lines<'a>(rows: impl IntoIterator<Item = Row<'a>>) -> io::Result<Vec<u8>> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    rows.into_iter().try_for_each(|row| writer.write_record(row.iter().map(|cell| as_text(cell))))?;
+    let (mut writer, mut record) = (csv::Writer::from_writer(Vec::new()), csv::ByteRecord::new());
+    for row in rows {
+        record.clear();
+        row.iter().for_each(|cell| record.push_field(&as_text(cell)));
+        // It is quicker than writing a field at a time.
+        writer.write_byte_record(&record)?;
+    }
     writer.into_inner().map_err(|error| error.into_error())
 }
 
 /// A spreadsheet would run a cell that starts like a formula, so such a cell gets an apostrophe.
+#[inline]
 fn as_text(cell: &str) -> Cow<'_, [u8]> {
     let is_negative_number =
         || cell.parse::<f64>().is_ok_and(|number| number.is_finite() && number < 0.0 && number.to_string() == cell);
-    let is_formula = cell.trim_start().starts_with(['=', '+', '-', '@']) && !is_negative_number();
+    let is_word = cell.as_bytes().first().is_none_or(u8::is_ascii_alphanumeric);
+    let is_formula = !is_word && cell.trim_start().starts_with(['=', '+', '-', '@']) && !is_negative_number();
     if is_formula { format!("'{cell}").into_bytes().into() } else { cell.as_bytes().into() }
 }

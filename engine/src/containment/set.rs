@@ -28,6 +28,7 @@ impl Members {
         self.ranked.as_deref().map_or_else(|| self.ids.iter().map(|&id| (id, 0)).collect(), <[_]>::to_vec)
     }
 
+    #[inline]
     pub fn has(&self, id: u32) -> bool {
         self.ids.binary_search(&id).is_ok()
     }
@@ -43,10 +44,12 @@ impl Members {
     }
 
     /// Whether each two members that this set orders have the same order in `whole`, which has them all.
+    #[inline]
     pub fn keeps_order_in(&self, whole: &Members) -> bool {
-        if self.ranked.is_none() {
-            return true;
-        }
+        self.ranked.is_none() || self.ranks_agree_with(whole)
+    }
+
+    fn ranks_agree_with(&self, whole: &Members) -> bool {
         let mut ranks: Vec<(i32, i32)> = self.ids.iter().map(|&id| (self.rank(id), whole.rank(id))).collect();
         ranks.sort_unstable();
         ranks.windows(2).all(|pair| pair[0].0 == pair[1].0 || pair[0].1 < pair[1].1)

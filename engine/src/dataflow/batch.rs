@@ -14,9 +14,9 @@ use differential_dataflow::trace::wrappers::enter::BatchEnter;
 use timely::progress::Antichain;
 use timely::progress::frontier::AntichainRef;
 
-use super::thread_state;
 use super::time::{Clock, Frontier, Time};
 use super::updates::{Updates, add, compare};
+use super::{merging, thread_state};
 
 /// Updates that are sorted and consolidated. A run never changes, so other threads can read it while the worker goes
 /// on.
@@ -90,7 +90,9 @@ impl<T: Clock> Merger<Batch<T>> for Merge {
     }
 
     fn work(&mut self, older: &Batch<T>, newer: &Batch<T>, fuel: &mut isize) {
+        let before: usize = self.positions.iter().sum();
         self.merge([&older.0, &newer.0], fuel);
+        merging::note_merged(self.positions.iter().sum::<usize>() - before);
     }
 
     fn done(self) -> Option<Batch<T>> {

@@ -2,29 +2,37 @@
 //!
 //! An insert and its retraction cancel only when their runs are merged. By default, differential merges the largest run
 //! only once the others together are as large, so a trace can be twice the size of its rows. Here it does so once they
-//! are an eighth. The work is done in small pieces, and only in one commit of eight, so most commits pay nothing.
+//! are an eighth. A merge holds a second copy of its rows until it ends, so it should end soon, but no commit should wait
+//! long for it. So each commit has an allowance of rows to merge, which grows with its own size.
 
 use std::cell::Cell;
 use std::sync::Arc;
 
 use differential_dataflow::trace::ExertionLogic;
 
-const EFFORT: usize = 1 << 10;
-const ONE_COMMIT_IN: u32 = 8;
+/// The rows that a trace merges in one turn.
+const EFFORT: usize = 1 << 13;
+/// The allowance for each changed row of the inputs. It is about twenty times what the merges need in the long run.
+const FOR_A_ROW: usize = 1 << 9;
+const MOST: usize = 1 << 19;
 
 thread_local! {
-    static COMMITS: Cell<u32> = const { Cell::new(0) };
+    static ALLOWANCE: Cell<usize> = const { Cell::new(0) };
 }
 
-pub(crate) fn begin_commit() {
-    COMMITS.set((COMMITS.get() + 1) % ONE_COMMIT_IN);
+pub(crate) fn begin_commit(changed_rows: usize) {
+    ALLOWANCE.set(changed_rows.saturating_mul(FOR_A_ROW).clamp(EFFORT, MOST));
+}
+
+pub(super) fn note_merged(rows: usize) {
+    ALLOWANCE.set(ALLOWANCE.get().saturating_sub(rows));
 }
 
 pub(crate) fn eager() -> ExertionLogic {
     Arc::new(|layers| {
         let lengths = || layers.iter().map(|&(_, _, length)| length);
-        let largest = (COMMITS.get() == 0).then(|| lengths().max())??;
+        let largest = lengths().max().filter(|&largest| largest > 2 * EFFORT && ALLOWANCE.get() > 0)?;
         let is_merging = layers.iter().any(|&(_, runs, length)| runs > 1 && length == largest);
-        (largest > 16 * EFFORT && (is_merging || lengths().sum::<usize>() - largest > largest / 8)).then_some(EFFORT)
+        (is_merging || lengths().sum::<usize>() - largest > largest / 8).then_some(EFFORT)
     })
 }

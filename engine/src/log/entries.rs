@@ -31,9 +31,14 @@ fn key(revision: u64, chunk: u32) -> Vec<u8> {
     [&revision.to_be_bytes()[..], &chunk.to_be_bytes()].concat()
 }
 
-fn checksum(revision: u64, entry: &[u8]) -> [u8; 4] {
+fn begin_checksum(revision: u64) -> crc32fast::Hasher {
     let mut hasher = crc32fast::Hasher::new();
     hasher.update(&revision.to_be_bytes());
+    hasher
+}
+
+fn checksum(revision: u64, entry: &[u8]) -> [u8; 4] {
+    let mut hasher = begin_checksum(revision);
     hasher.update(entry);
     hasher.finalize().to_be_bytes()
 }
@@ -107,8 +112,7 @@ impl Entries {
 
     /// Adds entries to a digest as they are stored, and checks that they are whole. That is much quicker than reading them.
     pub fn digest(&self, revisions: RangeInclusive<u64>, digest: &mut Xxh3) -> Result<(), Problem> {
-        let (mut revision, mut sum) = (*revisions.start(), crc32fast::Hasher::new());
-        sum.update(&revision.to_be_bytes());
+        let (mut revision, mut sum) = (*revisions.start(), begin_checksum(*revisions.start()));
         for chunk in self.db.range(key(revision, 0)..key(revisions.end() + 1, 0)) {
             let (own, bytes) = chunk?;
             digest.update(&bytes);
@@ -118,11 +122,10 @@ impl Entries {
             }
             let (rest, stored) = bytes.split_at(bytes.len().saturating_sub(4));
             sum.update(rest);
-            if std::mem::take(&mut sum).finalize().to_be_bytes() != stored {
+            if std::mem::replace(&mut sum, begin_checksum(revision + 1)).finalize().to_be_bytes() != stored {
                 break;
             }
             revision += 1;
-            sum.update(&revision.to_be_bytes());
         }
         if revision > *revisions.end() { Ok(()) } else { Err(missing(revision)) }
     }

@@ -180,7 +180,7 @@ impl<'a> Worker<'a> {
     }
 
     fn feed(&mut self, feed: Arc<Feed>) {
-        merging::begin_commit();
+        merging::begin_commit(feed.facts.iter().flat_map(|facts| facts.values()).map(Updates::len).sum());
         self.open = feed.epochs.clone();
         let (index, workers) = (self.timely.index(), self.timely.peers());
         for (relation, input) in &mut self.inputs {

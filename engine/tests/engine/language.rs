@@ -154,6 +154,21 @@ fn the_history_of_a_recursion_is_merged_away() {
 }
 
 #[test]
+fn under_churn_large_relations_hold_few_updates_that_cancel() {
+    let (size, step) = (200_000, 400);
+    let mut engine = start(".decl a(x: number) .input a .decl b(x: number, y: number) b(x, 1) :- a(x).");
+    set(&mut engine, "a", (0..size).map(|n| numbers([n])), true);
+    let (fresh, mut most) = (engine.snapshot().update_count(), 0);
+    for first in (0..size / 2).step_by(step as usize) {
+        set(&mut engine, "a", (first..first + step).map(|n| numbers([n])), false);
+        set(&mut engine, "a", (first..first + step).map(|n| numbers([size + n])), true);
+        most = most.max(engine.snapshot().update_count());
+    }
+    assert!(most < fresh + fresh / 4, "{most} updates, against {fresh} at first");
+    assert_eq!(rows(&engine, "b").len(), size as usize);
+}
+
+#[test]
 fn a_deep_count_has_a_proof_of_its_depth() {
     let engine = start(".decl n(x: number) n(0). n(1 + x) :- n(x), x < 5000.");
     let proof = crate::explain(engine.snapshot(), engine.program().relation("n").unwrap(), &numbers([5000])).unwrap();

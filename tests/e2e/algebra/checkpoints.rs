@@ -89,6 +89,13 @@ fn check(seed: u64) {
             model.apply(&records);
             history.push(model.cells());
             let base = KnowledgeBase::open(&folder, &options(rng.usize(1..4))).unwrap();
+            if rng.bool() {
+                let pinned = base.latest().unwrap();
+                base.warm_up().unwrap();
+                let earlier = Statuses { all: true, ..Statuses::default() }.answer(&pinned).unwrap().items;
+                let both = [all_cells(&base), cells_of(&serde_json::to_value(earlier).unwrap())];
+                assert!(both.iter().all(|cells| *cells == history[history.len() - 2]), "seed {seed}, warmed up");
+            }
             base.commit(transaction(&records)).unwrap();
             base.save_checkpoint().unwrap();
         }

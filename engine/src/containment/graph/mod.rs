@@ -24,6 +24,7 @@ use super::trie::LazyTrie;
 use crate::dataflow::exchange::owner;
 use crate::gallop::gallop;
 use crate::plan::Direction;
+use crate::radix;
 
 pub(crate) type SharedGraph = Rc<RefCell<Graph>>;
 
@@ -32,6 +33,8 @@ pub(crate) type SharedGraph = Rc<RefCell<Graph>>;
 const CROWDED: usize = 256;
 const CROWDED_EDGES_OF_A_SET: usize = 16;
 const FEW_STEPS: usize = 10;
+/// New edges enter their subs' lists this many at a time. One by one, nearly each would miss the cache.
+const EDGES_AT_ONCE: usize = 1 << 17;
 
 /// `(id, kind, size, worker, node)`, and whether it begins or ends.
 pub(super) type RouteChange = ([u32; 5], i32);
@@ -83,6 +86,8 @@ pub(crate) struct Graph {
     live_members: FxHashMap<Key, u32>,
     /// By kind, then size.
     tries: BTreeMap<u32, BTreeMap<usize, LazyTrie>>,
+    /// `(sub, whole)`: the edges that only their wholes list so far. There are none between calls of `replace`.
+    new_edges: Vec<[u32; 2]>,
     dead_sets: Vec<u32>,
     dead_subs: Vec<u32>,
     crowded_edges: usize,
@@ -124,6 +129,8 @@ impl Graph {
                 implicit.push(set);
             }
         }
+        self.enter_new_edges();
+        self.new_edges = Vec::new();
         // Wholes that are alike then share a block, and a search rules out whole blocks.
         implicit.sort_unstable_by_key(|&set| self.whole_members(set));
         implicit.into_iter().for_each(|set| self.add_implicit(set));
@@ -202,19 +209,40 @@ impl Graph {
         }
     }
 
+    #[inline]
     fn link(&mut self, sub: u32, whole: u32) {
         self.sets[whole as usize].subs.push(sub);
-        let Sub { wholes, highest, live_wholes, .. } = &mut self.subs[sub as usize];
-        *live_wholes += 1;
-        if whole < *highest {
-            wholes.insert(wholes.partition_point(|&other| other < whole), whole);
-        } else {
-            *highest = whole;
-            wholes.push(whole);
+        self.new_edges.push([sub, whole]);
+        if self.new_edges.len() == EDGES_AT_ONCE {
+            self.enter_new_edges();
         }
     }
 
+    fn enter_new_edges(&mut self) {
+        if !radix::sort(self.new_edges.as_flattened_mut(), 2, 1, false) {
+            self.new_edges.sort_unstable();
+        }
+        for edges in self.new_edges.chunk_by(|one, other| one[0] == other[0]) {
+            let Sub { wholes, highest, live_wholes, .. } = &mut self.subs[edges[0][0] as usize];
+            *live_wholes += edges.len() as u32;
+            // These lists are most of the graph, so they do not double.
+            if wholes.capacity() < wholes.len() + edges.len() {
+                wholes.reserve_exact(edges.len() + wholes.len() / 4);
+            }
+            for &[_, whole] in edges {
+                if whole < *highest {
+                    wholes.insert(wholes.partition_point(|&other| other < whole), whole);
+                } else {
+                    *highest = whole;
+                    wholes.push(whole);
+                }
+            }
+        }
+        self.new_edges.clear();
+    }
+
     /// The whole is known to have all the set's members, and more.
+    #[inline]
     fn link_subset(&mut self, set: u32, whole: u32) {
         let (&Set { key, ref members, .. }, around) = (self.set(set), &self.set(whole).members);
         // A set that is also a member of the whole is its sub once, as a member.
@@ -224,9 +252,12 @@ impl Graph {
         }
     }
 
+    #[inline]
     fn set_as_sub(&mut self, set: u32) -> u32 {
-        let sub = self.set(set).as_sub.unwrap_or_else(|| self.begin_sub(self.set(set).key, Some(set)));
-        *self.sets[set as usize].as_sub.insert(sub)
+        self.set(set).as_sub.unwrap_or_else(|| {
+            let sub = self.begin_sub(self.set(set).key, Some(set));
+            *self.sets[set as usize].as_sub.insert(sub)
+        })
     }
 
     fn member_as_sub(&mut self, key: Key) -> u32 {
