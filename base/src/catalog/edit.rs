@@ -271,9 +271,8 @@ impl Edit {
     pub(super) fn result(&mut self, result: LiveResult, present: bool) -> Done {
         let record = result.record.clone();
         let is_failure = record.status == Outcome::Failed;
-        // The component's id exists only while the combination is held.
-        let anchor = |catalog: &Catalog| catalog.known.id(leaves_of(record.combination.as_str())[0]);
-        let anchor_before = (is_failure && !present).then(|| anchor(&self.catalog)).flatten();
+        // The components' ids exist only while the combination is held.
+        let former_ids = (is_failure && !present).then(|| self.catalog.component_ids(&record.combination));
 
         let holder = if record.status == Outcome::Unknown { Holder::Mention } else { Holder::Evidence };
         let (combination, property) =
@@ -281,12 +280,12 @@ impl Edit {
         let (key, is_stale) = ((combination, property, record.source.clone()), result.is_stale);
         self.catalog.passes.set(&key, &result, present);
         if present {
-            let anchor = is_failure.then(|| anchor(&self.catalog)).flatten();
-            self.catalog.failures.extend(anchor.map(|anchor| (property, anchor, key.clone())));
+            let ids = is_failure.then(|| self.catalog.component_ids(&record.combination));
+            self.catalog.failures.extend(ids.map(|ids| (property, ids, key.clone())));
             self.catalog.results.insert(key, result);
         } else {
             self.catalog.results.remove(&key);
-            anchor_before.map(|anchor| self.catalog.failures.remove(&(property, anchor, key)));
+            former_ids.map(|ids| self.catalog.failures.remove(&(property, ids, key)));
         }
 
         if is_stale { Ok(()) } else { self.facts(present).result(combination, property, &record) }

@@ -7,6 +7,7 @@ mod deployments;
 mod edit;
 mod events;
 mod expiry;
+mod failures;
 mod gate_links;
 mod ids;
 mod known;
@@ -22,7 +23,6 @@ mod stored;
 
 use std::sync::Arc;
 
-use corollary_model::canonical::leaves_of;
 use corollary_model::{
     Application, Combination, Component, Document, Key, Name, Outcome, Pin, Property, Record, Relation, Reservation,
     RunResult, Waiver, quoted, suggestion,
@@ -37,6 +37,7 @@ pub(crate) use self::deployments::{Environment, LiveDeployment, with_combination
 pub(crate) use self::edit::Edit;
 pub(crate) use self::events::Events;
 use self::expiry::PassesByAge;
+use self::failures::Failures;
 pub(crate) use self::gate_links::VIOLATION_SOURCE;
 use self::ids::Ids;
 pub(crate) use self::known::Known;
@@ -136,8 +137,7 @@ pub(crate) struct Catalog {
     pub reservations: OrdMap<Name, Vec<Arc<Reservation>>>,
     /// Some may have expired.
     pub branches: OrdMap<Name, LiveBranch>,
-    /// The failed results, by property and by one component of theirs.
-    failures: PagedSet<(Id, Id, ResultKey)>,
+    failures: Failures,
     passes: PassesByAge,
     pub memory: Memory,
     /// Each is a property, and an assumption that may derive no pass of it. The engine has these as facts.
@@ -266,21 +266,5 @@ impl Catalog {
 
     pub fn result(&self, combination: &Combination, property: &str, source: &Name) -> Option<&LiveResult> {
         self.results.get(&(self.known.id(combination.as_str())?, self.properties.get(property)?.id, source.clone()))
-    }
-
-    /// The failed results whose components are all in this combination, under whatever pattern.
-    pub fn failures_within(&self, combination: &Combination, property: Id) -> Vec<&LiveResult> {
-        if self.failures.starting_at((property, 0, (0, 0, least_name()))).next().is_none_or(|next| next.0 != property) {
-            return Vec::new();
-        }
-        let leaves = leaves_of(combination.as_str());
-        let anchored = leaves.iter().filter_map(|leaf| self.known.id(leaf)).flat_map(|anchor| {
-            let from = self.failures.starting_at((property, anchor, (0, 0, least_name())));
-            from.take_while(move |failure| (failure.0, failure.1) == (property, anchor))
-        });
-        let is_within = |failure: &&LiveResult| {
-            leaves_of(failure.record.combination.as_str()).iter().all(|leaf| leaves.binary_search(leaf).is_ok())
-        };
-        anchored.filter_map(|(.., key)| self.results.get(key)).filter(is_within).collect()
     }
 }

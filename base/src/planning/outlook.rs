@@ -6,8 +6,10 @@ use super::estimates::Scales;
 use super::gains::{Gains, KeptGains, place};
 use super::reach::Workspace;
 
-/// Beyond this many effects in all, no more lists are kept. Each takes twelve bytes.
-const KEPT_EFFECTS: usize = 1 << 24;
+/// Beyond this many effects for each cell of the graph, no more lists are kept. An effect takes twelve bytes.
+const KEPT_FOR_A_CELL: usize = 16;
+/// A small graph may keep this many.
+const KEPT_ANYWAY: usize = 1 << 22;
 
 pub(super) struct Outlook<'a> {
     pub scales: Scales<'a>,
@@ -44,7 +46,7 @@ impl<'a> Outlook<'a> {
             own
         });
         let outcome = read(&own, costs, unknown);
-        if *kept_effects < KEPT_EFFECTS {
+        if *kept_effects < KEPT_ANYWAY.max(KEPT_FOR_A_CELL * scales.graph.statuses.len()) {
             *kept_effects += own.in_goal.len() + own.others.len();
             kept.lists.insert(cell, own);
         }
