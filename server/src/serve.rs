@@ -3,6 +3,7 @@
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, ToSocketAddrs};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
 
 use corollary_base::{FolderLock, REPLICA_FOLDER};
@@ -72,9 +73,9 @@ pub fn serve(
     runtime.shutdown_background();
     service.stopping.cancel();
 
-    // A replay writes nothing, so there is no need to wait for its end.
-    let is_open = service.open.read().is_some();
-    if is_open || writer.is_finished() {
+    // A replay and a warm-up write nothing, so there is no need to wait for their end.
+    let is_writing = service.open.read().as_ref().is_some_and(|open| open.is_writing.load(Ordering::Acquire));
+    if is_writing || writer.is_finished() {
         let _ = service.queue.send(None);
         writer.join().map_err(|_| cannot("go on")(io::Error::other("the writer crashed")))??;
     }

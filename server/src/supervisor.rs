@@ -1,6 +1,7 @@
 //! The writer's thread. It opens the base, and opens it anew when the nodes in use change or a replica has fallen far behind.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
@@ -32,8 +33,8 @@ impl Supervisor {
         let Some(cluster) = &service.cluster else {
             loop {
                 let base = lock.open()?;
-                // A replica's answers wait for it to follow the leader, which it cannot do while it warms up.
-                if service.replica.is_some() {
+                // Their answers wait for a write, the leader's or the clock's, and that waits for the warm-up.
+                if service.replica.is_some() || base.is_behind_the_clock() {
                     base.warm_up()?;
                 }
                 let base = self.serve(base, None)?;
@@ -86,7 +87,8 @@ impl Supervisor {
     fn serve(&mut self, base: KnowledgeBase, formation: Option<Formation>) -> Result<Arc<KnowledgeBase>, Error> {
         let (applications, checkpoint) = (base.application_count(), base.resumed_from());
         tracing::info!(revision = base.revision(), applications, checkpoint, "ready");
-        let (service, open) = (&self.service, Open { base: base.into(), formation, outdated: Default::default() });
+        let service = &self.service;
+        let open = Open { base: base.into(), formation, outdated: Default::default(), is_writing: Arc::default() };
         *service.open.write() = Some(open.clone());
         if let Some(on_ready) = self.on_ready.take() {
             on_ready(&service.url);
@@ -101,6 +103,7 @@ impl Supervisor {
             self.runtime.spawn(upkeep::save_checkpoints(service.clone())),
         ];
         let written = open.base.warm_up().and_then(|()| {
+            open.is_writing.store(true, Ordering::Release);
             (service.settings.after_freeing)();
             writer::run(service, &open, &self.jobs)
         });

@@ -31,11 +31,13 @@ pub(crate) struct Journal {
     pub patience: Duration,
     /// The log's first revision when the records were last read from its start. A compaction leaves this as it is.
     pub read_from: u64,
+    /// The first revision of a replica's log, when that was last looked at.
+    pub last_start: u64,
 }
 
 impl Journal {
     pub fn new(storage: Storage, patience: Duration) -> Journal {
-        Journal { storage, keys: Keys::default(), patience, read_from: 1 }
+        Journal { storage, keys: Keys::default(), patience, read_from: 1, last_start: 1 }
     }
 
     pub fn source(&self) -> Result<Source, Error> {

@@ -7,6 +7,7 @@ use super::Writer;
 use crate::catalog::Edit;
 use crate::changes::REVISIONS_PER_CALL;
 use crate::changes::difference::between;
+use crate::checkpoint;
 use crate::engines::PendingRevision;
 use crate::error::Error;
 use crate::log::{Entries, Replay, Storage, refuse_a_replica};
@@ -47,6 +48,11 @@ impl Writer {
             }
             Storage::Shared(_) => {
                 let entries = self.journal.source()?.open(u64::MAX)?;
+                let first = *entries.revisions().start();
+                // The leader has compacted it.
+                if std::mem::replace(&mut self.journal.last_start, first) != first {
+                    entries.log().into_iter().for_each(|log| checkpoint::remove_all(log.path()));
+                }
                 if entries.horizon() > revision || entries.last() > revision + FAR_BEHIND {
                     return Err(Error::Surrendered);
                 }

@@ -33,7 +33,8 @@ impl Writer {
         let entries = journal.source()?.open(u64::MAX)?;
         let Start { replay, saved, keys } = Start::latest(&entries, usage)?;
         let (checkpointed, saved) = saved.unzip();
-        (journal.keys, journal.read_from) = (keys, *entries.revisions().start());
+        let first = *entries.revisions().start();
+        (journal.keys, journal.read_from, journal.last_start) = (keys, first, first);
         drop(entries);
         let deriver = Deriver::resume(replay, saved, placement, &Interrupt::default())?;
         Ok((deriver, checkpointed.unwrap_or(0)))

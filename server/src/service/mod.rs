@@ -5,6 +5,7 @@ mod replicas;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::SyncSender;
 use std::sync::{Arc, OnceLock};
 
@@ -42,6 +43,8 @@ pub(crate) struct Open {
     pub formation: Option<Formation>,
     /// Fires when a replica's log has gone too far ahead for the base to follow.
     pub outdated: CancellationToken,
+    /// Whether the writer has warmed up, and takes transactions.
+    pub is_writing: Arc<AtomicBool>,
 }
 
 impl Open {

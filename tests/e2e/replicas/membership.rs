@@ -32,7 +32,10 @@ fn an_existing_base_becomes_the_first_replica_and_members_come_and_go() {
 
     replicas.commit(0, json!([application("late", "a")]));
     replicas.commit(2, json!([application("later", "a")]));
+    let checkpoints = [0, 1, 2].map(|at| replicas.sandbox.path(&format!("{at}/checkpoint-1")));
+    checkpoints.iter().for_each(|path| std::fs::write(path, "what the compaction drops").unwrap());
     replicas.run(0, "compact --horizon 2").exits(0);
+    eventually("no replica keeps a checkpoint", || checkpoints.iter().all(|path| !path.exists()).then_some(()));
     replicas.listed = 4;
     replicas.start(3, "");
     replicas.until_ready(3);
