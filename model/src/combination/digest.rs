@@ -36,9 +36,18 @@ impl Combination {
     }
 }
 
+impl Digest {
+    /// Each row of a listing has a digest, and `{:012x}` takes several times as long.
+    fn with_text<T>(self, then: impl FnOnce(&str) -> T) -> T {
+        let mut digits = [0; 12];
+        hex::encode_to_slice(&self.0.to_be_bytes()[2..], &mut digits).expect("six bytes are twelve digits");
+        then(str::from_utf8(&digits).expect("digits are ASCII"))
+    }
+}
+
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{:012x}", self.0)
+        self.with_text(|text| f.write_str(text))
     }
 }
 
@@ -61,7 +70,7 @@ impl TryFrom<String> for Digest {
 
 impl Serialize for Digest {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        self.with_text(|text| serializer.serialize_str(text))
     }
 }
 
@@ -75,6 +84,14 @@ mod tests {
         assert_eq!(digest("set(b,a)").to_string().parse(), Ok(digest("set(a, b)")));
         assert_ne!(digest("sequence(b, a)"), digest("sequence(a, b)"));
         assert!(["abc", "+bcdef012345", "set(a, bcde)"].iter().all(|text| text.parse::<Digest>().is_err()));
+    }
+
+    #[test]
+    fn a_digest_is_written_with_its_leading_zeros() {
+        for number in [0, 0xab, 0x0123_4567_89ab, 0xffff_ffff_ffff] {
+            assert_eq!(Digest(number).to_string(), format!("{number:012x}"));
+            assert_eq!(serde_json::json!(Digest(number)), format!("{number:012x}"));
+        }
     }
 
     #[test]

@@ -26,7 +26,9 @@ const CHUNK_BYTES: usize = 64 << 10;
 /// What a streamed answer counts as, for the rows that it is written from.
 const STREAMED_BYTES: usize = 24 << 20;
 
-type Writer = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + Send>;
+/// JSON is written a few bytes at a time, and a buffer spares each of them a dynamic call.
+pub(super) type Out<'a> = BufWriter<dyn Write + 'a>;
+type Writer = Box<dyn Fn(&mut Out) -> io::Result<()> + Send>;
 
 pub(super) enum Answer {
     Ready(Response),
@@ -49,9 +51,9 @@ impl Answer {
             Answer::Ready(response) => return Ok(response),
             Answer::Long(media_type, write) => (media_type, streamed(service.clone(), caller, write)?),
             Answer::Json(write) => {
-                let mut start = Bounded(Vec::with_capacity(1024));
-                match write(&mut start) {
-                    Ok(()) => (JSON, whole(&caller.usage, start.0)?),
+                let mut out = BufWriter::new(Bounded(Vec::new()));
+                match write(&mut out).and_then(|()| Ok(out.into_inner()?)) {
+                    Ok(Bounded(bytes)) => (JSON, whole(&caller.usage, bytes)?),
                     Err(_) => (JSON, streamed(service.clone(), caller, write)?),
                 }
             }

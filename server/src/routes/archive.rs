@@ -1,12 +1,13 @@
 //! Export, restore and compaction.
 
-use std::io::{self, Seek, Write};
+use std::io::{self, Seek};
 
 use corollary_model::{Compact, Compacted, Restored, Role};
 use futures_util::TryStreamExt;
 use serde_json::json;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
+use super::answer::Out;
 use super::body::{self, JSON_LINES};
 use super::{Answer, Call, Reply, Route};
 use crate::access::Access;
@@ -36,7 +37,7 @@ pub(super) fn routes() -> Vec<Route> {
 async fn export(Call { service, .. }: Call) -> Reply {
     let base = service.base()?;
     let write =
-        move |out: &mut dyn Write| base.export(service.tokens.export(), out).map(drop).map_err(io::Error::other);
+        move |mut out: &mut Out| base.export(service.tokens.export(), &mut out).map(drop).map_err(io::Error::other);
     Ok(Answer::Long(JSON_LINES, Box::new(write)))
 }
 
