@@ -88,6 +88,10 @@ impl History {
         (0..).zip(&self.facts).flat_map(|(node, facts)| facts.iter().map(move |&fact| (node, fact)))
     }
 
+    pub fn nodes_with_facts(&self) -> impl Iterator<Item = u32> {
+        (0..).zip(&self.facts).filter(|(_, facts)| !facts.is_empty()).map(|(node, _)| node)
+    }
+
     pub fn has_facts(&self) -> bool {
         !self.payloads.is_empty()
     }

@@ -13,6 +13,7 @@
 //! The graph changes with each commit. Snapshots answer from their rows of members instead, through [`Signatures`].
 
 mod bitmaps;
+mod bits;
 mod classes;
 mod count;
 mod dense;

@@ -33,9 +33,16 @@ impl Members {
         self.ids.binary_search(&id).is_ok()
     }
 
-    /// Whether all its members have one rank.
-    pub fn is_unordered(&self) -> bool {
-        self.ranked.is_none() || self.ids.iter().all(|&id| self.rank(id) == self.rank(self.ids[0]))
+    /// Its members by ascending rank, or nothing if it has no ranks.
+    pub fn in_order(&self) -> Vec<Member> {
+        let mut members = self.ranked.as_deref().unwrap_or_default().to_vec();
+        members.dedup_by_key(|member| member.0);
+        members.sort_unstable_by_key(|member| member.1);
+        members
+    }
+
+    pub fn has_ranks(&self) -> bool {
+        self.ranked.is_some()
     }
 
     fn rank(&self, id: u32) -> i32 {

@@ -3,8 +3,6 @@
 //! Many subs of a whole often carry the same payload. The kernel adds up what reaches each target, and emits one update
 //! with that sum. So 45 subs with one payload make one row with a count of 45, and not 45 rows.
 
-use std::borrow::Cow;
-
 use super::expand::{Kernel, KernelContext};
 use super::graph::Graph;
 use super::history::{Fact, grown};
@@ -12,9 +10,6 @@ use crate::dataflow::batch::consolidate;
 use crate::dataflow::time::Time;
 use crate::dataflow::updates::{add, checked};
 use crate::plan::Direction;
-
-/// For up to this many nodes, following their implicit edges one by one is quicker than summing along all at once.
-const FEW: usize = 128;
 
 pub(super) struct Spread {
     direction: Direction,
@@ -45,7 +40,7 @@ impl Spread {
     }
 
     fn sums_at_once(&self, graph: &Graph, nodes: usize) -> bool {
-        graph.is_dense() && nodes > FEW && !self.by_member
+        graph.are_many(nodes) && !self.by_member
     }
 
     /// Gives these targets what the facts so far bring along the implicit edges.
@@ -69,7 +64,7 @@ impl Spread {
         let mut gathered = std::mem::take(&mut self.gathered);
         // A row for each member has to know its sub, so those rows are not summed across sources.
         let at_once = if self.by_member { 1 } else { usize::MAX };
-        for sources in far_ends(context.graph, target, back, only_listed).chunks(at_once) {
+        for sources in context.graph.far_ends(target, back, only_listed).chunks(at_once) {
             let facts = sources.iter().flat_map(|&source| context.history.facts(source));
             gathered.extend(facts.map(|&((payload, time), diff)| ((payload, time.join(context.time)), diff)));
             consolidate(&mut gathered);
@@ -79,11 +74,6 @@ impl Spread {
         }
         self.gathered = gathered;
     }
-}
-
-#[inline]
-fn far_ends(graph: &Graph, node: u32, direction: Direction, only_listed: bool) -> Cow<'_, [u32]> {
-    if only_listed { graph.listed(node, direction).into() } else { graph.neighbours(node, direction) }
 }
 
 impl Kernel for Spread {
@@ -107,7 +97,7 @@ impl Kernel for Spread {
                 add(sum, diff);
             };
             for &(_, source, diff) in alike {
-                far_ends(context.graph, source, self.direction, is_at_once).iter().for_each(|&own| reach(own, diff));
+                context.graph.far_ends(source, self.direction, is_at_once).iter().for_each(|&own| reach(own, diff));
             }
             if is_at_once {
                 let sources = alike.iter().map(|&(_, source, diff)| (source, diff)).collect();

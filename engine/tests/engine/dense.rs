@@ -22,6 +22,10 @@ const RULES: &str = "
     down(s, l + 1) :- down(w, l), within(s, w, _), l < 3.
     .decl many(whole: number)
     many(w) :- count s : { seed(s, 0), spans(s, w, _, n, _, _) } >= n.
+    .decl covered(node: number, level: number)
+    covered(x, l) :- seed(x, l).
+    covered(w, l) :- count m : { covered(s, l), spans(s, w, _, n, _, m) } >= n.
+    covered(w, l + 1) :- covered(w, l), l < 2, w % 3 = 0.
     .decl spanned(whole: number, member: number)
     spanned(w, m) :- seed(s, 2), spans(s, w, _, _, 2, m).
 ";
@@ -38,14 +42,17 @@ struct Set {
     members: BTreeMap<i64, i64>,
 }
 
-/// The options have the ids of sets, so some sets are members too. A few sets are ordered, or of another kind.
-fn random_set(rng: &mut Rng, has_rare_members: bool) -> Set {
-    let (size, is_ordered, is_huge) = (rng.usize(1..OPTIONS as usize), rng.u8(..20) == 0, rng.u16(..300) == 0);
+/// The options have the ids of sets, so some sets are members too. A few sets are of another kind. Most of the ordered
+/// ones agree on one order, which is not that of the ids.
+fn random_set(rng: &mut Rng, has_rare_members: bool, ordered_of_20: u8) -> Set {
+    let (size, is_huge) = (rng.usize(1..OPTIONS as usize), rng.u16(..300) == 0);
+    let (is_ordered, has_ties, most_off) = (rng.u8(..20) < ordered_of_20, rng.u8(..4) == 0, [0, 0, 2][rng.usize(..3)]);
     let mut ids = rng.choose_multiple(0..OPTIONS, size);
     ids.extend((has_rare_members && rng.u8(..4) == 0).then(|| rng.i64(100..200)));
     // A set this large may take so many steps to find its subs that its edges are listed even in a dense graph.
     ids.extend((0..OPTIONS).chain(200..1000).filter(|_| has_rare_members && is_huge));
-    let members = ids.into_iter().map(|id| (id, if is_ordered { rng.i64(0..2) } else { 0 })).collect();
+    let mut rank = |id: i64| (id * 5 % OPTIONS + rng.i64(0..=most_off)) / if has_ties { 4 } else { 1 } - 2;
+    let members = ids.into_iter().map(|id| (id, if is_ordered { rank(id) } else { 0 })).collect();
     Set { kind: i64::from(rng.u8(..20) == 0), members }
 }
 
@@ -63,7 +70,7 @@ fn inputs(sets: &BTreeMap<i64, Set>) -> Rows {
         .collect()
 }
 
-fn expected(sets: &BTreeMap<i64, Set>, seeds: &Rows) -> [Rows; 4] {
+fn expected(sets: &BTreeMap<i64, Set>, seeds: &Rows) -> [Rows; 5] {
     let mut edges = Vec::new();
     for (&id, whole) in sets {
         edges.extend(whole.members.keys().map(|&member| (member, id, None)));
@@ -87,12 +94,37 @@ fn expected(sets: &BTreeMap<i64, Set>, seeds: &Rows) -> [Rows; 4] {
     let pairs = edges.iter().filter(|edge| seeded[edge.0 as usize][2]).filter_map(|edge| Some((edge.1, edge.2?)));
     let pairs = pairs.filter(|(_, set)| set.members.len() == 2);
     let spanned = pairs.flat_map(|(whole, set)| set.members.keys().map(move |&member| vec![whole, member]));
-    [up, down, many.map(|subs| vec![subs[0].1]).collect(), spanned.collect()]
+    [up, down, many.map(|subs| vec![subs[0].1]).collect(), covered(sets, &edges, seeded.clone()), spanned.collect()]
 }
 
-fn derived(snapshot: &Snapshot) -> [Rows; 4] {
+/// An edge is a sub, its whole, and the sub's set unless it is a member. `has` starts with the seeds.
+fn covered(sets: &BTreeMap<i64, Set>, edges: &[(i64, i64, Option<&Set>)], mut has: Vec<[bool; 4]>) -> Rows {
+    for level in 0..3 {
+        loop {
+            let spans_all = |subs: &&[(i64, i64, Option<&Set>)]| {
+                let held = subs.iter().filter(|edge| has[edge.0 as usize][level]);
+                let (members, subsets): (Vec<&(_, _, _)>, Vec<_>) = held.partition(|edge| edge.2.is_none());
+                sets[&subs[0].1].members.keys().all(|id| {
+                    members.iter().any(|edge| edge.0 == *id)
+                        || subsets.iter().flat_map(|edge| edge.2).any(|set| set.members.contains_key(id))
+                })
+            };
+            let open = edges.chunk_by(|a, b| a.1 == b.1).filter(|subs| !has[subs[0].1 as usize][level]);
+            let new = Vec::from_iter(open.filter(spans_all).map(|subs| subs[0].1));
+            if new.is_empty() {
+                break;
+            }
+            new.into_iter().for_each(|whole| has[whole as usize][level] = true);
+        }
+        has.iter_mut().step_by(3).for_each(|own| own[level + 1] |= own[level] && level < 2);
+    }
+    let all = itertools::iproduct!(0..SETS, 0..3).filter(|&(node, level)| has[node as usize][level as usize]);
+    all.map(|(node, level)| vec![node, level]).collect()
+}
+
+fn derived(snapshot: &Snapshot) -> [Rows; 5] {
     let rows = |name| snapshot.rows(snapshot.program().relation(name).unwrap(), &[]);
-    ["up", "down", "many", "spanned"].map(|name| rows(name).iter().map(|row| numbers(row)).collect())
+    ["up", "down", "many", "covered", "spanned"].map(|name| rows(name).iter().map(|row| numbers(row)).collect())
 }
 
 fn check(seed: u64) {
@@ -106,7 +138,7 @@ fn check(seed: u64) {
             for _ in 0..if turn == 1 { 2 * SETS } else { [0, 1, 20, 600][rng.usize(..4)] } {
                 match (rng.i64(0..SETS), rng.u8(..5)) {
                     (id, 0) => _ = sets.remove(&id),
-                    (id, _) => _ = sets.insert(id, random_set(rng, seed % 2 == 1)),
+                    (id, _) => _ = sets.insert(id, random_set(rng, seed % 2 == 1, [1, 19, 10][seed as usize / 2 % 3])),
                 }
             }
             // A few seeds reach nearly everything, so they come and go by the size of their sets.

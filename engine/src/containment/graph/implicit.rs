@@ -1,12 +1,27 @@
 //! Keeps the index of the [implicit edges](crate::containment::dense) in step with the graph's nodes.
 
 use super::{Graph, Sub};
-use crate::containment::dense::{Dense, DenseSub};
+use crate::containment::bitmaps::DenseSub;
+use crate::containment::bits::Bits;
+use crate::containment::dense::Dense;
+use crate::dataflow::updates::checked;
 use crate::plan::Direction;
 
+/// For up to this many nodes, following their implicit edges one by one is quicker than working on all at once.
+const FEW: usize = 128;
+
 impl Graph {
-    pub(in crate::containment) fn is_dense(&self) -> bool {
-        self.dense.is_some()
+    /// Whether the implicit edges of so many nodes are best followed all at once.
+    pub(in crate::containment) fn are_many(&self, nodes: usize) -> bool {
+        self.dense.is_some() && nodes > FEW
+    }
+
+    pub(in crate::containment) fn is_implicit(&self, whole: u32) -> bool {
+        self.place(whole).is_some()
+    }
+
+    fn place(&self, whole: u32) -> Option<u32> {
+        self.sets.get(whole as usize)?.place
     }
 
     pub(super) fn become_dense(&mut self) {
@@ -18,15 +33,13 @@ impl Graph {
 
     /// No list tells whether a set lies within a whole whose edges are implicit, so it counts as if it did.
     pub(super) fn keep_as_sub(&mut self, set: u32) {
-        if self.set(set).members.is_unordered() {
-            let sub = self.set_as_sub(set);
-            self.subs[sub as usize].live_wholes += 1;
-        }
+        let sub = self.set_as_sub(set);
+        self.subs[sub as usize].live_wholes += 1;
     }
 
     fn dense_sub(&self, sub: u32) -> Option<DenseSub<'_>> {
-        let Sub { key, set, .. } = self.subs.get(sub as usize).filter(|sub| sub.is_unordered)?;
-        Some(DenseSub { key: *key, is_set: set.is_some(), members: self.spanned(sub) })
+        let Sub { key, set, .. } = self.subs.get(sub as usize)?;
+        Some(DenseSub { key: *key, set: set.map(|set| &self.set(set).members), members: self.spanned(sub) })
     }
 
     pub(super) fn add_to_dense(&mut self, node: u32) {
@@ -37,8 +50,8 @@ impl Graph {
     }
 
     pub(super) fn add_implicit(&mut self, whole: u32) {
-        let (kind, members) = (self.set(whole).key[1], self.set(whole).members.ids.clone());
-        for &member in &*members {
+        let (kind, members) = (self.set(whole).key[1], self.set(whole).members.clone());
+        for &member in &*members.ids {
             let sub = self.member_as_sub([member, kind]);
             self.subs[sub as usize].live_wholes += 1;
         }
@@ -49,9 +62,7 @@ impl Graph {
         let whole = || self.sets.get(node as usize).filter(|set| set.place.is_some());
         match direction {
             Direction::ToWholes => self.dense_sub(node).map(|sub| dense.wholes_of(sub)),
-            Direction::ToSubs => {
-                whole().map(|set| dense.subs_of(set.key[1], &set.members.ids, |sub| self.dense_sub(sub)))
-            }
+            Direction::ToSubs => whole().map(|set| dense.subs_of(set.key[1], &set.members, |sub| self.dense_sub(sub))),
         }
         .unwrap_or_default()
     }
@@ -66,18 +77,42 @@ impl Graph {
         add: &mut dyn FnMut(u32, i32),
     ) {
         let Some(dense) = &self.dense else { return };
-        let place = |whole: u32| self.sets.get(whole as usize)?.place;
+        let mask = targets.filter(|_| direction == Direction::ToWholes).map(|wholes| self.mask(wholes));
         let all = Vec::from_iter(self.subs.iter().map(|(sub, _)| sub as u32).take_while(|_| targets.is_none()));
         sources.sort_by_key(|source| source.1);
         for alike in sources.chunk_by(|one, other| one.1 == other.1) {
             let (nodes, weight) = (alike.iter().map(|source| source.0), alike[0].1);
             if direction == Direction::ToWholes {
-                let places = targets.map(|wholes| Vec::from_iter(wholes.iter().copied().filter_map(place)));
-                dense.sum_up((nodes.filter_map(|sub| self.dense_sub(sub)), weight), places.as_deref(), add);
+                let subs = Vec::from_iter(nodes.filter_map(|sub| self.dense_sub(sub)));
+                let weigh = |whole, count| add(whole, checked(weight.checked_mul(count as i32)));
+                dense.count_subs(&subs, mask.as_deref(), weigh);
             } else {
                 let subs = targets.unwrap_or(&all).iter().filter_map(|&sub| Some((sub, self.dense_sub(sub)?)));
-                dense.sum_down((&Vec::from_iter(nodes.filter_map(place)), weight), subs, add);
+                dense.sum_down((&Vec::from_iter(nodes.filter_map(|whole| self.place(whole))), weight), subs, add);
             }
+        }
+    }
+
+    /// Marks those of these distinct wholes whose edges are implicit.
+    pub(in crate::containment) fn mask(&self, wholes: &[u32]) -> Vec<Bits> {
+        let places = wholes.iter().filter_map(|&whole| self.place(whole));
+        self.dense.as_ref().map(|dense| dense.wholes.mask(places)).unwrap_or_default()
+    }
+
+    /// Visits each whole of the mask that has any of these distinct subs, with their number or that of the members that
+    /// they span.
+    pub(in crate::containment) fn count_implicit(
+        &self,
+        subs: impl Iterator<Item = u32>,
+        (mask, of_members): (&[Bits], bool),
+        visit: impl FnMut(u32, u32),
+    ) {
+        let Some(dense) = &self.dense else { return };
+        let mut subs = Vec::from_iter(subs.filter_map(|sub| self.dense_sub(sub)));
+        if of_members {
+            dense.count_members(&mut subs, mask, visit)
+        } else {
+            dense.count_subs(&subs, Some(mask), visit)
         }
     }
 }

@@ -63,7 +63,7 @@ struct Set {
     place: Option<u32>,
 }
 
-/// A member or a set, for as long as a whole of this worker contains it. In a dense graph, each unordered set has one.
+/// A member or a set, for as long as a whole of this worker contains it. In a dense graph, each set has one.
 struct Sub {
     key: Key,
     set: Option<u32>,
@@ -73,7 +73,6 @@ struct Sub {
     highest: u32,
     live_wholes: u32,
     is_alive: bool,
-    is_unordered: bool,
 }
 
 #[derive(Default)]
@@ -189,8 +188,7 @@ impl Graph {
     }
 
     fn begin_sub(&mut self, key: Key, set: Option<u32>) -> u32 {
-        let is_unordered = set.is_none_or(|set| self.set(set).members.is_unordered());
-        let sub = Sub { key, set, wholes: Vec::new(), highest: 0, live_wholes: 0, is_alive: true, is_unordered };
+        let sub = Sub { key, set, wholes: Vec::new(), highest: 0, live_wholes: 0, is_alive: true };
         let sub = self.subs.insert(sub) as u32;
         self.add_to_dense(sub);
         self.sub_routes.push((self.route(key, self.spanned(sub).len(), sub), 1));
@@ -271,8 +269,8 @@ impl Graph {
     /// Returns false, and links nothing, if its edges are to be implicit.
     fn link_to_subs(&mut self, whole: u32, found: &mut Vec<u32>) -> bool {
         let Set { key: [_, kind], members, .. } = self.set(whole);
-        let (kind, size, is_unordered) = (*kind, members.ids.len(), members.is_unordered());
-        let mut steps = if is_unordered && self.dense.is_some() { FEW_STEPS * size } else { usize::MAX };
+        let (kind, size) = (*kind, members.ids.len());
+        let mut steps = if self.dense.is_some() { FEW_STEPS * size } else { usize::MAX };
         found.clear();
         for (&smaller, trie) in self.tries[&kind].range(..size) {
             trie.indexed.subsets(smaller, &members.ids, &|set| self.whole_members(set), found, &mut steps);
@@ -286,7 +284,7 @@ impl Graph {
             self.link(sub, whole);
         }
         found.iter().for_each(|&set| self.link_subset(set, whole));
-        if is_unordered && self.dense.is_none() && found.len() > CROWDED {
+        if self.dense.is_none() && found.len() > CROWDED {
             self.crowded_edges += found.len();
             if self.crowded_edges > CROWDED_EDGES_OF_A_SET * self.live_sets.len() {
                 self.become_dense();
@@ -335,7 +333,7 @@ impl Graph {
         for set in dead_sets {
             let Set { key: [_, kind], members, subs, place, .. } = self.sets.remove(set as usize);
             if let Some((dense, place)) = self.dense.as_mut().zip(place) {
-                dense.wholes.remove(place, kind, &members.ids);
+                dense.wholes.remove(place, kind, &members);
             } else if subs.len() > members.ids.len() + CROWDED {
                 self.crowded_edges = self.crowded_edges.saturating_sub(subs.len());
             }
@@ -356,9 +354,14 @@ impl Graph {
         }
     }
 
-    /// The same, without the implicit edges.
+    /// The same, but with `only_listed` without the implicit edges.
     #[inline]
-    pub(super) fn listed(&self, node: u32, direction: Direction) -> &[u32] {
+    pub(super) fn far_ends(&self, node: u32, direction: Direction, only_listed: bool) -> Cow<'_, [u32]> {
+        if only_listed { self.listed(node, direction).into() } else { self.neighbours(node, direction) }
+    }
+
+    #[inline]
+    fn listed(&self, node: u32, direction: Direction) -> &[u32] {
         match direction {
             Direction::ToWholes => self.subs.get(node as usize).map_or(&[], |sub| &sub.wholes),
             Direction::ToSubs => self.sets.get(node as usize).map_or(&[], |set| &set.subs),

@@ -8,16 +8,24 @@
 //! example, if a whole had 2 such subs and has 3 from round 0 of this epoch, the row with 2 is retracted and one with 3
 //! is added.
 
+mod implicit;
+
 use std::collections::BTreeMap;
 
 use super::classes::{Classes, Corners};
 use super::expand::{Kernel, KernelContext};
-use super::history::grown;
+use super::history::{Lifetime, grown};
 use crate::dataflow::batch::consolidate;
 use crate::dataflow::time::Time;
 use crate::plan::Direction;
 
 const SIGNS: [i32; 4] = [1, -1, -1, 1];
+
+/// The corners of this time at which a whole exists.
+fn living_corners(lifetime: Lifetime, time: Time) -> Corners {
+    let was_alive = time.epoch().checked_sub(1).is_some_and(|epoch| lifetime.includes(epoch));
+    (0b0101 * Corners::from(lifetime.includes(time.epoch()))) | (0b1010 * Corners::from(was_alive))
+}
 
 #[derive(Default)]
 pub(super) struct Count {
@@ -105,8 +113,7 @@ impl Count {
     fn recount_as(&mut self, context: &mut KernelContext, whole: u32, of_members: bool, width: usize) {
         let KernelContext { time, graph, history, .. } = *context;
         let lifetime = history.lifetime(whole);
-        let was_alive = time.epoch().checked_sub(1).is_some_and(|epoch| lifetime.includes(epoch));
-        let alive = (0b0101 * Corners::from(lifetime.includes(time.epoch()))) | (0b1010 * Corners::from(was_alive));
+        let alive = living_corners(lifetime, time);
         let [id, size] = graph.describe(whole, Direction::ToWholes);
         let members = graph.whole_members(whole);
         if of_members {
@@ -146,9 +153,14 @@ impl Count {
 
         self.later.sort_unstable();
         self.later.dedup();
-        let matters =
-            |later: &Time| lifetime.includes(later.epoch()) || lifetime.includes(later.epoch().saturating_sub(1));
-        self.later.drain(..).filter(matters).for_each(|later| self.schedule.entry(later).or_default().push(whole));
+        self.count_again_later(whole, lifetime);
+        self.later.clear();
+    }
+
+    fn count_again_later(&mut self, whole: u32, lifetime: Lifetime) {
+        for &later in self.later.iter().filter(|&&later| living_corners(lifetime, later) != 0) {
+            self.schedule.entry(later).or_default().push(whole);
+        }
     }
 }
 
@@ -159,11 +171,17 @@ impl Kernel for Count {
 
     fn facts_changed(&mut self, context: &mut KernelContext, mut facts: Vec<(u32, u32, i32)>) {
         facts.dedup_by_key(|fact| fact.1);
-        let mut reached = Vec::new();
-        for (_, sub, _) in facts {
-            let wholes = context.graph.neighbours(sub, Direction::ToWholes);
-            reached
-                .extend(wholes.iter().filter(|&&whole| !std::mem::replace(grown(&mut self.is_reached, whole), true)));
+        let (graph, mut reached) = (context.graph, Vec::new());
+        let is_at_once = graph.are_many(facts.len());
+        let mut reach = |whole: u32| {
+            reached.extend((!std::mem::replace(grown(&mut self.is_reached, whole), true)).then_some(whole));
+        };
+        for &(_, sub, _) in &facts {
+            graph.far_ends(sub, Direction::ToWholes, is_at_once).iter().for_each(|&whole| reach(whole));
+        }
+        if is_at_once {
+            let sources = facts.iter().map(|&(_, sub, _)| (sub, 1)).collect();
+            graph.sum_implicit(sources, Direction::ToWholes, None, &mut |whole, _| reach(whole));
         }
         for whole in reached {
             self.is_reached[whole as usize] = false;
@@ -175,6 +193,14 @@ impl Kernel for Count {
         let mut due = self.schedule.remove(&context.time).unwrap_or_default();
         due.sort_unstable();
         due.dedup();
+        if graph.are_many(due.len()) {
+            let implicit = Vec::from_iter(due.extract_if(.., |whole| graph.is_implicit(*whole)));
+            if graph.are_many(implicit.len()) {
+                self.recount_implicit(context, &implicit)
+            } else {
+                due.extend(implicit)
+            }
+        }
         due.into_iter().for_each(|whole| self.recount(context, whole));
         self.classes.forget();
     }
