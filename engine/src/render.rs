@@ -26,6 +26,7 @@ use timely::progress::frontier::AntichainRef;
 use crate::containment::{self, SharedGraph};
 use crate::dataflow::batch::{HasRun, Trace, UpdateBatcher};
 use crate::dataflow::best::Best;
+use crate::dataflow::distinct::distinct;
 use crate::dataflow::exchange::Route;
 use crate::dataflow::join::MergeJoin;
 use crate::dataflow::mapper::{Faults, PIECE, Sink};
@@ -101,10 +102,9 @@ impl Dataflow {
 
     /// Keeps each derived row once, if the relation's order admits it.
     fn store<'s, T: Clock>(&self, definition: &Definition, derivations: Stream<'s, T, Updates>) -> Local<'s, T> {
-        let derivations = arrange(derivations, Route::ToOwner);
         match &definition.order {
-            Some((key_words, order)) => self.best(derivations, *key_words, order),
-            None => reduce(derivations, definition.width, Reducer::Distinct),
+            Some((key_words, order)) => self.best(arrange(derivations, Route::ToOwner), *key_words, order),
+            None => distinct(derivations, definition.width),
         }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! An insert and its retraction cancel only when their runs are merged. By default, differential merges the largest run
 //! only once the others together are as large, so a trace can be twice the size of its rows. Here it does so once they
-//! are an eighth. A merge holds a second copy of its rows until it ends, so it should end soon, but no commit should wait
+//! are a sixteenth. A merge holds a second copy of its rows until it ends, so it should end soon, but no commit should wait
 //! long for it. So each commit has an allowance of rows to merge, which grows with its own size.
 
 use std::cell::Cell;
@@ -12,7 +12,7 @@ use differential_dataflow::trace::ExertionLogic;
 
 /// The rows that a trace merges in one turn.
 const EFFORT: usize = 1 << 13;
-/// The allowance for each changed row of the inputs. It is about twenty times what the merges need in the long run.
+/// The allowance for each changed row of the inputs. It is about ten times what the merges need in the long run.
 const FOR_A_ROW: usize = 1 << 9;
 const MOST: usize = 1 << 19;
 
@@ -33,6 +33,6 @@ pub(crate) fn eager() -> ExertionLogic {
         let lengths = || layers.iter().map(|&(_, _, length)| length);
         let largest = lengths().max().filter(|&largest| largest > 2 * EFFORT && ALLOWANCE.get() > 0)?;
         let is_merging = layers.iter().any(|&(_, runs, length)| runs > 1 && length == largest);
-        (is_merging || lengths().sum::<usize>() - largest > largest / 8).then_some(EFFORT)
+        (is_merging || lengths().sum::<usize>() - largest > largest / 16).then_some(EFFORT)
     })
 }

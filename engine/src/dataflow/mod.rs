@@ -8,6 +8,7 @@
 pub(crate) mod batch;
 pub(crate) mod best;
 pub(crate) mod broadcast;
+pub(crate) mod distinct;
 pub(crate) mod exchange;
 mod intersection;
 pub(crate) mod join;

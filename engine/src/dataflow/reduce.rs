@@ -40,7 +40,7 @@ impl<T: Clock> ReduceTactic<T, Batch<T>, Batch<T>> for Reduce {
         let mut output = None;
         if !new_input.is_empty() || self.postponed.iter().any(|key| !open.is_open(key.time)) {
             let new_runs: Vec<&Updates> = new_input.iter().map(|batch| &**batch.run()).collect();
-            let corrections = self.correct(&runs(&old_input), &runs(&old_output), &new_runs, &open);
+            let corrections = self.correct(Earlier::Input(&runs(&old_input)), &runs(&old_output), &new_runs, &open);
             // Rows that are derived once each come out as they went in, and need no second copy.
             output = new_input
                 .iter()
@@ -51,10 +51,18 @@ impl<T: Clock> ReduceTactic<T, Batch<T>, Batch<T>> for Reduce {
                 .or_else(|| Batch::new(corrections));
         }
         let mut held = Frontier::default();
-        held.extend(self.postponed.iter().map(|key| key.time));
+        held.extend(self.postponed_times());
         let description = || Description::new(lower.clone(), upper.clone(), Antichain::from_elem(T::minimum()));
         (output.map(|batch| Span::new(description(), Some(batch))), held.antichain())
     }
+}
+
+/// The runs that tell the earlier input.
+#[derive(Clone, Copy)]
+pub(super) enum Earlier<'a> {
+    Input(&'a [SortedRun]),
+    /// The input less the output.
+    Surplus(&'a [SortedRun]),
 }
 
 /// One value's update, within a key.
@@ -94,13 +102,18 @@ impl Reduce {
         Reduce { key_words, reducer, postponed: Updates::default(), has_only_grown: reducer == Reducer::Distinct }
     }
 
-    fn correct(
+    pub(super) fn postponed_times(&self) -> impl Iterator<Item = Time> {
+        self.postponed.iter().map(|key| key.time)
+    }
+
+    pub(super) fn correct(
         &mut self,
-        old_input: &[SortedRun],
+        earlier: Earlier,
         old_output: &[SortedRun],
         new_input: &[&Updates],
         open: &Frontier,
     ) -> Updates {
+        let (Earlier::Input(old_input) | Earlier::Surplus(old_input)) = earlier;
         let any_input = new_input.iter().copied().chain(old_input.iter().map(|run| &**run)).next();
         let result_words = match self.reducer {
             Reducer::Distinct => 0,
@@ -138,7 +151,12 @@ impl Reduce {
                     continue;
                 }
                 [] if is_simple => {}
-                _ => old_input.read(key, &mut group.input),
+                _ => {
+                    old_input.read(key, &mut group.input);
+                    if let Earlier::Surplus(_) = earlier {
+                        group.input.extend(&group.output);
+                    }
+                }
             }
             // By far the most common: a new row, derived at one time.
             if let (Reducer::Distinct, &[((_, time), 1..)], [], &[only]) =

@@ -19,7 +19,7 @@ const CHUNK: usize = 4000;
 const MARKER: u32 = u32::MAX;
 const PLAIN: u8 = 0;
 const LZ4: u8 = 1;
-const CACHE_BYTES: u64 = 8 << 20;
+const CACHE_BYTES: u64 = 1 << 20;
 
 #[derive(Clone)]
 pub(super) struct Entries {
