@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use corollary_engine::{Changes, EngineError};
 use corollary_model::canonical::leaves_of;
-use corollary_model::{Application, Combination, Key, Name, Outcome, Property, Record, Relation, Waiver};
+use corollary_model::{Application, Combination, Key, Name, Outcome, Property, Record, Relation, RunResult, Waiver};
 use corollary_rules::algebra::{ALGEBRA, Facts};
 use corollary_rules::values::Id;
 use imbl::OrdSet;
@@ -268,6 +268,18 @@ impl Edit {
         self.facts(present).forbids(components.as_str(), 0, &terms)
     }
 
+    fn count_verdict(&mut self, property: Id, result: &RunResult, present: bool) {
+        if let Outcome::Passed | Outcome::Failed = result.status {
+            let key = (property, result.combination.size());
+            let (passed, failed) = self.catalog.verdicts.entry(key).or_default();
+            let count = if result.status == Outcome::Passed { &mut *passed } else { &mut *failed };
+            *count = if present { *count + 1 } else { *count - 1 };
+            if *passed + *failed == 0 {
+                self.catalog.verdicts.remove(&key);
+            }
+        }
+    }
+
     pub(super) fn result(&mut self, result: LiveResult, present: bool) -> Done {
         let record = result.record.clone();
         let is_failure = record.status == Outcome::Failed;
@@ -279,6 +291,7 @@ impl Edit {
             (self.hold(&record.combination, holder, present)?, self.use_property(&record.property, present));
         let (key, is_stale) = ((combination, property, record.source.clone()), result.is_stale);
         self.catalog.passes.set(&key, &result, present);
+        self.count_verdict(property, &record, present);
         if present {
             let ids = is_failure.then(|| self.catalog.component_ids(&record.combination));
             self.catalog.failures.extend(ids.map(|ids| (property, ids, key.clone())));

@@ -126,6 +126,8 @@ pub(crate) struct Catalog {
     property_names: OrdMap<Id, Name>,
     property_ids: Ids,
     pub results: PagedMap<ResultKey, LiveResult>,
+    /// By property and the size of the combination: how many of the results have passed, and how many failed.
+    pub verdicts: OrdMap<(Id, usize), (usize, usize)>,
     /// By application and property.
     pub waivers: OrdMap<(Name, Name), Arc<Waiver>>,
     pub applications_by_combination: PagedSet<(Id, Name)>,

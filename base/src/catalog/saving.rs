@@ -24,6 +24,7 @@ stored_fields!(Catalog {
     property_names,
     property_ids,
     results,
+    verdicts,
     waivers,
     applications_by_combination,
     deployments,

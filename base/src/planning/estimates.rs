@@ -12,8 +12,9 @@ use super::context::PlanContext;
 use super::gains::{Gains, KeptGains, room};
 use super::goal::Goal;
 use super::graph::{Graph, Node, Touched};
-use super::odds::{AROUND_A_FAILURE, Odds};
+use super::odds::{self, AROUND_A_FAILURE};
 use super::reach::{Effect, Rules, Shortfalls, Workspace};
+use crate::catalog::Catalog;
 
 const CELLS_PER_TASK: usize = 1024;
 
@@ -45,7 +46,7 @@ pub(super) struct Scales<'a> {
     pub graph: &'a Graph,
     pub worth: &'a [f64],
     rules: Rules<'a>,
-    odds: &'a Odds,
+    catalog: &'a Catalog,
     shortfalls: &'a Shortfalls,
     savings: &'a [Option<Saving>],
     /// By property. No run has an effect outside its group.
@@ -58,7 +59,7 @@ impl Estimates {
         &'a mut self,
         (context, goal): (&'a PlanContext, &Goal),
         (graph, touched): (&'a Graph, Touched),
-        (odds, kept): (&'a Odds, &mut KeptGains),
+        kept: &mut KeptGains,
         wanted: impl Fn(&Node, usize) -> bool + Sync,
     ) -> (Scales<'a>, Vec<(usize, f64)>) {
         if touched.is_new {
@@ -86,7 +87,7 @@ impl Estimates {
 
         self.savings.resize(graph.statuses.len(), None);
         let (worth, shortfalls, plan) = (&self.worth, &self.shortfalls, self.plans);
-        let scales = Scales { graph, worth, rules, odds, shortfalls, savings: &[], groups: groups.clone() };
+        let scales = Scales { graph, worth, rules, catalog, shortfalls, savings: &[], groups: groups.clone() };
         let relisted = Mutex::new(Vec::new());
         let weigh = |workspace: &mut Workspace, (place, savings): (usize, &mut [Option<Saving>])| {
             let (node, mut found) = (&graph.nodes[place], Vec::new());
@@ -99,7 +100,7 @@ impl Estimates {
                     *saving = None;
                     continue;
                 }
-                let odds = odds.of_failure(node.size, graph.properties[property]);
+                let odds = odds::of_failure(catalog, node.size, graph.properties[property]);
                 let near = |own: &Saving| if own.has_turned { anywhere } else { above[place] | below[place] };
                 saving.take_if(|own| own.odds != odds || near(own) & groups[property] != 0);
                 let own = saving.get_or_insert_with(|| {
@@ -193,7 +194,7 @@ impl Scales<'_> {
         let failure = if !self.rules.has(property, place, Attribute::AnyPass) && node.subs().any(has_failed) {
             AROUND_A_FAILURE
         } else {
-            self.odds.of_failure(node.size, self.graph.properties[property])
+            odds::of_failure(self.catalog, node.size, self.graph.properties[property])
         };
         for (verdict, chance) in [(Verdict::Passed, 1.0 - failure), (Verdict::Failed, failure)] {
             self.rules.follow(cell, verdict, self.shortfalls, workspace);

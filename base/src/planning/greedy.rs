@@ -60,7 +60,7 @@ fn value(saved: f64, was_tried: bool, cost: f64) -> u64 {
 pub(super) fn extend(
     plan: &mut Plan,
     (context, goal): (&PlanContext, &Goal),
-    (Notes { graph, estimates, odds, gains, .. }, touched): (&mut Notes, Touched),
+    (Notes { graph, estimates, gains, .. }, touched): (&mut Notes, Touched),
     ranks: &FxHashMap<Cell, usize>,
     limit: usize,
 ) -> Result<(), Error> {
@@ -72,7 +72,7 @@ pub(super) fn extend(
             && (!context.question.whole || goal.targets.contains_key(&node.id))
             && (!node.is_fragment || goal.cells.binary_search_by_key(&node.id, |cell| cell.0).is_ok())
     };
-    let (scales, savings) = estimates.update((context, goal), (graph, touched), (odds, gains), is_wanted);
+    let (scales, savings) = estimates.update((context, goal), (graph, touched), gains, is_wanted);
 
     let cell_of =
         |run: &RunKey| graph.find(catalog.known.id(run.combination.as_str())?, catalog.property(&run.property)?.0);

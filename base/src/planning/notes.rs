@@ -4,23 +4,20 @@
 //! plan costs a quick pass over its cells, and real work only around the changes.
 
 use corollary_model::Outcome;
-use imbl::ordmap::DiffItem;
 
 use super::context::PlanContext;
 use super::estimates::Estimates;
 use super::fragments::SharedSubs;
 use super::gains::KeptGains;
 use super::graph::Graph;
-use super::odds::Odds;
 use super::readings::Readings;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, sides};
 use crate::view::View;
 
 #[derive(Default)]
 pub(crate) struct Notes {
     /// The base's view and the planning engine's catalog, as the last plan found them.
     last: Option<(View, Catalog)>,
-    pub(super) odds: Odds,
     pub(super) readings: Readings,
     pub(super) shared_subs: SharedSubs,
     pub(super) graph: Graph,
@@ -34,29 +31,14 @@ impl Notes {
         let (changed, catalog) = (context.engine.take_changes(), &context.engine.view().catalog);
         let last = self.last.take();
         let last = last.filter(|(view, own)| view.catalog.assumes_as(&context.real.catalog) && own.assumes_as(catalog));
-        let mut notes = match (&last, &changed) {
-            (None, _) => Notes::default(),
-            (Some(_), None) => Notes { odds: self.odds, ..Notes::default() },
-            (Some(_), Some(_)) => self,
-        };
-
-        let (earlier, mut failures) =
-            (last.as_ref().map(|(_, own)| own.results.clone()).unwrap_or_default(), Vec::new());
-        for difference in earlier.diff(&catalog.results) {
-            let (old, new) = match difference {
-                DiffItem::Add(key, live) => (None, Some((key, live))),
-                DiffItem::Remove(key, live) => (Some((key, live)), None),
-                DiffItem::Update { old, new } => (Some(old), Some(new)),
-            };
-            old.into_iter().for_each(|(key, live)| notes.odds.count(key.1, &live.record, -1.0));
-            new.into_iter().for_each(|(key, live)| notes.odds.count(key.1, &live.record, 1.0));
-            let failure = new.filter(|(_, live)| live.record.status == Outcome::Failed);
-            failures.extend(failure.map(|(_, live)| live.record.combination.clone()));
-        }
-        if let Some(((view, _), changed)) = last.zip(changed) {
+        let mut notes = Notes::default();
+        if let Some(((view, earlier), changed)) = last.zip(changed) {
+            notes = self;
             notes.readings.follow_the_base(&view, context);
             notes.readings.follow_the_engine(changed, context);
-            notes.readings.note_failures(&failures);
+            let [_, new] = sides(&earlier.results, &catalog.results);
+            let failures = new.into_iter().map(|live| &live.record).filter(|own| own.status == Outcome::Failed);
+            notes.readings.note_failures(&Vec::from_iter(failures.map(|own| own.combination.clone())));
         }
         Notes { last: Some((context.real.clone(), catalog.clone())), ..notes }
     }
