@@ -86,6 +86,7 @@ impl Edit {
         kept.map(|combination| self.suppose(combination, true)).transpose()?;
         self.catalog.waivers_ended_by(record).iter().for_each(|waiver| self.waiver(waiver, false));
         let amended = if let Record::Application(new) = record { Some(self.catalog.amended(new)) } else { None };
+        let amended = amended.map(|new| if may_replace { self.catalog.own_application(&new) } else { new });
         let existed = may_replace && self.remove(&record.key())?;
         match record {
             Record::Property(property) => self.property(property, true)?,
@@ -97,7 +98,8 @@ impl Edit {
             Record::Infeasible(infeasible) => self.infeasible(&infeasible.components, true)?,
             Record::Result(result) => {
                 let time = result.time.map_or(arrival, |time| time.min(arrival));
-                self.result(LiveResult::new(result.clone(), time), true)?;
+                let result = if may_replace { self.catalog.own_result(result) } else { result.clone() };
+                self.result(LiveResult::new(result, time), true)?;
             }
             Record::Model(model) => self.model(LiveModel::new(model), true)?,
             Record::Sample(sample) => self.sample(sample, true)?,

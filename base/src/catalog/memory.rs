@@ -83,7 +83,8 @@ impl Memory {
             None if self.retracted.contains_key(&new.name) => self.retracted.remove(&new.name),
             None => None,
         };
-        self.former.extend(was.filter(|was| was.0 != new.combination).map(|was| (new.name.clone(), was)));
+        let name = live.map_or(&new.name, |live| &live.name);
+        self.former.extend(was.filter(|was| was.0 != new.combination).map(|was| (name.clone(), was)));
     }
 
     fn forget_refutations(&mut self, is_lifted: impl Fn(&Assumption) -> bool) {

@@ -15,6 +15,7 @@ mod live_record;
 mod memory;
 mod models;
 mod paged;
+mod replacements;
 mod reservations;
 mod rule_sets;
 mod samples;
