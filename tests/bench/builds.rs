@@ -17,16 +17,29 @@ use crate::workload::{Shape, Tree, application, name, result};
 
 const OPTIONS: usize = 30;
 
-/// Each build has 3 to 27 options, and a result. With a `fault`, it fails if it has the first two options.
-fn load(bench: &Bench, builds: usize, has_fault: bool) -> Result<Usage> {
+/// What is measured, the pattern of the builds, the attribute, and how many options make a fault together.
+type Case = (&'static str, &'static str, &'static str, usize);
+
+const CASES: [Case; 5] = [
+    ("all passed", "set", "any-fail", OPTIONS),
+    ("with a faulty pair", "set", "any-fail", 2),
+    ("as sequences", "sequence", "any-fail", 2),
+    ("under `all-agree`", "set", "all-agree", 2),
+    ("under `cover`", "set", "cover", 1),
+];
+
+/// Each build has 3 to 27 options, and a result. It fails if it has all of the first `faulty` options.
+fn load(bench: &Bench, builds: usize, (_, pattern, attribute, faulty): Case) -> Result<Usage> {
     let (base, mut random, mut failed) = (bench.base(Shape::Plain, 100)?, Rng::with_seed(bench.seed), 0);
     let mut file = BufWriter::new(File::create(base.folder.path().join("records.jsonl"))?);
-    writeln!(file, "{}", json!({"type": "property", "name": "p", "attributes": ["any-fail"], "contrapositive": true}))?;
+    let property =
+        json!({"type": "property", "name": "p", "attributes": [attribute], "contrapositive": true, "strength": 3});
+    writeln!(file, "{property}")?;
     for number in 0..builds {
         let size = random.usize(3..=27);
         let options = random.choose_multiple(0..OPTIONS, size);
-        let has_failed = has_fault && options.contains(&0) && options.contains(&1);
-        let tree = Tree::set(options.iter().map(|own| format!("option{own}")).collect_vec().iter().map(String::as_str));
+        let has_failed = (0..faulty).all(|option| options.contains(&option));
+        let tree = Tree::Node(pattern, options.iter().sorted().map(|own| Tree::Leaf(format!("option{own}"))).collect());
         writeln!(file, "{}\n{}", application(&name(number), &tree), result(&tree, "p", has_failed))?;
         failed += u64::from(has_failed);
     }
@@ -47,8 +60,8 @@ fn load(bench: &Bench, builds: usize, has_fault: bool) -> Result<Usage> {
 pub fn run(bench: &Bench) -> Result<()> {
     heading("Dense builds");
     let [few, many] = [bench.applications / 20, bench.applications / 2];
-    for (what, has_fault) in [("all passed", false), ("with a faulty pair", true)] {
-        let [small, large] = [load(bench, few, has_fault)?, load(bench, many, has_fault)?];
+    for case @ (what, ..) in CASES {
+        let [small, large] = [load(bench, few, case)?, load(bench, many, case)?];
         figure(format!("`load` of {few}, {what}"), small);
         let times = large.seconds / small.seconds;
         target(format!("… of {many}"), format!("{large}: {times:.1} times as long"), "20 times", times <= 20.0);

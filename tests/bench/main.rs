@@ -1,6 +1,7 @@
 //! The benchmark: it drives the real binary, and prints the tables of `docs/performance.md`.
 
 mod builds;
+mod churn;
 mod cluster;
 mod cold;
 #[cfg(feature = "ascent")]
@@ -182,7 +183,7 @@ fn main() -> Result<()> {
         Part::Plans => plans::run(&bench),
         Part::Floods => floods::run(&bench),
         Part::Releases => releases::run(&bench),
-        Part::Churn => writes::churn(&bench),
+        Part::Churn => churn::run(&bench),
         Part::Shapes => shapes::run(&bench),
         Part::Batches => datalog::batches(&bench),
         Part::Optimizer => optimizer::run(&bench),

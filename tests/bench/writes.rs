@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::report::{figure, heading, median, target};
 use crate::server::{Client, Server, sync_milliseconds};
-use crate::workload::{PROPERTIES, Shape, Tree, Workload, application, name, result, retraction};
+use crate::workload::{PROPERTIES, Shape, Tree, Workload, application, result, retraction};
 use crate::{Base, Bench, in_parallel};
 
 const STEPS: [&str; 6] = [
@@ -18,7 +18,7 @@ const STEPS: [&str; 6] = [
     "Retracting that",
     "Retracting the application",
 ];
-const CLIENTS: usize = 32;
+pub const CLIENTS: usize = 32;
 /// Cycles in a row.
 const TURN: usize = 10;
 
@@ -97,38 +97,5 @@ fn shared_failures(base: &Base, client: &Client, samples: usize) -> Result<()> {
         let (measure, text) = (format!("A failure of {what}"), format!("{took:.1} ms for {cells} cells"));
         if places.len() == 2 { target(measure, text, "20 ms", took < 20.0) } else { figure(measure, text) }
     }
-    Ok(())
-}
-
-/// Each change replaces an application by one that has never been there.
-pub fn churn(bench: &Bench) -> Result<()> {
-    const PHASES: usize = 8;
-    heading("Changes that keep the size");
-    let base = bench.base(Shape::Plain, bench.applications)?;
-    let server = Server::start(&base)?;
-    let changes = |server: &Server, count: usize, seed: usize| {
-        let (client, mut random) = (server.client(), Rng::with_seed(seed as u64 + 1000));
-        let change = |_| {
-            let tree = base.workload.another_application(&mut random);
-            Ok(client.commit(&[application(&name(random.usize(..bench.applications)), &tree)])?.0)
-        };
-        (0..count).map(change).collect::<Result<Vec<_>>>()
-    };
-    let each = bench.applications / 2 / CLIENTS + 1;
-    let mut sizes = Vec::new();
-    for phase in 0..=PHASES {
-        let seed = phase * (CLIENTS + 1);
-        in_parallel(CLIENTS, |client| changes(&server, if phase == 0 { 0 } else { each }, seed + client))?;
-        let (took, megabytes) = (median(changes(&server, bench.samples, seed + CLIENTS)?), server.megabytes()?);
-        figure(format!("After {}", phase * bench.applications / 2), format!("{took:.2} ms, {megabytes:.0} MB"));
-        sizes.push(megabytes);
-    }
-    server.stop()?;
-    let server = Server::on_stored(&base, &mut base.command(&["serve", "--listen", "127.0.0.1:0"]))?;
-    let (took, fresh) = (median(changes(&server, bench.samples, (PHASES + 1) * (CLIENTS + 1))?), server.megabytes()?);
-    figure("A fresh server on the same base", format!("{took:.2} ms, {fresh:.0} MB"));
-    let times = sizes[PHASES / 2..].iter().copied().fold(0.0, f64::max) / fresh;
-    target("The most in the second half, against that", format!("{times:.2} times"), "1.1 times", times <= 1.1);
-    figure("The last, against the first", format!("{:.2} times", sizes[PHASES] / sizes[0]));
     Ok(())
 }
