@@ -4,15 +4,23 @@ use std::process::Stdio;
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::report::{figure, heading, median, target};
 use crate::server::Server;
-use crate::workload::{Shape, application, name};
+use crate::workload::{PROPERTIES, Shape, Tree, Workload, application, name, property};
 use crate::{Bench, process};
 
-const RESULTS: usize = 20;
+const RESULTS: usize = 50;
 const RUNS: usize = 1000;
+
+/// That of the plan's first run.
+fn true_result(workload: &Workload, plan: &str) -> Option<Value> {
+    let run = &serde_json::from_str::<Value>(plan).ok()?["items"][0];
+    let number = (0..PROPERTIES).find(|&number| run["property"] == property(number))?;
+    let components = run["combination"].as_str()?.trim_start_matches("set(").trim_end_matches(')');
+    Some(workload.true_result(&Tree::set(components.split(", ")), number))
+}
 
 pub fn run(bench: &Bench) -> Result<()> {
     heading("Plans over HTTP");
@@ -50,18 +58,14 @@ pub fn run(bench: &Bench) -> Result<()> {
     // As `verify` does it with one job: it asks for one run, stores the result, and asks again.
     let (mut plan, mut times) = (client.get("/v1/plan?limit=1")?.1, Vec::new());
     for _ in 0..RESULTS {
-        let run = &serde_json::from_str::<Value>(&plan)?["items"][0];
-        let (combination, property) = (&run["combination"], &run["property"]);
-        client.commit(&[
-            json!({"type": "result", "combination": combination, "property": property, "status": "passed"}),
-        ])?;
+        client.commit(&[true_result(&base.workload, &plan).context("the plan has no run")?])?;
         let took;
         (took, plan) = client.get("/v1/plan?limit=1")?;
         times.push(took);
     }
     let (worst, next) = (times.iter().copied().fold(0.0, f64::max), median(times));
     let text = format!("{next:.0} ms: {:.2} of the first; {worst:.0} ms at worst", next / first);
-    figure("The next run, after a pass of the one before", text);
+    figure("The next run, after the result of the one before", text);
 
     let mut verify = base.command(&["verify", "--with", "true", "--budget", &RUNS.to_string(), "--format", "json"]);
     let output = verify.stderr(Stdio::null()).output()?.stdout;
