@@ -8,7 +8,8 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::history::{Fact, History, grown};
+use super::expand::KernelContext;
+use super::history::{Fact, grown};
 use crate::dataflow::time::Time;
 use crate::dataflow::updates::add;
 
@@ -22,10 +23,20 @@ pub(super) struct Class {
     pub later: Vec<Time>,
 }
 
+/// A sub that has a class.
+#[derive(Clone, Copy)]
+pub(super) struct Classified {
+    pub class: u32,
+    /// Where the members that it spans start and end in [`Classes::spanned`].
+    members: [u32; 2],
+}
+
 #[derive(Default)]
 pub(super) struct Classes {
-    /// For each sub, one more than the number of its class, or zero if it has none yet.
-    classes_of: Vec<u32>,
+    /// By sub.
+    classified: Vec<Option<Classified>>,
+    /// In the graph each sub's members lie apart, and reading them for each of its wholes would miss the cache.
+    spanned: Vec<u32>,
     seen: Vec<u32>,
     pub all: Vec<Rc<Class>>,
     numbers: FxHashMap<Rc<Class>, u32>,
@@ -35,14 +46,25 @@ pub(super) struct Classes {
 impl Classes {
     /// `None` if the sub has no facts.
     #[inline]
-    pub fn class(&mut self, sub: u32, history: &History, now: Time) -> Option<usize> {
-        match self.classes_of.get(sub as usize) {
-            Some(&known @ 1..) => Some(known as usize - 1),
-            _ => Some(history.facts(sub)).filter(|facts| !facts.is_empty()).map(|own| self.classify(sub, own, now)),
+    pub fn of(&mut self, sub: u32, context: &KernelContext) -> Option<Classified> {
+        if let Some(known @ Some(_)) = self.classified.get(sub as usize) {
+            return *known;
         }
+        let facts = Some(context.history.facts(sub)).filter(|facts| !facts.is_empty())?;
+        let (class, start) = (self.classify(facts, context.time), self.spanned.len() as u32);
+        self.spanned.extend(context.graph.spanned(sub));
+        self.seen.push(sub);
+        Some(
+            *grown(&mut self.classified, sub).insert(Classified { class, members: [start, self.spanned.len() as u32] }),
+        )
     }
 
-    fn classify(&mut self, sub: u32, facts: &[Fact], now: Time) -> usize {
+    #[inline]
+    pub fn spanned(&self, Classified { members: [start, end], .. }: Classified) -> &[u32] {
+        &self.spanned[start as usize..end as usize]
+    }
+
+    fn classify(&mut self, facts: &[Fact], now: Time) -> u32 {
         let Class { payloads, later } = &mut self.draft;
         payloads.clear();
         later.clear();
@@ -63,18 +85,15 @@ impl Classes {
         }
         later.sort_unstable();
         later.dedup();
-        let class = self.numbers.get(&self.draft).copied().unwrap_or_else(|| {
+        self.numbers.get(&self.draft).copied().unwrap_or_else(|| {
             let class = self.all.push_mut(self.draft.clone().into()).clone();
             *self.numbers.entry(class).or_insert(self.all.len() as u32 - 1)
-        });
-        self.seen.push(sub);
-        *grown(&mut self.classes_of, sub) = class + 1;
-        class as usize
+        })
     }
 
     /// Clears the classes. They hold for one time only.
     pub fn forget(&mut self) {
-        self.seen.drain(..).for_each(|sub| self.classes_of[sub as usize] = 0);
-        (self.all, self.numbers) = Default::default();
+        self.seen.drain(..).for_each(|sub| self.classified[sub as usize] = None);
+        (self.all, self.numbers, self.spanned) = Default::default();
     }
 }

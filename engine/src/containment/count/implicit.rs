@@ -25,9 +25,10 @@ impl Count {
     pub(super) fn recount_implicit(&mut self, context: &mut KernelContext, wholes: &[u32]) {
         let KernelContext { time, graph, history, .. } = *context;
         let mut subs_by_class = Vec::<Vec<u32>>::new();
-        for sub in history.nodes_with_facts() {
-            if let Some(class) = self.classes.class(sub, history, time) {
-                grown(&mut subs_by_class, class as u32).push(sub);
+        // The facts of a sub that has been swept sum to nothing.
+        for sub in history.nodes_with_facts().filter(|&sub| graph.has_sub(sub)) {
+            if let Some(own) = self.classes.of(sub, context) {
+                grown(&mut subs_by_class, own.class).push(sub);
             }
         }
         let mut by_payload = BTreeMap::<u32, Vec<(Corners, usize)>>::new();

@@ -120,9 +120,13 @@ impl Count {
             (0..).zip(members).for_each(|(at, &member)| self.hints[member as u8 as usize] = at);
         }
         for &sub in &*graph.neighbours(whole, Direction::ToSubs) {
-            if let Some(class) = self.classes.class(sub, history, time) {
-                let tally = self.by_class.of(class, width);
-                if of_members { Count::mark(&self.hints, members, graph.spanned(sub), tally) } else { tally[0] += 1 }
+            if let Some(own) = self.classes.of(sub, context) {
+                let tally = self.by_class.of(own.class as usize, width);
+                if of_members {
+                    Count::mark(&self.hints, members, self.classes.spanned(own), tally)
+                } else {
+                    tally[0] += 1
+                }
             }
         }
 

@@ -20,6 +20,10 @@ impl Graph {
         self.place(whole).is_some()
     }
 
+    pub(in crate::containment) fn has_sub(&self, sub: u32) -> bool {
+        self.subs.contains(sub as usize)
+    }
+
     fn place(&self, whole: u32) -> Option<u32> {
         self.sets.get(whole as usize)?.place
     }
