@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 /// A member and its rank. Members of equal rank are unordered.
 pub(super) type Member = (u32, i32);
@@ -45,11 +47,6 @@ impl Members {
         self.ranked.is_some()
     }
 
-    fn rank(&self, id: u32) -> i32 {
-        let ranked = self.ranked.as_deref().unwrap_or_default();
-        ranked.get(ranked.partition_point(|member| member.0 < id)).map_or(0, |member| member.1)
-    }
-
     /// Whether each two members that this set orders have the same order in `whole`, which has them all.
     #[inline]
     pub fn keeps_order_in(&self, whole: &Members) -> bool {
@@ -57,7 +54,11 @@ impl Members {
     }
 
     fn ranks_agree_with(&self, whole: &Members) -> bool {
-        let mut ranks: Vec<(i32, i32)> = self.ids.iter().map(|&id| (self.rank(id), whole.rank(id))).collect();
+        // Both lists ascend by member, and a member's first row has its lowest rank.
+        let [own, mut around] = [self, whole].map(|set| set.ranked.as_deref().unwrap_or_default().iter());
+        let firsts = own.dedup_by(|one, other| one.0 == other.0);
+        let ranks = firsts.map(|&(id, rank)| (rank, around.find(|other| other.0 == id).map_or(0, |other| other.1)));
+        let mut ranks = SmallVec::<[(i32, i32); 32]>::from_iter(ranks);
         ranks.sort_unstable();
         ranks.windows(2).all(|pair| pair[0].0 == pair[1].0 || pair[0].1 < pair[1].1)
     }

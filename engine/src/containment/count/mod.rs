@@ -20,6 +20,8 @@ use crate::dataflow::time::Time;
 use crate::plan::Direction;
 
 const SIGNS: [i32; 4] = [1, -1, -1, 1];
+/// Counting one whole with implicit edges goes through all subs. For more wholes than this, one pass for all is quicker.
+const FEW_WHOLES: usize = 16;
 
 /// The corners of this time at which a whole exists.
 fn living_corners(lifetime: Lifetime, time: Time) -> Corners {
@@ -197,13 +199,9 @@ impl Kernel for Count {
         let mut due = self.schedule.remove(&context.time).unwrap_or_default();
         due.sort_unstable();
         due.dedup();
-        if graph.are_many(due.len()) {
+        if due.iter().filter(|&&whole| graph.is_implicit(whole)).nth(FEW_WHOLES).is_some() {
             let implicit = Vec::from_iter(due.extract_if(.., |whole| graph.is_implicit(*whole)));
-            if graph.are_many(implicit.len()) {
-                self.recount_implicit(context, &implicit)
-            } else {
-                due.extend(implicit)
-            }
+            self.recount_implicit(context, &implicit);
         }
         due.into_iter().for_each(|whole| self.recount(context, whole));
         self.classes.forget();
