@@ -390,7 +390,7 @@ impl KnowledgeBase {
     }
 
     /// Leaves a checkpoint of the latest revision in the base's folder, so that the next start is quick. No write waits
-    /// for it. It does nothing if there is one already, or no folder, if the rows are on nodes, or if the log has been compacted since the base was opened.
+    /// for it. It does nothing if there is one already, or no folder, or if the rows are on nodes.
     ///
     /// An error costs only time: the next start replays the log.
     pub fn save_checkpoint(&self) -> std::io::Result<()> {
@@ -404,13 +404,18 @@ impl KnowledgeBase {
         };
         let is_copy = matches!(log, Ok(Source::Folder(..)));
         let entries = log.and_then(|log| log.open(view.revision)).map_err(std::io::Error::other)?;
-        // A restore can have replaced what this is a copy of.
-        let is_own = !is_copy || entries.mark_of(view.revision).is_ok_and(|mark| mark == view.mark());
-        // A compaction forgets some of what the records in memory still remember, such as applications that are long gone.
-        let is_own = is_own && *entries.revisions().start() == first;
-        let destination = entries.log().filter(|_| is_own).and_then(|log| Destination::of(log, view.revision));
+        let is_rewritten = *entries.revisions().start() != first;
+        // A restore can have replaced the log. And a copy must not keep the folder locked for a replay.
+        let is_own = || entries.mark_of(view.revision).is_ok_and(|mark| mark == view.mark());
+        let may_save = if is_copy { !is_rewritten && is_own() } else { !is_rewritten || is_own() };
+        let destination = entries.log().filter(|_| may_save).and_then(|log| Destination::of(log, view.revision));
+        let Some(destination) = destination else { return Ok(()) };
+        let mut view = View::clone(&view);
+        if is_rewritten {
+            compaction::forget_what_it_dropped(&mut view.catalog, &entries).map_err(std::io::Error::other)?;
+        }
         drop(entries);
-        destination.map_or(Ok(()), |destination| checkpoint::save(&destination, &view, keys))
+        checkpoint::save(&destination, &view, keys)
     }
 
     /// Frees the spare engines that no question has used for a minute. A service calls it now and then.

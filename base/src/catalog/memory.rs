@@ -64,6 +64,11 @@ impl Memory {
         self.suites.load();
     }
 
+    /// Takes what another remembers of applications, in place of its own.
+    pub fn adopt_applications(&mut self, other: Memory) {
+        (self.former, self.retracted, self.suites) = (other.former, other.retracted, other.suites);
+    }
+
     pub fn former(&self, application: &str) -> Option<&Former> {
         self.former.get(application)
     }

@@ -9,6 +9,7 @@ use super::entries::Entries;
 use super::entry::{Entry, Header};
 use super::keys::Keys;
 use super::replay::Replay;
+use crate::catalog::Catalog;
 use crate::error::Error;
 
 /// The earliest revision that the request keeps.
@@ -72,4 +73,16 @@ pub(crate) fn baseline(entries: &Entries, horizon: u64) -> Result<(Entry, usize)
     let Replay { time, overruns, .. } = replay;
     let header = Header { time, overruns, keys, carried, memory, began, ..Header::default() };
     Ok((Entry { revision: horizon, header, records }, dropped))
+}
+
+/// A compaction forgets applications that are long gone, which a catalog from before it still remembers. This makes the
+/// catalog what a replay of the compacted entries gives. It must be at their last revision.
+pub(crate) fn forget_what_it_dropped(catalog: &mut Catalog, entries: &Entries) -> Result<(), Error> {
+    let mut replay = Replay::default();
+    for revision in entries.revisions() {
+        replay.apply(&*entries.read(revision)?)?;
+        replay.edit.forget_facts();
+    }
+    catalog.memory.adopt_applications(replay.edit.catalog.memory);
+    Ok(())
 }

@@ -7,7 +7,6 @@ use super::Writer;
 use crate::catalog::Edit;
 use crate::changes::REVISIONS_PER_CALL;
 use crate::changes::difference::between;
-use crate::checkpoint;
 use crate::engines::PendingRevision;
 use crate::error::Error;
 use crate::log::{Entries, Replay, Storage, refuse_a_replica};
@@ -51,7 +50,7 @@ impl Writer {
                 let first = *entries.revisions().start();
                 // The leader has compacted it.
                 if std::mem::replace(&mut self.journal.last_start, first) != first {
-                    entries.log().into_iter().for_each(|log| checkpoint::remove_all(log.path()));
+                    self.drop_checkpoints(&entries);
                 }
                 if entries.horizon() > revision || entries.last() > revision + FAR_BEHIND {
                     return Err(Error::Surrendered);

@@ -12,7 +12,7 @@ use crate::checkpoint::{self, Start, Use};
 use crate::engines::Deriver;
 use crate::error::Error;
 use crate::log::archive::Export;
-use crate::log::{Entry, Journal, Keys, Replay};
+use crate::log::{Entries, Entry, Journal, Keys, Replay};
 use crate::published::Published;
 use crate::view::Monitored;
 
@@ -105,9 +105,17 @@ impl Writer {
             return Ok(Compacted { revision: entries.last(), horizon: entries.horizon(), dropped: 0 });
         }
         self.journal.compact(baseline, &entries)?;
-        entries.log().into_iter().for_each(|log| checkpoint::remove_all(log.path()));
+        self.drop_checkpoints(&entries);
         self.publish(published, Vec::new())?;
         Ok(Compacted { revision: entries.last(), horizon, dropped })
+    }
+
+    /// For a log that has been compacted.
+    fn drop_checkpoints(&mut self, entries: &Entries) {
+        entries.log().into_iter().for_each(|log| checkpoint::remove_all(log.path()));
+        if self.checkpointed != u64::MAX {
+            self.checkpointed = 0;
+        }
     }
 
     /// What would follow from the events after a transaction, by the clock of the latest revision.

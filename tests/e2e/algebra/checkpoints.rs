@@ -161,7 +161,7 @@ fn each_application_is_found_on_its_page() {
 }
 
 #[test]
-fn an_earlier_revision_starts_from_the_nearest_checkpoint_and_a_compaction_leaves_none() {
+fn an_earlier_revision_starts_from_the_nearest_checkpoint_and_a_compaction_starts_anew() {
     let sandbox = Sandbox::new();
     let base = large_base(&sandbox.path("base"), 6);
     std::fs::remove_file(sandbox.path("base/checkpoint-5")).ok();
@@ -170,9 +170,12 @@ fn an_earlier_revision_starts_from_the_nearest_checkpoint_and_a_compaction_leave
     assert_eq!(base.replayed_records(), 1);
 
     base.compact(&Compact { horizon: Some(6), before: None }).unwrap();
-    base.commit(transaction(&[json!({"type": "property", "name": "q"})])).unwrap();
-    base.save_checkpoint().unwrap();
     assert_eq!(checkpoints(&sandbox.path("base")), Vec::<PathBuf>::new());
+    let statuses = cells_at(&base, 6);
+    base.save_checkpoint().unwrap();
+    drop(base);
+    let base = copy(&sandbox.path("base"));
+    assert_eq!((base.resumed_from(), cells_at(&base, 6)), (Some(6), statuses));
 }
 
 #[test]

@@ -161,3 +161,22 @@ fn a_repeated_upload_of_a_green_report_clears_no_later_failure() {
         base.run("check shop").exits(code);
     }
 }
+
+#[test]
+fn a_checkpoint_after_a_compaction_has_nothing_of_an_application_that_is_long_gone() {
+    let application = |name, combination| json!({"type": "application", "name": name, "combination": combination});
+    let retraction = |name| json!([{"type": "application", "name": name, "retract": true}]);
+    let base = restored(&[
+        (hours_ago(72), json!([application("old", "set(a, long-gone)"), application("new", "set(a, just-gone)")])),
+        (hours_ago(48), retraction("old")),
+        (hours_ago(1), retraction("new")),
+    ]);
+    let remembered = || {
+        let bytes = std::fs::read(base.path(".corollary/checkpoint-3")).unwrap();
+        ["long-gone", "just-gone"].map(|name| String::from_utf8_lossy(&bytes).contains(name))
+    };
+    base.run("status").exits(0);
+    assert_eq!(remembered(), [true, true]);
+    base.run("compact --horizon 3").exits(0);
+    assert_eq!(remembered(), [false, true]);
+}
