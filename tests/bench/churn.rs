@@ -34,10 +34,11 @@ pub fn run(bench: &Bench) -> Result<()> {
     let (server, mut random, each) = (Server::start(&base)?, Rng::with_seed(bench.seed), bench.applications / 2);
     let mut sizes = Vec::new();
     for phase in 0..=PHASES {
+        // A few changes come before the first figure, so that the server has started its threads.
         let count = if phase == 0 { bench.samples } else { each };
         let numbers = Vec::from_iter((0..count).map(|_| others[random.usize(..others.len())]));
         sizes.push(replace(&server, &numbers, phase)?);
-        figure(format!("After {}", bench.samples + phase * each), format!("{:.0} MB", sizes[phase]));
+        figure(format!("After {}", phase * each), format!("{:.0} MB", sizes[phase]));
     }
     let times = sizes[PHASES / 2..].iter().copied().fold(0.0, f64::max) / sizes[0];
     target("The most in the second half, against the first", format!("{times:.2} times"), "1.1 times", times <= 1.1);
