@@ -8,11 +8,14 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use differential_dataflow::batcher::{Batcher, Extract};
-use differential_dataflow::operators::arrange::TraceAgent;
+use differential_dataflow::operators::arrange::{TraceAgent, TraceWriter};
 use differential_dataflow::trace::implementations::spine_fueled::{Merger, Spine, SpineBatch};
 use differential_dataflow::trace::wrappers::enter::BatchEnter;
+use differential_dataflow::trace::{Trace as _, TraceReader};
+use timely::dataflow::operators::generic::OperatorInfo;
 use timely::progress::Antichain;
 use timely::progress::frontier::AntichainRef;
+use timely::scheduling::Activator;
 
 use super::time::{Clock, Frontier, Time};
 use super::updates::{Updates, add, compare};
@@ -23,6 +26,15 @@ use super::{merging, thread_state};
 pub(crate) type SortedRun = Arc<Updates>;
 
 pub(crate) type Trace<T> = TraceAgent<Spine<Batch<T>>>;
+
+pub(crate) type Writer<T> = TraceWriter<Spine<Batch<T>>>;
+
+/// A trace that no operator of differential's writes. It merges as theirs do.
+pub(crate) fn new_trace<T: Clock>(operator: OperatorInfo, activator: Option<Activator>) -> (Trace<T>, Writer<T>) {
+    let mut spine = Spine::new(operator.clone(), None, activator);
+    spine.set_exert_logic(merging::eager());
+    TraceAgent::new(spine, operator, None)
+}
 
 #[derive(Clone)]
 pub(crate) struct Batch<T>(SortedRun, PhantomData<T>);
@@ -66,6 +78,13 @@ impl<T: Clock> HasRun for BatchEnter<Batch<u64>, T> {
 
 pub(crate) fn runs(batches: &[impl HasRun]) -> Vec<SortedRun> {
     batches.iter().map(|batch| batch.run().clone()).collect()
+}
+
+/// All the runs of a trace, the oldest first.
+pub(crate) fn all_runs<T: Clock>(trace: &Trace<T>) -> Vec<SortedRun> {
+    let mut runs = Vec::new();
+    trace.map_spans(|span| runs.extend(span.inner.as_ref().map(|batch| batch.run().clone())));
+    runs
 }
 
 impl<T: Clock> SpineBatch for Batch<T> {

@@ -5,9 +5,8 @@
 //! three derivations has a count of one in the output and of two in the surplus.
 
 use differential_dataflow::batcher::Batcher;
-use differential_dataflow::operators::arrange::{Arranged, TraceAgent, TraceWriter};
-use differential_dataflow::trace::implementations::spine_fueled::Spine;
-use differential_dataflow::trace::{Description, Span, Trace as _, TraceReader};
+use differential_dataflow::operators::arrange::Arranged;
+use differential_dataflow::trace::{Description, Span, TraceReader};
 use itertools::{EitherOrBoth, Itertools};
 use timely::dataflow::operators::generic::OperatorInfo;
 use timely::dataflow::operators::{CapabilitySet, Operator};
@@ -15,9 +14,8 @@ use timely::dataflow::{Scope, Stream};
 use timely::progress::frontier::AntichainRef;
 use timely::progress::{Antichain, Stamp};
 
-use super::batch::{Batch, HasRun, SortedRun, Trace, UpdateBatcher};
+use super::batch::{Batch, Trace, UpdateBatcher, Writer, all_runs, new_trace};
 use super::exchange::Route;
-use super::merging;
 use super::reduce::{Earlier, Reduce};
 use super::time::{Clock, Frontier};
 use super::updates::{Update, Updates, checked, compare};
@@ -26,21 +24,13 @@ use crate::plan::Reducer;
 /// A trace that this operator writes and reads.
 struct OwnTrace<T: Clock> {
     reader: Trace<T>,
-    writer: TraceWriter<Spine<Batch<T>>>,
+    writer: Writer<T>,
 }
 
 impl<T: Clock> OwnTrace<T> {
     fn new(scope: Scope<T>, operator: &OperatorInfo) -> Self {
-        let mut spine = Spine::new(operator.clone(), None, Some(scope.activator_for(operator.address.clone())));
-        spine.set_exert_logic(merging::eager());
-        let (reader, writer) = TraceAgent::new(spine, operator.clone(), None);
+        let (reader, writer) = new_trace(operator.clone(), Some(scope.activator_for(operator.address.clone())));
         OwnTrace { reader, writer }
-    }
-
-    fn runs(&self) -> Vec<SortedRun> {
-        let mut runs = Vec::new();
-        self.reader.map_spans(|span| runs.extend(span.inner.as_ref().map(|batch| batch.run().clone())));
-        runs
     }
 
     fn close_until(&mut self, upper: &Antichain<T>) {
@@ -70,7 +60,8 @@ pub(crate) fn distinct<'s, T: Clock>(derivations: Stream<'s, T, Updates>, width:
                     let open = Frontier::of(&upper);
                     let (mut new, mut waiting) = batcher.take_complete(&open);
                     new.charge();
-                    let corrections = kernel.correct(Earlier::Surplus(&surplus.runs()), &rows.runs(), &[&new], &open);
+                    let [old_surplus, old_rows] = [&surplus.reader, &rows.reader].map(all_runs);
+                    let corrections = kernel.correct(Earlier::Surplus(&old_surplus), &old_rows, &[&new], &open);
                     waiting.extend(kernel.postponed_times());
 
                     let span = |batch| {

@@ -3,27 +3,21 @@
 //! An input is a set, so inserting a row twice must count once. A `distinct` operator would hold a second copy of the
 //! rows for that. Instead each change is looked up in the trace, and only those that change something are written.
 
-use differential_dataflow::operators::arrange::{TraceAgent, TraceWriter};
-use differential_dataflow::trace::implementations::spine_fueled::Spine;
-use differential_dataflow::trace::{Description, Span, Trace as _, TraceReader};
+use differential_dataflow::trace::{Description, Span};
 use timely::dataflow::operators::generic::OperatorInfo;
 use timely::progress::{Antichain, Stamp};
 
-use crate::dataflow::batch::{Batch, HasRun, Trace};
-use crate::dataflow::merging;
+use crate::dataflow::batch::{Batch, Trace, Writer, all_runs, new_trace};
 use crate::dataflow::updates::{Updates, compare};
 
 pub(super) struct Input {
-    writer: TraceWriter<Spine<Batch<u64>>>,
+    writer: Writer<u64>,
     closed_until: u64,
 }
 
 impl Input {
     pub fn new() -> (Input, Trace<u64>) {
-        let operator = OperatorInfo::new(0, 0, [].into());
-        let mut spine = Spine::new(operator.clone(), None, None);
-        spine.set_exert_logic(merging::eager());
-        let (trace, writer) = TraceAgent::new(spine, operator, None);
+        let (trace, writer) = new_trace(OperatorInfo::new(0, 0, [].into()), None);
         (Input { writer, closed_until: 0 }, trace)
     }
 
@@ -36,8 +30,7 @@ impl Input {
             return self.writer.seal(Antichain::from_elem(end));
         }
         requested.sort();
-        let mut cursors = Vec::new();
-        trace.map_spans(|span| cursors.extend(span.inner.as_ref().map(|batch| (batch.run().clone(), 0))));
+        let mut cursors = Vec::from_iter(all_runs(trace).into_iter().map(|run| (run, 0)));
 
         let mut effective = Updates::with_capacity(requested.width(), requested.len());
         let mut at = 0;

@@ -66,9 +66,6 @@ impl Count {
         }
 
         // Some of these times concern only other wholes. Counting at a time without a change gives nothing.
-        self.later.sort_unstable();
-        self.later.dedup();
-        wholes.iter().for_each(|&whole| self.count_again_later(whole, history.lifetime(whole)));
-        self.later.clear();
+        self.count_again_later(wholes, history);
     }
 }

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 
 use super::classes::{Classes, Corners};
 use super::expand::{Kernel, KernelContext};
-use super::history::{Lifetime, grown};
+use super::history::{History, Lifetime, grown};
 use crate::dataflow::batch::consolidate;
 use crate::dataflow::time::Time;
 use crate::plan::Direction;
@@ -114,8 +114,7 @@ impl Count {
     #[inline(always)]
     fn recount_as(&mut self, context: &mut KernelContext, whole: u32, of_members: bool, width: usize) {
         let KernelContext { time, graph, history, .. } = *context;
-        let lifetime = history.lifetime(whole);
-        let alive = living_corners(lifetime, time);
+        let alive = living_corners(history.lifetime(whole), time);
         let [id, size] = graph.describe(whole, Direction::ToWholes);
         let members = graph.whole_members(whole);
         if of_members {
@@ -157,15 +156,17 @@ impl Count {
         self.by_class.clear(width);
         self.by_payload.clear(4 * width);
 
-        self.later.sort_unstable();
-        self.later.dedup();
-        self.count_again_later(whole, lifetime);
-        self.later.clear();
+        self.count_again_later(&[whole], history);
     }
 
-    fn count_again_later(&mut self, whole: u32, lifetime: Lifetime) {
-        for &later in self.later.iter().filter(|&&later| living_corners(lifetime, later) != 0) {
-            self.schedule.entry(later).or_default().push(whole);
+    /// Schedules these wholes for the `later` times at which they exist, and clears those times.
+    fn count_again_later(&mut self, wholes: &[u32], history: &History) {
+        self.later.sort_unstable();
+        self.later.dedup();
+        for later in self.later.drain(..) {
+            for &whole in wholes.iter().filter(|&&whole| living_corners(history.lifetime(whole), later) != 0) {
+                self.schedule.entry(later).or_default().push(whole);
+            }
         }
     }
 }

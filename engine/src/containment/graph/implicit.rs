@@ -1,5 +1,7 @@
 //! Keeps the index of the [implicit edges](crate::containment::dense) in step with the graph's nodes.
 
+use std::cell::LazyCell;
+
 use super::{Graph, Sub};
 use crate::containment::bitmaps::DenseSub;
 use crate::containment::bits::Bits;
@@ -82,7 +84,7 @@ impl Graph {
     ) {
         let Some(dense) = &self.dense else { return };
         let mask = targets.filter(|_| direction == Direction::ToWholes).map(|wholes| self.mask(wholes));
-        let all = Vec::from_iter(self.subs.iter().map(|(sub, _)| sub as u32).take_while(|_| targets.is_none()));
+        let all = LazyCell::new(|| Vec::from_iter(self.subs.iter().map(|(sub, _)| sub as u32)));
         sources.sort_by_key(|source| source.1);
         for alike in sources.chunk_by(|one, other| one.1 == other.1) {
             let (nodes, weight) = (alike.iter().map(|source| source.0), alike[0].1);
@@ -91,7 +93,7 @@ impl Graph {
                 let weigh = |whole, count| add(whole, checked(weight.checked_mul(count as i32)));
                 dense.count_subs(&subs, mask.as_deref(), weigh);
             } else {
-                let subs = targets.unwrap_or(&all).iter().filter_map(|&sub| Some((sub, self.dense_sub(sub)?)));
+                let subs = targets.unwrap_or_else(|| &all).iter().filter_map(|&sub| Some((sub, self.dense_sub(sub)?)));
                 dense.sum_down((&Vec::from_iter(nodes.filter_map(|whole| self.place(whole))), weight), subs, add);
             }
         }
