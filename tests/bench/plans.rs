@@ -70,7 +70,8 @@ pub fn run(bench: &Bench) -> Result<()> {
     let mut verify = base.command(&["verify", "--with", "true", "--budget", &RUNS.to_string(), "--format", "json"]);
     let output = verify.stderr(Stdio::null()).output()?.stdout;
     let runs = serde_json::from_slice::<Value>(&output)?["runs"].as_u64().context("`verify` told no runs")?;
+    // These requests also renew its leases, so not each one is a plan.
     let plans = client.metric(r#"corollary_http_request_seconds_count{method="POST",route="/v1/assignments"}"#)?;
-    figure("`verify` with a command that takes no time", format!("{runs} runs from {plans} plans"));
+    figure("`verify` with a command that takes no time", format!("{runs} runs from at most {plans} plans"));
     Ok(())
 }
